@@ -1,0 +1,35 @@
+"""Text classifiers that stay right on noisy input, and tools to measure whether they do.
+
+Each name is imported on first use, so `import robust_repr` does not load TensorFlow.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from robust_repr.auditing import audit
+    from robust_repr.classifier import TextClassifier
+    from robust_repr.models.cnn import build_cnn
+    from robust_repr.training.lazy_adam import LazyAdam
+    from robust_repr.training.regularizer import RobustRegularizer
+
+__version__ = "0.1.0"
+__all__ = ["LazyAdam", "RobustRegularizer", "TextClassifier", "audit", "build_cnn"]
+
+_HOMES = {
+    "LazyAdam": "training.lazy_adam",
+    "RobustRegularizer": "training.regularizer",
+    "TextClassifier": "classifier",
+    "audit": "auditing",
+    "build_cnn": "models.cnn",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *__all__])

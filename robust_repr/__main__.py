@@ -1,0 +1,8 @@
+"""`python -m robust_repr` is `robust-repr`."""
+
+import sys
+
+from robust_repr.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main())

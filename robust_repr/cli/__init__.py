@@ -1,0 +1,1 @@
+"""Flags and messages. Heavy imports wait until the flags have been checked."""

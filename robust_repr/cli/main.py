@@ -1,0 +1,105 @@
+"""The `robust-repr` command: picks a subcommand, and turns bad input into one line.
+
+A subcommand is a module with a docstring (its help), `define(flag_values)` and
+`main(flag_values, arguments)`, which returns the exit status or None.
+"""
+
+import importlib
+import os
+import sys
+import textwrap
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from absl import flags
+
+from robust_repr import __version__
+from robust_repr.errors import InputError, InputWarning
+from robust_repr.output import terminal_safe
+
+COMMANDS = {
+    "run": "Train a classifier and measure its accuracy under noise.",
+    "predict": "Label new text with a saved model.",
+    "export": "Write a saved model as a SavedModel or ONNX.",
+    "sweep": "Run a grid of experiments, locally or on a cluster.",
+    "audit": "Show what breaks a classifier.",
+    "vectors train": "Train skip-gram vectors on your own text.",
+    "vectors neighbours": "List the words nearest to a word.",
+    "vectors analogy": "Complete an analogy, or add and subtract words.",
+    "vectors plot": "Plot words by their first two principal components.",
+    "vectors evaluate": "Score vectors on analogy and similarity sets.",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", InputWarning)
+            warnings.showwarning = _show_warning
+            status = _dispatch(arguments)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # The reader has had enough, as `head` does.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (InputError, OSError) as error:
+        print(f"error: {terminal_safe(error)}", file=sys.stderr)
+        return 2
+    except MemoryError:
+        print("error: Out of memory. Use less data, or smaller sizes.", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("\nInterrupted. Files that were already written are whole.", file=sys.stderr)
+        return 130
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if arguments == ["--version"]:
+        print(f"robust_repr {__version__}")
+        return 0
+    name = next((n for n in COMMANDS if arguments[: len(n.split())] == n.split()), None)
+    if name is None:
+        words = [word for word in arguments if word not in ("-h", "--help", "help")]
+        if words not in ([], ["vectors"]):
+            raise InputError(f"Unknown command '{' '.join(words[:2])}'. Use {', '.join(COMMANDS)}.")
+        print("usage: robust-repr COMMAND [--help]\n")
+        for command, summary in COMMANDS.items():
+            if command.startswith(" ".join(words)):
+                print(f"  {command:<20}{summary}")
+        return 0
+
+    module = importlib.import_module(f"robust_repr.cli.{name.replace(' ', '_')}")
+    values = flags.FlagValues()
+    values.set_gnu_getopt()
+    module.define(values)
+    if {"-h", "--help", "--helpfull", "--helpshort"} & set(arguments):
+        print(_help(module.__doc__ or "", values))
+        return 0
+    try:
+        rest = values([name, *arguments[len(name.split()) :]])[1:]
+    except flags.Error as error:
+        reason = " ".join(str(error).split()).rstrip(".")
+        raise InputError(f"{reason}. See robust-repr {name} --help.") from error
+    return module.main(values, rest) or 0
+
+
+def _help(summary: str, values: flags.FlagValues) -> str:
+    lines = [summary.strip(), "", "flags:"]
+    for name in values:
+        flag = values[name]
+        default = ",".join(flag.default) if isinstance(flag.default, list) else flag.default
+        suffix = "" if default in (None, "") or default is False else f" (default: {default})"
+        lines.append(f"  --{'[no]' if flag.boolean else ''}{name}")
+        lines.append(textwrap.indent(textwrap.fill(f"{flag.help}{suffix}", 74), " " * 6))
+    return "\n".join(lines)
+
+
+def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+    """Show our own warnings. Those of libraries are for developers, who have the Python API."""
+    if issubclass(category, InputWarning):
+        print(f"warning: {terminal_safe(message)}", file=sys.stderr)

@@ -1,0 +1,59 @@
+"""Flags and checks that several commands share."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+from absl import flags
+
+from robust_repr.errors import InputError
+from robust_repr.settings import Settings, check_number, public_name
+
+
+def define_settings(values: flags.FlagValues) -> None:
+    """One flag for each setting. A flag left out stays None, so that the recipe decides."""
+    for spec in dataclasses.fields(Settings):
+        text = spec.metadata["help"]
+        if "choices" in spec.metadata:
+            text += f" One of {', '.join(spec.metadata['choices'])}."
+        if spec.name != "recipe":
+            shown = spec.default
+            shown = ",".join(map(str, shown)) if isinstance(shown, tuple) else shown
+            text += f" (--recipe=paper: {shown})"
+        define = flags.DEFINE_bool if isinstance(spec.default, bool) else flags.DEFINE_string
+        define(public_name(spec.name), None, text, flag_values=values)
+
+
+def read_settings(values: flags.FlagValues, default_recipe: str) -> Settings:
+    given: dict[str, Any] = {}
+    for spec in dataclasses.fields(Settings):
+        name = public_name(spec.name)
+        value = values[name].value
+        if value is None:
+            continue
+        if isinstance(spec.default, tuple):
+            value = numbers(name, value.split(","), int, **spec.metadata)
+        elif type(spec.default) in (int, float):
+            value = numbers(name, [value], type(spec.default), **spec.metadata)[0]
+        given[spec.name] = value
+    try:
+        return Settings.resolve(given.pop("recipe", default_recipe), **given)
+    except InputError as error:
+        raise InputError(f"--{error}") from error
+
+
+def numbers(flag: str, texts: Sequence[str], kind: type = float, **limits: Any) -> list[Any]:
+    """The values of a flag as finite numbers; `limits` are those of `check_number`."""
+    parsed = []
+    for text in texts or [""]:
+        try:
+            value = kind(text)
+        except ValueError:
+            value = text
+        parsed.append(check_number(f"--{flag}", value, kind, **limits))
+    return parsed
+
+
+def refuse_arguments(arguments: Sequence[str]) -> None:
+    if arguments:
+        raise InputError(f"Unexpected argument '{arguments[0]}'. Write flags as --name=value.")

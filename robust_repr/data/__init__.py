@@ -1,0 +1,1 @@
+"""Corpora, users' tables, splits and tokens. No TensorFlow."""

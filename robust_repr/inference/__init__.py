@@ -1,0 +1,1 @@
+"""Prediction and the model file. The CNN needs no TensorFlow here."""

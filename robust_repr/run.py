@@ -1,0 +1,8 @@
+"""`python -m robust_repr.run` is `robust-repr run`."""
+
+import sys
+
+from robust_repr.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main(["run", *sys.argv[1:]]))

@@ -1,0 +1,137 @@
+"""Everything that decides how a classifier is trained, and the recipes that preset it."""
+
+import dataclasses
+import math
+import numbers
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from robust_repr.errors import InputError
+
+MODELS = ("cnn", "bilstm", "transformer")
+PENALTIES = ("l2", "authors", "jacobian", "jacobian_projection", "adversarial")
+
+
+def _setting(default: Any, help: str, **rules: Any) -> Any:
+    """A field with its help text and limits: `least`, `above`, `below` or `choices`."""
+    return field(default=default, metadata={"help": help, **rules})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """One training configuration. Build it with `Settings.resolve`, which applies the recipe.
+
+    The defaults are the paper's baseline. Stored sweeps leave defaults out of their keys, so a
+    default never changes, and a new field's default must mean "as before".
+    """
+
+    recipe: str = _setting("paper", "Preset for the other settings.", choices=("paper", "robust"))
+    model: str = _setting("cnn", "The architecture.", choices=MODELS)
+    vectors: str = _setting(
+        "minilm", "Word vectors: minilm, multilingual, word2vec, glove, none or a path."
+    )
+    beta: float = _setting(0.0, "Dropout rate on h.", least=0, below=1)
+    lambda_: float = _setting(0.0, "Weight of the penalty; 0 turns it off.", least=0)
+    penalty: str | Callable[..., Any] = _setting(
+        "l2", f"{', '.join(PENALTIES)}, or your own as file.py:function."
+    )
+    penalty_layer: str = _setting("h", "Where the penalty acts.", choices=("h", "embedding"))
+    seed: int = _setting(0, "Seed of the weights, batches and noise.", least=0, below=2**31)
+    epochs: int = _setting(25, "Most epochs; validation data picks the one kept.", least=1)
+    patience: int = _setting(3, "Epochs without a better validation score to stop at.", least=1)
+    batch_size: int = _setting(64, "Examples in a training step.", least=1)
+    learning_rate: float = _setting(1e-3, "Adam's rate.", above=0)
+    class_weight: str = _setting(
+        "none", "balanced weighs each class equally.", choices=("none", "balanced")
+    )
+    dimension: int = _setting(300, "Size of a word vector when --vectors=none.", least=1)
+    filters: int = _setting(128, "Filters of each width, or LSTM units each way.", least=1)
+    widths: tuple[int, ...] = _setting((3, 4, 5), "Widths of the convolutions.", least=1)
+    extra_words: int = _setting(
+        50_000, "Commonest words of the vectors to keep beside the training words.", least=0
+    )
+    pretrained: str = _setting(
+        "sentence-transformers/all-MiniLM-L6-v2",
+        "The encoder of --model=transformer: a name on huggingface.co, or a folder.",
+    )
+    devices: int = _setting(1, "Devices to train on, through MirroredStrategy.", least=1)
+    train_mask: float = _setting(0.0, "Share of words masked in training.", least=0, below=1)
+
+    def __post_init__(self) -> None:
+        for spec in dataclasses.fields(self):
+            object.__setattr__(self, spec.name, _checked(spec, getattr(self, spec.name)))
+        if isinstance(self.penalty, str) and ":" not in self.penalty:
+            _check_choice("penalty", self.penalty, (*PENALTIES, "file.py:function"))
+
+    @classmethod
+    def resolve(cls, recipe: str = "paper", **explicit: Any) -> "Settings":
+        """The recipe's settings, overridden by each explicit one that is not None."""
+        given = {name: value for name, value in explicit.items() if value is not None}
+        _check_choice("recipe", recipe, tuple(RECIPES))
+        for name in given:
+            _check_choice("A setting", name, tuple(spec.name for spec in dataclasses.fields(cls)))
+        for_model = MODEL_PRESETS.get(given.get("model", "cnn"), {})
+        return cls(recipe=recipe, **{**RECIPES[recipe], **for_model, **given})
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values for JSON. A penalty function is recorded by its name only."""
+        values = {spec.name: getattr(self, spec.name) for spec in dataclasses.fields(self)}
+        if not isinstance(self.penalty, str):
+            name = getattr(self.penalty, "__name__", type(self.penalty).__name__)
+            values["penalty"] = f"{self.penalty.__module__}:{name}"
+        return {**values, "widths": list(self.widths)}
+
+
+RECIPES: dict[str, dict[str, Any]] = {"paper": {}, "robust": {}}
+
+# What an architecture needs whatever the recipe.
+MODEL_PRESETS: dict[str, dict[str, Any]] = {
+    "transformer": {"learning_rate": 1e-4, "batch_size": 32, "epochs": 3},
+}
+
+
+def public_name(name: str) -> str:
+    """A setting's name as a flag or column: `lambda_` is `lambda` there."""
+    return name.rstrip("_")
+
+
+def _checked(spec: "dataclasses.Field[Any]", value: Any) -> Any:
+    name, default = public_name(spec.name), spec.default
+    if isinstance(default, bool):
+        _check_choice(name, value, (True, False))
+        return bool(value)
+    if isinstance(default, tuple):
+        if not isinstance(value, list | tuple) or not value:
+            raise InputError(f"{name} must be a list of whole numbers, not {value!r}.")
+        return tuple(check_number(name, item, int, **spec.metadata) for item in value)
+    if isinstance(default, int | float):
+        return check_number(name, value, type(default), **spec.metadata)
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    if "choices" in spec.metadata:
+        _check_choice(name, value, spec.metadata["choices"])
+    elif not (isinstance(value, str) and value) and not (name == "penalty" and callable(value)):
+        raise InputError(f"{name} must be a name, not {value!r}. {spec.metadata['help']}")
+    return value
+
+
+def check_number(name: str, value: Any, kind: type, **limits: Any) -> Any:
+    """`value` as a finite `kind` within the limits `least`, `above`, `most` and `below`."""
+    words = {"least": "at least", "above": "above", "most": "at most", "below": "below"}
+    if (
+        isinstance(value, numbers.Integral if kind is int else numbers.Real)
+        and not isinstance(value, bool)
+        and limits.get("least", -math.inf) <= value <= limits.get("most", math.inf)
+        and limits.get("above", -math.inf) < value < limits.get("below", math.inf)
+    ):
+        return kind(value)
+    bounds = " and ".join(f"{word} {limits[key]}" for key, word in words.items() if key in limits)
+    noun = "a whole number" if kind is int else "a finite number"
+    raise InputError(f"{name} must be {noun}{', ' if bounds else ''}{bounds}, not {value!r}.")
+
+
+def _check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
+    if value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}.")

@@ -1,0 +1,1 @@
+"""Training: the regulariser, its penalties, the optimiser and the fitting of a text model."""
