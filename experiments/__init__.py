@@ -1,0 +1,1 @@
+"""One script for each table, figure or benchmark. Run as `python -m experiments.NAME`."""
