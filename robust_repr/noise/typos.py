@@ -1,0 +1,94 @@
+"""Slips of the finger. Published results depend on these outputs, so they never change."""
+
+import string
+from random import Random
+
+from robust_repr.noise.words import LETTERS, change_words
+
+_ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
+
+
+def _keyboard() -> dict[str, str]:
+    """The keys that touch each key. Each QWERTY row starts half a key right of the one above."""
+    at = {(r, c): key for r, row in enumerate(_ROWS) for c, key in enumerate(row)}
+    steps = ((0, -1), (0, 1), (-1, 0), (-1, 1), (1, -1), (1, 0))
+    near = {
+        key: "".join(at.get((r + down, c + right), "") for down, right in steps)
+        for (r, c), key in at.items()
+    }
+    return near | {key.upper(): keys.upper() for key, keys in near.items()}
+
+
+NEIGHBOURS = _keyboard()
+
+
+def typo(text: str, alpha: float, rng: Random) -> str:
+    """Typos: a neighbouring key, or a letter swapped, dropped, inserted or repeated."""
+    return change_words(text, alpha, rng, misspell)
+
+
+def inner_typo(text: str, alpha: float, rng: Random) -> str:
+    """Typos inside words of four letters or more, with the first and last letters kept."""
+    return change_words(text, alpha, rng, misspell_inside)
+
+
+def misspell(word: str, bits: int) -> str:
+    """One edit at any letter. Only a word without letters comes back unchanged."""
+    places = range(len(word)) if word.isalpha() else [i for i, c in enumerate(word) if c.isalpha()]
+    if not places:
+        return word
+    bits, kind = divmod(bits, 5)
+    bits, place = divmod(bits, len(places))
+    i = places[place]
+    before, letter, after = word[:i], word[i], word[i + 1 :]
+    if kind < 2:
+        # Off the QWERTY keyboard, the word's other letters stand in for neighbours.
+        keys = NEIGHBOURS.get(letter) or [word[j] for j in places if word[j] != letter]
+        if keys:
+            return before + (letter if kind else "") + keys[bits % len(keys)] + after
+    elif kind == 2:
+        pairs = [j for j in places if j + 1 in places and word[j] != word[j + 1]]
+        if pairs:
+            return _swapped(word, pairs[bits % len(pairs)])
+    elif kind == 3 and len(places) > 1:
+        return before + after
+    return before + letter + letter + after
+
+
+def misspell_inside(word: str, bits: int) -> str:
+    """One swap, drop, insertion or replacement inside a run of four letters or more."""
+    if len(word) < 4:
+        return word
+    if word.isalpha():
+        return _edit_inside(word, bits)
+    runs = [run for run in LETTERS.finditer(word) if len(run[0]) >= 4]
+    if not runs:
+        return word
+    bits, which = divmod(bits, len(runs))
+    start, end = runs[which].span()
+    return word[:start] + _edit_inside(word[start:end], bits) + word[end:]
+
+
+def _edit_inside(word: str, bits: int) -> str:
+    bits, kind = divmod(bits, 4)
+    if kind == 0:
+        pairs = [i for i in range(1, len(word) - 2) if word[i] != word[i + 1]]
+        if pairs:
+            return _swapped(word, pairs[bits % len(pairs)])
+        bits, kind = divmod(bits, 3)  # As in "good": a swap would change nothing.
+        kind += 1
+    bits, i = divmod(bits, len(word) - (1 if kind == 2 else 2))
+    i += 1
+    alphabet = string.ascii_uppercase if word.isupper() else string.ascii_lowercase
+    if not any(letter in NEIGHBOURS for letter in word):
+        alphabet = word[1:]
+    if kind == 2:
+        return word[:i] + alphabet[bits % len(alphabet)] + word[i:]
+    others = alphabet.replace(word[i], "")
+    if kind == 3 and others:
+        return word[:i] + others[bits % len(others)] + word[i + 1 :]
+    return word[:i] + word[i + 1 :]
+
+
+def _swapped(word: str, i: int) -> str:
+    return word[:i] + word[i + 1] + word[i] + word[i + 2 :]

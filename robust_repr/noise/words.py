@@ -1,0 +1,101 @@
+"""What counts as a word, and the noises that mask, drop, move, join and split whole words."""
+
+import re
+from collections.abc import Callable
+from random import Random
+
+import regex
+
+from robust_repr.data.tokens import MASK, UNSPACED
+
+_ASCII_WORD = re.compile(r"(\S+)")
+_WORD = regex.compile(rf"((?=[{UNSPACED}])\X|[^\s\x1c-\x1f{UNSPACED}]+)")
+LETTERS = regex.compile(r"\p{L}[\p{L}\p{M}]*")
+
+
+def cut(text: str) -> list[str]:
+    """Gaps and words in turn: words have the odd positions, and joining gives the text back.
+
+    A word is a stretch without spaces, or one character of a script that uses no spaces.
+    """
+    return (_ASCII_WORD if text.isascii() else _WORD).split(text)
+
+
+def choices(rng: Random) -> int:
+    """53 random bits. Python promises the same numbers in every version only for `random()`."""
+    return int(rng.random() * 2**53)
+
+
+def change_words(text: str, alpha: float, rng: Random, change: Callable[[str, int], str]) -> str:
+    """Replace each word, with probability alpha, by `change(word, random bits)`."""
+    parts, draw = cut(text), rng.random
+    for i in range(1, len(parts), 2):
+        # Every word draws both numbers, so a higher alpha keeps the damage of a lower one.
+        chance, bits = draw(), draw()
+        if chance < alpha:
+            parts[i] = change(parts[i], int(bits * 2**53))
+    return "".join(parts)
+
+
+def _chosen(parts: list[str], alpha: float, rng: Random) -> list[int]:
+    return [i for i in range(1, len(parts), 2) if rng.random() < alpha]
+
+
+def mask(text: str, alpha: float, rng: Random, token: str = MASK) -> str:
+    """Words replaced by a non-word, as in the paper."""
+    parts = cut(text)
+    for i in _chosen(parts, alpha, rng):
+        parts[i] = token
+        for gap in (i - 1, i + 1):  # Where a script has no spaces, the token still stands alone.
+            if not parts[gap] and 0 < gap < len(parts) - 1:
+                parts[gap] = " "
+    return "".join(parts)
+
+
+def delete(text: str, alpha: float, rng: Random) -> str:
+    """Words left out."""
+    parts = cut(text)
+    gone = set(_chosen(parts, alpha, rng))
+    if not gone:
+        return text
+    kept: list[str] = []
+    gap = ""
+    for i in range(1, len(parts), 2):
+        gap = gap or parts[i - 1]
+        if i not in gone:
+            kept += [gap if kept else "", parts[i]]
+            gap = ""
+    return "".join(kept)
+
+
+def swap(text: str, alpha: float, rng: Random) -> str:
+    """Neighbouring words in the wrong order."""
+    parts = cut(text)
+    start = 1 if len(parts) < 7 or rng.random() < 0.5 else 3  # Pairs do not overlap.
+    for i in range(start, len(parts) - 2, 4):
+        if rng.random() < alpha:
+            parts[i], parts[i + 2] = parts[i + 2], parts[i]
+    return "".join(parts)
+
+
+def join(text: str, alpha: float, rng: Random) -> str:
+    """Spaces left out between words."""
+    parts = cut(text)
+    for gap in range(2, len(parts) - 1, 2):
+        if rng.random() < alpha:
+            parts[gap] = ""
+    return "".join(parts)
+
+
+def split(text: str, alpha: float, rng: Random) -> str:
+    """Spaces typed inside words."""
+    return change_words(text, alpha, rng, lambda word, bits: insert_inside(word, bits, " "))
+
+
+def insert_inside(word: str, bits: int, character: str) -> str:
+    """Put a character between two letters, if the word has two in a row."""
+    places = [i for i in range(1, len(word)) if word[i - 1 : i + 1].isalpha()]
+    if not places:
+        return word
+    i = places[bits % len(places)]
+    return word[:i] + character + word[i:]
