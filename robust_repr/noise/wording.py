@@ -9,9 +9,8 @@ from robust_repr.noise import wordnet
 from robust_repr.noise.words import change_words, choices
 
 _CORE = regex.compile(r"(\p{P}*)([A-Za-z]+(?:['’][A-Za-z]+)?)(\p{P}*)")
-_CHAT = dict(
-    pair.split("=")
-    for pair in """about=abt and=n anyone=any1 are=r awesome=awsm be=b because=cuz before=b4
+_SPELLINGS = """
+    about=abt and=n anyone=any1 are=r awesome=awsm be=b because=cuz before=b4
     can't=cant cool=kewl could=cld definitely=def didn't=didnt doesn't=doesnt don't=dont
     enough=enuf ever=eva everyone=every1 favorite=fav favourite=fave for=4 forever=4eva from=frm
     good=gud great=gr8 hate=h8 have=hav i'm=im isn't=isnt it's=its just=jst know=kno late=l8
@@ -20,8 +19,9 @@ _CHAT = dict(
     see=c seriously=srsly should=shud some=sum someone=sum1 something=smth sorry=sry thanks=thx
     that=dat that's=thats the=da them=em this=dis though=tho through=thru to=2 today=2day
     tomorrow=tmrw tonight=2nite too=2 very=v wait=w8 was=wuz what=wut why=y with=w/
-    without=w/o won't=wont would=wud yes=ya you=u you're=ur your=ur""".split()
-)
+    without=w/o won't=wont would=wud yes=ya you=u you're=ur your=ur
+"""
+_CHAT = dict(pair.split("=") for pair in _SPELLINGS.split())
 _ASIDES = (
     "I am typing this on the train.",
     "It is Tuesday here.",
