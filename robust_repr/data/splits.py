@@ -1,0 +1,158 @@
+"""Stratified division of examples. Every class keeps at least one example for training."""
+
+import dataclasses
+import random
+import warnings
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from robust_repr.data.examples import Examples, Split
+from robust_repr.data.labels import match_labels, quoted
+from robust_repr.errors import InputError, InputWarning
+
+TEST = 0.2
+VALIDATION = 0.1
+
+
+def hold_out(examples: Examples, share: float, seed: int) -> tuple[Examples, Examples]:
+    """(rest, held): about `share` of each class is held, in whole groups where there are any.
+
+    The held part is empty where the data is too small to spare anything.
+    """
+    choose = _choose_rows if examples.groups is None else _choose_groups
+    return _parted(examples, choose(examples, share, random.Random(int(seed))))
+
+
+def cross_validation(name: str, examples: Examples, folds: int, seed: int) -> list[Split]:
+    """Stratified folds, each with validation data held out of its training part."""
+    classes = _shuffled_classes(examples, random.Random(int(seed)))
+    dealt = [index for members in classes for index in members]
+    parts = [_parted(examples, dealt[fold::folds]) for fold in range(folds)]
+    return [
+        Split(name, name, fold, *hold_out(rest, VALIDATION, seed * folds + fold), test)
+        for fold, (rest, test) in enumerate(parts)
+    ]
+
+
+def split_examples(
+    name: str,
+    examples: Examples,
+    *,
+    test: Examples | None = None,
+    test_name: str | None = None,
+    seed: int = 0,
+) -> Split:
+    """Hold out validation data, and test data too unless `test` is given."""
+    sizes = Counter(examples.labels)
+    if len(sizes) < 2:
+        found = f"only the label {quoted(sizes)}" if sizes else "no examples"
+        raise InputError(
+            f"{name} has {found}, and a classifier needs two classes. "
+            "Add examples of another, or choose another --label_column."
+        )
+    if test is None:
+        examples, test = hold_out(examples, TEST, seed)
+        if not len(test):
+            unit = "examples" if examples.groups is None else "groups"
+            raise InputError(
+                f"{name} has too few {unit} for each of its {len(sizes)} labels to spare any for "
+                "testing. Add more, give --test_data, or choose another --label_column."
+            )
+    else:
+        test = _matched(test, test_name or "The test data", examples)
+    if single := [label for label, size in sizes.items() if size == 1]:
+        _warn(f"{name} has only one example of {quoted(single)}, which is kept for training.")
+    return Split(name, test_name or name, 0, *hold_out(examples, VALIDATION, seed), test)
+
+
+def repeated_texts(split: Split) -> int:
+    """How many validation and test texts are also in an earlier part, case and spaces aside."""
+    seen: set[str] = set()
+    count = 0
+    for part in (split.train, split.validation, split.test):
+        texts = [" ".join(text.casefold().split()) for text in part.texts]
+        count += sum(text in seen for text in texts)
+        seen.update(texts)
+    return count
+
+
+def _matched(test: Examples, name: str, train: Examples) -> Examples:
+    """Test examples whose labels have the type and spelling of the training ones."""
+    known = dict.fromkeys(train.labels)
+    labels = match_labels(test.labels, known)
+    unseen = Counter(label for label in labels if label not in known)
+    if unseen.total() == len(labels):
+        raise InputError(
+            f"{name} has the labels {quoted(unseen)}, but the training data has {quoted(known)}. "
+            "Use the same labels in both files."
+        )
+    if unseen:
+        _warn(
+            f"{name} has labels that the training data lacks: {quoted(unseen)}. "
+            f"Their rows ({unseen.total()}) count as errors."
+        )
+    if shared := set(train.groups or ()) & set(test.groups or ()) - {""}:
+        _warn(f"{name} shares groups with the training data: {quoted(sorted(shared))}.")
+    return dataclasses.replace(test, labels=labels)
+
+
+def _parted(examples: Examples, indices: Iterable[int]) -> tuple[Examples, Examples]:
+    held = set(indices)
+    rest = (index for index in range(len(examples)) if index not in held)
+    return examples.take(rest), examples.take(sorted(held))
+
+
+def _shuffled_classes(examples: Examples, rng: random.Random) -> list[list[int]]:
+    order = list(range(len(examples)))
+    rng.shuffle(order)
+    classes: dict[Any, list[int]] = {}
+    for index in order:
+        classes.setdefault(examples.labels[index], []).append(index)
+    return list(classes.values())
+
+
+def _choose_rows(examples: Examples, share: float, rng: random.Random) -> list[int]:
+    """Each class gives its share rounded down; those with the largest remainders give one more."""
+    classes = _shuffled_classes(examples, rng)
+    classes.sort(key=lambda members: -(len(members) * share % 1))
+    lacking = round(len(examples) * share) - sum(int(len(each) * share) for each in classes)
+    held = []
+    for members in classes:
+        count = int(len(members) * share)
+        if lacking > 0 and count + 1 < len(members):
+            count, lacking = count + 1, lacking - 1
+        held += members[:count]
+    return held
+
+
+def _choose_groups(examples: Examples, share: float, rng: random.Random) -> list[int]:
+    """Take, in random order, each group that brings the held classes nearer to their shares."""
+    members: dict[str | int, list[int]] = {}
+    for index, group in enumerate(examples.groups or ()):
+        members.setdefault(group or index, []).append(index)  # A row with no group stands alone.
+    groups = list(members.values())
+    rng.shuffle(groups)
+    sizes = Counter(examples.labels)
+    taken: Counter[Any] = Counter()
+
+    def cost(group: list[int]) -> float:
+        """The change in the sum of (taken - wanted)² / size over the classes."""
+        counts = Counter(examples.labels[index] for index in group).items()
+        if any(taken[label] + n == sizes[label] for label, n in counts):
+            return float("inf")
+        return sum(n * (n + 2 * (taken[c] - share * sizes[c])) / sizes[c] for c, n in counts)
+
+    held = []
+    for group in groups:
+        if cost(group) < 0:
+            held += group
+            taken.update(examples.labels[index] for index in group)
+    if not held and round(len(examples) * share):  # Every group is larger than the share.
+        best = min(groups, key=cost)
+        return best if cost(best) < float("inf") else []
+    return held
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, InputWarning, stacklevel=3)
