@@ -1,0 +1,109 @@
+"""Word vectors from a transformer's input table: a word is the mean of its pieces."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import regex
+from safetensors import SafetensorError, safe_open
+from threadpoolctl import threadpool_limits
+from tokenizers import Tokenizer
+
+from robust_repr.data.tokens import UNSPACED
+from robust_repr.vectors.downloads import hub_file
+from robust_repr.vectors.sources import SCALE_SAMPLE, UnusableVectors, first_tokens, scale_factor
+
+DIMENSION = 300
+_TENSOR = "embeddings.word_embeddings.weight"
+_WORD_START = "▁"
+_UNSPACED_CHARACTER = regex.compile(rf"[{UNSPACED}]\p{{M}}*")
+_BLOCK = 2000
+
+
+class PieceTable:
+    def __init__(self, repository: str) -> None:
+        self._repository = repository
+        self._definition = hub_file(repository, "tokenizer.json").read_text(encoding="utf-8")
+
+    def commonest(self, limit: int) -> list[str]:
+        return first_tokens(self._whole_words(), limit) if limit else []
+
+    def read(self, wanted: set[str], common: int) -> tuple[list[str], list[str], np.ndarray]:
+        commonest = self.commonest(common)
+        pieces = self._pieces([*commonest, *sorted(wanted.difference(commonest))])
+        counts = np.array([len(ids) for ids in pieces.values()], np.int64)
+        flat = np.array([i for ids in pieces.values() for i in ids], np.int64)
+        needed, positions = np.unique(flat, return_inverse=True)
+        weights = hub_file(self._repository, "model.safetensors")
+        try:
+            table = _reduced_rows(weights, needed)
+        except SafetensorError as error:
+            raise UnusableVectors(f"{weights} is damaged ({error}); delete it") from error
+        starts = np.cumsum(counts) - counts
+        matrix = table[positions[starts]]
+        for place in range(1, counts.max(initial=0)):
+            longer = np.flatnonzero(counts > place)
+            matrix[longer] += table[positions[starts[longer] + place]]
+        matrix /= counts[:, None].astype(np.float32)
+        return [word for word in commonest if word in pieces], list(pieces), matrix
+
+    def _whole_words(self) -> Iterator[str]:
+        """The pieces that can stand alone. Both kinds of vocabulary are sorted by frequency."""
+        vocabulary = json.loads(self._definition)["model"]["vocab"]
+        if isinstance(vocabulary, dict):
+            # WordPiece lists its alphabet apart, by code point: all but the commonest go last.
+            pieces = sorted(vocabulary, key=vocabulary.__getitem__)
+            yield from (piece for piece in ".,ai" if piece in vocabulary)
+            yield from (p for p in pieces if len(p) > 1 and not p.startswith(("##", "[")))
+            yield from (piece for piece in pieces if len(piece) == 1)
+            return
+        for piece, _ in vocabulary:
+            if piece.startswith(_WORD_START):
+                yield piece[1:]
+            elif _UNSPACED_CHARACTER.fullmatch(piece) or (len(piece) == 1 and not piece.isalpha()):
+                yield piece
+
+    def _pieces(self, words: list[str]) -> dict[str, list[int]]:
+        """The known pieces of each word that has any."""
+        tokenizer = Tokenizer.from_str(self._definition)
+        tokenizer.no_padding()
+        # A bare word-start mark precedes most Chinese characters, and would make them all alike.
+        empty = {*tokenizer.get_added_tokens_decoder(), tokenizer.token_to_id(_WORD_START)}
+        pieces = {}
+        for word in words:  # Not encode_batch, whose threads make a later fork unsafe.
+            text = word.encode(errors="ignore").decode()
+            ids = tokenizer.encode(text, add_special_tokens=False).ids
+            if known := [i for i in ids if i not in empty]:
+                pieces[word] = known
+        return pieces
+
+
+def _reduced_rows(weights: Path, rows: np.ndarray) -> np.ndarray:
+    """The given rows (ascending) of the table after centring, PCA and scaling.
+
+    One thread and fixed blocks make each row's bits independent of the cores and the other rows.
+    """
+    with safe_open(weights, "np") as file, threadpool_limits(1, "blas"):
+        table = file.get_slice(_TENSOR)
+        size = table.get_shape()[0]
+        sample = table[: min(size, SCALE_SAMPLE)].astype(np.float32, copy=False)
+        if not np.isfinite(sample).all():
+            raise UnusableVectors(f"{weights} holds NaN or infinity; delete it")
+        mean = sample.mean(axis=0, dtype=np.float64).astype(np.float32)
+        sample -= mean
+        axes = principal_axes(sample, DIMENSION)
+        axes *= scale_factor(np.linalg.norm(sample @ axes, axis=1))
+        reduced = np.empty((len(rows), axes.shape[1]), np.float32)
+        for start in np.unique(rows // _BLOCK * _BLOCK).tolist():
+            low, high = np.searchsorted(rows, [start, start + _BLOCK])
+            block = (table[start : min(start + _BLOCK, size)] - mean) @ axes
+            reduced[low:high] = block[rows[low:high] - start]
+    return reduced
+
+
+def principal_axes(centred: np.ndarray, count: int) -> np.ndarray:
+    """The leading axes as columns, each signed so that its largest entry is positive."""
+    axes = np.linalg.eigh((centred.T @ centred).astype(np.float64))[1][:, ::-1][:, :count]
+    signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
+    return np.ascontiguousarray(axes * signs, np.float32)
