@@ -1,0 +1,33 @@
+"""Table 1: nine settings on MR, Subj and CR (10 folds) and SST (5 seeds), under word masking.
+
+Training is the costly part, so the same models are also scored with typos, with Gaussian noise
+on the word vectors (SST and CR), and on the test part after every epoch, which chooses nothing.
+"""
+
+from collections.abc import Sequence
+
+from experiments import grid
+from robust_repr.evaluation.sweep.plan import MASKING
+
+TYPOS = [("inner_typo", 0.3), ("inner_typo", 1.0)]
+GAUSSIAN = [("gaussian", alpha) for alpha in (0.5, 1.0, 2.0)]
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    options = grid.options(__doc__, argv)
+    settings = grid.ON_AND_OFF if options.quick else grid.PAPER_SETTINGS
+    runs = []
+    for dataset in ("sst", "cr") if options.quick else ("sst", "cr", "mr", "subj"):
+        runs += grid.runs(
+            options,
+            dataset,
+            settings,
+            seeds=5 if dataset == "sst" else 1,
+            noises=[*MASKING, *TYPOS, *(GAUSSIAN if dataset in ("sst", "cr") else [])],
+            track_test=True,
+        )
+    grid.run("table1", runs, options)
+
+
+if __name__ == "__main__":
+    main()

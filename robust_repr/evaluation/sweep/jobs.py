@@ -1,0 +1,148 @@
+"""A run made ready for a worker: its key, its word vectors and the call that trains it."""
+
+import dataclasses
+import functools
+import gc
+import os
+import pickle
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from robust_repr import training
+from robust_repr.data.examples import Split
+from robust_repr.errors import InputError
+from robust_repr.evaluation.sweep import functions
+from robust_repr.evaluation.sweep.plan import Run
+from robust_repr.evaluation.sweep.store import (
+    Record,
+    changed_settings,
+    digest,
+    examples_digest,
+    folder_digest,
+)
+from robust_repr.plugins import load_function
+from robust_repr.settings import public_name
+
+
+@dataclass(frozen=True)
+class Job:
+    """`configuration` is what the key hashes; `columns` and `noises` name the run in results."""
+
+    run: Run
+    configuration: dict[str, Any]
+    columns: dict[str, Any]
+    noises: list[str]
+    vectors: bytes  # Pickled once, and the same object for all jobs that share them.
+
+    @functools.cached_property
+    def key(self) -> str:
+        return digest(self.configuration)
+
+    def task(self) -> bytes:
+        """A pickled function of the vectors, which returns the run's record."""
+        named = [self.run.settings.penalty, *(noise for noise, _ in self.run.noises)]
+        call = functools.partial(train, self.run, self.configuration["revision"])
+        return functions.pack(call, [train, *filter(callable, named)])
+
+
+def prepare(runs: Sequence[Run]) -> list[Job]:
+    """Load each function and each set of vectors once. A run that is listed twice is kept once."""
+    load, hash_folder = functools.cache(load_function), functools.cache(folder_digest)
+    splits = {id(run.split): run.split for run in runs}
+    parts = {
+        place: [examples_digest(part) for part in (split.train, split.validation, split.test)]
+        for place, split in splits.items()
+    }
+    jobs: dict[str, Job] = {}
+    for given, (vectors, fingerprint) in zip(runs, _vectors_of(runs), strict=True):
+        run, split = _with_functions(given, load), given.split
+        settings = changed_settings(run.settings) | {"vectors": fingerprint}
+        if callable(run.settings.penalty):
+            settings["penalty"] = functions.fingerprint(run.settings.penalty)
+        if os.path.isdir(settings.get("pretrained", "")):
+            settings["pretrained"] = hash_folder(Path(settings["pretrained"]))
+        names = {"dataset": split.dataset, "test_dataset": split.test_dataset, "fold": split.fold}
+        configuration = names | {
+            "revision": training.REVISION,
+            "data": parts[id(split)],
+            "settings": settings,
+            "noises": [
+                [functions.fingerprint(noise) if callable(noise) else noise, float(alpha)]
+                for noise, alpha in run.noises
+            ],
+            "track_test": run.track_test,
+        }
+        columns = names | {public_name(k): v for k, v in given.settings.to_dict().items()}
+        columns["widths"] = ",".join(map(str, run.settings.widths))
+        columns["penalty"] = functions.name_of(given.settings.penalty)
+        columns["test_part"] = parts[id(split)][2][:8]
+        noises = [functions.name_of(noise) for noise, _ in given.noises]
+        job = Job(run, configuration, columns, noises, vectors)
+        jobs.setdefault(job.key, job)
+    return list(jobs.values())
+
+
+def train(run: Run, revision: int, vectors: Any) -> Record:
+    """Runs in a worker process, whose threads `worker.py` has limited."""
+    from robust_repr import runtime
+
+    if revision != training.REVISION:
+        raise InputError("This worker has another version of robust_repr. Install the same one.")
+    runtime.configure(threads=1)
+    import keras
+
+    from robust_repr.evaluation.experiment import run_experiment
+
+    keras.backend.clear_session(free_memory=False)
+    gc.collect()
+    outcome = run_experiment(
+        run.split, run.settings, run.noises, vectors, track_test=run.track_test
+    )
+    return {
+        "results": outcome.results.to_dict("records"),
+        "history": outcome.history.to_dict("records"),
+        "versions": runtime.versions(),
+    }
+
+
+def _with_functions(run: Run, load: Callable[[str], Callable[..., Any]]) -> Run:
+    """The run with each `file.py:function` replaced by the function, which can travel."""
+    from robust_repr.noise import check_noise
+
+    def resolve(name: Any) -> Any:
+        return load(name) if isinstance(name, str) and ":" in name else name
+
+    noises = [(resolve(noise), alpha) for noise, alpha in run.noises]
+    for noise, _ in noises:
+        if isinstance(noise, str) and noise != "gaussian":
+            check_noise(noise)
+    settings = dataclasses.replace(run.settings, penalty=resolve(run.settings.penalty))
+    return dataclasses.replace(run, settings=settings, noises=noises)
+
+
+def _vectors_of(runs: Sequence[Run]) -> list[tuple[bytes, str | None]]:
+    """Each run's pickled vectors and their fingerprint.
+
+    Splits of the same texts share one load. Others do not, so that adding a data set to a sweep
+    leaves the keys of the rest alone.
+    """
+    from robust_repr.evaluation.experiment import vectors_for
+
+    corpus: dict[int, str] = {}
+    groups: dict[tuple[Any, ...], dict[int, Split]] = {}
+    names = []
+    for run in runs:
+        split, settings = run.split, run.settings
+        if id(split) not in corpus:
+            texts = {*split.train.texts, *split.validation.texts, *split.test.texts}
+            corpus[id(split)] = digest(sorted(texts))
+        names.append((corpus[id(split)], settings.vectors, settings.extra_words, settings.model))
+        groups.setdefault(names[-1], {})[id(split)] = split
+    loaded = {}
+    for name, run in zip(names, runs, strict=True):
+        if name not in loaded:
+            vectors = vectors_for(list(groups[name].values()), run.settings)
+            loaded[name] = pickle.dumps(vectors), None if vectors is None else vectors.fingerprint
+    return [loaded[name] for name in names]

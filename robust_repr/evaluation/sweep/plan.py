@@ -1,0 +1,52 @@
+"""What a sweep is to run."""
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from robust_repr.data.examples import Split
+from robust_repr.errors import InputError
+from robust_repr.settings import Settings, public_name
+
+Noise = tuple[str | Callable[..., Any], float]
+MASKING: tuple[Noise, ...] = tuple(("mask", alpha) for alpha in (0.0, 0.1, 0.2, 0.3))
+
+
+@dataclass(frozen=True)
+class Run:
+    """One training, scored under each (noise, alpha). `track_test` also scores every epoch."""
+
+    split: Split
+    settings: Settings
+    noises: Sequence[Noise] = MASKING
+    track_test: bool = False
+
+
+def grid(settings: Sequence[Mapping[str, Any]] = ({},), **axes: Any) -> list[Settings]:
+    """Each of `settings` with each combination of the axes, without repeats.
+
+    An axis is a list of values of one field of `Settings`, or a single value. What an entry of
+    `settings` names itself overrides the axis, and may be a list too.
+
+    >>> [(s.beta, s.lambda_) for s in grid([{}, {"lambda_": [0.1, 1]}], beta=0.5)]
+    [(0.5, 0.0), (0.5, 0.1), (0.5, 1.0)]
+    """
+    found: list[Settings] = []
+    for entry in settings:
+        choices = {name: _values(name, value) for name, value in {**axes, **entry}.items()}
+        for values in itertools.product(*choices.values()):
+            candidate = Settings.resolve(**dict(zip(choices, values, strict=True)))
+            if candidate not in found:
+                found.append(candidate)
+    return found
+
+
+def _values(name: str, value: Any) -> list[Any]:
+    if isinstance(value, str) or not hasattr(value, "__len__"):
+        return [value]
+    values = list(value)
+    if not values:
+        raise InputError(f"{public_name(name)} has no values. Give at least one, or leave it out.")
+    is_list_setting = isinstance(getattr(Settings, name, None), tuple)
+    return [values] if is_list_setting and not isinstance(values[0], list | tuple) else values

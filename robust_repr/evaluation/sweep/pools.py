@@ -1,0 +1,92 @@
+"""The two places where jobs can run. Each yields (job, record) in the order of finishing."""
+
+import concurrent.futures
+import queue
+import threading
+import uuid
+import warnings
+from collections.abc import Generator, Sequence
+from typing import Any
+
+from robust_repr.errors import InputError, require
+from robust_repr.evaluation.sweep.jobs import Job
+from robust_repr.evaluation.sweep.store import Record
+from robust_repr.evaluation.sweep.worker import Worker
+
+Finished = Generator[tuple[Job, Record], None, None]
+
+_dask_thread = threading.local()
+
+
+def run_locally(jobs: Sequence[Job], count: int) -> Finished:
+    workers = [Worker() for _ in range(count)]
+    idle: queue.LifoQueue[Worker] = queue.LifoQueue()
+    for worker in workers:
+        idle.put(worker)
+    packing = threading.Lock()  # cloudpickle's list of modules to send by value is global.
+
+    def call(job: Job) -> tuple[Job, Record]:
+        with packing:
+            task = job.task()
+        worker = idle.get()
+        try:
+            return job, worker.call(task, job.vectors)
+        finally:
+            idle.put(worker)
+
+    threads = concurrent.futures.ThreadPoolExecutor(count)
+    try:
+        for future in concurrent.futures.as_completed([threads.submit(call, j) for j in jobs]):
+            yield future.result()
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+        for worker in workers:
+            worker.close()
+
+
+def connect(address: str) -> Any:
+    distributed = require("distributed", "cluster", "A sweep on a cluster")
+    try:
+        return distributed.Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at {address} ({error}). "
+            "Give the address that `dask scheduler` prints, such as tcp://HOST:8786."
+        ) from error
+
+
+def run_on_cluster(jobs: Sequence[Job], client: Any) -> Finished:
+    import distributed
+
+    sweep = uuid.uuid4().hex
+    vectors: dict[int, Any] = {}
+    waiting = {}
+    with warnings.catch_warnings():
+        # Scattered data would die with its worker. As a task, the scheduler can make it again.
+        warnings.filterwarnings("ignore", "Sending large graph")
+        for position, job in enumerate(jobs):
+            if id(job.vectors) not in vectors:
+                name = f"vectors-{sweep}-{position}"
+                vectors[id(job.vectors)] = client.submit(bytes, job.vectors, key=name)
+            arguments = job.task(), vectors[id(job.vectors)]
+            name = f"run-{sweep}-{position}"
+            waiting[client.submit(_call, *arguments, key=name, priority=-position)] = job
+    for future in distributed.as_completed(list(waiting), loop=client.loop):
+        job = waiting.pop(future)
+        try:
+            record = future.result()
+        except Exception as error:
+            if client.status != "running" or future.cancelled():
+                raise InputError(
+                    "Lost the Dask scheduler. Finished runs are kept: repeat the command to go on."
+                ) from error
+            record = {"error": f"{type(error).__name__}: {error}"}
+        future.release()  # Or the loss of its worker would make Dask train it again.
+        yield job, record
+
+
+def _call(task: bytes, vectors: bytes) -> Record:
+    """Runs in a thread of a Dask worker, which keeps a child process of its own."""
+    if not hasattr(_dask_thread, "worker"):
+        _dask_thread.worker = Worker()
+    return _dask_thread.worker.call(task, vectors)

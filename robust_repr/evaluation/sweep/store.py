@@ -1,0 +1,75 @@
+"""Finished runs on disk: one small JSON file each, named by a hash of all that decides it."""
+
+import dataclasses
+import hashlib
+import json
+import warnings
+from pathlib import Path
+from typing import Any
+
+from robust_repr.data.examples import Examples
+from robust_repr.errors import InputError, InputWarning
+from robust_repr.output import PathLike, write_text
+from robust_repr.settings import Settings
+
+VERSION = 1
+Record = dict[str, Any]  # "results" and "history" are lists of rows.
+
+
+def digest(value: Any) -> str:
+    text = json.dumps(value, sort_keys=True, default=_plain)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def examples_digest(examples: Examples) -> str:
+    return digest([examples.texts, examples.labels])
+
+
+def folder_digest(folder: Path) -> str:
+    hashes = {}
+    for path in filter(Path.is_file, folder.rglob("*")):
+        with open(path, "rb") as file:
+            name = path.relative_to(folder).as_posix()
+            hashes[name] = hashlib.file_digest(file, "sha256").hexdigest()
+    return digest(hashes)
+
+
+def changed_settings(settings: Settings) -> dict[str, Any]:
+    """The settings that differ from their defaults, so that a new field leaves old keys valid."""
+    return {
+        spec.name: getattr(settings, spec.name)
+        for spec in dataclasses.fields(settings)
+        if getattr(settings, spec.name) != spec.default
+    }
+
+
+class Store:
+    """The folder `finished` of a sweep's output."""
+
+    def __init__(self, output_dir: PathLike) -> None:
+        self.folder = Path(output_dir) / "finished"
+
+    def put(self, key: str, record: Record) -> None:
+        text = json.dumps({"version": VERSION, "key": key, **record}, default=_plain)
+        write_text(self.folder / f"{key}.json", text + "\n")
+
+    def get(self, key: str) -> Record | None:
+        path = self.folder / f"{key}.json"
+        if not path.exists():
+            return None
+        try:
+            record = json.loads(path.read_bytes())
+            newer = record["version"] > VERSION
+            whole = newer or (record["key"] == key and record["results"] and "history" in record)
+        except (ValueError, KeyError, TypeError):
+            newer = whole = False
+        if newer:
+            raise InputError(f"{path} comes from a newer robust_repr. Upgrade, or sweep elsewhere.")
+        if not whole:
+            warnings.warn(f"{path} is damaged, so its run is repeated.", InputWarning, stacklevel=2)
+            return None
+        return record
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if hasattr(value, "item") else str(value)
