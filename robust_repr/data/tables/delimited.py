@@ -1,0 +1,151 @@
+"""CSV and TSV, whatever the separator, and with quotes that do not always pair up."""
+
+import collections
+import csv
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from robust_repr.data.tables import headers
+from robust_repr.data.tables.lines import MAX_CHARACTERS, too_long
+from robust_repr.data.tables.table import Row, Table, peek
+from robust_repr.errors import InputError, InputWarning
+
+SUFFIXES = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
+_SEPARATORS = "\t;,|"
+_NO_SEPARATOR = "\x1f"  # Makes each record one cell.
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?\W*')
+
+
+def read(name: str, lines: Iterator[str], suffix: str, wanted: Sequence[str]) -> Table:
+    """A delimited table. Where no suffix or header promises one, a line is a text."""
+    head, lines = peek(lines, len)
+    if head and (hint := _EXCEL_HINT.fullmatch(head[0])):
+        next(lines)
+        separator, width = _layout(head[1:], suffix, wanted, hint[1])
+    else:
+        separator, width = _layout(head, suffix, wanted, _SEPARATORS)
+    if width == 1 and suffix not in SUFFIXES:
+        if not head:
+            raise headers.empty(name)
+        return Table(name, ["text"], ((row, [line]) for row, line in enumerate(lines, 1)))
+    return headers.under_header(name, _records(name, lines, separator, width), wanted, typed=False)
+
+
+def _layout(head: list[str], suffix: str, wanted: Sequence[str], choices: str) -> tuple[str, int]:
+    """The separator that gives the best header, else the most even rows; and the rows' width."""
+    filled = [line for line in head if line.strip()]
+    alone = bool(filled) and headers.evidence([filled[0].strip('"')], wanted) > 0
+    best, layout = (0, 0.0, False), (_NO_SEPARATOR, 1)
+    for separator in choices:
+        grid = [cells for _, cells in _records("", filled, separator, None)]
+        wide = [cells for cells in grid if len(cells) > 1]
+        if not wide:
+            continue
+        header = max(wide[:30], key=lambda cells: headers.evidence(cells, wanted))
+        signs = headers.evidence(header, wanted)
+        width, count = collections.Counter(map(len, wide)).most_common(1)[0]
+        evenness = count / len(grid)
+        # Prose has commas too, so without a clear header they must be regular to count.
+        if signs < 2 and not (signs and header is grid[0] and suffix in SUFFIXES):
+            regular = evenness >= (0.9 if signs == 0 and suffix not in SUFFIXES else 0.6)
+            plausible = suffix in SUFFIXES or separator == "\t" or (signs and evenness == 1)
+            if not regular or not plausible or (alone and not signs):
+                continue
+            signs = 0
+        score = (signs, round(evenness, 1), separator == SUFFIXES.get(suffix) != ",")
+        if score > best:
+            best, layout = score, (separator, len(header) if signs else width)
+    return layout
+
+
+def _records(name: str, source: Iterable[str], separator: str, width: int | None) -> Iterator[Row]:
+    """Records by the rules of CSV, else, where a quote is stray, by splitting the line.
+
+    With no `width` this is a trial of the separator, which never fails.
+    """
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_CHARACTERS))
+    lines = _Lines(source)
+    number, warned = 0, False
+    while (line := lines.start()) is not None:
+        number += 1
+        if '"' not in line:
+            yield number, line.split(separator)
+            continue
+        cells = _parse(lines, separator) or _parse(lines, separator, escapechar="\\")
+        if cells and separator == "\t" and len(lines.record) > 1:
+            counts = {each.count("\t") + 1 for each in lines.record if each.strip()}
+            if counts == {width}:
+                cells = None
+                if not warned:
+                    warned = True
+                    warnings.warn(
+                        f"{name}, row {number}: quotes enclose several whole rows, "
+                        "so they are read as part of the text.",
+                        InputWarning,
+                        stacklevel=2,
+                    )
+        if cells is None:
+            overflowed = lines.size > MAX_CHARACTERS
+            lines.rewind()
+            cells = [_unquoted(cell) for cell in line.split(separator)]
+            stray = len(cells) == width if separator == "\t" else line.count('"') % 2 == 0
+            if width and not stray and overflowed:
+                raise too_long(name, f"row {number}, up to its closing quote")
+            if width and not stray:
+                raise InputError(
+                    f"{name}, row {number}, opens a quote that does not close at the end of a "
+                    'cell. Close it, and write a quote inside a quoted text as "".'
+                )
+        yield number, cells
+
+
+def _parse(lines: "_Lines", separator: str, **options: Any) -> list[str] | None:
+    lines.rewind()
+    reader = csv.reader(
+        lines.feed(), delimiter=separator, strict=True, skipinitialspace=True, **options
+    )
+    try:
+        return next(reader)
+    except csv.Error:
+        return None
+
+
+def _unquoted(cell: str) -> str:
+    """A well-quoted cell on a line that has a stray quote elsewhere."""
+    quoted = re.fullmatch(r'\s*"((?:[^"]++|"")*+)"\s*', cell)
+    return quoted[1].replace('""', '"') if quoted else cell
+
+
+class _Lines:
+    """Lines, with those of the current record kept so that it can be read another way."""
+
+    def __init__(self, source: Iterable[str]) -> None:
+        self._source = iter(source)
+        self._returned: list[str] = []
+        self.record: list[str] = []
+        self.size = 0
+
+    def start(self) -> str | None:
+        line = self._next()
+        self.record = [] if line is None else [line]
+        return line
+
+    def feed(self) -> Iterator[str]:
+        self.size = len(self.record[0])
+        yield self.record[0] + "\n"
+        while (line := self._next()) is not None:
+            self.record.append(line)
+            self.size += len(line) + 1
+            if self.size > MAX_CHARACTERS:
+                return
+            yield line + "\n"
+
+    def rewind(self) -> None:
+        """Go back to just after the record's first line."""
+        self._returned += self.record[:0:-1]
+        del self.record[1:]
+
+    def _next(self) -> str | None:
+        return self._returned.pop() if self._returned else next(self._source, None)
