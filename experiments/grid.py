@@ -10,7 +10,7 @@ import dataclasses
 import functools
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -95,13 +95,25 @@ def runs(
 def run(name: str, planned: Sequence[Run], options: argparse.Namespace) -> Sweep:
     """Finish the runs that NAME.csv lacks; keep it and NAME_history.csv up to date meanwhile."""
     folder = options.output_dir
-    scratch = (ROOT if folder == RESULTS else folder) / "runs" / name
-    _unpack(name, folder, Store(scratch))
 
     def save(so_far: Sweep) -> None:
         write_csv(folder / f"{name}_history.csv", _portable(so_far.history))
         write_csv(folder / f"{name}.csv", _portable(so_far.results))
 
+    finish(name, planned, options, save)
+    return Sweep(read(name, folder), read(f"{name}_history", folder), [])
+
+
+def finish(
+    name: str,
+    planned: Sequence[Run],
+    options: argparse.Namespace,
+    checkpoint: Callable[[Sweep], None] | None = None,
+) -> Sweep:
+    """The results of `planned`, taken from NAME.csv where it has them. It is not rewritten."""
+    folder = options.output_dir
+    scratch = (ROOT if folder.resolve() == RESULTS.resolve() else folder) / "runs" / name
+    _unpack(name, folder, Store(scratch))
     try:
         outcome = sweep(
             planned,
@@ -109,13 +121,13 @@ def run(name: str, planned: Sequence[Run], options: argparse.Namespace) -> Sweep
             workers=options.workers,
             cluster=options.cluster,
             progress=functools.partial(print, file=sys.stderr, flush=True),
-            checkpoint=save,
+            checkpoint=checkpoint,
         )
     except InputError as error:
         sys.exit(f"error: {error}")
     if outcome.failures:
         sys.exit(f"{len(outcome.failures)} runs failed. The first: {outcome.failures[0]}")
-    return Sweep(read(name, folder), read(f"{name}_history", folder), [])
+    return outcome
 
 
 def read(name: str, folder: Path = RESULTS) -> pd.DataFrame:

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from robust_repr import training
-from robust_repr.data.examples import Split
 from robust_repr.errors import InputError
 from robust_repr.evaluation.sweep import functions
 from robust_repr.evaluation.sweep.plan import Run
@@ -43,8 +42,9 @@ class Job:
     def task(self) -> bytes:
         """A pickled function of the vectors, which returns the run's record."""
         named = [self.run.settings.penalty, *(noise for noise, _ in self.run.noises)]
-        call = functools.partial(train, self.run, self.configuration["revision"])
-        return functions.pack(call, [train, *filter(callable, named)])
+        run = functions.pack(self.run, list(filter(callable, named)))
+        call = functools.partial(train, run, self.configuration["revision"])
+        return functions.pack(call, [train])
 
 
 def prepare(runs: Sequence[Run]) -> list[Job]:
@@ -68,10 +68,7 @@ def prepare(runs: Sequence[Run]) -> list[Job]:
             "revision": training.REVISION,
             "data": parts[id(split)],
             "settings": settings,
-            "noises": [
-                [functions.fingerprint(noise) if callable(noise) else noise, float(alpha)]
-                for noise, alpha in run.noises
-            ],
+            "noises": [[_noise_key(noise), float(alpha)] for noise, alpha in run.noises],
             "track_test": run.track_test,
         }
         columns = names | {public_name(k): v for k, v in given.settings.to_dict().items()}
@@ -84,7 +81,7 @@ def prepare(runs: Sequence[Run]) -> list[Job]:
     return list(jobs.values())
 
 
-def train(run: Run, revision: int, vectors: Any) -> Record:
+def train(packed_run: bytes, revision: int, vectors: Any) -> Record:
     """Runs in a worker process, whose threads `worker.py` has limited."""
     from robust_repr import runtime
 
@@ -97,6 +94,7 @@ def train(run: Run, revision: int, vectors: Any) -> Record:
 
     keras.backend.clear_session(free_memory=False)
     gc.collect()
+    run = pickle.loads(packed_run)  # Not sooner: a user's tensors would start TensorFlow.
     outcome = run_experiment(
         run.split, run.settings, run.noises, vectors, track_test=run.track_test
     )
@@ -105,6 +103,13 @@ def train(run: Run, revision: int, vectors: Any) -> Record:
         "history": outcome.history.to_dict("records"),
         "versions": runtime.versions(),
     }
+
+
+def _noise_key(noise: str | Callable[..., Any]) -> str:
+    from robust_repr.noise import noise_name
+
+    # A function's name seeds its noise.
+    return f"{noise_name(noise)}#{functions.fingerprint(noise)}" if callable(noise) else noise
 
 
 def _with_functions(run: Run, load: Callable[[str], Callable[..., Any]]) -> Run:
@@ -125,24 +130,24 @@ def _with_functions(run: Run, load: Callable[[str], Callable[..., Any]]) -> Run:
 def _vectors_of(runs: Sequence[Run]) -> list[tuple[bytes, str | None]]:
     """Each run's pickled vectors and their fingerprint.
 
-    Splits of the same texts share one load. Others do not, so that adding a data set to a sweep
-    leaves the keys of the rest alone.
+    They are loaded for a whole corpus, so that adding folds or data sets to a sweep leaves the
+    keys of its other runs alone. A run takes from them only what its training part calls for.
     """
-    from robust_repr.evaluation.experiment import vectors_for
+    from robust_repr.training.vocabulary import vectors_for_texts
 
-    corpus: dict[int, str] = {}
-    groups: dict[tuple[Any, ...], dict[int, Split]] = {}
-    names = []
+    corpus_of: dict[int, frozenset[str]] = {}
+    corpora: dict[frozenset[str], frozenset[str]] = {}
+    loaded: dict[tuple[Any, ...], tuple[bytes, str | None]] = {}
+    found = []
     for run in runs:
         split, settings = run.split, run.settings
-        if id(split) not in corpus:
-            texts = {*split.train.texts, *split.validation.texts, *split.test.texts}
-            corpus[id(split)] = digest(sorted(texts))
-        names.append((corpus[id(split)], settings.vectors, settings.extra_words, settings.model))
-        groups.setdefault(names[-1], {})[id(split)] = split
-    loaded = {}
-    for name, run in zip(names, runs, strict=True):
+        if id(split) not in corpus_of:
+            texts = frozenset((*split.train.texts, *split.validation.texts, *split.test.texts))
+            corpus_of[id(split)] = corpora.setdefault(texts, texts)
+        texts = corpus_of[id(split)]
+        name = (texts, settings.vectors, settings.extra_words, settings.model)
         if name not in loaded:
-            vectors = vectors_for(list(groups[name].values()), run.settings)
+            vectors = vectors_for_texts(sorted(texts), settings)
             loaded[name] = pickle.dumps(vectors), None if vectors is None else vectors.fingerprint
-    return [loaded[name] for name in names]
+        found.append(loaded[name])
+    return found
