@@ -1,0 +1,128 @@
+"""One experiment: train on a split, then test under each noise."""
+
+import hashlib
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import f1_score
+
+from robust_repr.data.examples import Split
+from robust_repr.data.tokens import RESERVED
+from robust_repr.inference.network import softmax
+from robust_repr.inference.predictor import Predictor
+from robust_repr.noise import apply_noise
+from robust_repr.settings import Settings, public_name
+from robust_repr.training.vocabulary import vectors_for_texts
+from robust_repr.vectors import Vectors
+
+Noise = str | Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    results: pd.DataFrame  # A row for each noise and level.
+    history: pd.DataFrame  # A row for each epoch.
+    predictions: pd.DataFrame  # A row for each noise, level and test example.
+    predictor: Predictor
+
+
+def vectors_for(splits: Sequence[Split], settings: Settings) -> Vectors | None:
+    """Load once the vectors that any of these splits needs. Each run takes only its own."""
+    texts = (text for split in splits for text in (*split.train.texts, *split.validation.texts))
+    return vectors_for_texts(dict.fromkeys(texts), settings)
+
+
+def run_experiment(
+    split: Split,
+    settings: Settings,
+    noises: Sequence[tuple[Noise, float]],
+    vectors: Vectors | None = None,
+    *,
+    track_test: bool = False,
+    progress: bool = False,
+) -> Outcome:
+    """`track_test` adds each epoch's test accuracy to the history; it chooses nothing."""
+    from robust_repr.training.fitting import fit_predictor
+
+    began = time.perf_counter()
+    fitted = fit_predictor(
+        split.train,
+        split.validation,
+        settings,
+        vectors,
+        watched=split.test if track_test else None,
+        progress=progress,
+    )
+    seconds = time.perf_counter() - began
+    predictor, test = fitted.predictor, split.test
+    number = {label: i for i, label in enumerate(dict.fromkeys([*predictor.labels, *test.labels]))}
+    truth = np.array([number[label] for label in test.labels])
+    clean = predictor.predict_proba(test.texts, test.rows)
+
+    described = {public_name(name): value for name, value in settings.to_dict().items()}
+    described["widths"] = ",".join(map(str, settings.widths))
+    run = {"dataset": split.dataset, "test_dataset": split.test_dataset, "fold": split.fold}
+    summary = {
+        "examples": len(test),
+        "train_examples": len(split.train),
+        "best_epoch": fitted.best_epoch,
+        "validation_accuracy": fitted.history[fitted.best_epoch - 1]["val_accuracy"],
+        "gradient_norm": _gradient_norm(predictor, clean, truth),
+        "seconds": round(seconds, 2),
+    }
+    results, predictions = [], []
+    for noise, alpha in noises:
+        probabilities = clean
+        if alpha:
+            probabilities = noisy_probabilities(predictor, test.texts, noise, alpha, settings.seed)
+        predicted, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+        level = {"noise": getattr(noise, "__name__", str(noise)), "alpha": alpha}
+        scores = {
+            "accuracy": 100 * float(np.mean(predicted == truth)),
+            "macro_f1": 100 * float(f1_score(truth, predicted, average="macro", zero_division=0)),
+            "confidence": float(confidence.mean()),
+        }
+        results.append({**run, **described, **level, **scores, **summary})
+        answers = {
+            "row": test.rows,
+            "label": test.labels,
+            "prediction": [predictor.labels[i] for i in predicted],
+            "confidence": confidence.round(4),
+        }
+        predictions.append(pd.DataFrame({"fold": split.fold, **level, **answers}))
+    history = pd.DataFrame(fitted.history)
+    return Outcome(pd.DataFrame(results), history, pd.concat(predictions), predictor)
+
+
+def noisy_probabilities(
+    predictor: Predictor, texts: Sequence[str], noise: Noise, alpha: float, seed: int
+) -> np.ndarray:
+    if noise != "gaussian":
+        return predictor.predict_proba(apply_noise(noise, texts, alpha, seed))
+    table = predictor.word_vectors()
+    deviation, dimension = alpha * table[len(RESERVED) :].std(), table.shape[1]
+    logits = []
+    for start in range(0, len(texts), 128):
+        batch = texts[start : start + 128]
+        ids, offsets, _ = predictor.encoder.encode(batch)
+        draws = [
+            _generator(text, seed).standard_normal((length, dimension), np.float32)
+            for text, length in zip(batch, np.diff(offsets), strict=True)
+        ]
+        logits.append(predictor.network.logits(ids, offsets, deviation * np.concatenate(draws)))
+    return softmax(np.concatenate(logits))
+
+
+def _generator(text: str, seed: int) -> np.random.Generator:
+    digest = hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=8).digest()
+    return np.random.default_rng([seed, int.from_bytes(digest)])
+
+
+def _gradient_norm(predictor: Predictor, probabilities: np.ndarray, truth: np.ndarray) -> float:
+    """The mean of ‖∂L/∂h‖₂, which for a linear head W is ‖W(p − y)‖₂."""
+    errors = probabilities - (truth[:, None] == np.arange(len(predictor.labels)))
+    return float(np.linalg.norm(errors @ predictor.network.head().T, axis=1).mean())

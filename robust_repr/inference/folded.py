@@ -1,0 +1,92 @@
+"""The CNN's forward pass without TensorFlow, with the convolution folded into a table."""
+
+import threading
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from robust_repr.kernels import max_pool
+
+if TYPE_CHECKING:
+    import keras
+
+CACHE_BYTES = 200_000_000
+
+
+class FoldedCNN:
+    """Multiplies a word by the kernel when it first appears, and afterwards only adds rows.
+
+    `weights` are those of `build_cnn`, in Keras's order.
+    """
+
+    def __init__(self, weights: Sequence[np.ndarray], widths: Sequence[int]) -> None:
+        self.weights = list(weights)
+        self._kernel, self._bias, self._table, self._head, self._head_bias = weights
+        self._widths = np.array(widths, np.int64)
+        if (
+            self._kernel.shape
+            != (len(self._bias) // len(widths) * sum(widths), self._table.shape[1])
+            or self._bias.shape != (len(self._bias) // len(widths) * len(widths),)
+            or self._head.shape != (*self._bias.shape, *self._head_bias.shape)
+        ):
+            raise ValueError("its weights do not fit together")
+        capacity = min(len(self._table), CACHE_BYTES // (4 * len(self._kernel)))
+        self._folded = np.empty((capacity, len(self._kernel)), np.float32)
+        self._slot_of = np.full(len(self._table), -1, np.int32)
+        self._used = 0
+        self._lock = threading.Lock()
+
+    def logits(
+        self, ids: np.ndarray, offsets: np.ndarray, shift: np.ndarray | None = None
+    ) -> np.ndarray:
+        if shift is None:
+            pooled = self._pool(ids, offsets)
+        else:
+            projected = (self._table[ids] + shift).astype(np.float32) @ self._kernel.T
+            rows = np.arange(len(ids), dtype=np.int32)
+            pooled = max_pool(projected, rows, offsets, self._widths)[0]
+        pooled += self._bias
+        return np.maximum(pooled, 0, out=pooled) @ self._head + self._head_bias
+
+    def _pool(self, ids: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        with self._lock:
+            rows = self._slot_of[ids]
+            if rows.min(initial=0) < 0:
+                self._fold(np.unique(ids[rows < 0]), ids)
+                rows = self._slot_of[ids]
+            return max_pool(self._folded, rows, offsets, self._widths)[0]
+
+    def _fold(self, words: np.ndarray, needed: np.ndarray) -> None:
+        if self._used + len(words) > len(self._folded):  # Full: start again from this batch.
+            words = np.unique(needed)
+            self._slot_of[:], self._used = -1, 0
+            if len(words) > len(self._folded):
+                self._folded = np.empty((len(words), len(self._kernel)), np.float32)
+        first, self._used = self._used, self._used + len(words)
+        vectors = self._table[words].astype(np.float32, copy=False)
+        np.matmul(vectors, self._kernel.T, out=self._folded[first : self._used])
+        self._slot_of[words] = np.arange(first, self._used)
+
+    def word_vectors(self) -> np.ndarray:
+        return self._table.astype(np.float32)
+
+    def head(self) -> np.ndarray:
+        return self._head
+
+    def keras_model(self) -> "keras.Model":
+        from robust_repr.models import build_cnn
+
+        model = build_cnn(
+            len(self._table),
+            len(self._head_bias),
+            dimension=self._table.shape[1],
+            filters=len(self._bias) // len(self._widths),
+            widths=self._widths.tolist(),
+            seed=0,
+        )
+        model.set_weights([weight.astype(np.float32) for weight in self.weights])
+        return model
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FoldedCNN, (self.weights, self._widths.tolist())

@@ -1,0 +1,98 @@
+"""Prediction through Keras, for the architectures that have no folded form."""
+
+import functools
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from robust_repr.data.tokens import pad
+from robust_repr.models.bilstm import build_bilstm
+from robust_repr.models.transformer import build_transformer
+from robust_repr.training import layer_paths
+from robust_repr.training.interception import Recording, Site
+
+_BUILDERS: dict[str, Any] = {"bilstm": build_bilstm, "transformer": build_transformer}
+_BATCH_SLOTS = 4096  # Texts times the longest of them, so that memory is bounded.
+
+
+class KerasNetwork:
+    """A `Network` around a Keras model from padded ids to logits.
+
+    `blueprint` is the plain data that builds the model again: "model" names the architecture, and
+    the rest are its builder's keywords.
+    """
+
+    def __init__(self, model: keras.Model, blueprint: dict[str, Any]) -> None:
+        self._model, self.blueprint = model, blueprint
+        self._embedding = layer_paths.find(model, "embedding")
+
+    @classmethod
+    def build(cls, blueprint: dict[str, Any], weights: list[np.ndarray] | bytes) -> "KerasNetwork":
+        """`weights` are those of `get_weights`, or the content of a `.weights.h5` file."""
+        keywords = dict(blueprint)
+        model = _BUILDERS[keywords.pop("model")](**keywords)
+        if isinstance(weights, bytes):
+            with tempfile.TemporaryDirectory() as folder:
+                path = Path(folder, "model.weights.h5")
+                path.write_bytes(weights)
+                model.load_weights(path)
+        else:
+            model.set_weights(weights)
+        return cls(model, blueprint)
+
+    def logits(
+        self, ids: np.ndarray, offsets: np.ndarray, shift: np.ndarray | None = None
+    ) -> np.ndarray:
+        lengths = np.diff(offsets)
+        logits = np.empty((len(lengths), self._model.output_shape[1]), np.float32)
+        for texts in _batches_by_length(lengths):
+            positions = np.concatenate([np.arange(offsets[i], offsets[i + 1]) for i in texts])
+            rows = pad(ids[positions], np.concatenate([[0], np.cumsum(lengths[texts])]))
+            if shift is None:
+                logits[texts] = self._plain(rows)
+            else:
+                shifts = np.zeros((*rows.shape, shift.shape[1]), np.float32)
+                shifts[np.arange(rows.shape[1]) < lengths[texts, None]] = shift[positions]
+                logits[texts] = self._shifted(rows, shifts)
+        return logits
+
+    @functools.cached_property
+    def _plain(self) -> Any:
+        signature = [tf.TensorSpec((None, None), tf.int32)]
+        return tf.function(lambda rows: self._model(rows), signature, autograph=False)
+
+    @functools.cached_property
+    def _shifted(self) -> Any:
+        def run(rows: tf.Tensor, shifts: tf.Tensor) -> tf.Tensor:
+            with Recording(Site((self._embedding,))).shifted([shifts]):
+                return self._model(rows)
+
+        vectors = tf.TensorSpec((None, None, self._embedding.output_dim))
+        return tf.function(run, [tf.TensorSpec((None, None), tf.int32), vectors], autograph=False)
+
+    def word_vectors(self) -> np.ndarray:
+        return self._embedding.embeddings.numpy()
+
+    def head(self) -> np.ndarray:
+        return self._model.get_layer("logits").kernel.numpy()
+
+    def keras_model(self) -> keras.Model:
+        """A copy, so that training it further leaves this network as it is."""
+        return self.build(self.blueprint, self._model.get_weights())._model
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.build, (self.blueprint, self._model.get_weights())
+
+
+def _batches_by_length(lengths: np.ndarray) -> Iterator[np.ndarray]:
+    """Positions of texts of about one length, so that little is spent on padding."""
+    order = np.argsort(-lengths, kind="stable")
+    while len(order):
+        size = max(1, _BATCH_SLOTS // max(1, lengths[order[0]]))
+        yield order[:size]
+        order = order[size:]

@@ -1,0 +1,29 @@
+"""What a trained architecture offers to a `Predictor`."""
+
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+if TYPE_CHECKING:
+    import keras
+
+
+class Network(Protocol):
+    def logits(
+        self, ids: np.ndarray, offsets: np.ndarray, shift: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Scores for texts that lie end to end. `shift[t]` is added to the vector of token t."""
+
+    def word_vectors(self) -> np.ndarray:
+        """A row for each id."""
+
+    def head(self) -> np.ndarray:
+        """The matrix from h to the logits."""
+
+    def keras_model(self) -> "keras.Model":
+        """The same function as a Keras model from padded ids to logits."""
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    powers = np.exp(logits - logits.max(axis=1, keepdims=True), dtype=np.float64)
+    return powers / powers.sum(axis=1, keepdims=True)

@@ -1,0 +1,84 @@
+"""A trained classifier: strings in, probabilities out."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from robust_repr.data.tokens import Encoder
+from robust_repr.errors import InputWarning
+from robust_repr.inference.network import Network, softmax
+from robust_repr.output import PathLike
+from robust_repr.settings import Settings
+
+if TYPE_CHECKING:
+    import keras
+
+_BATCH_TEXTS = 2048
+_BATCH_CHARACTERS = 400_000
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """What a model file holds. `TextClassifier` and the commands all predict through this."""
+
+    encoder: Encoder
+    network: Network
+    labels: list[Any]
+    settings: Settings
+
+    @property
+    def classes_(self) -> list[Any]:
+        return self.labels
+
+    def predict_proba(self, texts: Sequence[str], rows: Sequence[int] | None = None) -> np.ndarray:
+        """A row for each text and a column for each label. `rows` name the texts in warnings."""
+        texts = list(texts)
+        logits = np.empty((len(texts), len(self.labels)), np.float32)
+        for part in _batches(texts):
+            ids, offsets, cut = self.encoder.encode(texts[part])
+            for position in cut:
+                position += part.start
+                warn_of_cut(position + 1 if rows is None else rows[position], self.encoder)
+            logits[part] = self.network.logits(ids, offsets)
+        return softmax(logits)
+
+    def predict(self, texts: Sequence[str]) -> list[Any]:
+        return [self.labels[i] for i in self.predict_proba(texts).argmax(axis=1).tolist()]
+
+    def word_vectors(self) -> np.ndarray:
+        """Row i is the vector of `encoder.words[i]`."""
+        return self.network.word_vectors()
+
+    def keras_model(self) -> "keras.Model":
+        """A Keras model from `encoder.padded(texts)` to logits."""
+        return self.network.keras_model()
+
+    def save(self, path: PathLike) -> None:
+        from robust_repr.inference import model_file
+
+        model_file.write(self, path)
+
+    @staticmethod
+    def load(path: PathLike) -> "Predictor":
+        from robust_repr.inference import model_file
+
+        return model_file.read(path)
+
+
+def warn_of_cut(row: int, encoder: Encoder) -> None:
+    message = f"Row {row} is longer than {encoder.max_tokens:,} tokens; only those were read."
+    warnings.warn(message, InputWarning, stacklevel=3)
+
+
+def _batches(texts: list[str]) -> Iterator[slice]:
+    """Slices that are bounded in texts and in characters, so that memory is too."""
+    start = 0
+    while start < len(texts):
+        size = min(_BATCH_TEXTS, len(texts) - start)
+        while size > 1 and sum(map(len, texts[start : start + size])) > _BATCH_CHARACTERS:
+            size //= 2
+        yield slice(start, start + size)
+        start += size

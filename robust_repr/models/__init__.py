@@ -1,0 +1,9 @@
+"""The Keras models. Importing this package lets `keras.saving.load_model` read our files."""
+
+from robust_repr.backend import require_tensorflow
+
+require_tensorflow()
+
+from robust_repr.models.cnn import build_cnn  # noqa: E402
+
+__all__ = ["build_cnn"]

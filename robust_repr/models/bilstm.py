@@ -1,0 +1,52 @@
+"""A bidirectional LSTM over word vectors."""
+
+import keras
+import numpy as np
+
+from robust_repr.models.embedding import CompactEmbedding
+
+
+def build_bilstm(
+    vocabulary_size: int,
+    num_classes: int,
+    beta: float = 0.0,
+    *,
+    vectors: np.ndarray | None = None,
+    dimension: int = 300,
+    units: int = 128,
+    seed: int = 0,
+) -> keras.Model:
+    """A functional model from word ids (0 pads) to logits. `h` is the two last states, joined.
+
+    >>> build_bilstm(100, 2, dimension=8, units=4).get_layer("h").output.shape
+    (None, 8)
+    """
+    seeds = iter(np.random.default_rng(seed).choice(2**30, 7).tolist())
+
+    def lstm(name: str) -> keras.layers.LSTM:
+        return keras.layers.LSTM(
+            units,
+            kernel_initializer=keras.initializers.GlorotUniform(next(seeds)),
+            recurrent_initializer=keras.initializers.Orthogonal(seed=next(seeds)),
+            go_backwards=name == "backward",
+            use_cudnn=False,  # cuDNN has no second derivative.
+            name=name,
+        )
+
+    embedding = CompactEmbedding(
+        vocabulary_size,
+        dimension if vectors is None else vectors.shape[1],
+        embeddings_initializer=keras.initializers.RandomUniform(-0.25, 0.25, seed=next(seeds)),
+        mask_zero=True,
+        name="embedding",
+    )
+    encoder = keras.layers.Bidirectional(lstm("forward"), backward_layer=lstm("backward"), name="h")
+    dropout = keras.layers.Dropout(beta, seed=next(seeds), name="dropout")
+    head = keras.layers.Dense(
+        num_classes, kernel_initializer=keras.initializers.GlorotUniform(next(seeds)), name="logits"
+    )
+    ids = keras.Input((None,), dtype="int32", name="ids")
+    logits = head(dropout(encoder(embedding(ids))))
+    if vectors is not None:
+        embedding.embeddings.assign(vectors)
+    return keras.Model(ids, logits, name="bilstm")

@@ -1,0 +1,55 @@
+"""The paper's model: the sentence CNN of Kim (2014)."""
+
+from collections.abc import Sequence
+
+import keras
+import numpy as np
+
+from robust_repr.errors import InputError
+from robust_repr.models.convolution import SentenceConvolution
+from robust_repr.settings import Settings, check_number
+
+
+def build_cnn(
+    vocabulary_size: int,
+    num_classes: int,
+    beta: float = 0.0,
+    *,
+    vectors: np.ndarray | None = None,
+    dimension: int = 300,
+    filters: int = 128,
+    widths: Sequence[int] = (3, 4, 5),
+    seed: int | None = None,
+) -> keras.Model:
+    """A functional model from word ids (0 pads) to logits, with the representation named `h`.
+
+    `beta` is the dropout rate on h. `vectors`, with a row for each id, is where the word vectors
+    start, and sets `dimension`; without it they start from U[-0.25, 0.25).
+
+    >>> build_cnn(vocabulary_size=100, num_classes=2).get_layer("h").output.shape
+    (None, 384)
+    """
+    vocabulary_size = check_number("vocabulary_size", vocabulary_size, int, least=1)
+    num_classes = check_number("num_classes", num_classes, int, least=1)
+    if vectors is not None:
+        if np.ndim(vectors) != 2 or len(vectors) != vocabulary_size:
+            raise InputError(
+                f"vectors must have one row for each of the {vocabulary_size} ids, "
+                f"but its shape is {np.shape(vectors)}."
+            )
+        dimension = np.shape(vectors)[1]
+    sizes = Settings(beta=beta, dimension=dimension, filters=filters, widths=tuple(widths))
+    seeds = [None] * 3 if seed is None else np.random.default_rng(seed).choice(2**30, 3).tolist()
+
+    encoder = SentenceConvolution(
+        vocabulary_size, sizes.dimension, sizes.filters, sizes.widths, seeds[0], name="h"
+    )
+    head = keras.layers.Dense(
+        num_classes, kernel_initializer=keras.initializers.GlorotUniform(seeds[1]), name="logits"
+    )
+    ids = keras.Input((None,), dtype="int32", name="ids")
+    h = encoder(ids)
+    logits = head(keras.layers.Dropout(sizes.beta, seed=seeds[2], name="dropout")(h))
+    if vectors is not None:
+        encoder.embedding.embeddings.assign(vectors)
+    return keras.Model(ids, logits, name="cnn")

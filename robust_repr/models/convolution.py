@@ -1,0 +1,118 @@
+"""The layer that turns word ids into the sentence representation h."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+from keras import ops
+
+from robust_repr.models.embedding import CompactEmbedding
+from robust_repr.models.packed import max_pooled_convolution
+from robust_repr.taps import is_tapped
+
+# The graphs that Keras traces for `evaluate` and `predict`. They are never written to a file.
+_KERAS_LOOPS = ("one_step_on_data", "multi_step_on_iterator", "one_step_on_data_distributed")
+
+
+@keras.saving.register_keras_serializable(package="robust_repr")
+class SentenceConvolution(keras.layers.Layer):
+    """Word vectors, wide convolutions, max-over-time pooling and ReLU.
+
+    Id 0 is padding, on either side, and never changes the result. The layer computes one function
+    in two ways: packed, by compiled loops, and plain, by stock operations where those loops
+    cannot run (XLA, a GPU, half precision, an exported graph).
+
+    >>> SentenceConvolution(100, dimension=8, filters=4)(ops.array([[5, 7, 0]])).shape
+    TensorShape([1, 12])
+    """
+
+    def __init__(
+        self,
+        vocabulary_size: int,
+        dimension: int = 300,
+        filters: int = 128,
+        widths: Sequence[int] = (3, 4, 5),
+        seed: int | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.vocabulary_size, self.dimension = vocabulary_size, dimension
+        self.filters, self.widths, self.seed = filters, tuple(widths), seed
+        self.embedding = CompactEmbedding(
+            vocabulary_size,
+            dimension,
+            embeddings_initializer=keras.initializers.RandomUniform(-0.25, 0.25, seed=seed),
+            dtype=self.dtype_policy,
+            name="embedding",
+        )
+
+    def build(self, input_shape: Any) -> None:
+        self.embedding.build(input_shape)
+        self.kernel = self.add_weight(
+            shape=(sum(self.widths) * self.filters, self.dimension),
+            initializer=self._glorot_for_each_width,
+            name="kernel",
+        )
+        self.bias = self.add_weight(
+            shape=(len(self.widths) * self.filters,), initializer="zeros", name="bias"
+        )
+
+    def _glorot_for_each_width(self, shape: Sequence[int], dtype: Any = None) -> Any:
+        """The distribution that a `Conv1D` of each width starts from."""
+        limits = [
+            [math.sqrt(6 / (width * (self.dimension + self.filters)))]
+            for width in self.widths
+            for _ in range(width * self.filters)
+        ]
+        seed = None if self.seed is None else self.seed + 1
+        unit = keras.initializers.RandomUniform(-1, 1, seed=seed)(shape, dtype)
+        return unit * ops.convert_to_tensor(limits, dtype)
+
+    def call(self, ids: Any, training: bool = False) -> Any:
+        ids = ops.cast(ids, "int32")
+        pooled = self._packed(ids) if self._can_pack(training) else self._plain(ids)
+        return ops.relu(pooled + self.bias)  # Both are monotonic, so they can follow the maximum.
+
+    def _can_pack(self, training: bool) -> bool:
+        if self.compute_dtype not in ("float32", "float64") or tf.config.get_visible_devices("GPU"):
+            return False
+        if tf.executing_eagerly():
+            return True
+        if tf.__internal__.get_enclosing_xla_context() is not None:
+            return False
+        return bool(training) or tf.compat.v1.get_default_graph().name in _KERAS_LOOPS
+
+    def _packed(self, ids: tf.Tensor) -> tf.Tensor:
+        real = tf.not_equal(ids, 0)
+        if is_tapped(self.embedding):  # A penalty needs a vector for each token.
+            vectors = tf.gather_nd(self.embedding(ids), tf.where(real))
+            rows = tf.cumsum(tf.reshape(tf.cast(real, tf.int32), [-1])) - 1
+        else:
+            words, rows = tf.unique(tf.reshape(ids, [-1]))
+            vectors = tf.gather(self.embedding.embeddings.value, words)
+        rows = tf.where(real, tf.reshape(rows, tf.shape(ids)), -1)
+        return max_pooled_convolution(vectors, tf.convert_to_tensor(self.kernel), rows, self.widths)
+
+    def _plain(self, ids: Any) -> Any:
+        real = ops.cast(ops.not_equal(ids, 0), self.compute_dtype)[:, :, None]
+        vectors = self.embedding(ids) * real
+        any_real = ops.max(ops.pad(real, [(0, 0), (1, 0), (0, 0)]), axis=1)
+        pooled, tap = [], 0
+        for width in self.widths:
+            taps = self.kernel[tap : tap + width * self.filters]
+            tap += width * self.filters
+            kernel = ops.transpose(ops.reshape(taps, (width, self.filters, -1)), (0, 2, 1))
+            wide = [(0, 0), (width - 1, width), (0, 0)]  # One spare, for input with no columns.
+            windows = ops.conv(ops.pad(vectors, wide), kernel)
+            words = ops.conv(ops.pad(real, wide), ops.ones((width, 1, 1), self.compute_dtype))
+            pooled.append(ops.max(ops.where(words > 0.5, windows, -1e4), axis=1))
+        return ops.concatenate(pooled, axis=1) * any_real
+
+    def compute_output_shape(self, input_shape: Sequence[int | None]) -> tuple[int | None, int]:
+        return input_shape[0], len(self.widths) * self.filters
+
+    def get_config(self) -> dict[str, Any]:
+        names = ("vocabulary_size", "dimension", "filters", "widths", "seed")
+        return {**super().get_config(), **{name: getattr(self, name) for name in names}}

@@ -1,0 +1,67 @@
+"""Reading a pretrained encoder from huggingface.co, or from a folder laid out as it is there."""
+
+import functools
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from robust_repr.data.pieces import PieceEncoder
+from robust_repr.errors import InputError, require
+from robust_repr.models.transformer import BACKBONES, SIZES, backbone_class
+from robust_repr.vectors.downloads import hub_file
+
+FILES = ("config.json", "tokenizer.json", "model.safetensors")
+
+
+@dataclass(frozen=True, eq=False)
+class Pretrained:
+    encoder: PieceEncoder
+    layout: dict[str, Any]  # The keywords of `build_transformer` that the encoder decides.
+    table: np.ndarray  # A row for each of the encoder's ids.
+    other_weights: list[np.ndarray]  # The backbone's weights after the table, in order.
+
+
+@functools.lru_cache(maxsize=1)
+def load_pretrained(name: str) -> Pretrained:
+    require("keras_hub", "transformer", "--model=transformer")
+    try:
+        return _read(name)
+    except MemoryError:
+        raise
+    except Exception as error:  # The hub's client, tokenizers and keras-hub each have their own.
+        reason = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+        raise InputError(
+            f"Cannot use the encoder {name}: {reason}. Give --pretrained a BERT or DistilBERT "
+            f"model on huggingface.co, or a folder that holds {', '.join(FILES)}."
+        ) from error
+
+
+def _read(name: str) -> Pretrained:
+    def fetch(file: str) -> Path:
+        path = Path(name, file) if Path(name).is_dir() else hub_file(name, file)
+        if not path.is_file():
+            raise ValueError(f"it has no {file}")
+        return path
+
+    model_type = json.loads(fetch("config.json").read_bytes()).get("model_type")
+    if model_type not in BACKBONES:
+        raise ValueError(f"its model_type is {model_type!r}")
+    tokenizer = fetch("tokenizer.json").read_text(encoding="utf-8")
+    special = {token["content"] for token in json.loads(tokenizer)["added_tokens"]}
+    names = next((pair for pair in _PAD_AND_MASK if special.issuperset(pair)), None)
+    if names is None:
+        raise ValueError("its tokeniser has no padding piece or no mask piece")
+
+    # Given a folder, keras-hub never asks the network, so a cached encoder works offline.
+    backbone = backbone_class(model_type).from_preset(str(fetch("model.safetensors").parent))
+    sizes = {size: getattr(backbone, size) for size in SIZES}
+    encoder = PieceEncoder(tokenizer, *names, max_tokens=sizes["max_sequence_length"])
+    table, *others = backbone.get_weights()
+    layout = {"model_type": model_type, "sizes": sizes}
+    return Pretrained(encoder, layout, table[encoder.order], others)
+
+
+_PAD_AND_MASK = (("[PAD]", "[MASK]"), ("<pad>", "<mask>"))

@@ -1,0 +1,75 @@
+"""Which words a classifier knows, and the vectors that they start from."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from robust_repr.data.tokens import MASK, RESERVED, Encoder, tokenize
+from robust_repr.errors import InputWarning
+from robust_repr.settings import Settings
+from robust_repr.vectors import Vectors, load_vectors
+
+LOW_COVERAGE = 0.7
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    encoder: Encoder
+    table: np.ndarray
+
+
+def count_words(texts: Iterable[str]) -> Counter[str]:
+    counts = Counter(token for text in texts for token in tokenize(text))
+    del counts[MASK]
+    return counts
+
+
+def vectors_for_texts(texts: Iterable[str], settings: Settings) -> Vectors | None:
+    """The vectors that training on `texts`, or on any part of them, can need."""
+    if settings.vectors == "none" or settings.model == "transformer":
+        return None
+    return load_vectors(settings.vectors, count_words(texts), settings.extra_words)
+
+
+def coverage(counts: Counter[str], vectors: Vectors) -> tuple[float, float]:
+    """The shares of distinct words and of running words that have a vector, punctuation aside."""
+    words = {word: count for word, count in counts.items() if any(map(str.isalpha, word))}
+    found = [count for word, count in words.items() if word in vectors.index]
+    return (len(found) / len(words), sum(found) / sum(words.values())) if words else (1.0, 1.0)
+
+
+def build_vocabulary(texts: list[str], settings: Settings, vectors: Vectors | None) -> Vocabulary:
+    """The training words, commonest first, then the vectors' commonest other words."""
+    counts = count_words(texts)
+    words = [*RESERVED, *(word for word, _ in counts.most_common())]
+    trained = len(words)
+    if vectors is not None:
+        _warn_of_poor_fit(counts, vectors)
+        common = vectors.common[: settings.extra_words]
+        words += [word for word in common if word not in counts and word != MASK]
+
+    dimension = settings.dimension if vectors is None else vectors.matrix.shape[1]
+    table = np.empty((len(words), dimension), np.float32)
+    table[:trained] = np.random.default_rng(settings.seed).uniform(
+        -0.25, 0.25, (trained, dimension)
+    )
+    if vectors is not None:
+        rows = np.array([vectors.index.get(word, -1) for word in words])
+        table[rows >= 0] = vectors.matrix[rows[rows >= 0]]
+    table[: len(RESERVED)] = 0
+    return Vocabulary(Encoder(words), table)
+
+
+def _warn_of_poor_fit(counts: Counter[str], vectors: Vectors) -> None:
+    share = coverage(counts, vectors)[1]
+    if share < LOW_COVERAGE:
+        advice = "" if vectors.source == "multilingual" else "--vectors=multilingual, or "
+        warnings.warn(
+            f"The vectors know only {share:.0%} of the words in the training text. "
+            f"Try {advice}vectors from `robust-repr vectors train`.",
+            InputWarning,
+            stacklevel=2,
+        )
