@@ -1,0 +1,197 @@
+"""The model under audit: one way to ask any kind of classifier, and checks on its answers."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from robust_repr.errors import InputError, InputWarning
+
+
+class Classes:
+    """Numbers the labels. 1, 1.0, True and "1" are one label, as files and models disagree."""
+
+    def __init__(self) -> None:
+        self.labels: list[Any] = []
+        self._numbers: dict[str, int] = {}
+
+    def number(self, labels: Iterable[Any]) -> np.ndarray:
+        return np.array([self._number(label) for label in labels], dtype=np.int64)
+
+    def _number(self, label: Any) -> int:
+        label = label.item() if isinstance(label, np.generic) else label
+        key = str(int(label) if isinstance(label, float) and label.is_integer() else label)
+        key = {"True": "1", "False": "0"}.get(key, key)
+        if key not in self._numbers:
+            self._numbers[key] = len(self.labels)
+            self.labels.append(label)
+        return self._numbers[key]
+
+    def show(self, numbers: Iterable[int]) -> str:
+        names = [f"{self.labels[number]!r:.40}" for number in numbers]
+        return ", ".join(names[:6] + ["..."] * (len(names) > 6))
+
+
+class Subject:
+    """`truths` are the numbers of the data's labels; `given` is the user's list of classes."""
+
+    def __init__(
+        self, name: str, model: Any, classes: Classes, truths: np.ndarray | None, given: Any
+    ) -> None:
+        self.name, self.classes = name, classes
+        self.gives_scores = False
+        self._in_data = None if truths is None else sorted(set(truths.tolist()))
+        own = getattr(getattr(model, "__self__", model), "classes_", None)
+        declared = given if own is None else own
+        self._declared = None if declared is None else classes.number(declared)
+
+        methods = ("predict_proba", "decision_function", "predict")
+        self._call = next((getattr(model, m) for m in methods if hasattr(model, m)), model)
+        # Whether one number for a text is a margin about 0, and not a probability.
+        self._signed = getattr(self._call, "__name__", "") == "decision_function"
+        if not callable(self._call):
+            raise self._error(
+                f"is a {type(model).__name__}. Give a classifier with predict_proba or predict, "
+                "or a function from a list of texts to labels or probabilities."
+            )
+        if self._declared is not None and self._in_data is not None:
+            self._check_classes(self._declared.tolist(), self._in_data)
+
+    def _check_classes(self, declared: list[int], in_data: list[int]) -> None:
+        unknown = [number for number in in_data if number not in declared]
+        problem = (
+            f"has the classes {self.classes.show(declared)}, "
+            f"but the data has the labels {self.classes.show(unknown)}."
+        )
+        if len(unknown) == len(in_data):
+            raise self._error(f"{problem} Rename the labels to match.")
+        if unknown:
+            message = f"The model '{self.name}' {problem} Those texts count as wrong."
+            warnings.warn(message, InputWarning, stacklevel=2)
+
+    def predict(self, texts: list[str]) -> np.ndarray:
+        return self._ask(texts)[0] if texts else np.zeros(0, np.int64)
+
+    def judge(self, texts: list[str], truths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The predictions, and by how much each true class leads the best other one."""
+        predictions, scores, columns = self._ask(texts)
+        if scores is None:
+            return predictions, np.where(predictions == truths, 1.0, -1.0)
+        true = columns == truths[:, None]
+        best_true = np.where(true, scores, -np.inf).max(axis=1)
+        return predictions, best_true - np.where(true, -np.inf, scores).max(axis=1)
+
+    def _ask(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None]:
+        """The predicted classes, and the scores with the class of each column, if it gives any."""
+        try:
+            answer = self._call(list(texts))
+            answer = list(answer) if hasattr(answer, "__next__") else answer
+        except Exception as error:
+            reason = " ".join(str(error).split())[:300]
+            raise self._error(
+                f"raised {type(error).__name__} ({reason}). It must take a list of any strings, "
+                "even empty ones."
+            ) from error
+        values, names = self._as_array(answer, len(texts))
+        if values.ndim == 1 and not self._is_score(values):
+            return self._labels(values), None, None
+        try:
+            scores = values.astype(float)
+        except (TypeError, ValueError) as error:
+            raise self._error(
+                "returned rows that are not numbers. Return one label, or one row of "
+                "probabilities, for each text."
+            ) from error
+        if not np.isfinite(scores).all():
+            raise self._error("returned an infinite score. Return finite probabilities.")
+        if scores.ndim == 1:
+            scores = np.column_stack([-scores if self._signed else 1 - scores, scores])
+        columns = self._columns(scores.shape[1]) if names is None else self.classes.number(names)
+        if names is not None and self._in_data and not set(columns) & set(self._in_data):
+            self._check_classes(columns.tolist(), self._in_data)
+        self.gives_scores = True
+        return columns[scores.argmax(axis=1)], scores, columns
+
+    def _as_array(self, answer: Any, count: int) -> tuple[np.ndarray, Any]:
+        """One value or row for each text, and the names of the columns if the answer has them."""
+        if isinstance(answer, list | tuple) and answer and isinstance(answer[0], Mapping):
+            answer = pd.DataFrame([row if isinstance(row, Mapping) else {} for row in answer])
+        named = isinstance(answer, pd.DataFrame) and not isinstance(answer.columns, pd.RangeIndex)
+        try:
+            values = np.asarray(answer, dtype=object if isinstance(answer, list | tuple) else None)
+        except (TypeError, ValueError, RuntimeError):
+            values = np.asarray(None)
+        if values.ndim == 2 and values.shape[1] == 1:
+            values, named = values[:, 0], False
+        if values.ndim not in (1, 2) or len(values) != count or not values.size:
+            found = f"{len(values)} answers" if values.ndim == 1 else f"the shape {values.shape}"
+            raise self._error(
+                f"returned {found if values.ndim else type(answer).__name__} for {count} texts. "
+                "Return one label, or one row of probabilities, for each text."
+            )
+        missing = np.flatnonzero(pd.isna(values).reshape(count, -1).any(axis=1))
+        if missing.size:
+            raise self._error(
+                f"returned NaN or None for {missing.size} of {count} texts. It must answer for any "
+                "string, even one that is empty or has no known word."
+            )
+        if values.ndim == 1 and values.dtype == object and not all(map(np.isscalar, values)):
+            raise self._error(
+                "returned rows of unequal length, or objects that are not labels. Return one "
+                "string or number, or one row of probabilities, for each text."
+            )
+        return values, answer.columns if named else None
+
+    def _is_score(self, values: np.ndarray) -> bool:
+        """Whether single numbers are scores of the second class, and not labels."""
+        if self._signed:
+            return True
+        if not all(isinstance(value, float | np.floating) for value in values):
+            return False
+        numbers = values.astype(float)
+        known = [self.classes.labels[number] for number in self._known() or []]
+        if set(numbers.tolist()) <= {label for label in known if not isinstance(label, str)}:
+            return False
+        return bool(((numbers >= 0) & (numbers <= 1)).all())
+
+    def _known(self) -> list[int] | None:
+        return self._in_data if self._declared is None else self._declared.tolist()
+
+    def _labels(self, values: np.ndarray) -> np.ndarray:
+        positions, distinct = pd.factorize(values)
+        numbers, known = self.classes.number(distinct), self._known()
+        unknown = [] if known is None else [n for n in numbers.tolist() if n not in known]
+        if known and unknown:
+            raise self._error(
+                f"returned the unknown label {self.classes.show(unknown[:1])}; the labels are "
+                f"{self.classes.show(known)}. Rename them to match, or list every valid label in "
+                "classes (--classes)."
+            )
+        return numbers[positions]
+
+    def _columns(self, width: int) -> np.ndarray:
+        """The class of each column: as declared, or else its position, or the sorted labels."""
+        if self._declared is not None:
+            columns = self._declared
+        else:
+            columns = self.classes.number(range(width))
+            if self._in_data is not None and not set(self._in_data) <= set(columns.tolist()):
+                columns = np.array(sorted(self._in_data, key=self._sort_key))
+        if len(columns) != width:
+            raise self._error(
+                f"returned scores for {width} classes, but there are {len(columns)}: "
+                f"{self.classes.show(columns)}. Name each column's label in classes (--classes)."
+            )
+        return columns
+
+    def _sort_key(self, number: int) -> tuple[float, str]:
+        label = self.classes.labels[number]
+        try:
+            return float(label), ""  # A file's "2" comes before its "10".
+        except (TypeError, ValueError):
+            return np.inf, str(label)
+
+    def _error(self, problem: str) -> InputError:
+        return InputError(f"The model '{self.name}' {problem}")
