@@ -87,7 +87,7 @@ def _open(name: str) -> Source:
     if name in HUB_SOURCES:
         from robust_repr.vectors.pieces import PieceTable
 
-        return PieceTable(HUB_SOURCES[name])
+        return PieceTable(HUB_SOURCES[name], latin_only=name == "minilm")
     if name in GENSIM_SOURCES:
         return VectorFile(gensim_file(GENSIM_SOURCES[name]))
     path = Path(os.path.expanduser(name))

@@ -12,26 +12,34 @@ from tokenizers import Tokenizer
 
 from robust_repr.data.tokens import UNSPACED
 from robust_repr.vectors.downloads import hub_file
+from robust_repr.vectors.pca import principal_axes
 from robust_repr.vectors.sources import SCALE_SAMPLE, UnusableVectors, first_tokens, scale_factor
 
 DIMENSION = 300
 _TENSOR = "embeddings.word_embeddings.weight"
 _WORD_START = "▁"
 _UNSPACED_CHARACTER = regex.compile(rf"[{UNSPACED}]\p{{M}}*")
+_OTHER_SCRIPT = regex.compile(r"(?!\p{Latin})\p{L}")
 _BLOCK = 2000
 
 
 class PieceTable:
-    def __init__(self, repository: str) -> None:
+    """An English table can spell out other scripts, but its pieces then mean nothing.
+
+    `latin_only` counts such words as not found, so that low coverage is seen and reported.
+    """
+
+    def __init__(self, repository: str, latin_only: bool) -> None:
+        self._latin_only = latin_only
         self._repository = repository
         self._definition = hub_file(repository, "tokenizer.json").read_text(encoding="utf-8")
 
     def commonest(self, limit: int) -> list[str]:
-        return first_tokens(self._whole_words(), limit) if limit else []
+        return first_tokens(filter(self._speaks, self._whole_words()), limit) if limit else []
 
     def read(self, wanted: set[str], common: int) -> tuple[list[str], list[str], np.ndarray]:
         commonest = self.commonest(common)
-        pieces = self._pieces([*commonest, *sorted(wanted.difference(commonest))])
+        pieces = self._pieces([*commonest, *filter(self._speaks, sorted(wanted - set(commonest)))])
         counts = np.array([len(ids) for ids in pieces.values()], np.int64)
         flat = np.array([i for ids in pieces.values() for i in ids], np.int64)
         needed, positions = np.unique(flat, return_inverse=True)
@@ -47,6 +55,9 @@ class PieceTable:
             matrix[longer] += table[positions[starts[longer] + place]]
         matrix /= counts[:, None].astype(np.float32)
         return [word for word in commonest if word in pieces], list(pieces), matrix
+
+    def _speaks(self, word: str) -> bool:
+        return not self._latin_only or word.isascii() or not _OTHER_SCRIPT.search(word)
 
     def _whole_words(self) -> Iterator[str]:
         """The pieces that can stand alone. Both kinds of vocabulary are sorted by frequency."""
@@ -100,10 +111,3 @@ def _reduced_rows(weights: Path, rows: np.ndarray) -> np.ndarray:
             block = (table[start : min(start + _BLOCK, size)] - mean) @ axes
             reduced[low:high] = block[rows[low:high] - start]
     return reduced
-
-
-def principal_axes(centred: np.ndarray, count: int) -> np.ndarray:
-    """The leading axes as columns, each signed so that its largest entry is positive."""
-    axes = np.linalg.eigh((centred.T @ centred).astype(np.float64))[1][:, ::-1][:, :count]
-    signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
-    return np.ascontiguousarray(axes * signs, np.float32)

@@ -1,0 +1,66 @@
+"""usage: robust-repr vectors train --data=CORPUS --output=FILE
+
+Train skip-gram vectors with negative sampling on your own text, for `run --vectors=FILE`.
+"""
+
+import dataclasses
+import sys
+import time
+from pathlib import Path
+
+from absl import flags
+
+from robust_repr.cli import vectors_options as options
+from robust_repr.cli.options import numbers, refuse_arguments
+from robust_repr.errors import InputError
+from robust_repr.output import terminal_safe
+from robust_repr.vectors.settings import SkipGramSettings
+
+
+def define(values: flags.FlagValues) -> None:
+    text = "A text file (gzipped or not), a table, or a folder of them. Repeat it for several."
+    flags.DEFINE_multi_string("data", None, text, flag_values=values)
+    text = "A table's column of text; several are joined. Found by itself if that is unambiguous."
+    flags.DEFINE_multi_string("text_column", None, text, flag_values=values)
+    options.define_output(
+        values, "The word2vec file to write: text for .txt and .vec, else binary; .gz compresses."
+    )
+    for spec in dataclasses.fields(SkipGramSettings):
+        flags.DEFINE_string(spec.name, str(spec.default), spec.metadata["help"], flag_values=values)
+
+
+def main(values: flags.FlagValues, arguments: list[str]) -> None:
+    refuse_arguments(arguments)
+    given = {
+        spec.name: numbers(
+            spec.name, [values[spec.name].value], type(spec.default), **spec.metadata
+        )[0]
+        for spec in dataclasses.fields(SkipGramSettings)
+    }
+    settings = SkipGramSettings(**given)
+    if not values.data or not all(values.data):
+        raise InputError("Name the text to learn from, such as --data=corpus.txt.")
+    output = options.read_output(values, "vectors.bin")
+    paths = [Path(path).expanduser() for path in values.data]
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"--data={path} does not exist. Give a file or a folder of text.")
+        if output.is_file() and path.samefile(output):
+            raise InputError(f"{output} is the corpus itself. Choose another --output.")
+
+    from robust_repr.vectors.corpus import stream_corpus
+    from robust_repr.vectors.skipgram import save_word2vec, train_skipgram
+
+    started = time.perf_counter()
+    texts = stream_corpus(paths, text_columns=values.text_column or (), skip=output, announce=_note)
+    model = train_skipgram(texts, settings, progress=True)
+    save_word2vec(model.wv, output)
+    print(
+        f"Wrote {len(model.wv):,} vectors of {settings.dimension} dimensions to "
+        f"{terminal_safe(output)}, from {model.corpus_total_words:,} tokens "
+        f"in {time.perf_counter() - started:.0f} s."
+    )
+
+
+def _note(message: str) -> None:
+    print(terminal_safe(message), file=sys.stderr)
