@@ -60,6 +60,6 @@ def quoted(values: Iterable[Any], most: int = 5) -> str:
 
 
 def _key(label: Any) -> str:
-    text = " ".join(unicodedata.normalize("NFC", str(label)).casefold().split())
+    text = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
     whole = _WHOLE_DECIMAL.fullmatch(text)  # pandas writes 1 as 1.0 in a column with gaps.
     return whole[1] if whole else text

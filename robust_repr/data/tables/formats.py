@@ -33,12 +33,14 @@ def is_table(path: PathLike) -> bool:
 def open_table(path: PathLike, wanted: Sequence[str] = ()) -> Iterator[Table]:
     """Any supported file as a stream of rows. `wanted` column names help to find the header."""
     name, location = str(path), Path(path).expanduser()
+    if not name:
+        raise InputError("The path of the data is empty. Give a file or a folder.")
     with contextlib.ExitStack() as stack:
         with _reading(name):
-            if name and location.is_dir():
+            if location.is_dir():
                 table = _read_folder(name, location)
             else:
-                file = stack.enter_context(open(name and location, "rb"))
+                file = stack.enter_context(open(location, "rb"))
                 table = _read_file(name, file, wanted)
         table.rows = _guarded(name, table.rows)
         yield table
@@ -126,7 +128,7 @@ def _as_object(name: str, row: int, record: Any) -> dict[str, Any]:
         return {"text": record}
     if not isinstance(record, dict):
         raise InputError(
-            f'{name}, row {row}, is not an object. Write {{"text": ..., "label": ...}} on each line.'
+            f'{name}, row {row}, is not an object. Write one like {{"text": ..., "label": ...}}.'
         )
     return record
 
