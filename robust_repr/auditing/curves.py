@@ -9,7 +9,7 @@ from robust_repr.auditing.markup import Html, tag
 
 # Okabe and Ito's colours stay apart for colour-blind readers.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
-_LEFT, _RIGHT, _TOP, _BOTTOM = 34, 226, 8, 128
+_LEFT, _RIGHT, _TOP, _BOTTOM = 42, 226, 8, 128
 
 
 def colours(table: pd.DataFrame) -> dict[str, str]:

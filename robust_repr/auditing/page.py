@@ -3,6 +3,7 @@
 from importlib import resources
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from robust_repr import __version__
@@ -75,7 +76,8 @@ def _model(name: str, table: pd.DataFrame) -> Html:
 def _grid(head: list[Any], rows: list[Any]) -> Html:
     header = tag("thead", tag("tr", [tag("th", cell, scope="col") for cell in head]))
     body = tag("tbody", [tag("tr", row) for row in rows])
-    return tag("div", tag("table", header, body), class_="scroll", tabindex=0)
+    hint = tag("small", "Scroll sideways for more →", class_="hint") if len(head) > 3 else None
+    return tag("div", hint, tag("div", tag("table", header, body), class_="scroll", tabindex=0))
 
 
 def _cell(row: Any, loss: str) -> Html:
@@ -85,7 +87,8 @@ def _cell(row: Any, loss: str) -> Html:
     hint = f"95% interval: {row[f'{score}_low']:.1f} to {row[f'{score}_high']:.1f}"
     shade = 0.42 * min(max(row[loss], 0) / 40, 1) ** 0.8
     style = f"background:rgba(222,84,48,{shade:.2f})"
-    return tag("td", f"{row[score]:.1f}", tag("small", detail), style=style, title=hint)
+    change = detail and tag("small", detail)
+    return tag("td", f"{row[score]:.1f}", change, style=style, title=hint)
 
 
 def _signed(value: float) -> str:
@@ -146,7 +149,7 @@ def _by_class(report: "Report") -> Html:
         worst = worst.groupby(worst["edits"].isna()).head(2)
         columns = [scores[scores["noise"] == "clean"]]
         columns += [_matching(scores, row) for _, row in worst.iterrows()]
-        harm = sum(column[loss].to_numpy() for column in columns)
+        harm = np.sum([column[loss] for column in columns], axis=0)
         lines = []
         for i in sorted(range(len(harm)), key=lambda i: -harm[i])[:_CLASSES]:
             clean = columns[0].iloc[i]

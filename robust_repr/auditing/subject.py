@@ -41,7 +41,7 @@ class Subject:
         self, name: str, model: Any, classes: Classes, truths: np.ndarray | None, given: Any
     ) -> None:
         self.name, self.classes = name, classes
-        self.gives_scores = False
+        self.gives_scores = self._asked = False
         self._in_data = None if truths is None else sorted(set(truths.tolist()))
         own = getattr(getattr(model, "__self__", model), "classes_", None)
         declared = given if own is None else own
@@ -86,7 +86,11 @@ class Subject:
     def _ask(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None]:
         """The predicted classes, and the scores with the class of each column, if it gives any."""
         try:
-            answer = self._call(list(texts))
+            with warnings.catch_warnings():
+                if self._asked:  # A text that is too long is named once, not at each noisy copy.
+                    warnings.simplefilter("ignore", InputWarning)
+                self._asked = True
+                answer = self._call(list(texts))
             answer = list(answer) if hasattr(answer, "__next__") else answer
         except Exception as error:
             reason = " ".join(str(error).split())[:300]

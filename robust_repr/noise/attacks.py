@@ -76,7 +76,7 @@ def worst_synonym(text: str, truth: int, budget: Budget, rng: Random) -> Search:
     spent = 0
     if len(places) > IMPORTANT_WORDS and budget.queries // 2 > IMPORTANT_WORDS:
         places = places[: budget.queries // 2]
-        _, leads = yield [_with(parts, i, MASK) for i in places]
+        _, leads = yield from _try(parts, [(i, MASK) for i in places])
         places, spent = [places[k] for k in np.argsort(leads, kind="stable")], len(places)
 
     def options(i: int) -> list[str]:
@@ -111,14 +111,24 @@ def _greedy(
             tries = ([(i, word) for word in options(i)] for i in places[: min(width, allowed)])
             in_turn = itertools.chain.from_iterable(itertools.zip_longest(*tries))
             edits = [edit for edit in in_turn if edit][:allowed]
-            texts = [_with(parts, *edit) for edit in edits]
-            predictions, leads = yield texts
+            predictions, leads = yield from _try(parts, edits)
             worst = int(np.lexsort((leads, predictions == truth))[0])
             place, parts[place] = edits[worst]
             places.remove(place)
-            step = Step(texts[worst], int(predictions[worst]), step.queries + len(texts))
+            step = Step("".join(parts), int(predictions[worst]), step.queries + len(edits))
         steps.append(step)
     return steps
+
+
+def _try(
+    parts: list[str], edits: list[tuple[int, str]]
+) -> Generator[list[str], Verdicts, Verdicts]:
+    """The verdict on each edit alone. A long text's copies are made a few at a time."""
+    size, answers = max(BATCH_CHARACTERS // sum(map(len, parts)), 1), []
+    for start in range(0, len(edits), size):
+        answers.append((yield [_with(parts, *edit) for edit in edits[start : start + size]]))
+    predictions, leads = map(np.concatenate, zip(*answers, strict=True))
+    return predictions, leads
 
 
 def _with(parts: list[str], i: int, word: str) -> str:
