@@ -1,0 +1,71 @@
+"""Write a saved model as a SavedModel or ONNX, which run without this package.
+
+usage: robust-repr export --model=model.keras --format=onnx --output=FOLDER
+
+The exported model takes `ids` and gives `probabilities`. Beside it go labels.json, and tokens.py
+and vocabulary.json, which turn text into ids.
+"""
+
+import os
+from pathlib import Path
+
+from absl import flags
+
+from robust_repr.cli import options
+from robust_repr.errors import InputError, require
+from robust_repr.output import terminal_safe
+
+FORMATS = ("savedmodel", "onnx")
+
+# An export replaces all of an earlier one, so that no model is left with another's vocabulary.
+_WRITTEN = (
+    *("model.onnx", "saved_model.pb", "fingerprint.pb", "variables", "assets"),
+    *("labels.json", "vocabulary.json", "tokens.py", "pieces.py"),
+)
+
+
+def define(values: flags.FlagValues) -> None:
+    for name, default, text in (
+        ("model", None, "The model.keras that robust-repr run saved."),
+        ("format", "savedmodel", "savedmodel, or onnx, which needs the onnx extra."),
+        ("output", None, "The folder to write."),
+    ):
+        flags.DEFINE_string(name, default, text, flag_values=values)
+    flags.DEFINE_bool("overwrite", False, "Replace an earlier export.", flag_values=values)
+
+
+def main(values: flags.FlagValues, arguments: list[str]) -> None:
+    options.refuse_arguments(arguments)
+    if values.format not in FORMATS:
+        raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {values.format!r}.")
+    if not values.model:
+        raise InputError("--model is missing. Give the model.keras that robust-repr run saved.")
+    if not values.output:
+        raise InputError("--output is missing. Give the folder to write.")
+    folder = Path(values.output)
+    if folder.is_file() or (folder.suffix == ".onnx" and not folder.is_dir()):
+        raise InputError(
+            f"--output must name a folder, not {folder}: the model comes with its vocabulary."
+        )
+    present = [name for name in _WRITTEN if os.path.lexists(folder / name)]
+    if present and not values.overwrite:
+        raise InputError(
+            f"{folder} already holds {present[0]}. Choose another --output, or add --overwrite."
+        )
+    if present and "vocabulary.json" not in present:
+        raise InputError(
+            f"{folder} holds {present[0]}, but not from an export. Choose another --output."
+        )
+    if values.format == "onnx":
+        require("onnx", "onnx", "Export to ONNX")
+
+    from robust_repr import runtime
+    from robust_repr.inference.predictor import Predictor
+
+    runtime.configure()
+    predictor = Predictor.load(values.model)
+
+    from robust_repr.export import export
+
+    export(predictor, values.format, folder, _WRITTEN)
+    print(terminal_safe(f"Wrote the model, its labels and its tokeniser to {folder}"))
