@@ -1,6 +1,7 @@
 """Process-wide set-up for our own commands. The library itself never calls `configure`."""
 
 import contextlib
+import ctypes
 import importlib.metadata
 import logging
 import os
@@ -16,6 +17,7 @@ _LIBRARIES = ("tensorflow", "keras", "numpy", "numba", "pandas", "scikit-learn",
 def configure(threads: int | None = None) -> None:
     """Import TensorFlow without its log noise, on `threads` threads (by default, all cores)."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    _keep_freed_memory()
     with _silenced_stderr():
         import tensorflow as tf
 
@@ -37,6 +39,15 @@ def versions() -> dict[str, str]:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             found[name] = importlib.metadata.version(name)
     return found
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands large blocks back to the system, so each step would fault them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, arena_max = -1, -3, -8
+        options = {trim_threshold: 128 << 20, mmap_threshold: 16 << 20, arena_max: 1}
+        for option, value in options.items():
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 @contextlib.contextmanager

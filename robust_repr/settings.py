@@ -40,7 +40,9 @@ class Settings:
     penalty_layer: str = _setting("h", "Where the penalty acts.", choices=("h", "embedding"))
     seed: int = _setting(0, "Seed of the weights, batches and noise.", least=0, below=2**31)
     epochs: int = _setting(25, "Most epochs; validation data picks the one kept.", least=1)
-    patience: int = _setting(3, "Epochs without a better validation score to stop at.", least=1)
+    patience: int = _setting(
+        2, "Stop after this many epochs with no better validation accuracy or loss.", least=1
+    )
     batch_size: int = _setting(64, "Examples in a training step.", least=1)
     learning_rate: float = _setting(1e-3, "Adam's rate.", above=0)
     class_weight: str = _setting(

@@ -58,6 +58,6 @@ class LazyAdam(keras.optimizers.Adam):
         new_m = beta_1 * tf.gather(m, rows) + (1 - beta_1) * g
         new_v = beta_2 * tf.gather(v, rows) + (1 - beta_2) * tf.square(g)
         rate *= tf.sqrt(1 - beta_2**step) / (1 - beta_1**step)
-        m.scatter_update(tf.IndexedSlices(new_m, rows))
-        v.scatter_update(tf.IndexedSlices(new_v, rows))
-        weights.scatter_sub(tf.IndexedSlices(rate * new_m / (tf.sqrt(new_v) + epsilon), rows))
+        new_weights = tf.gather(weights, rows) - rate * new_m / (tf.sqrt(new_v) + epsilon)
+        for table, values in ((m, new_m), (v, new_v), (weights, new_weights)):
+            table.scatter_update(tf.IndexedSlices(values, rows))

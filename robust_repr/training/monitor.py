@@ -36,7 +36,8 @@ def score(logits: np.ndarray, classes: np.ndarray, balanced: bool = False) -> tu
 class KeepBest(keras.callbacks.Callback):
     """Scores each epoch on validation data, keeps the best weights and stops when stuck.
 
-    Accuracy decides, and loss breaks ties. Without validation data the last epoch is kept.
+    Accuracy decides, and loss breaks ties. Training goes on while either improves, since accuracy
+    on a small part moves in jumps. Without validation data the last epoch is kept.
     `watched` is scored for the record and decides nothing.
     """
 
@@ -54,6 +55,7 @@ class KeepBest(keras.callbacks.Callback):
         self.best_weights: list[np.ndarray] = []
         self.best_epoch = 0
         self._best_score = (-math.inf, -math.inf)
+        self._best_likelihood, self._likeliest_epoch = -math.inf, 0
         self._seconds = self._epoch_began = 0.0
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
@@ -90,7 +92,9 @@ class KeepBest(keras.callbacks.Callback):
         if current > self._best_score:
             self._best_score, self.best_epoch = current, epoch + 1
             self.best_weights = self.model.model.get_weights()
-        elif epoch + 1 - self.best_epoch >= self.settings.patience:
+        if current[1] > self._best_likelihood:
+            self._best_likelihood, self._likeliest_epoch = current[1], epoch + 1
+        if epoch + 1 - max(self.best_epoch, self._likeliest_epoch) >= self.settings.patience:
             self.model.stop_training = True
 
 

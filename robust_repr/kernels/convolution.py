@@ -1,4 +1,4 @@
-"""The inner loops of a max-pooled wide convolution, compiled by Numba.
+"""The inner loops of a max-pooled wide convolution.
 
 The convolution's weights are one matrix, `kernel`, with a row (a "tap") for each width, offset
 within the window and filter, in that order. Texts lie end to end in `rows`, parted by `offsets`;
@@ -7,23 +7,14 @@ within the window and filter, in that order. Texts lie end to end in `rows`, par
 Unsigned indices spare Numba its check for negative ones, which would stop vectorisation.
 """
 
-from collections.abc import Callable
-from typing import Any
-
-import numba
 import numpy as np
 from numba import uint64
 
-
-def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    options = {"nogil": True, "fastmath": {"contract", "reassoc"}, "error_model": "numpy"}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # No folder is writable, so compile in each process.
-        return numba.njit(**options)(function)
+from robust_repr.kernels.compiling import compiled
+from robust_repr.kernels.sparse import weighted_sums
 
 
-@_compiled
+@compiled
 def max_pool(
     projected: np.ndarray, rows: np.ndarray, offsets: np.ndarray, widths: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -70,7 +61,7 @@ def max_pool(
     return pooled, starts
 
 
-@_compiled
+@compiled
 def winning_rows(
     starts: np.ndarray, rows: np.ndarray, offsets: np.ndarray, widths: np.ndarray
 ) -> np.ndarray:
@@ -97,7 +88,7 @@ def winning_rows(
 # for a text and filter, where a dense backward pass would multiply by zero for all the others.
 
 
-@_compiled
+@compiled
 def by_upstream(
     vectors: np.ndarray, kernel: np.ndarray, picks: np.ndarray, outputs: np.ndarray
 ) -> np.ndarray:
@@ -112,23 +103,23 @@ def by_upstream(
     return result
 
 
-@_compiled
+@compiled
 def by_vectors(
     upstream: np.ndarray, kernel: np.ndarray, picks: np.ndarray, outputs: np.ndarray, size: int
 ) -> np.ndarray:
     taps, rows, weights = _terms(upstream, picks, outputs)
-    return _weighted_sums(rows, taps, weights, kernel, size)
+    return weighted_sums(rows, taps, weights, kernel, size)
 
 
-@_compiled
+@compiled
 def by_kernel(
     upstream: np.ndarray, vectors: np.ndarray, picks: np.ndarray, outputs: np.ndarray
 ) -> np.ndarray:
     taps, rows, weights = _terms(upstream, picks, outputs)
-    return _weighted_sums(taps, rows, weights, vectors, len(picks))
+    return weighted_sums(taps, rows, weights, vectors, len(picks))
 
 
-@_compiled
+@compiled
 def _terms(
     upstream: np.ndarray, picks: np.ndarray, outputs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -144,35 +135,3 @@ def _terms(
             taps[count], rows[count], weights[count] = tap, row, weight
             count += uint64((row >= 0) & (weight != 0))
     return taps[:count], rows[:count], weights[:count]
-
-
-@_compiled
-def _weighted_sums(
-    targets: np.ndarray, sources: np.ndarray, weights: np.ndarray, matrix: np.ndarray, size: int
-) -> np.ndarray:
-    """`result[targets[i]] += weights[i] * matrix[sources[i]]`, adding four rows at a time."""
-    bounds = np.zeros(size + 2, np.int64)  # A counting sort brings each target's terms together.
-    for target in targets:
-        bounds[target + 2] += 1
-    bounds = np.cumsum(bounds)
-    rows, w = np.empty_like(sources), np.empty_like(weights)
-    for i, target in enumerate(targets):
-        rows[bounds[target + 1]], w[bounds[target + 1]] = sources[i], weights[i]
-        bounds[target + 1] += 1
-
-    result, dimension = np.zeros((size, matrix.shape[1]), matrix.dtype), uint64(matrix.shape[1])
-    for t in range(uint64(size)):
-        i, end = bounds[t], bounds[t + uint64(1)]
-        while i + 4 <= end:
-            a, b, c, e = rows[i], rows[i + 1], rows[i + 2], rows[i + 3]
-            wa, wb, wc, we = w[i], w[i + 1], w[i + 2], w[i + 3]
-            for d in range(dimension):
-                result[t, d] += (
-                    wa * matrix[a, d] + wb * matrix[b, d] + wc * matrix[c, d] + we * matrix[e, d]
-                )
-            i += 4
-        for j in range(i, end):
-            a, wa = rows[j], w[j]
-            for d in range(dimension):
-                result[t, d] += wa * matrix[a, d]
-    return result

@@ -1,0 +1,11 @@
+"""Inner loops, compiled by Numba on first use and cached. No TensorFlow."""
+
+from robust_repr.kernels.convolution import (
+    by_kernel,
+    by_upstream,
+    by_vectors,
+    max_pool,
+    winning_rows,
+)
+
+__all__ = ["by_kernel", "by_upstream", "by_vectors", "max_pool", "winning_rows"]
