@@ -63,6 +63,8 @@ VARIANTS = {
     "excel-unicode.txt": delimited(ROWS, delimiter="\t").encode("utf-16"),
     "all-quoted.csv": delimited(ROWS, quoting=csv.QUOTE_ALL),
     "backslashes.csv": CLEAN.replace('""no""', r"\"no\""),
+    "spaces.csv": delimited(ROWS[:1], quoting=csv.QUOTE_ALL).replace('","', '" , "')
+    + delimited(ROWS[2:], ROWS[1]),
     "title.csv": "Reviews\nExported,Monday\n,\n" + CLEAN,
     "title-other-names.csv": "Survey,\n\n" + delimited(ROWS, ("What they said", "Verdict")),
     "empty-rows.csv": "\n" + CLEAN.replace("good\n", "good\n\n,\n") + "\n\n",
@@ -229,6 +231,7 @@ def test_named_columns_are_joined_and_announced(save):
     )
     assert pairs(examples) == [("Hi Help me", "it"), ("Pay me", "hr")]
     assert examples.groups == ["a", "a"]
+    assert list(stream_texts(path, text_columns=["subject,body"])) == examples.texts
     assert notes == [
         f"{path}: text from 'Subject' + 'Body', label from 'Team Name', group from 'Customer'"
     ]
@@ -277,6 +280,8 @@ def test_texts_without_labels(save, name, content, texts):
         ("a.csv", "text,x,y\n" + "a,1,3\nb,2,4\n" * 2, "several.*--label_column"),
         ("a.csv", "text,label\nfine,a\none, two,b\n", "row 3, has 3 cells"),
         ("a.csv", 'text,label\nfine,a\n"open,b\nmore,a\n', "row 3, opens a quote"),
+        ("a.csv", 'text,label\n"Great, yes" ok\nmore,a\n', "row 2, opens a quote"),
+        ("a.csv", "subject,body,label\na,b,c\n", "several.*'body', 'subject'.*joined"),
         ("a.csv", bytes(range(256)), "not text"),
         ("a.xls", b"\xd0\xcf\x11\xe0" + bytes(9), "Save it as plain xlsx"),
         ("a.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-20], "Cannot read"),

@@ -29,9 +29,8 @@ def define(values: flags.FlagValues) -> None:
         ("min_confidence", "0", "Leave the labels empty where the confidence is below this."),
     ):
         flags.DEFINE_string(name, default, text, flag_values=values)
-    flags.DEFINE_list(
-        "text_column", [], "The text's column, or several to join.", flag_values=values
-    )
+    text = "The column of text. Repeat the flag, or use commas, to join several."
+    flags.DEFINE_multi_string("text_column", [], text, flag_values=values)
 
 
 def main(values: flags.FlagValues, arguments: list[str]) -> None:

@@ -129,8 +129,8 @@ def _choose_rows(examples: Examples, share: float, rng: random.Random) -> list[i
 def _choose_groups(examples: Examples, share: float, rng: random.Random) -> list[int]:
     """Take, in random order, each group that brings the held classes nearer to their shares."""
     members: dict[str | int, list[int]] = {}
-    for index, group in enumerate(examples.groups or ()):
-        members.setdefault(group or index, []).append(index)  # A row with no group stands alone.
+    for index, name in enumerate(examples.groups or ()):
+        members.setdefault(name or index, []).append(index)  # A row with no group stands alone.
     groups = list(members.values())
     rng.shuffle(groups)
     sizes = Counter(examples.labels)
@@ -143,7 +143,7 @@ def _choose_groups(examples: Examples, share: float, rng: random.Random) -> list
             return float("inf")
         return sum(n * (n + 2 * (taken[c] - share * sizes[c])) / sizes[c] for c, n in counts)
 
-    held = []
+    held: list[int] = []
     for group in groups:
         if cost(group) < 0:
             held += group

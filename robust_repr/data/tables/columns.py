@@ -19,6 +19,7 @@ LABEL_NAMES = frozenset(
     """label labels class category sentiment target intent topic polarity tag klasse classe clase
     kategorie catégorie categoría categoria etiqueta étiquette метка 标签""".split()  # noqa: SIM905
 )
+_HEADINGS = ("subject", "title", "headline")  # Beside a body, these may belong to the text.
 # A word, or one character of the scripts from Thai on, most of which have no spaces.
 _WORD = re.compile(r"[\u0e00-\u109f\u3040-\u9fff]|(?<!\S)[^\W\d_]")
 
@@ -49,9 +50,13 @@ def find(table: Table, name: str, flag: str) -> int:
 def find_texts(table: Table, names: Sequence[str], taken: Collection[int] = ()) -> list[int]:
     """The named columns, else the one whose name or content marks it as the text."""
     if names:
-        return [find(table, name, "--text_column") for name in names]
+        whole = set(map(plain, table.columns))  # A comma parts names, unless it is within one.
+        parts = [[name] if plain(name) in whole else name.split(",") for name in names]
+        return [find(table, name, "--text_column") for part in parts for name in part]
     free = [i for i in range(len(table.columns)) if i not in taken]
     found = _by_name(table, free, "text", TEXT_NAMES)
+    if found and plain(table.columns[found[0]]) != "text":
+        found += [i for i in free if plain(table.columns[i]) in _HEADINGS]
     if not found:
         sample = table.sample()
         values = {i: _values(sample, i) for i in free if plain(table.columns[i]) not in LABEL_NAMES}
@@ -99,7 +104,8 @@ def _only(table: Table, found: list[int], role: str, flag: str) -> int:
     if found:
         raise InputError(
             f"{table.name} has several columns that could hold the {role}: "
-            f"{quoted(table.columns[i] for i in found)}. Choose with {flag}, by name or number."
+            f"{quoted(table.columns[i] for i in found)}. Choose with {flag}, by name or number"
+            + ("; several, with commas between, are joined." if role == "text" else ".")
         )
     raise InputError(
         f"{table.name} has no {role} column that is evident among {quoted(table.columns, 20)}. "

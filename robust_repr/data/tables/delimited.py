@@ -74,23 +74,21 @@ def _records(name: str, source: Iterable[str], separator: str, width: int | None
             yield number, line.split(separator)
             continue
         cells = _parse(lines, separator) or _parse(lines, separator, escapechar="\\")
-        if cells and separator == "\t" and len(lines.record) > 1:
-            counts = {each.count("\t") + 1 for each in lines.record if each.strip()}
-            if counts == {width}:
-                cells = None
-                if not warned:
-                    warned = True
-                    warnings.warn(
-                        f"{name}, row {number}: quotes enclose several whole rows, "
-                        "so they are read as part of the text.",
-                        InputWarning,
-                        stacklevel=2,
-                    )
+        if cells and separator == "\t" and _are_whole_rows(lines.record, width):
+            cells = None
+            if not warned:
+                warned = True
+                warnings.warn(
+                    f"{name}, row {number}: quotes enclose several whole rows, "
+                    "so they are read as part of the text.",
+                    InputWarning,
+                    stacklevel=2,
+                )
         if cells is None:
             overflowed = lines.size > MAX_CHARACTERS
             lines.rewind()
-            cells = [_unquoted(cell) for cell in line.split(separator)]
-            stray = len(cells) == width if separator == "\t" else line.count('"') % 2 == 0
+            cells, unclosed = _split(line, separator)
+            stray = len(cells) == width if separator == "\t" else not unclosed
             if width and not stray and overflowed:
                 raise too_long(name, f"row {number}, up to its closing quote")
             if width and not stray:
@@ -99,6 +97,11 @@ def _records(name: str, source: Iterable[str], separator: str, width: int | None
                     'cell. Close it, and write a quote inside a quoted text as "".'
                 )
         yield number, cells
+
+
+def _are_whole_rows(record: list[str], width: int | None) -> bool:
+    """Whether a TSV record of several lines is really rows joined by two stray quotes."""
+    return len(record) > 1 and {record[end].count("\t") + 1 for end in (0, -1)} == {width}
 
 
 def _parse(lines: "_Lines", separator: str, **options: Any) -> list[str] | None:
@@ -112,10 +115,12 @@ def _parse(lines: "_Lines", separator: str, **options: Any) -> list[str] | None:
         return None
 
 
-def _unquoted(cell: str) -> str:
-    """A well-quoted cell on a line that has a stray quote elsewhere."""
-    quoted = re.fullmatch(r'\s*"((?:[^"]++|"")*+)"\s*', cell)
-    return quoted[1].replace('""', '"') if quoted else cell
+def _split(line: str, separator: str) -> tuple[list[str], bool]:
+    """The cells of a line that breaks the rules, and whether one opens a quote and leaves it."""
+    end = re.escape(separator)
+    found = re.findall(rf' *"((?:[^"]++|"")*+)" *{end}|([^{end}]*){end}', line + separator)
+    unclosed = any(bare.lstrip().startswith('"') and bare.count('"') % 2 for _, bare in found)
+    return [bare or quoted.replace('""', '"') for quoted, bare in found], unclosed
 
 
 class _Lines:

@@ -18,7 +18,8 @@ _SEARCHED = 30  # Rows that hold anything, among which the header must lie.
 def evidence(cells: Sequence[Any], wanted: Sequence[str]) -> int:
     """How many signs of a header a row shows: the name of a text, of a label, those `wanted`."""
     names = {plain(cell) for cell in cells if isinstance(cell, str) and len(cell) < 500}
-    asked = {plain(name) for name in wanted if not name.isdigit()}
+    parts = [*wanted, *",".join(wanted).split(",")]
+    asked = {plain(name) for name in parts if name and not name.isdigit()}
     return bool(names & TEXT_NAMES) + bool(names & LABEL_NAMES) + 2 * bool(names & asked)
 
 
