@@ -4,11 +4,12 @@ import dataclasses
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from robust_repr.data.tokens import MASK_ID, pad
+from robust_repr.data.tokens import MASK_ID
 from robust_repr.settings import Settings
 
 
@@ -44,19 +45,43 @@ def training_batches(data: Encoded, settings: Settings) -> tf.data.Dataset:
     if settings.class_weight == "balanced":
         weights[:] = len(data) / (np.count_nonzero(counts) * np.maximum(counts, 1))
 
-    def generate() -> Iterator[tuple[np.ndarray, ...]]:
+    def epochs() -> Iterator[tuple[np.ndarray, ...]]:
         random = np.random.default_rng([settings.seed, 1])
         while True:
             order = random.permutation(len(data))
-            for start in range(0, len(data), settings.batch_size):
-                batch = data.take(order[start : start + settings.batch_size])
-                if settings.train_mask:
-                    batch.ids[random.random(len(batch.ids)) < settings.train_mask] = MASK_ID
-                yield pad(batch.ids, batch.offsets), batch.classes, weights[batch.classes]
+            if settings.model != "cnn":  # The CNN spends nothing on padding.
+                order = _bucketed(order, np.diff(data.offsets), settings.batch_size, random)
+            epoch = data.take(order)
+            if settings.train_mask:
+                masked = random.random(len(epoch.ids)) < settings.train_mask
+                if settings.model == "transformer":  # Spare the markers at each text's ends.
+                    masked[epoch.offsets[:-1]] = masked[epoch.offsets[1:] - 1] = False
+                epoch.ids[masked] = MASK_ID
+            yield epoch.ids, epoch.offsets, epoch.classes, weights[epoch.classes]
 
-    signature = (
-        tf.TensorSpec((None, None), tf.int32),
-        tf.TensorSpec((None,), tf.int32),
-        tf.TensorSpec((None,), tf.float32),
-    )
-    return tf.data.Dataset.from_generator(generate, output_signature=signature)
+    # Python runs once an epoch, not once a step, since the step's own loops need it too.
+    def batches(ids: Any, offsets: Any, classes: Any, weights: Any) -> tf.data.Dataset:
+        def batch(start: tf.Tensor) -> tuple[tf.Tensor, ...]:
+            stop = start + settings.batch_size
+            bounds = offsets[start : stop + 1]
+            tokens = ids[bounds[0] : bounds[-1]]
+            texts = tf.RaggedTensor.from_row_splits(tokens, bounds - bounds[0], validate=False)
+            columns = tf.reduce_max(texts.row_lengths())
+            padded = texts.to_tensor(shape=tf.stack([texts.nrows(), tf.maximum(columns, 1)]))
+            return tf.ensure_shape(padded, (None, None)), classes[start:stop], weights[start:stop]
+
+        return tf.data.Dataset.range(0, len(data), settings.batch_size).map(batch)
+
+    kinds = (tf.int32, tf.int64, tf.int32, tf.float32)
+    signature = tuple(tf.TensorSpec((None,), kind) for kind in kinds)
+    return tf.data.Dataset.from_generator(epochs, output_signature=signature).flat_map(batches)
+
+
+def _bucketed(
+    order: np.ndarray, lengths: np.ndarray, size: int, random: np.random.Generator
+) -> np.ndarray:
+    """`order` rearranged so that each full batch holds texts of about one length."""
+    whole, rest = np.split(order, [len(order) - len(order) % size])
+    pools = np.arange(len(whole)) // (50 * size)
+    batches = whole[np.lexsort((lengths[whole], pools))].reshape(-1, size)
+    return np.concatenate([random.permutation(batches).ravel(), rest])
