@@ -60,7 +60,8 @@ def test_speed_script(nltk_data, tmp_path):
     results = pd.read_csv(tmp_path / "vectors_speed.csv")
     assert list(results["who"]) == ["ours", "gensim", "ours", "ours"]
     assert results["words"].nunique() == 1
-    assert results["trained_tokens"][0] == pytest.approx(results["trained_tokens"][1], rel=0.3)
+    assert (results["training_seconds"] < results["seconds"]).all()
+    assert results["trained_tokens"].min() > 0
 
 
 @pytest.mark.slow

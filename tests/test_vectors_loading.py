@@ -149,6 +149,7 @@ class Trap:
         (b"a 1 2\nb 1 nan\n", "'b' holds NaN"),
         (b"a 1 2\nb 1 1e99\n", "'b' holds NaN or infinity"),
         (as_binary(matrix=MATRIX * np.float32("inf")), "NaN"),
+        (as_text().replace(b"\n", b"\r"), "carriage return"),
         (b"a 0 0\nb 0 0\n", "all zero"),
         (b"Dear diary, it rained.\n", "line 1 is neither"),
         (as_text().decode().encode("utf-16"), "UTF-16"),

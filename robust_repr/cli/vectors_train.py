@@ -31,12 +31,10 @@ def define(values: flags.FlagValues) -> None:
 
 def main(values: flags.FlagValues, arguments: list[str]) -> None:
     refuse_arguments(arguments)
-    given = {
-        spec.name: numbers(
-            spec.name, [values[spec.name].value], type(spec.default), **spec.metadata
-        )[0]
-        for spec in dataclasses.fields(SkipGramSettings)
-    }
+    given = {}
+    for spec in dataclasses.fields(SkipGramSettings):
+        text = getattr(values, spec.name)
+        (given[spec.name],) = numbers(spec.name, [text], type(spec.default), **spec.metadata)
     settings = SkipGramSettings(**given)
     if not values.data or not all(values.data):
         raise InputError("Name the text to learn from, such as --data=corpus.txt.")

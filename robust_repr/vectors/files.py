@@ -109,6 +109,8 @@ def _text_records(
 ) -> Iterator[tuple[bytes, Any]]:
     for number, line in lines:
         line = line.strip()
+        if b"\r" in line:
+            raise UnusableVectors("its lines end in a carriage return alone; save it with LF")
         if line.count(b" ") == dimension and b"\t" not in line and b"  " not in line:
             word, _, values = line.partition(b" ")
             yield word, (number, values)
