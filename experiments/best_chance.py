@@ -32,16 +32,17 @@ def main(argv: Sequence[str] | None = None) -> None:
     flags = grid.parser(__doc__)
     flags.add_argument("--parts", nargs="+", choices=("penalty", "schedule", "sst3", "prior"))
     options = grid.options(flags, argv)
-    authors = AUTHORS[-1:] if options.quick else AUTHORS
     slow = [SLOW, SLOW | AUTHORS[-1]]
     clean = [("mask", 0.0)]
     parts = {
-        "penalty": grid.runs(options, "sst", authors, seeds=5),
+        "penalty": grid.runs(options, "sst", AUTHORS, seeds=5),
         "schedule": grid.runs(options, "sst", slow, seeds=2, track_test=True),
         "sst3": grid.runs(options, "sst3", [{}], seeds=3),
     }
-    if not options.quick:
-        parts["penalty"] += grid.runs(options, "mr", authors)
+    if options.quick:
+        parts = {part: runs[-1:] for part, runs in parts.items()}
+    else:
+        parts["penalty"] += grid.runs(options, "mr", AUTHORS)
         parts["schedule"] += grid.runs(options, "mr", slow, folds=3, track_test=True)
         parts["schedule"] += grid.runs(
             options, "mr", slow, test_dataset="cr", seeds=2, noises=clean, track_test=True

@@ -22,7 +22,7 @@ def plan(options: argparse.Namespace, datasets: Sequence[str]) -> list[Run]:
         for run in grid.runs(
             options,
             dataset,
-            grid.ON_AND_OFF if options.quick else grid.PAPER_SETTINGS,
+            grid.ON_AND_OFF[::3] if options.quick else grid.PAPER_SETTINGS,
             seeds=5 if dataset == "sst" else 1,
             noises=[*MASKING, *TYPOS, *(GAUSSIAN if dataset in WITH_GAUSSIAN else [])],
             track_test=True,

@@ -14,7 +14,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             source,
             grid.ON_AND_OFF[::3] if options.quick else grid.PAPER_SETTINGS,
             test_dataset=target,
-            seeds=5,
+            seeds=1 if options.quick else 5,
             noises=[("mask", 0.0)],
             track_test=True,
         )
