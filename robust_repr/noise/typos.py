@@ -37,22 +37,21 @@ def misspell(word: str, bits: int) -> str:
     places = range(len(word)) if word.isalpha() else [i for i, c in enumerate(word) if c.isalpha()]
     if not places:
         return word
-    bits, kind = divmod(bits, 5)
-    bits, place = divmod(bits, len(places))
-    i = places[place]
-    before, letter, after = word[:i], word[i], word[i + 1 :]
-    if kind < 2:
+    bits, kind = bits // 5, bits % 5
+    bits, i = bits // len(places), places[bits % len(places)]
+    letter = word[i]
+    if kind < 2:  # A neighbouring key in place of the letter (0), or after it (1).
         # Off the QWERTY keyboard, the word's other letters stand in for neighbours.
         keys = NEIGHBOURS.get(letter) or [word[j] for j in places if word[j] != letter]
         if keys:
-            return before + (letter if kind else "") + keys[bits % len(keys)] + after
+            return word[: i + kind] + keys[bits % len(keys)] + word[i + 1 :]
     elif kind == 2:
         pairs = [j for j in places if j + 1 in places and word[j] != word[j + 1]]
         if pairs:
             return _swapped(word, pairs[bits % len(pairs)])
     elif kind == 3 and len(places) > 1:
-        return before + after
-    return before + letter + letter + after
+        return word[:i] + word[i + 1 :]
+    return word[: i + 1] + word[i:]
 
 
 def misspell_inside(word: str, bits: int) -> str:

@@ -28,12 +28,19 @@ def choices(rng: Random) -> int:
 
 def change_words(text: str, alpha: float, rng: Random, change: Callable[[str, int], str]) -> str:
     """Replace each word, with probability alpha, by `change(word, random bits)`."""
-    parts, draw = cut(text), rng.random
-    for i in range(1, len(parts), 2):
-        # Every word draws both numbers, so a higher alpha keeps the damage of a lower one.
-        chance, bits = draw(), draw()
-        if chance < alpha:
-            parts[i] = change(parts[i], int(bits * 2**53))
+    words, draw = text.split(), rng.random
+    plain = text.isascii() and " ".join(words) == text  # The usual case needs no slow `cut`.
+    if not plain:
+        parts = cut(text)
+        words = parts[1::2]
+    for i in range(len(words)):
+        if draw() < alpha:
+            words[i] = change(words[i], int(draw() * 2.0**53))
+        else:
+            draw()  # Every word draws twice, so a higher alpha keeps the damage of a lower one.
+    if plain:
+        return " ".join(words)
+    parts[1::2] = words
     return "".join(parts)
 
 
