@@ -60,6 +60,13 @@ class Settings:
     )
     devices: int = _setting(1, "Devices to train on, through MirroredStrategy.", least=1)
     train_mask: float = _setting(0.0, "Share of words masked in training.", least=0, below=1)
+    vector_dropout: float = _setting(0.0, "Dropout rate on the CNN's vectors.", least=0, below=1)
+    epsilon: float = _setting(1.0, "Length of the step of --penalty=adversarial.", above=0)
+    average_weights: bool = _setting(False, "Keep a running average of the weights.")
+    refit: bool = _setting(False, "Once the epoch is known, train again with the validation data.")
+    calibrate: bool = _setting(False, "Fit the confidence to accuracy on validation data.")
+    fold_unicode: bool = _setting(False, "See through look-alike and invisible characters.")
+    recover_words: bool = _setting(False, "Read misspelt, joined and split words as known ones.")
 
     def __post_init__(self) -> None:
         for spec in dataclasses.fields(self):

@@ -8,11 +8,14 @@ It needs only NumPy and regex:
 Saved models depend on these rules. A change to them needs a new `VERSION` that keeps the old.
 """
 
+import functools
 import json
+import math
 import os
 import struct
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -39,6 +42,13 @@ _TOKEN = regex.compile(
 )
 _QUOTES = str.maketrans({"’": "'", "‘": "'", "ʼ": "'", "´": "'", "“": '"', "”": '"', "…": "..."})
 _TREEBANK = {"``": '"', "''": '"', "`": "'", "-lrb-": "(", "-rrb-": ")"}
+
+_INVISIBLE = regex.compile(r"(?![\u200c\u200d\U000e0020-\U000e007f])\p{Cf}")  # Not emoji's parts.
+_JOINERS_AND_MARKS = regex.compile(r"[\u200c\u200d]|(?<=\p{Latin})\p{Mn}+")
+_CYRILLIC, _ITS_TWINS = "аеіјорсѕухһАВЕІЈКМНОРСЅТУХ", "aeijopcsyxhABEIJKMHOPCSTYX"
+_OTHERS, _THEIR_TWINS = "ԁԛԝӏɡıαικνορυΑΒΕΖΗΙΚΜΝΟΡΤΥΧ", "dqwlgiaikvopuABEZHIKMNOPTYX"
+_TO_LATIN = str.maketrans(_CYRILLIC + _OTHERS, _ITS_TWINS + _THEIR_TWINS)
+_TO_CYRILLIC = str.maketrans(_ITS_TWINS, _CYRILLIC)
 
 
 def tokenize(text: str) -> list[str]:
@@ -76,19 +86,136 @@ class _Memo(dict[str, Any]):
 _tokens_of = _Memo(_tokenize_chunk)
 
 
-class Encoder:
-    """Turns texts into ids. `words[i]` has id `i`, and the list starts with `RESERVED`."""
+class _Speller:
+    """Finds the likeliest reading of an unknown word: a typo, words run together, or a new word.
 
-    def __init__(self, words: Sequence[str], max_tokens: int = MAX_TOKENS) -> None:
+    Each reading has a cost, its improbability in nats. A new word costs what a model of letter
+    sequences says, so one that is spelt like a real word or name is left alone.
+    """
+
+    TYPO, JOIN, SPLIT, NEW_WORD = 1.0, 3.0, 4.0, 4.0  # The cost of each happening at all.
+    AT_AN_END = 1.5  # People slip less at a word's first and last letters.
+    CAPITAL = 3.0  # How much cheaper a new word is when it is written as a name.
+    LONGEST = 40
+
+    def __init__(self, costs: dict[str, float]) -> None:
+        self.costs = {word: cost for word, cost in costs.items() if word.isalpha()}
+        self._shortened: dict[int, dict[str, list[str]]] = {}
+
+    def read(self, word: str, capitalised: bool) -> tuple[str, ...]:
+        if not (2 < len(word) <= self.LONGEST and word.isalpha()):
+            return (word,)
+        readings = [(cost, (known,)) for cost, known in self._typos(word)]
+        readings.append(self._run_together(word))
+        readings.append((self.cost(word) - self.CAPITAL * capitalised, (word,)))
+        return min(readings)[1]
+
+    def is_split(self, left: str, right: str) -> bool:
+        whole = self.costs.get(left + right)
+        if whole is None:
+            return False
+        return whole + self.SPLIT + math.log(len(left + right)) < self.cost(left) + self.cost(right)
+
+    def cost(self, word: str) -> float:
+        if word in self.costs:
+            return self.costs[word]
+        count, marked, total = self._letter_runs.get, f"   {word} ", self.NEW_WORD
+        for end in range(4, len(marked) + 1):
+            chance = 1 / 27
+            for start in (end - 2, end - 3, end - 4):  # Longer runs refine the shorter ones' guess.
+                seen = count(marked[start : end - 1] + "*", 0)
+                chance = (count(marked[start:end], 0) + 10 * chance) / (seen + 10)
+            total -= math.log(chance)
+        return total
+
+    @functools.cached_property
+    def _letter_runs(self) -> Counter[str]:
+        """Counts of runs of two to four letters; `*` stands for any last letter."""
+        text = "   " + "   ".join(list(self.costs)[:: 1 + len(self.costs) // 20_000]) + " "
+        counts: Counter[str] = Counter()
+        for run, count in Counter(text[i : i + 4] for i in range(len(text) - 3)).items():
+            if not run.endswith("  "):
+                for start in range(3):
+                    counts[run[start:]] += count
+                    counts[run[start:3] + "*"] += count
+        return counts
+
+    def _typos(self, word: str) -> Iterator[tuple[float, str]]:
+        """Known words one edit away. An edit that adds a letter is one of 26, so it costs more."""
+        last, any_letter = len(word) - 1, math.log(26)
+
+        def edit(known: str, cost: float, at_an_end: bool) -> tuple[float, str]:
+            cost += self.TYPO + math.log(4 * len(known)) + self.AT_AN_END * at_an_end
+            return self.costs[known] + cost, known
+
+        for i in range(len(word) + 1):
+            before, after = word[:i], word[i + 1 :]
+            for known in self._with_a_gap(len(word) + 1).get(f"{before}*{word[i:]}", ()):
+                yield edit(known, 0, i in (0, len(word)))
+            if i > last:
+                break
+            if last > 2 and before + after in self.costs:
+                repeated = before.endswith(word[i]) or after.startswith(word[i])
+                yield edit(before + after, 0 if repeated else any_letter, i in (0, last))
+            for known in self._with_a_gap(len(word)).get(f"{before}*{after}", ()):
+                yield edit(known, any_letter, i in (0, last))
+            if after and (known := before + after[0] + word[i] + after[1:]) in self.costs:
+                yield edit(known, 0, i in (0, last - 1))
+
+    def _with_a_gap(self, length: int) -> dict[str, list[str]]:
+        """The known words of one length, under each spelling with a `*` for one letter."""
+        if length not in self._shortened:
+            index: dict[str, list[str]] = {}
+            for word in [word for word in self.costs if len(word) == length]:
+                for i in range(length):
+                    index.setdefault(f"{word[:i]}*{word[i + 1 :]}", []).append(word)
+            self._shortened[length] = index
+        return self._shortened[length]
+
+    def _run_together(self, word: str) -> tuple[float, tuple[str, ...]]:
+        best: dict[int, tuple[float, tuple[str, ...]]] = {0: (-self.JOIN, ())}
+        for end in range(1, len(word) + 1):
+            ways = [
+                (cost + self.JOIN + self.costs[word[start:end]], (*parts, word[start:end]))
+                for start, (cost, parts) in best.items()
+                if word[start:end] in self.costs
+            ]
+            if ways:
+                best[end] = min(ways)
+        return best.get(len(word), (math.inf, ()))
+
+
+class Encoder:
+    """Turns texts into ids. `words[i]` has id `i`, and the list starts with `RESERVED`.
+
+    `fold_unicode` sees through look-alike and invisible characters. `rarity`, each word's −ln
+    frequency in tenths, turns on the recovery of misspelt, joined and split words; the first
+    `trained` words are those of the training text.
+    """
+
+    def __init__(
+        self,
+        words: Sequence[str],
+        max_tokens: int = MAX_TOKENS,
+        fold_unicode: bool = False,
+        rarity: Sequence[int] = (),
+        trained: int = 0,
+    ) -> None:
         self.words = list(words)
-        self.max_tokens = max_tokens
+        self.max_tokens, self.fold_unicode = max_tokens, fold_unicode
+        self.rarity, self.trained = list(rarity), trained
         self._ids = {word: i for i, word in enumerate(self.words)}
+        costs = {word: tenths / 10 for word, tenths in zip(self.words, self.rarity, strict=False)}
+        costs.pop(MASK, None)
+        self._speller = _Speller(costs)
+        self._is_fragment = _Memo(self._could_be_fragment)
         self._packed_ids_of = _Memo(self._pack_chunk)
 
     def encode(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray, list[int]]:
         """All ids end to end; the offsets that part them; the positions of texts that were cut."""
         look_up, limit = self._packed_ids_of.__getitem__, 4 * self.max_tokens
-        packed = [b"".join(map(look_up, text.split())) for text in texts]
+        chunks = self._mended_chunks if self.rarity else str.split
+        packed = [b"".join(map(look_up, chunks(text))) for text in texts]
         sizes = np.fromiter(map(len, packed), np.int64, len(packed))
         cut = np.flatnonzero(sizes > limit).tolist()
         for position in cut:
@@ -104,11 +231,49 @@ class Encoder:
         return pad(ids, offsets)
 
     def _pack_chunk(self, chunk: str) -> bytes:
-        ids = [self._ids.get(token, MASK_ID) for token in _tokenize_chunk(chunk)]
+        fold = self.fold_unicode and not chunk.isascii()
+        ids = []
+        for token in self._folded(chunk) if fold else _tokenize_chunk(chunk):
+            if token in self._ids or not self.rarity:
+                ids.append(self._ids.get(token, MASK_ID))
+            else:
+                reading = self._speller.read(token, capitalised=token.capitalize() in chunk)
+                ids += [self._ids.get(word, MASK_ID) for word in reading]
         return struct.pack(f"{len(ids)}i", *ids)
 
+    def _folded(self, chunk: str) -> tuple[str, ...]:
+        """The chunk's tokens, in plainer letters if that leaves fewer of them unknown."""
+        chunk = _INVISIBLE.sub("", chunk)
+        tokens = _tokenize_chunk(chunk)
+        if all(token in self._ids for token in tokens):
+            return tokens
+        plain = _JOINERS_AND_MARKS.sub("", unicodedata.normalize("NFKD", chunk))
+        spellings = (plain, plain.translate(_TO_LATIN), plain.translate(_TO_CYRILLIC))
+        return min(
+            (tokens, *(tuple(tokenize(spelling)) for spelling in spellings)),
+            key=lambda tokens: sum(token not in self._ids for token in tokens),
+        )
+
+    def _mended_chunks(self, text: str) -> list[str]:
+        """The text's chunks, with the halves of a split word put together."""
+        chunks = text.split()
+        doubts = list(map(self._is_fragment.__getitem__, chunks))
+        i = -1
+        for _ in range(doubts.count(True)):
+            i = doubts.index(True, i + 1)
+            for left in (i - 1, i):
+                pair = chunks[max(left, 0) : left + 2]
+                if len(pair) == 2 and all(pair) and self._speller.is_split(*map(str.lower, pair)):
+                    chunks[left : left + 2] = "", "".join(pair)
+                    break
+        return chunks
+
+    def _could_be_fragment(self, chunk: str) -> bool:
+        return chunk.isalpha() and self._ids.get(chunk.lower(), self.trained) >= self.trained
+
     def to_config(self) -> dict[str, Any]:
-        return {"version": VERSION, "max_tokens": self.max_tokens, "words": self.words}
+        names = ("max_tokens", "fold_unicode", "trained", "words", "rarity")
+        return {"version": VERSION, **{name: getattr(self, name) for name in names}}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Encoder":

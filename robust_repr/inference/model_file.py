@@ -46,6 +46,8 @@ def write(predictor: Predictor, path: PathLike) -> None:
         "settings": predictor.settings.to_dict(),
         "encoder": predictor.encoder.to_config(),
     }
+    if hasattr(predictor.network, "blueprint"):
+        manifest["network"] = predictor.network.blueprint
     model = predictor.keras_model()
     with atomic_path(path) as scratch:
         model.save(scratch)
@@ -63,8 +65,11 @@ def read(path: PathLike) -> Predictor:
             manifest = _manifest(archive, path)
             weights = archive.read(WEIGHTS)
         settings = Settings(**manifest["settings"])
-        encoder = Encoder.from_config(manifest["encoder"])
-        network = _network(manifest, settings, weights)
+        encoder = _encoder(manifest["encoder"], settings)
+        if settings.model == "cnn":
+            network = _network(manifest, settings, weights)
+        else:
+            network = _keras_network(manifest, encoder, weights)
         return Predictor(encoder, network, list(manifest["labels"]), settings)
     except (InputError, MemoryError, PermissionError):
         raise
@@ -98,6 +103,31 @@ def _network(manifest: dict[str, Any], settings: Settings, weights: bytes) -> Ne
     ):
         raise ValueError("its weights do not fit its vocabulary and labels")
     return FoldedCNN(arrays, settings.widths)
+
+
+def _encoder(config: dict[str, Any], settings: Settings) -> Encoder:
+    if settings.model != "transformer":
+        return Encoder.from_config(config)
+    from robust_repr.data.pieces import PieceEncoder
+
+    return PieceEncoder.from_config(config)
+
+
+def _keras_network(manifest: dict[str, Any], encoder: Encoder, weights: bytes) -> Network:
+    from robust_repr.inference.keras_network import KerasNetwork
+
+    blueprint = manifest["network"]
+    sizes = blueprint["vocabulary_size"], blueprint["num_classes"]
+    if sizes != (len(encoder.words), len(manifest["labels"])):
+        raise ValueError("its weights do not fit its vocabulary and labels")
+    with h5py.File(io.BytesIO(weights)) as file:
+        names: list[str] = []
+        file.visit_links(names.append)
+        for name in names:  # Keras reads the file itself, so first see that it holds only arrays.
+            hard = isinstance(file.get(name, getlink=True), h5py.HardLink)
+            if not (hard and isinstance(file[name], h5py.Group)):
+                _array(file, name)
+    return KerasNetwork.build(blueprint, weights)
 
 
 def _array(file: h5py.File, name: str) -> np.ndarray:

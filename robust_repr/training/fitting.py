@@ -1,5 +1,8 @@
 """From labelled texts to a `Predictor`. Every command and the estimator train through here."""
 
+import dataclasses
+import functools
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,12 +11,14 @@ import numpy as np
 
 from robust_repr.data.examples import Examples
 from robust_repr.data.tokens import RESERVED, Encoder
-from robust_repr.errors import InputError
+from robust_repr.errors import InputError, InputWarning
 from robust_repr.inference.predictor import Predictor, warn_of_cut
 from robust_repr.models import architectures
-from robust_repr.plugins import load_function
 from robust_repr.settings import Settings
+from robust_repr.training import penalties
 from robust_repr.training.batches import Encoded, steps_per_epoch, training_batches
+from robust_repr.training.calibration import fit_temperature
+from robust_repr.training.devices import device_scope
 from robust_repr.training.lazy_adam import LazyAdam
 from robust_repr.training.monitor import KeepBest, Progress
 from robust_repr.training.regularizer import RobustRegularizer
@@ -47,8 +52,38 @@ def fit_predictor(
             f"A classifier needs at least two classes, but the training labels are {labels}. "
             "Add examples of another class, or check which column holds the labels."
         )
+    device_scope(settings.devices)  # First: devices are fixed once TensorFlow has run.
     if vectors is None:
-        vectors = vectors_for_texts(train.texts, settings)
+        vectors = vectors_for_texts([*train.texts, *validation.texts], settings)
+    encoder, best = _fit_once(train, validation, watched, labels, settings, vectors, progress)
+    history, best_epoch, temperature = best.history, best.best_epoch, 1.0
+    if settings.calibrate and len(validation):
+        temperature = fit_temperature(best.best_logits, best.validation.classes)
+    if settings.refit and len(validation):
+        del best  # It holds a whole model and its optimiser.
+        names = ("texts", "labels", "rows")
+        both = Examples(*(getattr(train, name) + getattr(validation, name) for name in names))
+        fixed = dataclasses.replace(settings, epochs=best_epoch)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", InputWarning)  # The first pass has given them all.
+            encoder, best = _fit_once(both, both.take([]), None, labels, fixed, vectors, progress)
+
+    *body, head, head_bias = best.best_weights
+    weights = [*body, head / temperature, head_bias / temperature]
+    network = architectures.finished_network(weights, settings)
+    return Fitted(Predictor(encoder, network, labels, settings), history, best_epoch)
+
+
+def _fit_once(
+    train: Examples,
+    validation: Examples,
+    watched: Examples | None,
+    labels: list[Any],
+    settings: Settings,
+    vectors: Vectors | None,
+    progress: bool,
+) -> tuple[Encoder, KeepBest]:
+    """The encoder, and the record of training, whose best weights cover all its words."""
     vocabulary = build_vocabulary(train.texts, settings, vectors)
     parts = [train, validation] if watched is None else [train, validation, watched]
     encoded = [_encode(part, vocabulary.encoder, labels) for part in parts]
@@ -60,7 +95,8 @@ def fit_predictor(
         present[ids] = True
     encoded = [part.renumbered(np.cumsum(present, dtype=np.int32) - 1) for part in encoded]
 
-    model = architectures.build_model(settings, vocabulary.table[present], len(labels))
+    with device_scope(settings.devices):
+        model = architectures.build_model(settings, vocabulary.table[present], len(labels))
     best = KeepBest(
         lambda model: architectures.live_network(model, settings),
         encoded[1],
@@ -73,29 +109,28 @@ def fit_predictor(
     table = vocabulary.table.astype(np.float16)  # Halves the file; done now so saving is exact.
     table[present] = weights[position]
     weights[position] = table
-    network = architectures.finished_network(weights, settings)
-    predictor = Predictor(vocabulary.encoder, network, labels, settings)
-    return Fitted(predictor, best.history, best.best_epoch)
+    return vocabulary.encoder, best
 
 
 def _train(
     model: keras.Model, data: Encoded, settings: Settings, callbacks: list[keras.callbacks.Callback]
 ) -> None:
-    penalty = settings.penalty
-    if isinstance(penalty, str) and ":" in penalty:
-        penalty = load_function(penalty)
-    trainer = RobustRegularizer(
-        model, layer=settings.penalty_layer, lambda_=settings.lambda_, penalty=penalty
-    )
-    trainer.compile(
-        optimizer=LazyAdam(settings.learning_rate),
-        loss=keras.losses.SparseCategoricalCrossentropy(from_logits=True),
-        metrics=[keras.metrics.SparseCategoricalAccuracy(name="accuracy")],
-        jit_compile=False,  # XLA would compile again for each length of batch.
-    )
+    steps, penalty = steps_per_epoch(data, settings), settings.penalty
+    if penalty == "adversarial":
+        penalty = functools.partial(penalties.adversarial, epsilon=settings.epsilon)
+    with device_scope(settings.devices):
+        trainer = RobustRegularizer(
+            model, layer=settings.penalty_layer, lambda_=settings.lambda_, penalty=penalty
+        )
+        trainer.compile(
+            optimizer=LazyAdam(architectures.learning_rate(settings, steps)),
+            loss=keras.losses.SparseCategoricalCrossentropy(from_logits=True),
+            metrics=[keras.metrics.SparseCategoricalAccuracy(name="accuracy")],
+            jit_compile=False,  # XLA would compile again for each length of batch.
+        )
     trainer.fit(
         training_batches(data, settings),
-        steps_per_epoch=steps_per_epoch(data, settings),
+        steps_per_epoch=steps,
         epochs=settings.epochs,
         callbacks=callbacks,
         shuffle=False,

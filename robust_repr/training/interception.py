@@ -76,8 +76,8 @@ class Recording:
             yield
         if not self.tensors:
             raise InputError(
-                f"No floating-point tensor passed {self.site}: the layer is not called, runs inside "
-                "a loop, or handles integers. Choose another with layer=."
+                f"No floating-point tensor passed {self.site}: the layer is not called, runs "
+                "inside a loop, or handles integers. Choose another with layer=."
             )
 
     @contextlib.contextmanager

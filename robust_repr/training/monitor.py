@@ -13,9 +13,11 @@ from tqdm import tqdm
 from robust_repr.errors import InputError
 from robust_repr.inference.network import Network, softmax
 from robust_repr.settings import Settings
+from robust_repr.training.averaging import WeightAverage
 from robust_repr.training.batches import Encoded
 
 _SCORING_BATCH = 2048
+_AVERAGED_PER_EPOCH = 6
 
 
 def logits_of(network: Network, data: Encoded) -> np.ndarray:
@@ -53,13 +55,21 @@ class KeepBest(keras.callbacks.Callback):
         self.validation, self.watched = validation, watched
         self.history: list[dict[str, float]] = []
         self.best_weights: list[np.ndarray] = []
+        self.best_logits = np.empty((0, 0))
         self.best_epoch = 0
+        self._average = WeightAverage()
         self._best_score = (-math.inf, -math.inf)
         self._best_likelihood, self._likeliest_epoch = -math.inf, 0
         self._seconds = self._epoch_began = 0.0
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         self._epoch_began = time.perf_counter()
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        steps = self.params["steps"]
+        interval = math.ceil(steps / _AVERAGED_PER_EPOCH)
+        if self.settings.average_weights and (steps - 1 - batch) % interval == 0:
+            self._average.add(self.model.model.get_weights())
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         self._seconds += time.perf_counter() - self._epoch_began
@@ -76,22 +86,28 @@ class KeepBest(keras.callbacks.Callback):
             "val_accuracy": math.nan,
             "val_loss": math.nan,
         }
-        network = self.as_network(self.model.model)
+        model = self.model.model
+        latest = model.get_weights()
+        if self.settings.average_weights:
+            model.set_weights(self._average.weights)
+        network, logits = self.as_network(model), self.best_logits
         if self.watched is not None:
-            logits = logits_of(network, self.watched)
-            record["test_accuracy"] = score(logits, self.watched.classes)[0]
+            watched = score(logits_of(network, self.watched), self.watched.classes)
+            record["test_accuracy"] = watched[0]
         current = (float(epoch), 0.0)
         if len(self.validation):
             logits, balanced = logits_of(network, self.validation), self.settings.class_weight
             accuracy, loss = score(logits, self.validation.classes, balanced == "balanced")
             record.update(val_accuracy=accuracy, val_loss=loss)
             current = (accuracy, -loss)
+        if self.settings.average_weights:
+            model.set_weights(latest)
         self.history.append(record)
         logs["val_accuracy"] = record["val_accuracy"]
 
         if current > self._best_score:
             self._best_score, self.best_epoch = current, epoch + 1
-            self.best_weights = self.model.model.get_weights()
+            self.best_weights, self.best_logits = self._average.weights or latest, logits
         if current[1] > self._best_likelihood:
             self._best_likelihood, self._likeliest_epoch = current[1], epoch + 1
         if epoch + 1 - max(self.best_epoch, self._likeliest_epoch) >= self.settings.patience:

@@ -46,8 +46,8 @@ def jacobian(probe: Probe) -> tf.Tensor:
     size = y.shape[1]
     if size is None or size > MOST_EXACT_OUTPUTS:
         raise InputError(
-            f"The exact Jacobian needs a fixed number of outputs, at most {MOST_EXACT_OUTPUTS}, and "
-            f"this model has {size or 'a varying number'}. Use the penalty jacobian_projection."
+            f"The exact Jacobian needs a fixed number of outputs, at most {MOST_EXACT_OUTPUTS}, "
+            f"and this model has {size or 'a varying number'}. Use the penalty jacobian_projection."
         )
     rows = [probe.pull_back(tf.zeros_like(y) + e) for e in tf.unstack(tf.eye(size, dtype=y.dtype))]
     return safe_norm(tf.concat(rows, axis=1))

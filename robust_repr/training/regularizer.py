@@ -73,7 +73,7 @@ class RobustRegularizer(keras.Model):
             objective, y_pred = self._objective(x, y, sample_weight, training=True)
             objective = self.optimizer.scale_loss(objective)
         weights = self.trainable_weights
-        with second_derivatives.explained(self.model):
+        with second_derivatives.checked(self.model, objective):
             gradients = outer.gradient(objective, weights)
         self.optimizer.apply_gradients(zip(gradients, weights, strict=True))
         return self.compute_metrics(x, y, y_pred, sample_weight)
@@ -139,6 +139,17 @@ class RobustRegularizer(keras.Model):
         if replica is None or replica.num_replicas_in_sync == 1:
             return count, 1.0
         return count, count / replica.all_reduce("SUM", count)
+
+    def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
+        # Keras averages the replicas' first batches to learn their shapes, and fails if they are
+        # uneven. One replica's batch will do.
+        if self._distribute_strategy is not None and iterator is not None:
+            batch = next(next(iter(iterator))[-1])
+            iterator, data_batch = (
+                None,
+                self._distribute_strategy.experimental_local_results(batch)[0],
+            )
+        super()._maybe_symbolic_build(iterator=iterator, data_batch=data_batch)
 
     def _start_recording(self, x: Any) -> Recording:
         if self._site is None:  # Which layers have weights shows only once the model is built.

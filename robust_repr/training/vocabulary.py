@@ -43,6 +43,11 @@ def coverage(counts: Counter[str], vectors: Vectors) -> tuple[float, float]:
 
 def build_vocabulary(texts: list[str], settings: Settings, vectors: Vectors | None) -> Vocabulary:
     """The training words, commonest first, then the vectors' commonest other words."""
+    if settings.model == "transformer":
+        from robust_repr.models.pretrained import load_pretrained
+
+        pretrained = load_pretrained(settings.pretrained)
+        return Vocabulary(pretrained.encoder, pretrained.table)
     counts = count_words(texts)
     words = [*RESERVED, *(word for word, _ in counts.most_common())]
     trained = len(words)
@@ -60,7 +65,17 @@ def build_vocabulary(texts: list[str], settings: Settings, vectors: Vectors | No
         rows = np.array([vectors.index.get(word, -1) for word in words])
         table[rows >= 0] = vectors.matrix[rows[rows >= 0]]
     table[: len(RESERVED)] = 0
-    return Vocabulary(Encoder(words), table)
+    rarity = _rarity(words, counts, vectors) if settings.recover_words else []
+    encoder = Encoder(words, fold_unicode=settings.fold_unicode, rarity=rarity, trained=trained)
+    return Vocabulary(encoder, table)
+
+
+def _rarity(words: list[str], counts: Counter[str], vectors: Vectors | None) -> list[int]:
+    """−10 ln of each word's frequency: mostly in the training text, partly by Zipf's law."""
+    ranks = {word: rank for rank, word in enumerate(vectors.common if vectors else ())}
+    here = np.array([counts[word] for word in words]) / max(counts.total(), 1)
+    general = 0.1 / (10 + np.array([ranks.get(word, 1e6) for word in words]))
+    return np.rint(-10 * np.log(0.8 * here + 0.2 * general)).astype(int).tolist()
 
 
 def _warn_of_poor_fit(counts: Counter[str], vectors: Vectors) -> None:
