@@ -15,7 +15,8 @@ from robust_repr.training import layer_paths
 def checked(model: keras.Model, objective: tf.Tensor) -> Iterator[None]:
     """Wraps the outer backward pass. That is traced before any weight moves, so this is free."""
     if not tf.executing_eagerly() and (opaque := _gradient_made_in_numpy(objective)):
-        raise _refusal(model, opaque.type, [opaque])
+        custom = [op for op in opaque.graph.get_operations() if op.type == "IdentityN"]
+        raise _refusal(model, opaque.type, custom if len(custom) == 1 else [])
     try:
         yield
     except LookupError as error:
@@ -36,7 +37,8 @@ def _gradient_made_in_numpy(objective: tf.Tensor) -> tf.Operation | None:
             continue
         seen.add(op)
         inputs = [tensor.op for tensor in op.inputs if tensor.dtype.is_floating]
-        if inputs and op.type.startswith("PyFunc") and "gradient_tape/" in op.name:
+        # The forward pass runs in the layers' name scopes, and a custom gradient in none.
+        if inputs and op.type.startswith("PyFunc") and "/" not in op.name:
             return op
         waiting += inputs
     return None
