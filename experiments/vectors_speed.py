@@ -15,12 +15,15 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from operator import itemgetter
 from pathlib import Path
 
 from gensim.models import Word2Vec
 
+import robust_repr.vectors.corpus  # noqa: F401 (loaded before the clock starts, as gensim is)
 from robust_repr.cli.main import main as command
 from robust_repr.data.tokens import tokenize
+from robust_repr.vectors.settings import SkipGramSettings
 from robust_repr.vectors.skipgram import available_cores
 
 MIN_COUNT = 5
@@ -135,10 +138,22 @@ def peak_mb() -> float:
 def report(rows: list[dict]) -> str:
     first = rows[0]
     lines = ["| Thousand tokens a second | Ours | gensim | Ratio |", "| --- | --- | --- | --- |"]
-    for title, column in (("Training alone", "training_seconds"), ("File to file", "seconds")):
+    default = SkipGramSettings().epochs
+
+    def projected(row: dict) -> float:
+        once = row["seconds"] - row["training_seconds"]
+        return row["training_seconds"] + once * row["epochs"] / default
+
+    times = {
+        "Training alone": itemgetter("training_seconds"),
+        "File to file": itemgetter("seconds"),
+    }
+    if first["epochs"] != default:
+        times[f"File to file, projected to the default {default} epochs"] = projected
+    for title, seconds in times.items():
         ours, peer = (
             [
-                row["tokens"] * row["epochs"] / row[column] / 1000
+                row["tokens"] * row["epochs"] / seconds(row) / 1000
                 for row in rows
                 if (row["test"], row["who"]) == ("speed", who)
             ]

@@ -14,7 +14,7 @@ from gensim.models import KeyedVectors, Word2Vec
 from gensim.models.callbacks import CallbackAny2Vec
 from tqdm import tqdm
 
-from robust_repr.data.tokens import tokenize
+from robust_repr.data.tokens import _Memo, tokenize
 from robust_repr.errors import InputError
 from robust_repr.output import PathLike, atomic_path
 from robust_repr.vectors.settings import SkipGramSettings
@@ -22,7 +22,7 @@ from robust_repr.vectors.settings import SkipGramSettings
 # gensim fills a batch with lines until it passes 10,000 tokens, then drops the known words beyond
 # that. Short lines, each padded by an eighth with a token that it does not know, never lose any.
 _LINE_TOKENS = 1000
-_PADDING = " -------"
+_PADDING = "------- "
 _CODE_BYTES = len(_PADDING)
 _WORDS_PER_WORKER = 100_000  # On less, the workers' batches would overlap noticeably.
 
@@ -58,18 +58,18 @@ def train_skipgram(
 
 
 def write_tokens(texts: Iterable[str], path: Path, *, progress: bool = False) -> TokenFile:
-    counts: Counter[str] = Counter()
     codes = _Codes()
+    codes_of = _Memo(lambda chunk: "".join([codes[token] + " " for token in tokenize(chunk)]))
+    size = _LINE_TOKENS * _CODE_BYTES
     bar = tqdm(desc="Reading", unit=" tokens", unit_scale=True, disable=None if progress else True)
     try:
         with bar, open(path, "w", encoding="ascii", newline="") as file:
-            for tokens in map(tokenize, texts):
-                counts.update(tokens)
-                for start in range(0, len(tokens), _LINE_TOKENS):
-                    line = tokens[start : start + _LINE_TOKENS]
-                    padding = _PADDING * (len(line) // 8 + 1)
-                    file.write(f"{' '.join(map(codes.__getitem__, line))}{padding}\n")
-                bar.update(len(tokens))
+            for text in texts:
+                coded = "".join(map(codes_of.__getitem__, text.split()))
+                for start in range(0, len(coded), size):
+                    line = coded[start : start + size]
+                    file.write(f"{line}{_PADDING * (len(line) // _CODE_BYTES // 8)}-------\n")
+                bar.update(len(coded) // _CODE_BYTES)
     except OSError as error:
         if error.filename:  # A file of the corpus, which the message names already.
             raise
@@ -77,7 +77,17 @@ def write_tokens(texts: Iterable[str], path: Path, *, progress: bool = False) ->
             f"Cannot keep the tokenised corpus in {path.parent}: {error.strerror or error}. "
             "It takes about 9 bytes a token; set TMPDIR to a folder with room."
         ) from error
-    return TokenFile(path, counts, codes)
+    return TokenFile(path, _count(path, codes), codes)
+
+
+def _count(path: Path, codes: dict[str, str]) -> Counter[str]:
+    """A code and its space are eight bytes, so NumPy can count them as integers."""
+    found: Counter[bytes] = Counter()
+    with open(path, "rb") as file:
+        while block := file.read(_CODE_BYTES << 19):
+            keys, counts = np.unique(np.frombuffer(block, np.uint64), return_counts=True)
+            found.update(dict(zip(keys.view("S8").tolist(), counts.tolist(), strict=True)))
+    return Counter({word: found[f"{code} ".encode()] for word, code in codes.items()})
 
 
 def train_on_tokens(
