@@ -19,12 +19,7 @@ from experiments import grid
 from robust_repr import runtime
 from robust_repr.output import write_csv
 
-# The authors' penalty is 32‖∂L/∂h‖², so λ = 0.001 there is nearest in size to Equation 1's 0.01.
-AUTHORS = [
-    {"penalty": "authors", "lambda_": 0.001},
-    {"penalty": "authors", "lambda_": 0.01},
-    {"penalty": "authors", "lambda_": 0.01, "beta": 0.5},
-]
+AUTHORS = [{"penalty": "authors", "lambda_": 0.01, "beta": beta} for beta in (0.0, 0.5)]
 SLOW = {"learning_rate": 1e-4, "epochs": 60, "patience": 5}
 
 
@@ -43,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         parts = {part: runs[-1:] for part, runs in parts.items()}
     else:
         parts["penalty"] += grid.runs(options, "mr", AUTHORS)
-        parts["schedule"] += grid.runs(options, "mr", slow, folds=3, track_test=True)
+        parts["schedule"] += grid.runs(options, "mr", slow, folds=2, track_test=True)
         parts["schedule"] += grid.runs(
             options, "mr", slow, test_dataset="cr", seeds=2, noises=clean, track_test=True
         )

@@ -61,8 +61,8 @@ def prepare(runs: Sequence[Run]) -> list[Job]:
         settings = changed_settings(run.settings) | {"vectors": fingerprint}
         if callable(run.settings.penalty):
             settings["penalty"] = functions.fingerprint(run.settings.penalty)
-        if os.path.isdir(settings.get("pretrained", "")):
-            settings["pretrained"] = hash_folder(Path(settings["pretrained"]))
+        if "pretrained" in settings and os.path.isdir(run.settings.pretrained):
+            settings["pretrained"] = hash_folder(Path(run.settings.pretrained))
         names = {"dataset": split.dataset, "test_dataset": split.test_dataset, "fold": split.fold}
         configuration = names | {
             "revision": training.REVISION,
