@@ -44,8 +44,8 @@ def versions() -> dict[str, str]:
 def _keep_freed_memory() -> None:
     """glibc hands large blocks back to the system, so each step would fault them in again."""
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold, arena_max = -1, -3, -8
-        options = {trim_threshold: 128 << 20, mmap_threshold: 16 << 20, arena_max: 1}
+        trim_threshold, mmap_max, arena_max = -1, -4, -8
+        options = {trim_threshold: 128 << 20, mmap_max: 0, arena_max: 1}
         for option, value in options.items():
             ctypes.CDLL(None).mallopt(option, value)
 
