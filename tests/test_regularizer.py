@@ -178,9 +178,9 @@ def subclassed():
 def test_each_way_of_naming_h_survives_a_reload(make, layer):
     net = make()
     expected = norms(by_hand(net.get_weights())[1]).mean()
-    config = RobustRegularizer(net, layer(net)).get_config()
+    config = keras.saving.serialize_keras_object(RobustRegularizer(net, layer(net)))
     with keras.saving.custom_object_scope({"Encoder": Encoder}):
-        model = RobustRegularizer.from_config(config)
+        model = keras.saving.deserialize_keras_object(config)
     model.model.set_weights(net.get_weights())
     model.compile("sgd", LOSS, run_eagerly=True)
     assert step(model)["penalty"] == pytest.approx(expected, rel=1e-5)

@@ -101,7 +101,7 @@ def to_config(penalty: Penalty) -> dict[str, Any]:
     """A penalty's name and the keywords of a `functools.partial`; never its code."""
     options = {}
     if isinstance(penalty, functools.partial):
-        penalty, options = penalty.func, dict(penalty.keywords)
+        options, penalty = dict(penalty.keywords), penalty.func
     if isinstance(penalty, _Absent):
         return {"name": penalty.name, "own": True, "options": options}
     name = keras.saving.get_registered_name(

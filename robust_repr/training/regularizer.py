@@ -1,7 +1,7 @@
 """Training any Keras model on L + λ‖∂L/∂h‖₂ (Li, Cohn and Baldwin, 2016, Equation 1)."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import keras
 import tensorflow as tf
@@ -14,7 +14,7 @@ from robust_repr.training.interception import Recording, Site
 from robust_repr.training.probe import Probe
 
 CONFIG_VERSION = 1
-Layers = str | keras.Layer | Sequence[str | keras.Layer] | None
+Layers: TypeAlias = str | keras.Layer | Sequence[str | keras.Layer] | None
 
 
 @keras.saving.register_keras_serializable(package="robust_repr")
@@ -55,8 +55,10 @@ class RobustRegularizer(keras.Model):
         super().__init__(**{"dtype": model.dtype_policy, "autocast": False, **kwargs})
         self.model = model
         self._penalty = penalties.get(penalty)
-        self._layers_given = layer is not None
         self._site = None if layer is None and not model.built else self._find_site(layer)
+        self._layer_names: list[str] | None = None
+        if self._site is not None and layer is not None:
+            self._layer_names = [layer_paths.stable_name(model, one) for one in self._site.layers]
         self._lambda = self.add_weight(
             shape=(), initializer="zeros", trainable=False, autocast=False, name="lambda"
         )
@@ -154,7 +156,7 @@ class RobustRegularizer(keras.Model):
     def _start_recording(self, x: Any) -> Recording:
         if self._site is None:  # Which layers have weights shows only once the model is built.
             self.model(x, training=False)
-            self._site = self._find_site(None)
+            self._site = self._find_site(self._layer_names)
         return Recording(self._site)
 
     def _find_site(self, layer: Layers) -> Site:
@@ -171,13 +173,12 @@ class RobustRegularizer(keras.Model):
         return Site(layers, dropouts=dropouts)
 
     def get_config(self) -> dict[str, Any]:
-        layers = self._site.layers if self._site and self._layers_given else ()
         return {
             "version": CONFIG_VERSION,
             "name": self.name,
             "dtype": keras.dtype_policies.serialize(self.dtype_policy),
             "model": keras.saving.serialize_keras_object(self.model),
-            "layer": [layer_paths.stable_name(self.model, layer) for layer in layers] or None,
+            "layer": self._layer_names and list(self._layer_names),
             "lambda_": self.lambda_,
             "penalty": penalties.to_config(self._penalty),
         }
@@ -188,7 +189,15 @@ class RobustRegularizer(keras.Model):
         if config.pop("version") > CONFIG_VERSION:
             raise InputError("This model was saved by a newer robust_repr. Upgrade to load it.")
         model = keras.saving.deserialize_keras_object(config.pop("model"))
-        return cls(model, penalty=penalties.from_config(config.pop("penalty")), **config)
+        names, penalty = config.pop("layer"), penalties.from_config(config.pop("penalty"))
+        # From 3.16, Keras may build the model only later, so some layers may not exist yet.
+        wrapper = cls(model, names if model.built else None, penalty=penalty, **config)
+        wrapper._layer_names = names
+        return wrapper
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        self.built = self.model.built  # Or Keras would not restore the optimiser's state.
+        super().compile_from_config(config)
 
     def get_build_config(self) -> None:
         """None: the wrapped model stores its own."""
