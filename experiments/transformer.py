@@ -1,4 +1,4 @@
-"""all-MiniLM-L6-v2 fine-tuned on binary SST, with and without masking in training.
+"""all-MiniLM-L6-v2 fine-tuned on binary SST, with masking in training.
 
 Validation data picks the epoch. Runs that transformer.csv already holds are not repeated.
 """
@@ -17,7 +17,7 @@ from robust_repr.data.examples import Split
 from robust_repr.noise import apply_noise
 from robust_repr.settings import Settings
 
-RUNS = ({"train_mask": 0.2, "epochs": 4}, {"train_mask": 0.0, "epochs": 3})
+RUNS = ({"train_mask": 0.2, "epochs": 4},)
 LAMBDA = 0.01
 ALPHA = 0.3
 DRAWS = 3  # Of the noise, for each model.

@@ -52,13 +52,14 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         pretrained: str | None = None,
         devices: int | None = None,
         train_mask: float | None = None,
-        vector_dropout: float | None = None,
         epsilon: float | None = None,
         average_weights: bool | None = None,
         refit: bool | None = None,
         calibrate: bool | None = None,
+        naive_bayes: float | None = None,
         fold_unicode: bool | None = None,
         recover_words: bool | None = None,
+        blend_typos: bool | None = None,
         random_state: int | np.random.RandomState | None = 0,
         verbose: bool = False,
     ) -> None:
@@ -81,13 +82,14 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.pretrained = pretrained
         self.devices = devices
         self.train_mask = train_mask
-        self.vector_dropout = vector_dropout
         self.epsilon = epsilon
         self.average_weights = average_weights
         self.refit = refit
         self.calibrate = calibrate
+        self.naive_bayes = naive_bayes
         self.fold_unicode = fold_unicode
         self.recover_words = recover_words
+        self.blend_typos = blend_typos
         self.random_state = random_state
         self.verbose = verbose
 

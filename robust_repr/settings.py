@@ -12,6 +12,11 @@ from robust_repr.errors import InputError
 
 MODELS = ("cnn", "bilstm", "transformer")
 PENALTIES = ("l2", "authors", "jacobian", "jacobian_projection", "adversarial")
+# The ingredients that an architecture cannot use. A recipe leaves them out for it.
+UNFIT = {
+    "bilstm": ("naive_bayes",),
+    "transformer": ("naive_bayes", "fold_unicode", "recover_words", "blend_typos"),
+}
 
 
 def _setting(default: Any, help: str, **rules: Any) -> Any:
@@ -60,19 +65,23 @@ class Settings:
     )
     devices: int = _setting(1, "Devices to train on, through MirroredStrategy.", least=1)
     train_mask: float = _setting(0.0, "Share of words masked in training.", least=0, below=1)
-    vector_dropout: float = _setting(0.0, "Dropout rate on the CNN's vectors.", least=0, below=1)
     epsilon: float = _setting(1.0, "Length of the step of --penalty=adversarial.", above=0)
     average_weights: bool = _setting(False, "Keep a running average of the weights.")
     refit: bool = _setting(False, "Once the epoch is known, train again with the validation data.")
     calibrate: bool = _setting(False, "Fit the confidence to accuracy on validation data.")
+    naive_bayes: float = _setting(0.0, "Weight of a naive Bayes vote beside the CNN.", least=0)
     fold_unicode: bool = _setting(False, "See through look-alike and invisible characters.")
     recover_words: bool = _setting(False, "Read misspelt, joined and split words as known ones.")
+    blend_typos: bool = _setting(False, "Move a word's vector toward words it may be a typo of.")
 
     def __post_init__(self) -> None:
         for spec in dataclasses.fields(self):
             object.__setattr__(self, spec.name, _checked(spec, getattr(self, spec.name)))
         if isinstance(self.penalty, str) and ":" not in self.penalty:
             _check_choice("penalty", self.penalty, (*PENALTIES, "file.py:function"))
+        for name in UNFIT.get(self.model, ()):
+            if getattr(self, name):
+                raise InputError(f"{name} does not apply to the {self.model}. Leave it out.")
 
     @classmethod
     def resolve(cls, recipe: str = "paper", **explicit: Any) -> "Settings":
@@ -81,8 +90,10 @@ class Settings:
         _check_choice("recipe", recipe, tuple(RECIPES))
         for name in given:
             _check_choice("A setting", name, tuple(spec.name for spec in dataclasses.fields(cls)))
-        for_model = MODEL_PRESETS.get(given.get("model", "cnn"), {})
-        return cls(recipe=recipe, **{**RECIPES[recipe], **for_model, **given})
+        model = given.get("model", "cnn")
+        _check_choice("model", model, MODELS)
+        preset = {k: v for k, v in RECIPES[recipe].items() if k not in UNFIT.get(model, ())}
+        return cls(recipe=recipe, **{**preset, **MODEL_PRESETS.get(model, {}), **given})
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values for JSON. A penalty function is recorded by its name only."""
@@ -93,7 +104,18 @@ class Settings:
         return {**values, "widths": list(self.widths)}
 
 
-RECIPES: dict[str, dict[str, Any]] = {"paper": {}, "robust": {}}
+RECIPES: dict[str, dict[str, Any]] = {
+    "paper": {},
+    "robust": {
+        "naive_bayes": 1.0,
+        "refit": True,
+        "calibrate": True,
+        "fold_unicode": True,
+        "recover_words": True,
+        "blend_typos": True,
+        "extra_words": 80_000,
+    },
+}
 
 # What an architecture needs whatever the recipe.
 MODEL_PRESETS: dict[str, dict[str, Any]] = {

@@ -86,16 +86,17 @@ class _Memo(dict[str, Any]):
 _tokens_of = _Memo(_tokenize_chunk)
 
 
-class _Speller:
+class Speller:
     """Finds the likeliest reading of an unknown word: a typo, words run together, or a new word.
 
     Each reading has a cost, its improbability in nats. A new word costs what a model of letter
     sequences says, so one that is spelt like a real word or name is left alone.
     """
 
-    TYPO, JOIN, SPLIT, NEW_WORD = 1.0, 3.0, 4.0, 4.0  # The cost of each happening at all.
+    JOIN, SPLIT, NEW_WORD = 8.0, 4.0, 5.0  # The cost of each happening, beside a typo.
     AT_AN_END = 1.5  # People slip less at a word's first and last letters.
-    CAPITAL = 3.0  # How much cheaper a new word is when it is written as a name.
+    CAPITAL = 4.0  # How much cheaper a new word is when it is written as a name.
+    AFFIX = 4.0  # How much cheaper a new word is when it differs from a known one at an end.
     LONGEST = 40
 
     def __init__(self, costs: dict[str, float]) -> None:
@@ -105,9 +106,14 @@ class _Speller:
     def read(self, word: str, capitalised: bool) -> tuple[str, ...]:
         if not (2 < len(word) <= self.LONGEST and word.isalpha()):
             return (word,)
-        readings = [(cost, (known,)) for cost, known in self._typos(word)]
-        readings.append(self._run_together(word))
-        readings.append((self.cost(word) - self.CAPITAL * capitalised, (word,)))
+        readings = [
+            self._run_together(word),
+            (self.cost(word) - self.CAPITAL * capitalised, (word,)),
+        ]
+        if typos := list(self.typos(word)):
+            cost, known = min(typos)
+            inner = (known[0], known[-1]) == (word[0], word[-1])
+            readings.append((cost if inner else cost + self.AFFIX, (known,)))
         return min(readings)[1]
 
     def is_split(self, left: str, right: str) -> bool:
@@ -140,12 +146,12 @@ class _Speller:
                     counts[run[start:3] + "*"] += count
         return counts
 
-    def _typos(self, word: str) -> Iterator[tuple[float, str]]:
+    def typos(self, word: str) -> Iterator[tuple[float, str]]:
         """Known words one edit away. An edit that adds a letter is one of 26, so it costs more."""
         last, any_letter = len(word) - 1, math.log(26)
 
         def edit(known: str, cost: float, at_an_end: bool) -> tuple[float, str]:
-            cost += self.TYPO + math.log(4 * len(known)) + self.AT_AN_END * at_an_end
+            cost += math.log(4 * len(known)) + self.AT_AN_END * at_an_end
             return self.costs[known] + cost, known
 
         for i in range(len(word) + 1):
@@ -188,9 +194,9 @@ class _Speller:
 class Encoder:
     """Turns texts into ids. `words[i]` has id `i`, and the list starts with `RESERVED`.
 
-    `fold_unicode` sees through look-alike and invisible characters. `rarity`, each word's −ln
-    frequency in tenths, turns on the recovery of misspelt, joined and split words; the first
-    `trained` words are those of the training text.
+    `fold_unicode` sees through look-alike and invisible characters. `recover_words` mends
+    misspelt, joined and split words, guided by `rarity`, each word's −ln frequency in tenths. The
+    first `trained` words are those of the training text.
     """
 
     def __init__(
@@ -198,23 +204,24 @@ class Encoder:
         words: Sequence[str],
         max_tokens: int = MAX_TOKENS,
         fold_unicode: bool = False,
+        recover_words: bool = False,
         rarity: Sequence[int] = (),
         trained: int = 0,
     ) -> None:
         self.words = list(words)
         self.max_tokens, self.fold_unicode = max_tokens, fold_unicode
-        self.rarity, self.trained = list(rarity), trained
+        self.recover_words, self.rarity, self.trained = recover_words, list(rarity), trained
         self._ids = {word: i for i, word in enumerate(self.words)}
         costs = {word: tenths / 10 for word, tenths in zip(self.words, self.rarity, strict=False)}
         costs.pop(MASK, None)
-        self._speller = _Speller(costs)
+        self.speller = Speller(costs)
         self._is_fragment = _Memo(self._could_be_fragment)
         self._packed_ids_of = _Memo(self._pack_chunk)
 
     def encode(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray, list[int]]:
         """All ids end to end; the offsets that part them; the positions of texts that were cut."""
         look_up, limit = self._packed_ids_of.__getitem__, 4 * self.max_tokens
-        chunks = self._mended_chunks if self.rarity else str.split
+        chunks = self._mended_chunks if self.recover_words else str.split
         packed = [b"".join(map(look_up, chunks(text))) for text in texts]
         sizes = np.fromiter(map(len, packed), np.int64, len(packed))
         cut = np.flatnonzero(sizes > limit).tolist()
@@ -234,10 +241,10 @@ class Encoder:
         fold = self.fold_unicode and not chunk.isascii()
         ids = []
         for token in self._folded(chunk) if fold else _tokenize_chunk(chunk):
-            if token in self._ids or not self.rarity:
+            if token in self._ids or not self.recover_words:
                 ids.append(self._ids.get(token, MASK_ID))
             else:
-                reading = self._speller.read(token, capitalised=token.capitalize() in chunk)
+                reading = self.speller.read(token, capitalised=token.capitalize() in chunk)
                 ids += [self._ids.get(word, MASK_ID) for word in reading]
         return struct.pack(f"{len(ids)}i", *ids)
 
@@ -263,7 +270,7 @@ class Encoder:
             i = doubts.index(True, i + 1)
             for left in (i - 1, i):
                 pair = chunks[max(left, 0) : left + 2]
-                if len(pair) == 2 and all(pair) and self._speller.is_split(*map(str.lower, pair)):
+                if len(pair) == 2 and all(pair) and self.speller.is_split(*map(str.lower, pair)):
                     chunks[left : left + 2] = "", "".join(pair)
                     break
         return chunks
@@ -272,7 +279,7 @@ class Encoder:
         return chunk.isalpha() and self._ids.get(chunk.lower(), self.trained) >= self.trained
 
     def to_config(self) -> dict[str, Any]:
-        names = ("max_tokens", "fold_unicode", "trained", "words", "rarity")
+        names = ("max_tokens", "fold_unicode", "recover_words", "trained", "words", "rarity")
         return {"version": VERSION, **{name: getattr(self, name) for name in names}}
 
     @classmethod

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from robust_repr.kernels import max_pool
+from robust_repr.kernels import max_pool, word_evidence
 
 if TYPE_CHECKING:
     import keras
@@ -17,11 +17,14 @@ CACHE_BYTES = 200_000_000
 class FoldedCNN:
     """Multiplies a word by the kernel when it first appears, and afterwards only adds rows.
 
-    `weights` are those of `build_cnn`, in Keras's order.
+    `weights` are those of `build_cnn`, in Keras's order. `scores` are those of a `WordEvidence`
+    layer whose output is added to the logits.
     """
 
-    def __init__(self, weights: Sequence[np.ndarray], widths: Sequence[int]) -> None:
-        self.weights = list(weights)
+    def __init__(
+        self, weights: Sequence[np.ndarray], widths: Sequence[int], scores: np.ndarray | None = None
+    ) -> None:
+        self.weights, self.scores = list(weights), scores
         self._kernel, self._bias, self._table, self._head, self._head_bias = weights
         self._widths = np.array(widths, np.int64)
         if (
@@ -29,6 +32,7 @@ class FoldedCNN:
             != (len(self._bias) // len(widths) * sum(widths), self._table.shape[1])
             or self._bias.shape != (len(self._bias) // len(widths) * len(widths),)
             or self._head.shape != (*self._bias.shape, *self._head_bias.shape)
+            or (scores is not None and scores.shape[1:] != self._head_bias.shape)
         ):
             raise ValueError("its weights do not fit together")
         capacity = min(len(self._table), CACHE_BYTES // (4 * len(self._kernel)))
@@ -47,7 +51,8 @@ class FoldedCNN:
             rows = np.arange(len(ids), dtype=np.int32)
             pooled = max_pool(projected, rows, offsets, self._widths)[0]
         pooled += self._bias
-        return np.maximum(pooled, 0, out=pooled) @ self._head + self._head_bias
+        logits = np.maximum(pooled, 0, out=pooled) @ self._head + self._head_bias
+        return logits if self.scores is None else logits + word_evidence(self.scores, ids, offsets)
 
     def _pool(self, ids: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         with self._lock:
@@ -76,6 +81,7 @@ class FoldedCNN:
 
     def keras_model(self) -> "keras.Model":
         from robust_repr.models import build_cnn
+        from robust_repr.models.evidence import with_evidence
 
         model = build_cnn(
             len(self._table),
@@ -86,7 +92,7 @@ class FoldedCNN:
             seed=0,
         )
         model.set_weights([weight.astype(np.float32) for weight in self.weights])
-        return model
+        return model if self.scores is None else with_evidence(model, self.scores)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FoldedCNN, (self.weights, self._widths.tolist())
+        return FoldedCNN, (self.weights, self._widths.tolist(), self.scores)

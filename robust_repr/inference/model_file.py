@@ -34,6 +34,7 @@ _CNN_WEIGHTS = (
     "layers/dense/vars/0",
     "layers/dense/vars/1",
 )
+_WORD_SCORES = "layers/word_evidence/vars/0"
 
 
 def write(predictor: Predictor, path: PathLike) -> None:
@@ -97,12 +98,13 @@ def _manifest(archive: zipfile.ZipFile, path: PathLike) -> dict[str, Any]:
 def _network(manifest: dict[str, Any], settings: Settings, weights: bytes) -> Network:
     with h5py.File(io.BytesIO(weights)) as file:
         arrays = [_array(file, name) for name in _CNN_WEIGHTS]
+        scores = _array(file, _WORD_SCORES) if settings.naive_bayes else None
     if (len(arrays[2]), len(arrays[4])) != (
         len(manifest["encoder"]["words"]),
         len(manifest["labels"]),
     ):
         raise ValueError("its weights do not fit its vocabulary and labels")
-    return FoldedCNN(arrays, settings.widths)
+    return FoldedCNN(arrays, settings.widths, scores)
 
 
 def _encoder(config: dict[str, Any], settings: Settings) -> Encoder:

@@ -1,5 +1,6 @@
 """Inner loops, compiled by Numba on first use and cached. No TensorFlow."""
 
+from robust_repr.kernels.bags import word_evidence
 from robust_repr.kernels.convolution import (
     by_kernel,
     by_upstream,
@@ -8,4 +9,4 @@ from robust_repr.kernels.convolution import (
     winning_rows,
 )
 
-__all__ = ["by_kernel", "by_upstream", "by_vectors", "max_pool", "winning_rows"]
+__all__ = ["by_kernel", "by_upstream", "by_vectors", "max_pool", "winning_rows", "word_evidence"]

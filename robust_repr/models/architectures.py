@@ -26,7 +26,6 @@ def build_model(settings: Settings, table: np.ndarray, num_classes: int) -> kera
             vectors=table,
             filters=settings.filters,
             widths=settings.widths,
-            vector_dropout=settings.vector_dropout,
             seed=seed,
         )
     if settings.model == "bilstm":
@@ -62,10 +61,12 @@ def live_network(model: keras.Model, settings: Settings) -> Network:
     return model._live_network
 
 
-def finished_network(weights: list[np.ndarray], settings: Settings) -> Network:
+def finished_network(
+    weights: list[np.ndarray], settings: Settings, scores: np.ndarray | None
+) -> Network:
     """The network to keep. Its weights are in `build_model`'s order, with the head's two last."""
     if settings.model == "cnn":
-        return FoldedCNN(weights, settings.widths)
+        return FoldedCNN(weights, settings.widths, scores)
     rows, dimension = weights[0].shape
     blueprint = {
         "model": settings.model,

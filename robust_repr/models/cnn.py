@@ -19,14 +19,12 @@ def build_cnn(
     dimension: int = 300,
     filters: int = 128,
     widths: Sequence[int] = (3, 4, 5),
-    vector_dropout: float = 0.0,
     seed: int | None = None,
 ) -> keras.Model:
     """A functional model from word ids (0 pads) to logits, with the representation named `h`.
 
-    `beta` is the dropout rate on h, and `vector_dropout` that on the word vectors. `vectors`, with
-    a row for each id, is where they start, and sets `dimension`; without it they start from
-    U[-0.25, 0.25).
+    `beta` is the dropout rate on h. `vectors`, with a row for each id, is where the word vectors
+    start, and sets `dimension`; without it they start from U[-0.25, 0.25).
 
     >>> build_cnn(vocabulary_size=100, num_classes=2).get_layer("h").output.shape
     (None, 384)
@@ -40,23 +38,11 @@ def build_cnn(
                 f"but its shape is {np.shape(vectors)}."
             )
         dimension = np.shape(vectors)[1]
-    sizes = Settings(
-        beta=beta,
-        dimension=dimension,
-        filters=filters,
-        widths=tuple(widths),
-        vector_dropout=vector_dropout,
-    )
+    sizes = Settings(beta=beta, dimension=dimension, filters=filters, widths=tuple(widths))
     seeds = [None] * 3 if seed is None else np.random.default_rng(seed).choice(2**30, 3).tolist()
 
     encoder = SentenceConvolution(
-        vocabulary_size,
-        sizes.dimension,
-        sizes.filters,
-        sizes.widths,
-        seeds[0],
-        sizes.vector_dropout,
-        name="h",
+        vocabulary_size, sizes.dimension, sizes.filters, sizes.widths, seeds[0], name="h"
     )
     head = keras.layers.Dense(
         num_classes, kernel_initializer=keras.initializers.GlorotUniform(seeds[1]), name="logits"

@@ -35,7 +35,6 @@ class SentenceConvolution(keras.layers.Layer):
         filters: int = 128,
         widths: Sequence[int] = (3, 4, 5),
         seed: int | None = None,
-        vector_dropout: float = 0.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -48,14 +47,6 @@ class SentenceConvolution(keras.layers.Layer):
             dtype=self.dtype_policy,
             name="embedding",
         )
-        self.vector_dropout = vector_dropout
-        if vector_dropout:
-            self.dropout = keras.layers.Dropout(
-                vector_dropout,
-                seed=None if seed is None else seed + 2,
-                dtype=self.dtype_policy,
-                name="vector_dropout",
-            )
 
     def build(self, input_shape: Any) -> None:
         self.embedding.build(input_shape)
@@ -81,7 +72,7 @@ class SentenceConvolution(keras.layers.Layer):
 
     def call(self, ids: Any, training: bool = False) -> Any:
         ids = ops.cast(ids, "int32")
-        pooled = (self._packed if self._can_pack(training) else self._plain)(ids, training)
+        pooled = self._packed(ids) if self._can_pack(training) else self._plain(ids)
         return ops.relu(pooled + self.bias)  # Both are monotonic, so they can follow the maximum.
 
     def _can_pack(self, training: bool) -> bool:
@@ -93,7 +84,7 @@ class SentenceConvolution(keras.layers.Layer):
             return False
         return bool(training) or tf.compat.v1.get_default_graph().name in _KERAS_LOOPS
 
-    def _packed(self, ids: tf.Tensor, training: bool) -> tf.Tensor:
+    def _packed(self, ids: tf.Tensor) -> tf.Tensor:
         real = tf.not_equal(ids, 0)
         if is_tapped(self.embedding):  # A penalty needs a vector for each token.
             vectors = tf.gather_nd(self.embedding(ids), tf.where(real))
@@ -101,13 +92,12 @@ class SentenceConvolution(keras.layers.Layer):
         else:
             words, rows = tf.unique(tf.reshape(ids, [-1]))
             vectors = tf.gather(self.embedding.embeddings.value, words)
-        vectors = self._thinned(vectors, training)
         rows = tf.where(real, tf.reshape(rows, tf.shape(ids)), -1)
         return max_pooled_convolution(vectors, tf.convert_to_tensor(self.kernel), rows, self.widths)
 
-    def _plain(self, ids: Any, training: bool) -> Any:
+    def _plain(self, ids: Any) -> Any:
         real = ops.cast(ops.not_equal(ids, 0), self.compute_dtype)[:, :, None]
-        vectors = self._thinned(self.embedding(ids), training) * real
+        vectors = self.embedding(ids) * real
         any_real = ops.max(ops.pad(real, [(0, 0), (1, 0), (0, 0)]), axis=1)
         pooled, tap = [], 0
         for width in self.widths:
@@ -120,12 +110,9 @@ class SentenceConvolution(keras.layers.Layer):
             pooled.append(ops.max(ops.where(words > 0.5, windows, -1e4), axis=1))
         return ops.concatenate(pooled, axis=1) * any_real
 
-    def _thinned(self, vectors: Any, training: bool) -> Any:
-        return self.dropout(vectors, training=training) if self.vector_dropout else vectors
-
     def compute_output_shape(self, input_shape: Sequence[int | None]) -> tuple[int | None, int]:
         return input_shape[0], len(self.widths) * self.filters
 
     def get_config(self) -> dict[str, Any]:
-        names = ("vocabulary_size", "dimension", "filters", "widths", "seed", "vector_dropout")
+        names = ("vocabulary_size", "dimension", "filters", "widths", "seed")
         return {**super().get_config(), **{name: getattr(self, name) for name in names}}

@@ -1,8 +1,8 @@
 """Encoded examples, and the endless stream of batches that `fit` trains on."""
 
+import copy
 import dataclasses
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,19 +45,13 @@ def training_batches(data: Encoded, settings: Settings) -> tf.data.Dataset:
     if settings.class_weight == "balanced":
         weights[:] = len(data) / (np.count_nonzero(counts) * np.maximum(counts, 1))
 
-    def epochs() -> Iterator[tuple[np.ndarray, ...]]:
-        random = np.random.default_rng([settings.seed, 1])
-        while True:
-            order = random.permutation(len(data))
-            if settings.model != "cnn":  # The CNN spends nothing on padding.
-                order = _bucketed(order, np.diff(data.offsets), settings.batch_size, random)
-            epoch = data.take(order)
-            if settings.train_mask:
-                masked = random.random(len(epoch.ids)) < settings.train_mask
-                if settings.model == "transformer":  # Spare the markers at each text's ends.
-                    masked[epoch.offsets[:-1]] = masked[epoch.offsets[1:] - 1] = False
-                epoch.ids[masked] = MASK_ID
-            yield epoch.ids, epoch.offsets, epoch.classes, weights[epoch.classes]
+    generators = {0: np.random.default_rng([settings.seed, 1])}  # As each epoch finds it.
+
+    def arrays(number: np.ndarray) -> tuple[np.ndarray, ...]:
+        random = copy.deepcopy(generators[int(number)])
+        epoch = _shuffled(data, settings, random)
+        generators[int(number) + 1] = random
+        return epoch.ids, epoch.offsets, epoch.classes, weights[epoch.classes]
 
     # Python runs once an epoch, not once a step, since the step's own loops need it too.
     def batches(ids: Any, offsets: Any, classes: Any, weights: Any) -> tf.data.Dataset:
@@ -72,9 +66,25 @@ def training_batches(data: Encoded, settings: Settings) -> tf.data.Dataset:
 
         return tf.data.Dataset.range(0, len(data), settings.batch_size).map(batch)
 
-    kinds = (tf.int32, tf.int64, tf.int32, tf.float32)
-    signature = tuple(tf.TensorSpec((None,), kind) for kind in kinds)
-    return tf.data.Dataset.from_generator(epochs, output_signature=signature).flat_map(batches)
+    def epoch(number: tf.Tensor) -> tf.data.Dataset:
+        parts = tf.numpy_function(arrays, [number], (tf.int32, tf.int64, tf.int32, tf.float32))
+        return batches(*(tf.ensure_shape(part, (None,)) for part in parts))
+
+    # Not `from_generator`, which retunes malloc for the whole process and slows every step.
+    return tf.data.Dataset.counter().flat_map(epoch)
+
+
+def _shuffled(data: Encoded, settings: Settings, random: np.random.Generator) -> Encoded:
+    order = random.permutation(len(data))
+    if settings.model != "cnn":  # The CNN spends nothing on padding.
+        order = _bucketed(order, np.diff(data.offsets), settings.batch_size, random)
+    epoch = data.take(order)
+    if settings.train_mask:
+        masked = random.random(len(epoch.ids)) < settings.train_mask
+        if settings.model == "transformer":  # Spare the markers at each text's ends.
+            masked[epoch.offsets[:-1]] = masked[epoch.offsets[1:] - 1] = False
+        epoch.ids[masked] = MASK_ID
+    return epoch
 
 
 def _bucketed(

@@ -55,7 +55,6 @@ class KeepBest(keras.callbacks.Callback):
         self.validation, self.watched = validation, watched
         self.history: list[dict[str, float]] = []
         self.best_weights: list[np.ndarray] = []
-        self.best_logits = np.empty((0, 0))
         self.best_epoch = 0
         self._average = WeightAverage()
         self._best_score = (-math.inf, -math.inf)
@@ -90,7 +89,7 @@ class KeepBest(keras.callbacks.Callback):
         latest = model.get_weights()
         if self.settings.average_weights:
             model.set_weights(self._average.weights)
-        network, logits = self.as_network(model), self.best_logits
+        network = self.as_network(model)
         if self.watched is not None:
             watched = score(logits_of(network, self.watched), self.watched.classes)
             record["test_accuracy"] = watched[0]
@@ -107,7 +106,7 @@ class KeepBest(keras.callbacks.Callback):
 
         if current > self._best_score:
             self._best_score, self.best_epoch = current, epoch + 1
-            self.best_weights, self.best_logits = self._average.weights or latest, logits
+            self.best_weights = self._average.weights or latest
         if current[1] > self._best_likelihood:
             self._best_likelihood, self._likeliest_epoch = current[1], epoch + 1
         if epoch + 1 - max(self.best_epoch, self._likeliest_epoch) >= self.settings.patience:

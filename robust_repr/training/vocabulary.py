@@ -65,8 +65,14 @@ def build_vocabulary(texts: list[str], settings: Settings, vectors: Vectors | No
         rows = np.array([vectors.index.get(word, -1) for word in words])
         table[rows >= 0] = vectors.matrix[rows[rows >= 0]]
     table[: len(RESERVED)] = 0
-    rarity = _rarity(words, counts, vectors) if settings.recover_words else []
-    encoder = Encoder(words, fold_unicode=settings.fold_unicode, rarity=rarity, trained=trained)
+    spelling = settings.recover_words or settings.blend_typos
+    encoder = Encoder(
+        words,
+        fold_unicode=settings.fold_unicode,
+        recover_words=settings.recover_words,
+        rarity=_rarity(words, counts, vectors) if spelling else [],
+        trained=trained,
+    )
     return Vocabulary(encoder, table)
 
 

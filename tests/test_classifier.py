@@ -1,0 +1,226 @@
+import csv
+import errno
+import json
+import pickle
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import keras
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from robust_repr import TextClassifier
+from robust_repr.data.corpora import SAMPLE
+from robust_repr.data.tokens import MAX_TOKENS
+from robust_repr.errors import InputError, InputWarning
+from robust_repr.settings import Settings
+
+FIXTURES = Path(__file__).parent / "fixtures"
+TINY = {"vectors": "none", "dimension": 16, "filters": 8, "learning_rate": 0.02, "epochs": 4}
+TEXTS = [
+    f"{a} is {b}" for a in ("it", "this", "café", "食物") for b in ("good", "bad", "so-so")
+] * 9
+LABELS = ["007", "NA", "null"] * 36
+PROBES = ["it is good", "", "bad", "café 👍 食物 is so-so", "unseen"]
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return TextClassifier(**{**TINY, "epochs": 12}).fit(pd.Series(TEXTS), np.array(LABELS))
+
+
+@pytest.fixture(scope="module")
+def saved(fitted, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "model.keras"
+    fitted.save(path)
+    return path
+
+
+def rewritten(path, target, member, change):
+    with zipfile.ZipFile(path) as old, zipfile.ZipFile(target, "w") as new:
+        for name in old.namelist():
+            content = old.read(name)
+            new.writestr(
+                name, json.dumps(change(json.loads(content))) if name == member else content
+            )
+    return target
+
+
+def test_it_learns_and_gives_labels_back_as_they_went_in(fitted):
+    assert fitted.predict(["it is good", "it is bad", "it is so-so"]).tolist() == LABELS[:3]
+    assert fitted.score(TEXTS, LABELS) == 1
+    np.testing.assert_allclose(fitted.predict_proba(PROBES).sum(axis=1), 1)
+    assert fitted.predict([]).shape == (0,)
+
+
+def test_every_setting_is_an_argument():
+    arguments = set(TextClassifier().get_params()) - {"random_state", "verbose"}
+    assert arguments == set(Settings().to_dict()) - {"seed"}
+
+
+def test_saving_pickling_and_keras_all_keep_the_probabilities(fitted, saved):
+    expected = fitted.predict_proba(PROBES)
+    loaded = TextClassifier.load(saved)
+    assert loaded.classes_.tolist() == LABELS[:3]
+    assert loaded.predictor_.settings == fitted.predictor_.settings == clone(loaded)._settings()
+    for other in (loaded, pickle.loads(pickle.dumps(fitted))):
+        np.testing.assert_allclose(other.predict_proba(PROBES), expected, atol=1e-6)
+    logits = keras.saving.load_model(saved)(fitted.predictor_.encoder.padded(PROBES))
+    np.testing.assert_allclose(keras.ops.softmax(logits), expected, atol=1e-5)
+
+
+def test_loading_and_predicting_import_no_tensorflow(saved):
+    code = (
+        "import sys, robust_repr\n"
+        f"print(robust_repr.TextClassifier.load({str(saved)!r}).predict(['it is bad'])[0])\n"
+        "print(sorted({'tensorflow', 'keras'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["NA", "[]"]
+
+
+def test_a_model_of_format_1_still_predicts_as_it_did():
+    expected = json.loads((FIXTURES / "model_v1.json").read_text(encoding="utf-8"))
+    loaded = TextClassifier.load(FIXTURES / "model_v1.keras")
+    assert loaded.classes_.tolist() == expected["labels"]
+    found = loaded.predict_proba(expected["texts"])
+    np.testing.assert_allclose(found, expected["probabilities"], atol=1e-5)
+    model = keras.saving.load_model(FIXTURES / "model_v1.keras")
+    logits = model(loaded.predictor_.encoder.padded(expected["texts"]))
+    np.testing.assert_allclose(keras.ops.softmax(logits), found, atol=1e-5)
+
+
+def test_damaged_foreign_and_newer_files_are_named(saved, tmp_path):
+    (tmp_path / "cut.keras").write_bytes(saved.read_bytes()[:5000])
+    keras.Sequential([keras.Input((2,)), keras.layers.Dense(1)]).save(tmp_path / "other.keras")
+    rewritten(
+        saved, tmp_path / "new.keras", "robust_repr.json", lambda m: m | {"format_version": 9}
+    )
+    rewritten(saved, tmp_path / "odd.keras", "robust_repr.json", lambda m: m | {"labels": ["a"]})
+    causes = {
+        "cut": "cut short",
+        "other": "no vocabulary",
+        "new": "Upgrade",
+        "odd": "do not fit",
+        "absent": "No model file",
+    }
+    for name, cause in causes.items():
+        with pytest.raises(InputError, match=cause) as error:
+            TextClassifier.load(tmp_path / f"{name}.keras")
+        assert f"{name}.keras" in str(error.value)
+
+
+def test_code_that_a_file_names_is_never_run(saved, tmp_path):
+    (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+
+    def name_code(manifest):
+        manifest["settings"]["penalty"] = f"{tmp_path / 'own.py'}:penalty"
+        return manifest
+
+    loaded = TextClassifier.load(
+        rewritten(saved, tmp_path / "m.keras", "robust_repr.json", name_code)
+    )
+    loaded.set_params(epochs=1, refit=False).fit(TEXTS, LABELS)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left")])
+def test_a_failed_save_leaves_the_earlier_model(fitted, tmp_path, monkeypatch, fault):
+    def fail(self, path):
+        Path(path).write_bytes(b"half")
+        raise fault
+
+    (tmp_path / "model.keras").write_bytes(b"earlier")
+    monkeypatch.setattr(keras.Model, "save", fail)
+    with pytest.raises((KeyboardInterrupt, InputError)):
+        fitted.save(tmp_path / "model.keras")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"earlier"]
+
+
+def test_a_long_text_is_cut_with_a_warning(fitted):
+    with pytest.warns(InputWarning, match="Row 2 is longer than 50,000"):
+        found = fitted.predict_proba(["good", "is " * MAX_TOKENS + "bad"])
+    np.testing.assert_allclose(found[1], fitted.predict_proba(["is " * MAX_TOKENS])[0], atol=1e-6)
+
+
+def test_a_common_word_that_training_lacks_keeps_its_vector(tmp_path):
+    lines = ["good 1 1", "bad -1 -1", "superb 1 1.1", "dire -1 -1.1", "beyond 5 5"]
+    (tmp_path / "vectors.txt").write_text("\n".join(lines))
+    settings = {**TINY, "vectors": tmp_path / "vectors.txt", "extra_words": 4}
+    TextClassifier("paper", **settings).fit(["good", "bad"] * 40, [10, -3] * 40).save(
+        tmp_path / "m.keras"
+    )
+    (tmp_path / "vectors.txt").unlink()
+    loaded = TextClassifier.load(tmp_path / "m.keras")
+    assert loaded.predict(["superb", "dire"]).tolist() == [10, -3]
+    assert "beyond" not in loaded.predictor_.encoder.words
+
+
+def test_low_coverage_names_the_multilingual_vectors(tmp_path):
+    from robust_repr.training.vocabulary import build_vocabulary, vectors_for_texts
+
+    (tmp_path / "vectors.txt").write_text("good 1 1\nbad -1 -1\n")
+    settings, texts = Settings(vectors=tmp_path / "vectors.txt"), ["很 好 good"]
+    with pytest.warns(InputWarning, match="33%.*--vectors=multilingual"):
+        build_vocabulary(texts, settings, vectors_for_texts(texts, settings))
+
+
+@pytest.mark.slow
+def test_multilingual_vectors_carry_a_classifier_to_unseen_words():
+    good = ["excelente", "perfecto", "bueno", "maravilloso", "отлично", "хорошо", "好", "优"]
+    bad = ["terrible", "malo", "horrible", "peor", "плохо", "ужасно", "坏", "差"]
+    classifier = TextClassifier(vectors="multilingual", epochs=8)
+    classifier.fit((good + bad) * 10, (["+"] * 8 + ["-"] * 8) * 10)
+    assert classifier.predict(["excellent", "perfect", "bad", "worst"]).tolist() == [*"++--"]
+
+
+def test_balanced_class_weights_favour_the_rare_class():
+    texts, labels = ["same"] * 200, [0] * 180 + [1] * 20
+    settings = {**TINY, "epochs": 10, "patience": 10}
+    for class_weight, expected in (("none", 0.1), ("balanced", 0.5)):
+        classifier = TextClassifier("paper", **settings, class_weight=class_weight, batch_size=180)
+        rare = classifier.fit(texts, labels).predict_proba(["same"])[0, 1]
+        assert rare == pytest.approx(expected, abs=0.1)
+
+
+def test_it_works_inside_scikit_learn():
+    with open(SAMPLE, encoding="utf-8") as file:
+        frame = pd.DataFrame(csv.DictReader(file))
+    classifier = TextClassifier("paper", **TINY)
+    assert cross_val_score(classifier, TEXTS, LABELS, cv=2).min() > 0.6
+    pipeline = make_pipeline(FunctionTransformer(lambda rows: rows[["text"]]), classifier)
+    half = [(np.arange(0, len(frame), 2), np.arange(1, len(frame), 2))]
+    search = GridSearchCV(pipeline, {"textclassifier__learning_rate": [1e-9, 0.02]}, cv=half)
+    assert search.fit(frame, frame.label).best_params_ == {"textclassifier__learning_rate": 0.02}
+
+
+@pytest.mark.parametrize(
+    ("texts", "labels", "cause"),
+    [
+        ("one text", [1], "Give a list"),
+        (["a", None], [0, 1], "position 1 is None"),
+        (["a", "b"], [0, float("nan")], "position 1 is nan"),
+        (["a", "b"], [0, "x"], "mix strings and numbers"),
+        (["a", "b"], [0], "2 texts but 1 labels"),
+        (["a", "b"], [0, 0], "at least two classes"),
+        ([], [], "at least two classes"),
+        (np.array([["a", "b"]]), [0], "one column"),
+    ],
+)
+def test_bad_input_is_named(texts, labels, cause):
+    with pytest.raises(InputError, match=cause):
+        TextClassifier(**TINY).fit(texts, labels)
+
+
+def test_two_examples_are_enough_and_none_is_not_fitted():
+    with pytest.raises(NotFittedError):
+        TextClassifier().predict(["a"])
+    classifier = TextClassifier("paper", **{**TINY, "epochs": 10}).fit(["a", ""], [True, False])
+    assert classifier.predict(["a", ""]).tolist() == [True, False]

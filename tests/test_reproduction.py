@@ -1,0 +1,119 @@
+"""The claims' tests on made-up results with known effects, and the committed results."""
+
+import itertools
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from experiments import claims, grid
+from experiments.publish import ROOT
+
+NOTEBOOKS = ("tables", "noise", "figure1", "lambda", "tutorial")
+
+
+def invented(effect, spread, slowdown=1.0):
+    """Tables where the regulariser adds `effect` × (1 + 10α), and the history of the first."""
+    random, rows = np.random.default_rng(0), []
+    cases = itertools.product(("mr", "cr"), range(10), claims.SETTINGS, claims.ALPHAS)
+    for dataset, fold, (beta, weight), alpha in cases:
+        accuracy = 80 + fold + effect * bool(weight) * (1 + 10 * alpha) + random.normal(0, spread)
+        rows.append(
+            {"dataset": dataset, "test_dataset": dataset, "seed": 0, "fold": fold, "beta": beta}
+            | {"lambda": weight, "noise": "mask", "alpha": alpha, "accuracy": accuracy}
+            | {"validation_accuracy": beta + weight, "examples": 1, "train_examples": 9}
+            | {"best_epoch": 4 * (slowdown if weight else 1) * np.exp(random.normal(0, spread / 9))}
+            | {"run": f"{dataset}{fold}/{beta}/{weight}"}
+        )
+    table = pd.DataFrame(rows)
+    epochs = [(run, seconds) for run in table["run"].unique() for seconds in (5, 6, 8)]
+    return table, pd.DataFrame(epochs, columns=["run", "seconds"]), table[table["alpha"] == 0]
+
+
+def test_a_real_effect_holds_at_its_size():
+    found = claims.verdicts(*invented(effect=1, spread=0.01, slowdown=1.2))
+    assert set(found["verdict"]) == {"holds"}
+    assert list(found["ours"]) == pytest.approx([2.5, 3, 4, 1, 1.2], abs=0.02)
+
+
+def test_no_effect_fails_when_measured_well_and_is_undecided_when_not():
+    precise = claims.verdicts(*invented(effect=0, spread=0.01, slowdown=2))
+    assert set(precise["verdict"]) == {"does not hold"}
+    vague = claims.verdicts(*invented(effect=0, spread=20))
+    assert set(vague["verdict"]) == {"cannot be told apart"}
+
+
+def test_tuning_never_looks_at_test_accuracy():
+    table = invented(effect=0, spread=0)[0]
+    table.loc[table["beta"] == 0.3, "accuracy"] = 100
+    assert claims.tuned(table, claims.DROPOUT).max() == 89
+
+
+def test_the_papers_own_table_gives_its_count_of_columns():
+    assert (claims.lead_by_column(claims.published(1)) > 0).sum() == 15
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_every_published_cell_has_all_its_runs(number):
+    keys = ["dataset", "test_dataset", "beta", "lambda", "noise", "alpha"]
+    ours = grid.read(f"table{number}")
+    runs = claims.published(number)[keys].astype({"beta": float}).merge(ours, how="left", on=keys)
+    for (dataset, other, *_), count in runs.groupby(keys)["run"].nunique().items():
+        assert count == (10 if dataset == other != "sst" else 5)
+    assert not ours["vectors"].str.contains("/").any()
+
+
+@pytest.mark.slow
+def test_the_docs_show_the_committed_results(tmp_path):
+    pytest.importorskip("matplotlib")
+    from experiments import reproduction
+
+    reproduction.main([f"--output_dir={tmp_path}"])
+    page = (ROOT / "docs" / "reproduction.md").read_text(encoding="utf-8")
+    assert len(list(tmp_path.glob("*.png"))) == 4
+    for section in tmp_path.glob("*.md"):
+        assert f"<!-- {section.stem} -->\n{section.read_text(encoding='utf-8')}<!-- /" in page
+
+
+@pytest.mark.slow
+def test_table1_resumes_from_its_csv_alone(corpora, tmp_path, capsys):
+    from experiments import gaussian, table1
+
+    first, second = tmp_path / "first", tmp_path / "second"
+    table1.main(["--quick", "--workers=1", f"--output_dir={first}"])
+    second.mkdir()
+    for path in first.glob("*.csv"):
+        (second / path.name).write_bytes(path.read_bytes())
+    capsys.readouterr()
+    for script in (table1, gaussian):
+        script.main(["--quick", f"--output_dir={second}"])
+        assert "4 already finished, 0 to do" in capsys.readouterr().err
+    for path in first.glob("*.csv"):
+        assert (second / path.name).read_text() == path.read_text()
+    assert set(grid.read("gaussian", second)["alpha"]) == {0.5, 1, 2}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "tables"),
+    [("table2", 2), ("figure1", 2), ("best_chance", 7)],
+)
+def test_quick_mode(corpora, tmp_path, name, tables):
+    flags = ["--quick", "--workers=1", f"--output_dir={tmp_path}"]
+    subprocess.run([sys.executable, "-m", f"experiments.{name}", *flags], cwd=ROOT, check=True)
+    written = [pd.read_csv(path) for path in tmp_path.glob("*.csv")]
+    assert len(written) == tables
+    assert all(len(table) and table["accuracy"].between(0, 100).all() for table in written)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_notebook_runs(name):
+    nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
+    path = ROOT / "notebooks" / f"{name}.ipynb"
+    notebook = nbformat.read(path, as_version=4)
+    assert not any(cell.get("outputs") for cell in notebook.cells)
+    nbclient.NotebookClient(notebook, resources={"metadata": {"path": path.parent}}).execute()
+    assert [cell for cell in notebook.cells if cell.cell_type == "code"][-1].outputs
