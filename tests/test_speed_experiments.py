@@ -1,0 +1,36 @@
+"""The scripts on speed and on the robust recipe, in their quick mode."""
+
+import pandas as pd
+import pytest
+
+from experiments import speed_report
+
+
+def test_ratios_are_taken_within_a_round():
+    rows = [("training_rate", speed_report.OURS, value) for value in (100, 200, 900)]
+    rows += [("training_rate", speed_report.STOCK, value) for value in (10, 10, 100)]
+    table = pd.DataFrame(rows, columns=["measure", "contender", "value"])
+    assert "÷ stock Keras | 10.00 (9.00 to 20.00)" in speed_report.ratio_table(table)
+
+
+@pytest.mark.slow
+def test_the_speed_benchmark(tmp_path):
+    from experiments import speed
+
+    names = ["ours, model.fit", "bucketed Keras", "TF-IDF"]
+    speed.main(["--quick", f"--output_dir={tmp_path}", *(f"--only={name}" for name in names)])
+    values = pd.read_csv(tmp_path / "speed.csv").groupby(["measure", "contender"]).value.first()
+    assert set(values["prediction_rate"].index) == set(names)
+    assert values["accuracy", "TF-IDF"] > 65
+
+
+@pytest.mark.slow
+def test_the_recipe_scripts(corpora, tmp_path):
+    from experiments import robust, robust_audit
+
+    flags = ["--quick", f"--output_dir={tmp_path}", "--workers=1"]
+    robust.main([*flags, "--parts=ablation"])
+    assert set(pd.read_csv(tmp_path / "robust_ablation.csv").naive_bayes) == {0, 1}
+    robust_audit.main(flags)
+    audits = pd.read_csv(tmp_path / "robust_audit.csv")
+    assert set(audits[audits.noise == "chat"].model) == {"paper", "robust", "TF-IDF"}
