@@ -1,6 +1,6 @@
 """What might rescue the paper's claims, or explain its figures.
 
-  penalty    the authors' own penalty, on Table 1's runs of SST and MR
+  penalty    the authors' own penalty, on Table 1's runs of SST and half those of MR
   schedule   their slow schedule (Adam at 1e-4), on a few of those runs and from MR to CR
   sst3       three-class SST, which the paper says it used
   prior      how much of the loss from MR to CR comes from CR's larger share of positives
@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if options.quick:
         parts = {part: runs[-1:] for part, runs in parts.items()}
     else:
-        parts["penalty"] += grid.runs(options, "mr", AUTHORS)
+        parts["penalty"] += grid.runs(options, "mr", AUTHORS, folds=5)
         parts["schedule"] += grid.runs(options, "mr", slow, folds=2, track_test=True)
         parts["schedule"] += grid.runs(
             options, "mr", slow, test_dataset="cr", seeds=2, noises=clean, track_test=True

@@ -132,7 +132,7 @@ def finish(
 
 def read(name: str, folder: Path = RESULTS) -> pd.DataFrame:
     hashes = {"run": str, "test_part": str, "widths": str}
-    return pd.read_csv(folder / f"{name}.csv", dtype=hashes, float_precision="round_trip")
+    return pd.read_csv(folder / f"{name}.csv", dtype=hashes)
 
 
 @functools.cache

@@ -17,9 +17,6 @@ ABLATION: dict[str, dict[str, Any]] = {
     "without Unicode folding": {"fold_unicode": False},
     "without calibration": {"calibrate": False},
     "with the paper's regulariser (λ = 0.01)": {"lambda_": 0.01},
-    "with dropout (β = 0.5)": {"beta": 0.5},
-    "with 10% masking in training": {"train_mask": 0.1},
-    "with averaged weights": {"average_weights": True},
 }
 ABLATION_NOISES = [("mask", 0.0), ("mask", 0.3), ("inner_typo", 1.0), ("lookalike", 0.3)]
 

@@ -88,6 +88,7 @@ def predictor(request, tmp_path_factory):
     return fitted.predictor
 
 
+@pytest.mark.filterwarnings("error:.*does not support masking")
 def test_it_learns_and_can_be_audited(predictor):
     assert predictor.predict(TEXTS) == LABELS
     table = audit(predictor.predict, TEXTS, LABELS, noises=["mask"]).table

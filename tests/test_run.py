@@ -3,6 +3,7 @@ import errno
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -48,6 +49,19 @@ def test_the_sample_run_writes_consistent_results_and_repeats_exactly(cli):
     texts = pd.read_csv(SAMPLE).text[clean.row - 2]
     predicted = TextClassifier.load("runs/sample-1/model.keras").predict(texts)
     assert predicted.tolist() == clean.prediction.tolist()
+
+
+def test_a_run_folder_of_the_first_format_opens_and_a_new_one_keeps_its_fields(cli):
+    old, new = Path(__file__).parent / "fixtures" / "run_v1", Path("new")
+    answers = pd.read_csv(old / "predictions.csv")
+    texts = pd.read_csv(SAMPLE).text[answers.row - 2]
+    assert TextClassifier.load(old).predict(texts).tolist() == answers.prediction.tolist()
+
+    assert cli("run", f"--data={SAMPLE}", "--output_dir=new", "--norefit", *TINY)[0] == 0
+    for table in old.glob("*.csv"):
+        assert set(pd.read_csv(table)) <= set(pd.read_csv(new / table.name))
+    before, after = (json.loads((folder / "config.json").read_text()) for folder in (old, new))
+    assert before.keys() <= after.keys() and before["settings"].keys() <= after["settings"].keys()
 
 
 def test_own_data_gets_scores_baselines_and_mistakes(cli, tmp_path):

@@ -41,6 +41,8 @@ def build_bilstm(
         name="embedding",
     )
     encoder = keras.layers.Bidirectional(lstm("forward"), backward_layer=lstm("backward"), name="h")
+    for layer in (encoder, encoder.forward_layer, encoder.backward_layer):
+        layer.supports_masking = True  # They do obey the mask, but Keras 3.16 warns otherwise.
     dropout = keras.layers.Dropout(beta, seed=next(seeds), name="dropout")
     head = keras.layers.Dense(
         num_classes, kernel_initializer=keras.initializers.GlorotUniform(next(seeds)), name="logits"
