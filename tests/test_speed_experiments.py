@@ -1,9 +1,12 @@
 """The scripts on speed and on the robust recipe, in their quick mode."""
 
+import subprocess
+import sys
+
 import pandas as pd
 import pytest
 
-from experiments import speed_report
+from experiments import publish, speed_report
 
 
 def test_ratios_are_taken_within_a_round():
@@ -26,11 +29,13 @@ def test_the_speed_benchmark(tmp_path):
 
 @pytest.mark.slow
 def test_the_recipe_scripts(corpora, tmp_path):
-    from experiments import robust, robust_audit
+    from experiments import robust
 
     flags = ["--quick", f"--output_dir={tmp_path}", "--workers=1"]
     robust.main([*flags, "--parts=ablation"])
     assert set(pd.read_csv(tmp_path / "robust_ablation.csv").naive_bayes) == {0, 1}
-    robust_audit.main(flags)
+    # It sets TensorFlow's thread count, which only a fresh process can do.
+    command = [sys.executable, "-m", "experiments.robust_audit", *flags]
+    subprocess.run(command, cwd=publish.ROOT, check=True)
     audits = pd.read_csv(tmp_path / "robust_audit.csv")
     assert set(audits[audits.noise == "chat"].model) == {"paper", "robust", "TF-IDF"}
