@@ -45,7 +45,7 @@ def describe(rows: pd.DataFrame) -> dict[str, str]:
         chosen = rows[(rows["part"] == part) & (rows["alpha"] == alpha)]
         mean = chosen["accuracy"].mean()
         margin = 1.96 * np.sqrt(mean * (100 - mean) / chosen["examples"].iloc[0])
-        return f"{mean:.1f} ± {margin:.1f}" if part == "test" else f"{mean:.1f}"
+        return f"{mean:.2f} ± {margin:.1f}" if part == "test" else f"{mean:.1f}"
 
     first = rows.iloc[0]
     return {
@@ -71,7 +71,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     table = publish.markdown_table(pd.DataFrame(lines))
     print(table)
     if not options.quick:
-        publish.fill("docs/models.md", "transformer", f"{table}\n\nOn {publish.hardware()}.")
+        publish.fill("docs/models.md", "transformer", table)
 
 
 if __name__ == "__main__":
