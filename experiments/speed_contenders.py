@@ -51,14 +51,15 @@ class OnIds(Contender):
         texts = [*split.train.texts, *split.test.texts]  # Test words keep their untrained vectors.
         vocabulary = build_vocabulary(texts, settings, vectors_for_texts(texts, settings))
         self.encoder, self.table = vocabulary.encoder, vocabulary.table
+        self.new_ids = np.arange(len(self.table))
         order = np.random.default_rng(0).permutation(len(self.y))
-        self.x, self.y = self.encoder.padded(split.train.texts)[order], self.y[order]
+        self.y = self.y[order]
         if rows:  # Spread the words over a larger table, as they would lie in a real one.
-            new_ids = np.r_[0, 1 + np.random.default_rng(0).permutation(rows - 1)]
+            self.new_ids = np.r_[0, 1 + np.random.default_rng(0).permutation(rows - 1)]
             table = np.zeros((rows, self.table.shape[1]), np.float32)
-            table[new_ids[: len(self.table)]] = self.table
-            self.x, self.table = new_ids[self.x].astype(np.int32), table
-        self._calls = 0
+            table[self.new_ids[: len(self.table)]] = self.table
+            self.table = table
+        self.x, self._calls = self.prepare(split.train.texts)[order], 0
 
     def next_third(self) -> tuple[np.ndarray, np.ndarray]:
         size = max(len(self.y) // 3 // BATCH, 1) * BATCH
@@ -66,7 +67,7 @@ class OnIds(Contender):
         return self.x[start : start + size], self.y[start : start + size]
 
     def prepare(self, texts: list[str]) -> Any:
-        return self.encoder.padded(texts)
+        return self.new_ids[self.encoder.padded(texts)].astype(np.int32)
 
 
 def _buckets(ids: np.ndarray, size: int) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -83,8 +84,17 @@ def _compiled(model: Any, optimizer: Any) -> Any:
     return model
 
 
+def _batched(arrays: Any, size: int) -> Any:
+    """Given bare arrays, Keras would wait for tf.data's tuner, which can double a timing."""
+    import tensorflow as tf
+
+    from robust_repr.training.batches import without_autotuning
+
+    return without_autotuning(tf.data.Dataset.from_tensor_slices(arrays).batch(size))
+
+
 class OurFit(OnIds):
-    """`build_cnn` in a `RobustRegularizer`, through `model.fit` on padded NumPy arrays."""
+    """`build_cnn` in a `RobustRegularizer`, through `model.fit` on padded ids."""
 
     def __init__(self, split: Split, vectors: str, lambda_: float | None, rows: int = 0) -> None:
         super().__init__(split, vectors, rows)
@@ -97,11 +107,12 @@ class OurFit(OnIds):
 
     def train(self) -> int:
         x, y = self.next_third()
-        self.model.fit(x, y, batch_size=BATCH, verbose=0)
+        self.model.fit(_batched((x, y), BATCH), shuffle=False, verbose=0)
         return len(y)
 
     def predict(self, prepared: Any) -> np.ndarray:
-        return self.classes[self.model.predict(prepared, batch_size=256, verbose=0).argmax(axis=1)]
+        batches = prepared if len(prepared) == 1 else _batched(prepared, 256)
+        return self.classes[self.model.predict(batches, verbose=0).argmax(axis=1)]
 
 
 class StockKeras(OurFit):
@@ -128,11 +139,13 @@ class StockKeras(OurFit):
     def _dataset(self, batches: list[tuple[np.ndarray, ...]]) -> Any:
         import tensorflow as tf
 
+        from robust_repr.training.batches import without_autotuning
+
         def batch(i: Any) -> Any:
             ids, y = tf.numpy_function(lambda i: batches[i], [i], (tf.int32, tf.int64))
             return tf.ensure_shape(ids, (None, None)), tf.ensure_shape(y, (None,))
 
-        return tf.data.Dataset.range(len(batches)).map(batch).prefetch(2)
+        return without_autotuning(tf.data.Dataset.range(len(batches)).map(batch).prefetch(2))
 
     def train(self) -> int:
         if not self.bucketed:

@@ -27,6 +27,17 @@ def test_the_speed_benchmark(tmp_path):
     assert values["accuracy", "TF-IDF"] > 65
 
 
+def test_a_contender_with_a_larger_table_predicts_from_the_ids_that_it_trained_on():
+    from experiments.speed_contenders import OnIds
+    from robust_repr.data.corpora import load_splits
+
+    split = load_splits("sample")[0]
+    plain, spread = OnIds(split, "none"), OnIds(split, "none", rows=5000)
+    texts = split.train.texts
+    assert {row.tobytes() for row in spread.prepare(texts)} == {row.tobytes() for row in spread.x}
+    assert (spread.table[spread.prepare(texts)] == plain.table[plain.prepare(texts)]).all()
+
+
 @pytest.mark.slow
 def test_the_recipe_scripts(corpora, tmp_path):
     from experiments import robust

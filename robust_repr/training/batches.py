@@ -71,7 +71,14 @@ def training_batches(data: Encoded, settings: Settings) -> tf.data.Dataset:
         return batches(*(tf.ensure_shape(part, (None,)) for part in parts))
 
     # Not `from_generator`, which retunes malloc for the whole process and slows every step.
-    return tf.data.Dataset.counter().flat_map(epoch)
+    return without_autotuning(tf.data.Dataset.counter().flat_map(epoch))
+
+
+def without_autotuning(dataset: tf.data.Dataset) -> tf.data.Dataset:
+    """The tuner sleeps for doubling spells, and a pass over the data ends only when it wakes."""
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    return dataset.with_options(options)
 
 
 def _shuffled(data: Encoded, settings: Settings, random: np.random.Generator) -> Encoded:
