@@ -56,6 +56,7 @@ def measure(arguments: list[str], source: Path | str = os.devnull) -> dict[str, 
             log.seek(0)
             raise RuntimeError(f"{' '.join(command)} failed:\n{log.read().decode()}")
     size = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    print(f"{arguments[0]}: {seconds:.1f} s, {size / 1e6:,.0f} MB", file=sys.stderr)
     return {"seconds": round(seconds, 2), "peak_mb": round(size / 1e6)}
 
 

@@ -84,13 +84,17 @@ def _compiled(model: Any, optimizer: Any) -> Any:
     return model
 
 
-def _batched(arrays: Any, size: int) -> Any:
+def _untuned(dataset: Any) -> Any:
     """Given bare arrays, Keras would wait for tf.data's tuner, which can double a timing."""
-    import tensorflow as tf
-
     from robust_repr.training.batches import without_autotuning
 
-    return without_autotuning(tf.data.Dataset.from_tensor_slices(arrays).batch(size))
+    return without_autotuning(dataset)
+
+
+def _batched(arrays: Any, size: int) -> Any:
+    import tensorflow as tf
+
+    return _untuned(tf.data.Dataset.from_tensor_slices(arrays).batch(size))
 
 
 class OurFit(OnIds):
@@ -139,13 +143,11 @@ class StockKeras(OurFit):
     def _dataset(self, batches: list[tuple[np.ndarray, ...]]) -> Any:
         import tensorflow as tf
 
-        from robust_repr.training.batches import without_autotuning
-
         def batch(i: Any) -> Any:
             ids, y = tf.numpy_function(lambda i: batches[i], [i], (tf.int32, tf.int64))
             return tf.ensure_shape(ids, (None, None)), tf.ensure_shape(y, (None,))
 
-        return without_autotuning(tf.data.Dataset.range(len(batches)).map(batch).prefetch(2))
+        return _untuned(tf.data.Dataset.range(len(batches)).map(batch).prefetch(2))
 
     def train(self) -> int:
         if not self.bucketed:

@@ -12,6 +12,7 @@ from robust_repr.data.tokens import pad
 from robust_repr.errors import InputError
 from robust_repr.inference import folded
 from robust_repr.inference.folded import FoldedCNN
+from robust_repr.kernels import running_max
 from robust_repr.kernels.sparse import weighted_sums
 
 WORDS, DIMENSION, FILTERS, WIDTHS = 30, 90, 5, (3, 4, 5)
@@ -142,6 +143,24 @@ def test_a_full_cache_of_folded_words_starts_again(cnn, monkeypatch):
     for text in TEXTS * 2:
         expected = cnn(padded([text]))
         np.testing.assert_allclose(network.logits(*end_to_end([text])), expected, atol=1e-5)
+
+
+@given(
+    st.lists(st.integers(1, 6), min_size=1, max_size=3),
+    st.integers(1, 20),
+    st.lists(st.lists(st.integers(0, 8), max_size=9), max_size=4),
+)
+def test_running_max_equals_the_best_of_all_windows(widths, filters, texts):
+    projected = np.random.default_rng(0).normal(-1, 1, (9, sum(widths), filters)).astype(np.float32)
+    expected = np.zeros((len(texts), len(widths), filters))
+    for w, table in enumerate(np.split(projected, np.cumsum(widths)[:-1], axis=1)):
+        for i, text in enumerate(texts):
+            windows = np.zeros((len(text) + widths[w] - 1, filters))
+            for t, word in enumerate(text):
+                windows[t : t + widths[w]] += table[word, ::-1]
+            expected[i, w] = windows.max(axis=0) if text else 0
+    found = running_max(projected.reshape(9, -1), *end_to_end(texts), np.array(widths))
+    np.testing.assert_allclose(found.reshape(expected.shape), expected, atol=1e-5)
 
 
 @given(st.integers(1, 200), st.integers(0, 50), st.integers(0, 2**16))

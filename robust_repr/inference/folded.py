@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from robust_repr.kernels import max_pool, word_evidence
+from robust_repr.kernels import running_max, word_evidence
 
 if TYPE_CHECKING:
     import keras
@@ -49,7 +49,7 @@ class FoldedCNN:
         else:
             projected = (self._table[ids] + shift).astype(np.float32) @ self._kernel.T
             rows = np.arange(len(ids), dtype=np.int32)
-            pooled = max_pool(projected, rows, offsets, self._widths)[0]
+            pooled = running_max(projected, rows, offsets, self._widths)
         pooled += self._bias
         logits = np.maximum(pooled, 0, out=pooled) @ self._head + self._head_bias
         return logits if self.scores is None else logits + word_evidence(self.scores, ids, offsets)
@@ -60,7 +60,7 @@ class FoldedCNN:
             if rows.min(initial=0) < 0:
                 self._fold(np.unique(ids[rows < 0]), ids)
                 rows = self._slot_of[ids]
-            return max_pool(self._folded, rows, offsets, self._widths)[0]
+            return running_max(self._folded, rows, offsets, self._widths)
 
     def _fold(self, words: np.ndarray, needed: np.ndarray) -> None:
         if self._used + len(words) > len(self._folded):  # Full: start again from this batch.
