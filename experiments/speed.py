@@ -1,7 +1,7 @@
 """Times us and our peers on MR, interleaved, and fills docs/speed.md. Run it on an idle machine.
 
 Each contender lives in its own process, so that its memory is its own, and only one runs at a
-time. It needs the packages in experiments/requirements.txt, and takes about ten minutes.
+time. It needs the packages in experiments/requirements.txt, and takes about twenty minutes.
 """
 
 import argparse
@@ -133,10 +133,10 @@ def contenders(names: Sequence[str], quick: bool) -> list[Record]:
         *run("training_rate", STEPPED, rounds=8, warm_up=1),  # Three epochs in all.
         *run("training_seconds", WHOLE, rounds=3),
         *run("accuracy", names, rounds=1),
-        *run("prediction_rate", predicting, rounds=3, warm_up=1),
+        *run("prediction_rate", predicting, rounds=9, warm_up=1),
         *run("one_sentence_ms", predicting, rounds=5, warm_up=1),
         *run("peak_mb", names, rounds=1),
-        *run("cold_prediction_rate", list(WHOLE)[:2], rounds=3),
+        *run("cold_prediction_rate", list(WHOLE)[:2], rounds=9),
         *run("step_rate", ours, rounds=21),
         *run("matmul_gflops", ours[:1], rounds=9, warm_up=1),
         *run("distinct_words", ours[:1], rounds=1),

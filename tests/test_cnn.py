@@ -12,7 +12,7 @@ from robust_repr.data.tokens import pad
 from robust_repr.errors import InputError
 from robust_repr.inference import folded
 from robust_repr.inference.folded import FoldedCNN
-from robust_repr.kernels import running_max
+from robust_repr.kernels import running
 from robust_repr.kernels.sparse import weighted_sums
 
 WORDS, DIMENSION, FILTERS, WIDTHS = 30, 90, 5, (3, 4, 5)
@@ -145,6 +145,15 @@ def test_a_full_cache_of_folded_words_starts_again(cnn, monkeypatch):
         np.testing.assert_allclose(network.logits(*end_to_end([text])), expected, atol=1e-5)
 
 
+@pytest.mark.parametrize("texts", [[[], *TEXTS, []], [[], list(range(1, 30)), []]])
+def test_threads_change_no_prediction(cnn, monkeypatch, texts):
+    network = FoldedCNN(cnn.get_weights(), WIDTHS)
+    expected = network.logits(*end_to_end(texts))
+    monkeypatch.setattr(running, "_TOKENS_A_THREAD", 1)
+    monkeypatch.setattr(running.numba.config, "NUMBA_NUM_THREADS", 4)
+    np.testing.assert_array_equal(network.logits(*end_to_end(texts)), expected)
+
+
 @given(
     st.lists(st.integers(1, 6), min_size=1, max_size=3),
     st.integers(1, 20),
@@ -159,7 +168,7 @@ def test_running_max_equals_the_best_of_all_windows(widths, filters, texts):
             for t, word in enumerate(text):
                 windows[t : t + widths[w]] += table[word, ::-1]
             expected[i, w] = windows.max(axis=0) if text else 0
-    found = running_max(projected.reshape(9, -1), *end_to_end(texts), np.array(widths))
+    found = running.running_max(projected.reshape(9, -1), *end_to_end(texts), np.array(widths))
     np.testing.assert_allclose(found.reshape(expected.shape), expected, atol=1e-5)
 
 

@@ -101,7 +101,7 @@ class Speller:
 
     def __init__(self, costs: dict[str, float]) -> None:
         self.costs = {word: cost for word, cost in costs.items() if word.isalpha()}
-        self._shortened: dict[int, dict[str, list[str]]] = {}
+        self._shortened: dict[int, dict[str, str]] = {}
 
     def read(self, word: str, capitalised: bool) -> tuple[str, ...]:
         if not (2 < len(word) <= self.LONGEST and word.isalpha()):
@@ -156,25 +156,26 @@ class Speller:
 
         for i in range(len(word) + 1):
             before, after = word[:i], word[i + 1 :]
-            for known in self._with_a_gap(len(word) + 1).get(f"{before}*{word[i:]}", ()):
-                yield edit(known, 0, i in (0, len(word)))
+            for letter in self._with_a_gap(len(word) + 1).get(f"{before}*{word[i:]}", ""):
+                yield edit(before + letter + word[i:], 0, i in (0, len(word)))
             if i > last:
                 break
             if last > 2 and before + after in self.costs:
                 repeated = before.endswith(word[i]) or after.startswith(word[i])
                 yield edit(before + after, 0 if repeated else any_letter, i in (0, last))
-            for known in self._with_a_gap(len(word)).get(f"{before}*{after}", ()):
-                yield edit(known, any_letter, i in (0, last))
+            for letter in self._with_a_gap(len(word)).get(f"{before}*{after}", ""):
+                yield edit(before + letter + after, any_letter, i in (0, last))
             if after and (known := before + after[0] + word[i] + after[1:]) in self.costs:
                 yield edit(known, 0, i in (0, last - 1))
 
-    def _with_a_gap(self, length: int) -> dict[str, list[str]]:
-        """The known words of one length, under each spelling with a `*` for one letter."""
+    def _with_a_gap(self, length: int) -> dict[str, str]:
+        """Each known word of one length with a `*` for one letter, and the letters that fit."""
         if length not in self._shortened:
-            index: dict[str, list[str]] = {}
+            index: dict[str, str] = {}
             for word in [word for word in self.costs if len(word) == length]:
-                for i in range(length):
-                    index.setdefault(f"{word[:i]}*{word[i + 1 :]}", []).append(word)
+                for i, letter in enumerate(word):
+                    gapped = f"{word[:i]}*{word[i + 1 :]}"
+                    index[gapped] = index.get(gapped, "") + letter
             self._shortened[length] = index
         return self._shortened[length]
 
@@ -215,14 +216,16 @@ class Encoder:
         costs = {word: tenths / 10 for word, tenths in zip(self.words, self.rarity, strict=False)}
         costs.pop(MASK, None)
         self.speller = Speller(costs)
-        self._is_fragment = _Memo(self._could_be_fragment)
+        self._packed_ids_if_whole = _Memo(self._pack_if_whole)
         self._packed_ids_of = _Memo(self._pack_chunk)
 
     def encode(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray, list[int]]:
         """All ids end to end; the offsets that part them; the positions of texts that were cut."""
         look_up, limit = self._packed_ids_of.__getitem__, 4 * self.max_tokens
-        chunks = self._mended_chunks if self.recover_words else str.split
-        packed = [b"".join(map(look_up, chunks(text))) for text in texts]
+        if self.recover_words:
+            packed = [self._pack_mended(text.split()) for text in texts]
+        else:
+            packed = [b"".join(map(look_up, text.split())) for text in texts]
         sizes = np.fromiter(map(len, packed), np.int64, len(packed))
         cut = np.flatnonzero(sizes > limit).tolist()
         for position in cut:
@@ -261,22 +264,26 @@ class Encoder:
             key=lambda tokens: sum(token not in self._ids for token in tokens),
         )
 
-    def _mended_chunks(self, text: str) -> list[str]:
-        """The text's chunks, with the halves of a split word put together."""
-        chunks = text.split()
-        doubts = list(map(self._is_fragment.__getitem__, chunks))
-        i = -1
-        for _ in range(doubts.count(True)):
-            i = doubts.index(True, i + 1)
+    def _pack_mended(self, chunks: list[str]) -> bytes:
+        """The ids of a text's chunks, with the halves of a split word put together."""
+        parts = list(map(self._packed_ids_if_whole.__getitem__, chunks))
+        doubts = [i for i, part in enumerate(parts) if part is None] if None in parts else []
+        for i in doubts:
             for left in (i - 1, i):
                 pair = chunks[max(left, 0) : left + 2]
                 if len(pair) == 2 and all(pair) and self.speller.is_split(*map(str.lower, pair)):
                     chunks[left : left + 2] = "", "".join(pair)
+                    parts[left : left + 2] = b"", self._packed_ids_of[chunks[left + 1]]
                     break
-        return chunks
+            else:
+                parts[i] = self._packed_ids_of[chunks[i]]
+        return b"".join(parts)
 
-    def _could_be_fragment(self, chunk: str) -> bool:
-        return chunk.isalpha() and self._ids.get(chunk.lower(), self.trained) >= self.trained
+    def _pack_if_whole(self, chunk: str) -> bytes | None:
+        """None for a chunk that may be half of a word: letters that training never met."""
+        if chunk.isalpha() and self._ids.get(chunk.lower(), self.trained) >= self.trained:
+            return None
+        return self._pack_chunk(chunk)
 
     def to_config(self) -> dict[str, Any]:
         names = ("max_tokens", "fold_unicode", "recover_words", "trained", "words", "rarity")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from robust_repr.kernels import running_max, word_evidence
+from robust_repr.kernels import pooled_scores, word_evidence
 
 if TYPE_CHECKING:
     import keras
@@ -35,6 +35,8 @@ class FoldedCNN:
             or (scores is not None and scores.shape[1:] != self._head_bias.shape)
         ):
             raise ValueError("its weights do not fit together")
+        by_class = np.array(self._head.T, np.float32, order="C")
+        self._layers = self._widths, self._bias.astype(np.float32), by_class
         capacity = min(len(self._table), CACHE_BYTES // (4 * len(self._kernel)))
         self._folded = np.empty((capacity, len(self._kernel)), np.float32)
         self._slot_of = np.full(len(self._table), -1, np.int32)
@@ -45,22 +47,21 @@ class FoldedCNN:
         self, ids: np.ndarray, offsets: np.ndarray, shift: np.ndarray | None = None
     ) -> np.ndarray:
         if shift is None:
-            pooled = self._pool(ids, offsets)
+            logits = self._from_cache(ids, offsets)
         else:
             projected = (self._table[ids] + shift).astype(np.float32) @ self._kernel.T
             rows = np.arange(len(ids), dtype=np.int32)
-            pooled = running_max(projected, rows, offsets, self._widths)
-        pooled += self._bias
-        logits = np.maximum(pooled, 0, out=pooled) @ self._head + self._head_bias
+            logits = pooled_scores(projected, rows, offsets, *self._layers)
+        logits += self._head_bias
         return logits if self.scores is None else logits + word_evidence(self.scores, ids, offsets)
 
-    def _pool(self, ids: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    def _from_cache(self, ids: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         with self._lock:
             rows = self._slot_of[ids]
             if rows.min(initial=0) < 0:
                 self._fold(np.unique(ids[rows < 0]), ids)
                 rows = self._slot_of[ids]
-            return running_max(self._folded, rows, offsets, self._widths)
+            return pooled_scores(self._folded, rows, offsets, *self._layers)
 
     def _fold(self, words: np.ndarray, needed: np.ndarray) -> None:
         if self._used + len(words) > len(self._folded):  # Full: start again from this batch.

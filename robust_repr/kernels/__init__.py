@@ -8,14 +8,14 @@ from robust_repr.kernels.convolution import (
     max_pool,
     winning_rows,
 )
-from robust_repr.kernels.running import running_max
+from robust_repr.kernels.running import pooled_scores
 
 __all__ = [
     "by_kernel",
     "by_upstream",
     "by_vectors",
     "max_pool",
-    "running_max",
+    "pooled_scores",
     "winning_rows",
     "word_evidence",
 ]

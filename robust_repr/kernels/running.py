@@ -1,9 +1,56 @@
-"""The max-pooled convolution for prediction, which need not remember where each maximum was."""
+"""The inner loops of prediction, which need not remember where each maximum was."""
 
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+
+import numba
 import numpy as np
 from numba import uint64
 
 from robust_repr.kernels.compiling import compiled
+
+_TOKENS_A_THREAD = 4000  # Some milliseconds of work, which repay starting a thread.
+
+
+def pooled_scores(
+    projected: np.ndarray,
+    rows: np.ndarray,
+    offsets: np.ndarray,
+    widths: np.ndarray,
+    bias: np.ndarray,
+    by_class: np.ndarray,
+) -> np.ndarray:
+    """`relu(running_max(...) + bias) @ by_class.T`, on as many cores as pay.
+
+    Numba's own parallel loops are not used, because some of their back ends fail after a fork.
+    """
+
+    def score(part: np.ndarray) -> np.ndarray:
+        return _head(running_max(projected, rows, part, widths), bias, by_class)
+
+    threads = min(len(rows) // _TOKENS_A_THREAD, getattr(numba.config, "NUMBA_NUM_THREADS", 1))
+    if threads < 2:
+        return score(offsets)
+    cuts = np.searchsorted(offsets, np.arange(1, threads) * len(rows) // threads).tolist()
+    first, *others = (offsets[a : b + 1] for a, b in pairwise([0, *cuts, len(offsets) - 1]))
+    with ThreadPoolExecutor(len(others)) as pool:
+        rest = pool.map(score, others)
+        return np.concatenate([score(first), *rest])
+
+
+@compiled
+def _head(pooled: np.ndarray, bias: np.ndarray, by_class: np.ndarray) -> np.ndarray:
+    """Not by BLAS, whose threads go on spinning after a product and would slow ours."""
+    scores = np.empty((len(pooled), len(by_class)), pooled.dtype)
+    for text, h in enumerate(pooled):
+        for i in range(uint64(len(h))):
+            h[i] = max(h[i] + bias[i], 0)
+        for label, weights in enumerate(by_class):
+            total = pooled.dtype.type(0)
+            for i in range(uint64(len(h))):
+                total += h[i] * weights[i]
+            scores[text, label] = total
+    return scores
 
 
 @compiled
