@@ -27,6 +27,15 @@ def test_the_speed_benchmark(tmp_path):
     assert values["accuracy", "TF-IDF"] > 65
 
 
+@pytest.mark.slow
+def test_the_profile(tmp_path):
+    # It sets TensorFlow's thread count, which only a fresh process can do.
+    command = ["-m", "experiments.speed_profile", "--quick", f"--output_dir={tmp_path}"]
+    subprocess.run([sys.executable, *command], cwd=publish.ROOT, check=True)
+    times = pd.read_csv(tmp_path / "speed_profile.csv").set_index("part").time
+    assert (times[["The backward pass", "Adam", "Looking words up"]] > 0).all()
+
+
 def test_a_contender_with_a_larger_table_predicts_from_the_ids_that_it_trained_on():
     from experiments.speed_contenders import OnIds
     from robust_repr.data.corpora import load_splits
