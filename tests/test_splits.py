@@ -53,7 +53,7 @@ def test_large_groups_still_give_a_test_part():
 
 
 def test_a_class_with_one_example_is_trained_on():
-    with pytest.warns(InputWarning, match="one example of 'c'"):
+    with pytest.warns(InputWarning, match=r"one example of 'c' \(row 41\)"):
         split = split_examples("tickets", examples("ab" * 20 + "c"))
     assert "c" in split.train.labels
 

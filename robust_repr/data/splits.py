@@ -62,7 +62,12 @@ def split_examples(
     else:
         test = _matched(test, test_name or "The test data", examples)
     if single := [label for label, size in sizes.items() if size == 1]:
-        _warn(f"{name} has only one example of {quoted(single)}, which is kept for training.")
+        row_of = dict(zip(examples.labels, examples.rows, strict=True))
+        _warn(
+            f"{name} has only one example of {quoted(single)} "
+            f"(row {quoted(row_of[label] for label in single)}), which is kept for training. "
+            "If it is a total or a second line of the header, delete it."
+        )
     return Split(name, test_name or name, 0, *hold_out(examples, VALIDATION, seed), test)
 
 
