@@ -1,5 +1,6 @@
 """The tables and the plot of docs/recipes.md, from the committed results. It trains nothing."""
 
+import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -173,7 +174,8 @@ def blocks() -> dict[str, str]:
     }
 
 
-def main() -> None:
+def main(argv: Sequence[str] | None = None) -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args(argv)
     for name, markdown in blocks().items():
         publish.fill("docs/recipes.md", name, markdown)
     headline(grid.read("robust"), grid.read("table1"), publish.IMAGES / "headline.png")

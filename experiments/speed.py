@@ -176,13 +176,15 @@ def commands(quick: bool) -> Iterator[Record]:
 def main(argv: Sequence[str] | None = None) -> None:
     flags = argparse.ArgumentParser(description=__doc__)
     flags.add_argument("--quick", action="store_true", help="one round on the bundled sample")
-    flags.add_argument("--only", action="append", choices=[*STEPPED, *WHOLE], help="repeatable")
+    names = [*STEPPED, *WHOLE]
+    text = f"one of {'; '.join(names)} (repeatable)"
+    flags.add_argument("--only", action="append", choices=names, metavar="NAME", help=text)
     flags.add_argument("--output_dir", type=Path, help="write here, and leave the docs alone")
     options = flags.parse_args(argv)
     if (options.quick or options.only) and not options.output_dir:
         flags.error("--quick and --only need --output_dir")
     records = [] if options.only else list(commands(options.quick))
-    records += contenders(options.only or [*STEPPED, *WHOLE], options.quick)
+    records += contenders(options.only or names, options.quick)
     table = pd.DataFrame(records, columns=["measure", "contender", "value"]).round(4)
     write_csv((options.output_dir or publish.RESULTS) / "speed.csv", table)
     print(speed_report.contender_table(table))

@@ -19,5 +19,5 @@ def require(module: str, extra: str, purpose: str) -> ModuleType:
     except ImportError as error:
         raise InputError(
             f"{purpose} needs the '{extra}' extra ({error}). "
-            f'In a clone of robust_repr, run: pip install ".[{extra}]"'
+            f'In a clone of robust_repr, run: pip install -e ".[{extra}]"'
         ) from error

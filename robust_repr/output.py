@@ -88,17 +88,20 @@ def terminal_safe(value: object) -> str:
     )
 
 
-def check_output_dir(folder: PathLike, names: Iterable[str], overwrite: bool) -> None:
+def check_output_dir(
+    folder: PathLike,
+    names: Iterable[str],
+    overwrite: bool,
+    remedy: str = "Choose another --output_dir, or add --overwrite.",
+) -> None:
     """Fail before any work is done if `folder` is unusable or already holds one of `names`."""
     folder = Path(folder)
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise InputError(
             f"Cannot write to {folder}: {existing} is not a writable folder. "
-            "Choose another --output_dir."
+            "Choose another place for the output."
         )
     present = [name for name in names if (folder / name).exists()]
     if present and not overwrite:
-        raise InputError(
-            f"{folder} already holds {present[0]}. Choose another --output_dir, or add --overwrite."
-        )
+        raise InputError(f"{folder} already holds {present[0]}. {remedy}")

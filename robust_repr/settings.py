@@ -4,7 +4,7 @@ import dataclasses
 import math
 import numbers
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -121,6 +121,14 @@ RECIPES: dict[str, dict[str, Any]] = {
 MODEL_PRESETS: dict[str, dict[str, Any]] = {
     "transformer": {"learning_rate": 1e-4, "batch_size": 32, "epochs": 3},
 }
+
+
+def follows_recipe(name: str, rows: Iterable[Mapping[str, Any]]) -> bool:
+    """Whether each row of results has the value that its recipe gives to this setting."""
+    return name in RECIPES["robust"] and all(
+        row[name] == getattr(Settings.resolve(row["recipe"], model=row["model"]), name)
+        for row in rows
+    )
 
 
 def public_name(name: str) -> str:

@@ -91,10 +91,15 @@ def test_a_failure_leaves_an_earlier_output_whole(predict, tmp_path):
     assert predict(f"--output={output}", stdin="fine\n")[:2] == (0, [])
     before = output.read_text()
     assert before.startswith("text,label,confidence\nfine,")
-    status, _, err = predict(f"--output={output}", stdin="ok\n" + "x" * (MAX_CHARACTERS + 1))
+    assert "add --overwrite" in predict(f"--output={output}", stdin="other\n")[2]
+    status, _, err = predict(
+        f"--output={output}", "--overwrite", stdin="ok\n" + "x" * (MAX_CHARACTERS + 1)
+    )
     assert status == 2 and "line 2, is longer than the limit" in err
     assert output.read_text() == before and list(tmp_path.iterdir()) == [output]
     assert "would replace --data" in predict(f"--output={output}", f"--data={output}")[2]
+    assert predict(f"--output={output}", "--overwrite", stdin="other\n")[0] == 0
+    assert "other" in output.read_text()
 
 
 @pytest.mark.parametrize(

@@ -90,6 +90,10 @@ def test_own_data_gets_scores_baselines_and_mistakes(cli, tmp_path):
     assert {int(m["row"]) for m in mistakes} == set(clean.row[clean.label != clean.prediction])
     assert mistakes and all(m["text"].startswith("'=") for m in mistakes)
 
+    flags = ["--noise=mask", "--attack=none", "--output_dir=out"]
+    assert cli("audit", "--model=out", "--data=out/test_part.csv", *flags)[0] == 0
+    assert read("test_part").row.tolist() == clean.row.tolist()
+
 
 def test_results_are_not_overwritten_unasked_nor_by_a_failed_run(cli, tmp_path, monkeypatch):
     folder = tmp_path / "out"
@@ -115,6 +119,7 @@ def test_results_are_not_overwritten_unasked_nor_by_a_failed_run(cli, tmp_path, 
         ("--alpha=", "--alpha must be"),
         ("--lambda=nan", "--lambda must be"),
         ("--lambda=-1", "--lambda must be"),
+        ("--lambda=0,0.1", "robust-repr sweep"),
         ("--beta=1", "--beta must be"),
         ("--epochs=2.5", "--epochs must be"),
         ("--widths=3,x", "--widths must be"),
@@ -128,7 +133,7 @@ def test_results_are_not_overwritten_unasked_nor_by_a_failed_run(cli, tmp_path, 
         ("--data=absent.csv", "absent.csv"),
         ("--data=x.csv --dataset=sst", "--dataset is for benchmarks"),
         ("--label_column=y", "needs --data"),
-        ("--lamda=1", "lambda"),
+        ("--lamda=1", "lambda? See"),
         ("sst", "Unexpected argument"),
         ("--vectors=broken.txt", "--vectors=none"),
     ],

@@ -225,6 +225,14 @@ def test_command_on_a_users_file_reports_a_failed_run(cli):
     assert results["test_part"].nunique() == 2
 
 
+def test_command_names_only_the_settings_that_the_recipe_does_not_imply(cli):
+    flags = ["--dataset=sample", "--vectors=none", "--workers=1", "--recipe=paper,robust"]
+    status, out, err = cli("sweep", *flags, "--refit=true,false")
+    assert status == 0
+    for shown in (out, err):
+        assert "recipe" in shown and "refit" in shown and "calibrate" not in shown
+
+
 def test_command_keeps_results_that_are_not_a_sweeps(cli):
     Path("results.csv").write_text("mine")
     arguments = ("sweep", "--dataset=sample", "--vectors=none", "--output_dir=.")

@@ -28,7 +28,8 @@ class Report:
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write audit.csv, flips.csv and the self-contained report.html."""
         folder = Path(folder)
-        check_output_dir(folder, ("audit.csv", "flips.csv", "report.html"), overwrite)
+        remedy = "Choose another folder, or pass overwrite=True."
+        check_output_dir(folder, ("audit.csv", "flips.csv", "report.html"), overwrite, remedy)
         write_csv(folder / "audit.csv", self.table.round(4))
         write_csv(folder / "flips.csv", self.flips)
         write_text(folder / "report.html", page.document(self))

@@ -12,7 +12,7 @@ from typing import Any
 
 from absl import flags
 
-from robust_repr.cli.options import numbers, refuse_arguments
+from robust_repr.cli.options import load_model, numbers, refuse_arguments
 from robust_repr.data.examples import Examples
 from robust_repr.data.tokens import MASK
 from robust_repr.errors import InputError
@@ -137,9 +137,7 @@ def _load(reference: str) -> Any:
         and ":" in reference
     ):
         return load_function(reference)
-    from robust_repr.inference.predictor import Predictor
-
-    return Predictor.load(reference)
+    return load_model(reference)
 
 
 def _read(values: flags.FlagValues) -> Examples:

@@ -83,8 +83,9 @@ def _dispatch(arguments: list[str]) -> int:
     try:
         rest = values([name, *arguments[len(name.split()) :]])[1:]
     except flags.Error as error:
-        reason = " ".join(str(error).split()).rstrip(".")
-        raise InputError(f"{reason}. See robust-repr {name} --help.") from error
+        reason = " ".join(str(error).split()).rstrip(".").replace(" ?", "?")
+        stop = "" if reason.endswith("?") else "."
+        raise InputError(f"{reason}{stop} See robust-repr {name} --help.") from error
     return module.main(values, rest) or 0
 
 
@@ -95,7 +96,8 @@ def _help(summary: str, values: flags.FlagValues) -> str:
         default = ",".join(flag.default) if isinstance(flag.default, list) else flag.default
         suffix = "" if default in (None, "") or default is False else f" (default: {default})"
         lines.append(f"  --{'[no]' if flag.boolean else ''}{name}")
-        lines.append(textwrap.indent(textwrap.fill(f"{flag.help}{suffix}", 74), " " * 6))
+        text = flag.help.partition(";\n")[0]  # What follows is absl's own note on repeating a flag.
+        lines.append(textwrap.indent(textwrap.fill(f"{text}{suffix}", 74), " " * 6))
     return "\n".join(lines)
 
 

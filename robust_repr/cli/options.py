@@ -2,12 +2,15 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
 from robust_repr.errors import InputError
-from robust_repr.settings import Settings, check_number, public_name
+from robust_repr.settings import RECIPES, Settings, check_number, public_name
+
+if TYPE_CHECKING:
+    from robust_repr.inference.predictor import Predictor
 
 
 def define_settings(values: flags.FlagValues) -> None:
@@ -19,7 +22,10 @@ def define_settings(values: flags.FlagValues) -> None:
         if spec.name != "recipe":
             shown = spec.default
             shown = ",".join(map(str, shown)) if isinstance(shown, tuple) else shown
-            text += f" (--recipe=paper: {shown})"
+            if spec.name in RECIPES["robust"]:
+                text += f" (--recipe=paper: {shown}; robust: {RECIPES['robust'][spec.name]})"
+            else:
+                text += f" (default: {shown})"
         define = flags.DEFINE_bool if isinstance(spec.default, bool) else flags.DEFINE_string
         define(public_name(spec.name), None, text, flag_values=values)
 
@@ -34,6 +40,11 @@ def read_settings(values: flags.FlagValues, default_recipe: str) -> Settings:
         if isinstance(spec.default, tuple):
             value = numbers(name, value.split(","), int, **spec.metadata)
         elif type(spec.default) in (int, float):
+            if "," in value:
+                raise InputError(
+                    f"--{name} takes one number, such as {spec.default}, not {value!r}. "
+                    "For several, use robust-repr sweep."
+                )
             value = numbers(name, [value], type(spec.default), **spec.metadata)[0]
         given[spec.name] = value
     try:
@@ -54,6 +65,16 @@ def numbers(flag: str, texts: Sequence[str], kind: type = float, **limits: Any) 
     return parsed
 
 
-def refuse_arguments(arguments: Sequence[str]) -> None:
+def load_model(path: str) -> "Predictor":
+    """A saved model, without TensorFlow's log noise if it needs TensorFlow."""
+    from robust_repr import runtime
+    from robust_repr.inference import model_file
+
+    return model_file.read(path, runtime.configure)
+
+
+def refuse_arguments(
+    arguments: Sequence[str], advice: str = "Write flags as --name=value."
+) -> None:
     if arguments:
-        raise InputError(f"Unexpected argument '{arguments[0]}'. Write flags as --name=value.")
+        raise InputError(f"Unexpected argument '{arguments[0]}'. {advice}")

@@ -31,10 +31,11 @@ def define(values: flags.FlagValues) -> None:
         flags.DEFINE_string(name, default, text, flag_values=values)
     text = "The column of text. Repeat the flag, or use commas, to join several."
     flags.DEFINE_multi_string("text_column", [], text, flag_values=values)
+    flags.DEFINE_bool("overwrite", False, "Replace an existing --output.", flag_values=values)
 
 
 def main(values: flags.FlagValues, arguments: list[str]) -> None:
-    options.refuse_arguments(arguments)
+    options.refuse_arguments(arguments, "Give texts on standard input, or as --data=FILE.")
     [top_k] = options.numbers("top_k", [values.top_k], int, least=1)
     [threshold] = options.numbers("min_confidence", [values.min_confidence], least=0, most=1)
     data = None if values.data == "-" else values.data
@@ -45,16 +46,17 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
         raise InputError("--text_column needs --data: each line of standard input is one text.")
     if output:
         _check_output(output, model=values.model, data=data)
+        if os.path.isfile(output) and not values.overwrite:
+            raise InputError(f"{output} exists. Choose another --output, or add --overwrite.")
 
     from robust_repr.data import streaming
-    from robust_repr.inference.predictor import Predictor
 
     with contextlib.ExitStack() as stack:
         if data is None:
             source = streaming.from_lines(sys.stdin.buffer, "Standard input")
         else:
             source = stack.enter_context(streaming.from_file(data, values.text_column, _say))
-        predictor = Predictor.load(values.model)
+        predictor = options.load_model(values.model)
         if data is None and sys.stdin.isatty():
             _say("Type one text on each line. End with Ctrl-D.")
         file = stack.enter_context(_opened(output))

@@ -20,7 +20,7 @@ def accuracy_table(results: pd.DataFrame, settings: Settings, benchmark: bool) -
         if folds > 1:
             row[f"sd of {folds} folds"] = f"{group.accuracy.std():.1f}"
         if not benchmark:
-            row["macro-F1"] = f"{group.macro_f1.mean():.1f}"
+            row["macro_f1"] = f"{group.macro_f1.mean():.1f}"
         if comparable and (noise == "mask" or not alpha):
             figure = published_accuracy(
                 first.dataset, first.test_dataset, settings.beta, settings.lambda_, alpha

@@ -28,7 +28,7 @@ from robust_repr.evaluation.sweep import Run, Sweep, grid, sweep
 from robust_repr.evaluation.sweep.plan import Noise
 from robust_repr.evaluation.sweep.store import Store
 from robust_repr.output import check_output_dir, terminal_safe, write_csv
-from robust_repr.settings import Settings, check_number, public_name
+from robust_repr.settings import Settings, check_number, follows_recipe, public_name
 
 _SETTINGS = {public_name(spec.name): spec for spec in dataclasses.fields(Settings)}
 _OPTIONS = {
@@ -62,6 +62,8 @@ def define(values: flags.FlagValues) -> None:
         text, shown = spec.metadata["help"], spec.default
         if "choices" in spec.metadata:
             text += f" Any of {', '.join(spec.metadata['choices'])}."
+        if isinstance(shown, bool):
+            text += " Give true, false or both."
         if isinstance(shown, tuple):
             text, shown = f"{text} One list; a TOML file takes several.", ",".join(map(str, shown))
         flags.DEFINE_string(name, None, f"{text} (default: {shown})", flag_values=values)
@@ -224,6 +226,8 @@ def _summarise(outcome: Sweep, folder: Path) -> None:
 
     results = outcome.results
     by = [name for name in _SETTINGS if name != "seed" and results[name].nunique() > 1]
+    rows = results.to_dict("records")
+    by = [name for name in by if not follows_recipe(name, rows)]
     table = summarise(results, by, dict(results[by].iloc[0]) if by else None)
     write_csv(folder / "summary.csv", table)
 

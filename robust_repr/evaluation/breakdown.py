@@ -12,7 +12,7 @@ from robust_repr.inference.predictor import Predictor
 
 
 def breakdown(split: Split, predictor: Predictor) -> dict[str, pd.DataFrame]:
-    """The tables `baselines`, `classes`, `confusion` and `misclassified`. Scores are in percent."""
+    """The tables that a run on a user's data adds to its folder. Scores are in percent."""
     test = split.test
     probabilities = predictor.predict_proba(test.texts, test.rows)
     predicted = [predictor.labels[i] for i in probabilities.argmax(axis=1)]
@@ -59,5 +59,6 @@ def breakdown(split: Split, predictor: Predictor) -> dict[str, pd.DataFrame]:
             [[label, *row] for label, row in zip(labels, counts.tolist(), strict=True)],
             columns=["true \\ predicted", *labels],
         ),
+        "test_part": rows[["row", "text", "label"]],
         "misclassified": wrong.sort_values("confidence", ascending=False, kind="stable"),
     }

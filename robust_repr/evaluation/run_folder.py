@@ -24,6 +24,7 @@ FILES = (
     "classes.csv",
     "confusion.csv",
     "misclassified.csv",
+    "test_part.csv",
     "config.json",
 )
 

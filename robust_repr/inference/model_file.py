@@ -8,6 +8,7 @@ import io
 import json
 import os
 import zipfile
+from collections.abc import Callable
 from typing import Any
 
 import h5py
@@ -56,7 +57,8 @@ def write(predictor: Predictor, path: PathLike) -> None:
             archive.writestr(MANIFEST, json.dumps(manifest))
 
 
-def read(path: PathLike) -> Predictor:
+def read(path: PathLike, start_tensorflow: Callable[[], None] = lambda: None) -> Predictor:
+    """`start_tensorflow` is called first if the model is one that needs TensorFlow."""
     if os.path.isdir(path) and os.path.isfile(os.path.join(path, "model.keras")):
         path = os.path.join(path, "model.keras")
     if not os.path.isfile(path):
@@ -70,6 +72,7 @@ def read(path: PathLike) -> Predictor:
         if settings.model == "cnn":
             network = _network(manifest, settings, weights)
         else:
+            start_tensorflow()
             network = _keras_network(manifest, encoder, weights)
         return Predictor(encoder, network, list(manifest["labels"]), settings)
     except (InputError, MemoryError, PermissionError):

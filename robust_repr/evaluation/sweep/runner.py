@@ -14,7 +14,7 @@ from robust_repr.evaluation.sweep.jobs import Job, prepare
 from robust_repr.evaluation.sweep.plan import Run
 from robust_repr.evaluation.sweep.store import Record, Store
 from robust_repr.output import PathLike
-from robust_repr.settings import check_number
+from robust_repr.settings import check_number, follows_recipe
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,7 +57,8 @@ def sweep(
         records = {job.key: record for job in jobs if (record := store.get(job.key))}
         pending = [job for job in jobs if job.key not in records]
         varied = _varied(jobs)
-        say(f"{len(jobs)} runs: {len(records)} already finished, {len(pending)} to do.")
+        noun = "run" if len(jobs) == 1 else "runs"
+        say(f"{len(jobs)} {noun}: {len(records)} already finished, {len(pending)} to do.")
         if client and pending and not client.nthreads():
             say("The cluster has no workers yet. Waiting for one.")
 
@@ -100,6 +101,7 @@ def _varied(jobs: Sequence[Job]) -> list[str]:
         for column, value in jobs[0].columns.items()
         if column not in ("dataset", "test_part")
         and any(job.columns[column] != value for job in jobs)
+        and not follows_recipe(column, (job.columns for job in jobs))
         and (
             column != "test_dataset" or any(j.columns[column] != j.columns["dataset"] for j in jobs)
         )
