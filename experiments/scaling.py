@@ -74,7 +74,8 @@ def predict(folder: Path, count: int, long: bool) -> dict[str, Any]:
     data, output = folder / "lines.txt", folder / "predictions.csv"
     with open(data, "w") as file:
         file.writelines(f"{text}\n" for text, _ in synthetic(count, count // 2 if long else None))
-    cost = measure(["predict", f"--model={folder / 'run/model.keras'}", f"--output={output}"], data)
+    model = folder / "run/model.keras"
+    cost = measure(["predict", f"--model={model}", f"--output={output}", "--overwrite"], data)
     with open(output) as file:
         if (written := sum(1 for _ in file) - 1) != count:
             raise RuntimeError(f"predict wrote {written} rows for {count} lines")
