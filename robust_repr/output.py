@@ -77,6 +77,11 @@ def spreadsheet_safe(cell: Any) -> Any:
     return "'" + cell if risky else cell
 
 
+def without_guard(cell: str) -> str:
+    """The cell without the apostrophe that `spreadsheet_safe` would have put there."""
+    return cell[1:] if spreadsheet_safe(cell[1:]) == cell else cell
+
+
 def terminal_safe(value: object) -> str:
     """One line of text with its control characters spelt out."""
     return "".join(

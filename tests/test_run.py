@@ -1,5 +1,6 @@
 import csv
 import errno
+import html
 import json
 import subprocess
 import sys
@@ -93,6 +94,24 @@ def test_own_data_gets_scores_baselines_and_mistakes(cli, tmp_path):
     flags = ["--noise=mask", "--attack=none", "--output_dir=out"]
     assert cli("audit", "--model=out", "--data=out/test_part.csv", *flags)[0] == 0
     assert read("test_part").row.tolist() == clean.row.tolist()
+
+
+def test_the_test_part_scores_the_same_when_its_cells_look_like_formulas(cli):
+    rows = pd.read_csv(SAMPLE)
+    rows["text"] = "@shop " + rows.text
+    rows["label"] = rows.label.map({"positive": "+", "negative": "bad"})
+    rows.to_csv("tweets.csv", index=False)
+    run = ["run", "--data=tweets.csv", "--alpha=0", *TINY]
+    assert cli(*run, "--output_dir=out")[0] == 0
+    flags = ["--noise=mask", "--alpha=1", "--attack=none", "--output_dir=out"]
+    assert cli("audit", "--model=out", "--data=out/test_part.csv", *flags)[0] == 0
+    clean = pd.read_csv("out/audit.csv").query("noise == 'clean'").accuracy.item()
+    assert clean == pytest.approx(pd.read_csv("out/results.csv").accuracy.item())
+    page = html.unescape(Path("out/report.html").read_text())
+    assert "@shop" in page and "'@shop" not in page
+
+    assert cli(*run, "--test_data=out/test_part.csv", "--output_dir=again")[0] == 0
+    assert len(pd.read_csv("again/classes.csv")) == 2
 
 
 def test_results_are_not_overwritten_unasked_nor_by_a_failed_run(cli, tmp_path, monkeypatch):

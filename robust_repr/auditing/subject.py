@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from robust_repr.errors import InputError, InputWarning
+from robust_repr.output import without_guard
 
 
 class Classes:
@@ -23,7 +24,7 @@ class Classes:
     def _number(self, label: Any) -> int:
         label = label.item() if isinstance(label, np.generic) else label
         key = str(int(label) if isinstance(label, float) and label.is_integer() else label)
-        key = {"True": "1", "False": "0"}.get(key, key)
+        key = {"True": "1", "False": "0"}.get(key, without_guard(key))
         if key not in self._numbers:
             self._numbers[key] = len(self.labels)
             self.labels.append(label)

@@ -6,6 +6,7 @@ Prints a summary and writes audit.csv, flips.csv and report.html. The exit statu
 exceeds --max_drop, and 2 on bad input.
 """
 
+import dataclasses
 import sys
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from robust_repr.data.tokens import MASK
 from robust_repr.errors import InputError
 from robust_repr.noise import NOISES, check_noise
 from robust_repr.noise.attacks import ATTACKS, check_attack
-from robust_repr.output import check_output_dir, terminal_safe
+from robust_repr.output import check_output_dir, terminal_safe, without_guard
 from robust_repr.plugins import load_function
 
 
@@ -147,10 +148,13 @@ def _read(values: flags.FlagValues) -> Examples:
         return load_test_examples(values.dataset, data_dir=values.data_dir)
     from robust_repr.data.tables import read_examples
 
-    return read_examples(
+    examples = read_examples(
         values.data,
         text_columns=values.text_column or (),
         label_column=values.label_column,
         need_labels=False,
         announce=lambda note: print(terminal_safe(note), file=sys.stderr),
     )
+    if Path(values.data).stem == "test_part":  # `run` wrote it, so the apostrophes are ours.
+        return dataclasses.replace(examples, texts=list(map(without_guard, examples.texts)))
+    return examples

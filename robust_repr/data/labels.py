@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from robust_repr.errors import InputWarning
+from robust_repr.output import without_guard
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _WHOLE_DECIMAL = re.compile(r"(0|-?[1-9][0-9]{0,17})[.,]0+")
@@ -28,7 +29,8 @@ def clean_labels(cells: Sequence[Any], source: str, *, typed: bool) -> list[Any]
     merged = [variants for variants in spellings.values() if len(variants) > 1]
     if merged:
         warnings.warn(
-            f"{source}: labels that differ only in case, spaces or a final .0 are one class: "
+            f"{source}: labels that differ only in case, spaces, a final .0 or a spreadsheet's "
+            "apostrophe are one class: "
             + "; ".join(f"{quoted(each[1:])} read as {each[0]!r}" for each in merged[:5])
             + ("; and more" if len(merged) > 5 else "")
             + ". Rename them if they are different classes.",
@@ -60,6 +62,6 @@ def quoted(values: Iterable[Any], most: int = 5) -> str:
 
 
 def _key(label: Any) -> str:
-    text = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
+    text = " ".join(unicodedata.normalize("NFKC", without_guard(str(label))).casefold().split())
     whole = _WHOLE_DECIMAL.fullmatch(text)  # pandas writes 1 as 1.0 in a column with gaps.
     return whole[1] if whole else text
