@@ -135,7 +135,6 @@ def test_files_of_the_first_format_still_predict(model):
 
 
 @pytest.mark.slow
-@pytest.mark.slow
 def test_predict_starts_tensorflow_quietly():
     model = Path(__file__).parent / "fixtures" / "bilstm_v1.keras"
     command = [sys.executable, "-m", "robust_repr", "predict", f"--model={model}"]
@@ -143,6 +142,7 @@ def test_predict_starts_tensorflow_quietly():
     assert (len(done.stdout.splitlines()), done.stderr) == (2, "")
 
 
+@pytest.mark.slow
 def test_it_exports_as_a_savedmodel(predictor, tmp_path):
     export(predictor, "savedmodel", tmp_path, ())
     loaded = tf.saved_model.load(tmp_path)
