@@ -45,9 +45,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
     if values.text_column and data is None:
         raise InputError("--text_column needs --data: each line of standard input is one text.")
     if output:
-        _check_output(output, model=values.model, data=data)
-        if os.path.isfile(output) and not values.overwrite:
-            raise InputError(f"{output} exists. Choose another --output, or add --overwrite.")
+        _check_output(output, values.overwrite, model=values.model, data=data)
 
     from robust_repr.data import streaming
 
@@ -63,13 +61,16 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
         streaming.write_predictions(predictor, source, file, top_k, threshold)
 
 
-def _check_output(output: str, **inputs: str | None) -> None:
+def _check_output(output: str, overwrite: bool, **inputs: str | None) -> None:
     if Path(output).suffix.lower() in (".xlsx", ".parquet", ".jsonl", ".json", ".tsv", ".gz"):
         raise InputError(f"--output is written as CSV, so {output} would mislead. End it in .csv.")
+    if not os.path.isfile(output):
+        return
     for flag, path in inputs.items():
-        if path and os.path.isfile(path) and os.path.isfile(output):  # noqa: SIM102
-            if os.path.samefile(path, output):
-                raise InputError(f"--output would replace --{flag}. Choose another file name.")
+        if path and os.path.isfile(path) and os.path.samefile(path, output):
+            raise InputError(f"--output would replace --{flag}. Choose another file name.")
+    if not overwrite:
+        raise InputError(f"{output} exists. Choose another --output, or add --overwrite.")
 
 
 @contextlib.contextmanager
