@@ -15,12 +15,12 @@ from typing import Any
 import pandas as pd
 
 from experiments import peers, publish
-from robust_repr import runtime
+from robust_repr._core import runtime
+from robust_repr._core.output import atomic_path, write_csv
 from robust_repr.auditing import Report, audit, findings
 from robust_repr.data.corpora import load_splits
 from robust_repr.data.examples import Split
-from robust_repr.output import atomic_path, write_csv
-from robust_repr.settings import Settings
+from robust_repr.recipes import resolve_settings
 
 TINY: dict[str, Any] = {"vectors": "none", "dimension": 8, "filters": 4, "epochs": 1}
 # The picture keeps the heading and the eight worst curves, and so no sentence of the corpus.
@@ -41,7 +41,7 @@ def train_cnn(split: Split, recipe: str, quick: bool, **settings: Any) -> Any:
     runtime.configure()
     from robust_repr.evaluation.experiment import run_experiment
 
-    chosen = Settings.resolve(recipe, **settings, **(TINY if quick else {}))
+    chosen = resolve_settings(recipe, **settings, **(TINY if quick else {}))
     return run_experiment(split, chosen, [("mask", 0.0)]).predictor
 
 

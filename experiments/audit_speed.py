@@ -16,9 +16,9 @@ import pandas as pd
 
 from experiments import publish
 from experiments.audit_example import parse, train_cnn
+from robust_repr._core.output import write_csv
 from robust_repr.data.corpora import load_splits
 from robust_repr.noise import apply_noise, check_noise
-from robust_repr.output import write_csv
 
 ALPHA = 0.3
 OURS = "robust_repr `typo`"

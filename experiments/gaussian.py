@@ -7,8 +7,8 @@ gaussian.csv gets the means and the paired differences from the baseline.
 from collections.abc import Sequence
 
 from experiments import grid, table1
+from robust_repr._core.output import write_csv
 from robust_repr.evaluation.statistics import summarise
-from robust_repr.output import write_csv
 
 
 def main(argv: Sequence[str] | None = None) -> None:

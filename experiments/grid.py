@@ -17,13 +17,13 @@ from typing import Any
 import pandas as pd
 
 from experiments.publish import RESULTS, ROOT
+from robust_repr._core.output import write_csv
 from robust_repr.data.corpora import load_splits
 from robust_repr.data.examples import Examples, Split
 from robust_repr.errors import InputError
 from robust_repr.evaluation.sweep import Run, Sweep, grid, sweep
 from robust_repr.evaluation.sweep.plan import MASKING, Noise
 from robust_repr.evaluation.sweep.store import Store
-from robust_repr.output import write_csv
 
 PAPER_SETTINGS: list[dict[str, Any]] = [
     {},

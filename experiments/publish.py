@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from robust_repr.output import write_text
+from robust_repr._core.output import write_text
 
 ROOT = Path(__file__).resolve().parent.parent
 RESULTS = ROOT / "experiments" / "results"

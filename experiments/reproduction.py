@@ -12,8 +12,8 @@ from experiments.claims import ALPHAS, BASELINE, BOTH, SETTINGS, gain, label, po
 from experiments.grid import read
 from experiments.publish import IMAGES, fill, markdown_table
 from experiments.reproduction_plots import NAMES
+from robust_repr._core.output import atomic_path, write_text
 from robust_repr.evaluation.statistics import Estimate, estimate, select, summarise
-from robust_repr.output import atomic_path, write_text
 
 CLAIMS = {
     "The regulariser is best in 15 of 16 columns": "tuned with it less tuned without, all α",

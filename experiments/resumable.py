@@ -9,10 +9,10 @@ from typing import Any
 import pandas as pd
 
 from experiments import publish
+from robust_repr._core.output import write_csv
 from robust_repr.data.corpora import load_splits
 from robust_repr.data.examples import Split
 from robust_repr.evaluation.statistics import select
-from robust_repr.output import write_csv
 
 
 def parse(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> argparse.Namespace:

@@ -14,10 +14,12 @@ from typing import Any
 import pandas as pd
 
 from experiments import grid, peers, resumable
-from robust_repr import audit, runtime
+from robust_repr import audit
+from robust_repr._core import runtime
+from robust_repr._core.settings import Settings
 from robust_repr.data.examples import Split
 from robust_repr.evaluation.experiment import run_experiment
-from robust_repr.settings import Settings
+from robust_repr.recipes import resolve_settings
 
 AT_FULL_STRENGTH = ["inner_typo", "case", "lookalike", "invisible"]
 
@@ -56,7 +58,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         for vectors in ["none"] if options.quick else ["minilm", options.vectors]:
             for recipe in ("paper", "robust"):
                 sizes = grid.QUICK if options.quick else {"vectors": vectors}
-                settings = Settings.resolve(recipe, seed=seed, **sizes)
+                settings = resolve_settings(recipe, seed=seed, **sizes)
                 key = {"model": recipe, "vectors": os.path.basename(vectors), "seed": seed}
                 resumable.once(path, key, functools.partial(cnn, split, settings))
         for name in ["TF-IDF"] if options.quick else peers.PEERS:

@@ -9,9 +9,10 @@ import pandas as pd
 from experiments import claims, grid, publish
 from experiments.claims import BASELINE, BOTH
 from experiments.robust import ABLATION, ABLATION_NOISES
+from robust_repr._core.output import atomic_path
+from robust_repr._core.settings import public_name
 from robust_repr.evaluation.statistics import Estimate, estimate, select
-from robust_repr.output import atomic_path
-from robust_repr.settings import RECIPES, Settings, public_name
+from robust_repr.recipes import RECIPES, resolve_settings
 
 NAMES = {"mr": "MR", "subj": "Subj", "cr": "CR", "sst": "SST"}
 HELD_OUT = "chat"
@@ -112,7 +113,7 @@ def against_peers(audits: pd.DataFrame) -> str:
 
 def ablation(results: pd.DataFrame) -> str:
     def runs(change: dict[str, object]) -> pd.DataFrame:
-        settings = Settings.resolve("robust", **change).to_dict()
+        settings = resolve_settings("robust", **change).to_dict()
         varied = {name for each in ABLATION.values() for name in each}
         return select(results, {public_name(name): settings[name] for name in varied})
 

@@ -87,7 +87,7 @@ def report(measurements: list[dict[str, Any]], output_dir: str | None) -> None:
     import pandas as pd
 
     from experiments import publish
-    from robust_repr.output import write_csv
+    from robust_repr._core.output import write_csv
 
     results = pd.DataFrame(measurements)
     write_csv(Path(output_dir or publish.RESULTS, "scaling.csv"), results)

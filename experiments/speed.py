@@ -24,8 +24,8 @@ import pandas as pd
 
 from experiments import publish, speed_report
 from experiments.speed_contenders import BATCH, STEPPED, WHOLE, Contender, OnIds
+from robust_repr._core.output import write_csv
 from robust_repr.data.corpora import load_splits
-from robust_repr.output import write_csv
 
 Record = tuple[str, str, float]  # Measure, contender, value.
 _KILOBYTES = 1 / 1024 if sys.platform == "darwin" else 1

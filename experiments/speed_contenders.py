@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from robust_repr import runtime
+from robust_repr._core import runtime
+from robust_repr._core.settings import Settings
 from robust_repr.data.examples import Split
-from robust_repr.data.tokens import tokenize
-from robust_repr.settings import Settings
+from robust_repr.text.tokens import tokenize
 from robust_repr.training.vocabulary import build_vocabulary, vectors_for_texts
 
 BATCH, LAMBDA, WIDTHS, FILTERS = 64, 0.01, (3, 4, 5), 128

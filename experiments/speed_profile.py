@@ -15,10 +15,11 @@ import pandas as pd
 
 from experiments import publish, resumable
 from experiments.speed_contenders import BATCH, LAMBDA, OurFit
-from robust_repr import kernels, runtime
+from robust_repr import kernels
+from robust_repr._core import runtime
+from robust_repr._core.output import write_csv
 from robust_repr.data.corpora import load_splits
 from robust_repr.data.examples import Split
-from robust_repr.output import write_csv
 
 _LOOPS = {
     "max_pool": "Summing and pooling windows",

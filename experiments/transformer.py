@@ -12,10 +12,11 @@ import numpy as np
 import pandas as pd
 
 from experiments import publish, resumable
-from robust_repr import runtime
+from robust_repr._core import runtime
+from robust_repr._core.settings import Settings
 from robust_repr.data.examples import Split
 from robust_repr.noise import apply_noise
-from robust_repr.settings import Settings
+from robust_repr.recipes import resolve_settings
 
 RUNS = ({"train_mask": 0.2, "epochs": 4},)
 LAMBDA = 0.01
@@ -62,7 +63,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     runtime.configure(options.threads)
     split, lines = resumable.sst(options.quick), []
     for run in [{"train_mask": 0.2, "epochs": 1}] if options.quick else RUNS:
-        settings = Settings.resolve(model="transformer", lambda_=LAMBDA, **run)
+        settings = resolve_settings(model="transformer", lambda_=LAMBDA, **run)
         key = {**run, "learning_rate": settings.learning_rate, "lambda": LAMBDA, "seed": 0}
         path = options.output_dir / "transformer.csv"
         lines.append(

@@ -15,11 +15,11 @@ import pandas as pd
 
 from experiments import grid, publish
 from experiments.vectors_corpus import GENERAL, nltk_texts, without
+from robust_repr._core.output import write_json
 from robust_repr.data.corpora import load_splits
 from robust_repr.evaluation.statistics import paired_difference, select, summarise
 from robust_repr.evaluation.sweep import Run
-from robust_repr.output import write_json
-from robust_repr.settings import Settings
+from robust_repr.recipes import resolve_settings
 from robust_repr.vectors.settings import SkipGramSettings
 from robust_repr.vectors.skipgram import save_word2vec, train_skipgram
 
@@ -43,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     runs = [
         Run(
             base.split,
-            Settings.resolve(**{**small, "vectors": source, "seed": base.settings.seed}),
+            resolve_settings(**{**small, "vectors": source, "seed": base.settings.seed}),
             list(NOISES),
         )
         for base in bases

@@ -22,7 +22,7 @@ from gensim.models import Word2Vec
 
 import robust_repr.vectors.corpus  # noqa: F401 (loaded before the clock starts, as gensim is)
 from robust_repr.cli.main import main as command
-from robust_repr.data.tokens import tokenize
+from robust_repr.text.tokens import tokenize
 from robust_repr.vectors.settings import SkipGramSettings
 from robust_repr.vectors.skipgram import available_cores
 
@@ -33,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     import pandas as pd
 
     from experiments import publish
-    from robust_repr.output import write_csv
+    from robust_repr._core.output import write_csv
 
     flags = argparse.ArgumentParser(description=__doc__)
     flags.add_argument("--nltk_data", type=Path, default=os.environ.get("NLTK_DATA"))

@@ -6,19 +6,20 @@ Each name is imported on first use, so `import robust_repr` does not load Tensor
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from robust_repr._core.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from robust_repr.auditing import audit
     from robust_repr.classifier import TextClassifier
     from robust_repr.models.cnn import build_cnn
-    from robust_repr.training.lazy_adam import LazyAdam
-    from robust_repr.training.regularizer import RobustRegularizer
+    from robust_repr.regularization.lazy_adam import LazyAdam
+    from robust_repr.regularization.regularizer import RobustRegularizer
 
-__version__ = "0.1.0"
 __all__ = ["LazyAdam", "RobustRegularizer", "TextClassifier", "audit", "build_cnn"]
 
 _HOMES = {
-    "LazyAdam": "training.lazy_adam",
-    "RobustRegularizer": "training.regularizer",
+    "LazyAdam": "regularization.lazy_adam",
+    "RobustRegularizer": "regularization.regularizer",
     "TextClassifier": "classifier",
     "audit": "auditing",
     "build_cnn": "models.cnn",

@@ -10,11 +10,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from robust_repr._core.output import PathLike
+from robust_repr._core.settings import Settings
 from robust_repr.data.examples import Examples
 from robust_repr.errors import InputError
 from robust_repr.inference.predictor import Predictor
-from robust_repr.output import PathLike
-from robust_repr.settings import Settings
+from robust_repr.recipes import resolve_settings
 
 VALIDATION_SHARE = 0.1
 
@@ -144,7 +145,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         seed = given.pop("random_state")
         if seed is None or isinstance(seed, np.random.RandomState):
             seed = int(check_random_state(seed).randint(2**31 - 1))
-        return Settings.resolve(**given, seed=seed)
+        return resolve_settings(**given, seed=seed)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "predictor_")  # The usual test would take `lambda_` for a result.

@@ -18,10 +18,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from robust_repr import TextClassifier
+from robust_repr._core.settings import Settings
 from robust_repr.data.corpora import SAMPLE
-from robust_repr.data.tokens import MAX_TOKENS
 from robust_repr.errors import InputError, InputWarning
-from robust_repr.settings import Settings
+from robust_repr.text.tokens import MAX_TOKENS
 
 FIXTURES = Path(__file__).parent / "fixtures"
 TINY = {"vectors": "none", "dimension": 16, "filters": 8, "learning_rate": 0.02, "epochs": 4}

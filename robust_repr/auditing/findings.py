@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from robust_repr.output import terminal_safe
+from robust_repr._core.output import terminal_safe
 
 # For each noise and attack: its title, and how a sentence describes it at a level.
 _WORDING = {

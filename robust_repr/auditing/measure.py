@@ -2,7 +2,6 @@
 
 import functools
 import math
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -10,11 +9,12 @@ import numpy as np
 import pandas as pd
 from tqdm.auto import tqdm
 
+from robust_repr._core import messages
+from robust_repr._core.checks import check_number
 from robust_repr.auditing.intervals import drop_interval, share_interval
 from robust_repr.auditing.report import Report
 from robust_repr.auditing.subject import Classes, Subject
-from robust_repr.data.tokens import MASK
-from robust_repr.errors import InputError, InputWarning
+from robust_repr.errors import InputError
 from robust_repr.noise import (
     NOISES,
     Noise,
@@ -26,7 +26,7 @@ from robust_repr.noise import (
     words,
 )
 from robust_repr.noise.attacks import ATTACKS, Budget, check_attack, run_attack
-from robust_repr.settings import check_number
+from robust_repr.text.tokens import MASK
 
 _CONDITION = ["model", "noise", "alpha", "edits"]
 _FLIP = ["row", "text", "noisy_text", "label", "before", "after"]
@@ -273,7 +273,7 @@ class _Tally:
                 "flips that it did not repeat are not counted, so its losses are understated. "
                 "Turn off its dropout or sampling."
             )
-            warnings.warn(notes[-1], InputWarning, stacklevel=3)
+            messages.warn(notes[-1])
         if len(set(self.clean)) == 1 and len(self.clean) > 1:
             notes.append(f"The model '{name}' gives every clean text the same label.")
         if attacked and not self.subject.gives_scores:

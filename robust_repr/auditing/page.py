@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from robust_repr import __version__
+from robust_repr._core.version import __version__
 from robust_repr.auditing import curves, findings
 from robust_repr.auditing.markup import Html, marked, tag
 

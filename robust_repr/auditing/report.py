@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from robust_repr._core.output import PathLike, check_output_dir, write_csv, write_text
 from robust_repr.auditing import findings, page
-from robust_repr.output import PathLike, check_output_dir, write_csv, write_text
 
 
 @dataclass(frozen=True, repr=False, eq=False)

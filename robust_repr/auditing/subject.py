@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from robust_repr._core import messages
+from robust_repr._core.output import without_guard
 from robust_repr.errors import InputError, InputWarning
-from robust_repr.output import without_guard
 
 
 class Classes:
@@ -70,7 +71,7 @@ class Subject:
             raise self._error(f"{problem} Rename the labels to match.")
         if unknown:
             message = f"The model '{self.name}' {problem} Those texts count as wrong."
-            warnings.warn(message, InputWarning, stacklevel=2)
+            messages.warn(message)
 
     def predict(self, texts: list[str]) -> np.ndarray:
         return self._ask(texts)[0] if texts else np.zeros(0, np.int64)

@@ -13,14 +13,14 @@ from typing import Any
 
 from absl import flags
 
+from robust_repr._core.output import check_output_dir, terminal_safe, without_guard
+from robust_repr._core.plugins import load_function
 from robust_repr.cli.options import load_model, numbers, refuse_arguments
 from robust_repr.data.examples import Examples
-from robust_repr.data.tokens import MASK
 from robust_repr.errors import InputError
 from robust_repr.noise import NOISES, check_noise
 from robust_repr.noise.attacks import ATTACKS, check_attack
-from robust_repr.output import check_output_dir, terminal_safe, without_guard
-from robust_repr.plugins import load_function
+from robust_repr.text.tokens import MASK
 
 
 def define(values: flags.FlagValues) -> None:

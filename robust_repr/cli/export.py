@@ -11,9 +11,9 @@ from pathlib import Path
 
 from absl import flags
 
+from robust_repr._core.output import terminal_safe
 from robust_repr.cli import options
 from robust_repr.errors import InputError, require
-from robust_repr.output import terminal_safe
 
 FORMATS = ("savedmodel", "onnx")
 
@@ -59,13 +59,13 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
     if values.format == "onnx":
         require("onnx", "onnx", "Export to ONNX")
 
-    from robust_repr import runtime
+    from robust_repr._core import runtime
     from robust_repr.inference.predictor import Predictor
 
     runtime.configure()
     predictor = Predictor.load(values.model)
 
-    from robust_repr.export import export
+    from robust_repr.persistence.export import export
 
     export(predictor, values.format, folder, _WRITTEN)
     print(terminal_safe(f"Wrote the model, its labels and its tokeniser to {folder}"))

@@ -14,9 +14,10 @@ from typing import Any
 
 from absl import flags
 
-from robust_repr import __version__
+from robust_repr._core import messages
+from robust_repr._core.output import terminal_safe
+from robust_repr._core.version import __version__
 from robust_repr.errors import InputError, InputWarning
-from robust_repr.output import terminal_safe
 
 COMMANDS = {
     "run": "Train a classifier and measure its accuracy under noise.",
@@ -38,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), messages.showing_notes():
             warnings.simplefilter("always", InputWarning)
             warnings.showwarning = _show_warning
             status = _dispatch(arguments)

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
+from robust_repr._core.checks import check_number
+from robust_repr._core.settings import Settings, public_name
 from robust_repr.errors import InputError
-from robust_repr.settings import RECIPES, Settings, check_number, public_name
+from robust_repr.recipes import RECIPES, resolve_settings
 
 if TYPE_CHECKING:
     from robust_repr.inference.predictor import Predictor
@@ -48,7 +50,7 @@ def read_settings(values: flags.FlagValues, default_recipe: str) -> Settings:
             value = numbers(name, [value], type(spec.default), **spec.metadata)[0]
         given[spec.name] = value
     try:
-        return Settings.resolve(given.pop("recipe", default_recipe), **given)
+        return resolve_settings(given.pop("recipe", default_recipe), **given)
     except InputError as error:
         raise InputError(f"--{error}") from error
 
@@ -67,8 +69,8 @@ def numbers(flag: str, texts: Sequence[str], kind: type = float, **limits: Any) 
 
 def load_model(path: str) -> "Predictor":
     """A saved model, without TensorFlow's log noise if it needs TensorFlow."""
-    from robust_repr import runtime
-    from robust_repr.inference import model_file
+    from robust_repr._core import runtime
+    from robust_repr.persistence import model_file
 
     return model_file.read(path, runtime.configure)
 

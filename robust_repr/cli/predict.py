@@ -15,9 +15,9 @@ from typing import TextIO
 
 from absl import flags
 
+from robust_repr._core.output import atomic_path
 from robust_repr.cli import options
 from robust_repr.errors import InputError
-from robust_repr.output import atomic_path
 
 
 def define(values: flags.FlagValues) -> None:

@@ -7,22 +7,21 @@ robust-repr run --data=FILE --output_dir=my_model   your own text
 
 import itertools
 import sys
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
 from absl import flags
 
-from robust_repr import runtime
+from robust_repr._core import messages, runtime
+from robust_repr._core.output import check_output_dir, terminal_safe
+from robust_repr._core.plugins import load_function
+from robust_repr._core.settings import Settings
 from robust_repr.cli import options
 from robust_repr.data import corpora
 from robust_repr.data.examples import Examples, Split
-from robust_repr.errors import InputError, InputWarning
+from robust_repr.errors import InputError
 from robust_repr.evaluation import run_folder
 from robust_repr.noise import NOISES, check_noise
-from robust_repr.output import check_output_dir, terminal_safe
-from robust_repr.plugins import load_function
-from robust_repr.settings import Settings
 
 _BENCHMARK_FLAGS = {
     "dataset": f"A benchmark: {', '.join(corpora.DATASETS)}. Without it or --data: sample.",
@@ -170,11 +169,9 @@ def _own_split(values: flags.FlagValues, settings: Settings) -> Split:
         seed=settings.seed,
     )
     if repeated := repeated_texts(split):
-        warnings.warn(
+        messages.warn(
             f"{repeated:,} validation or test texts are repeated from another part, which can "
-            "flatter the scores. Remove the repeats, or keep them together with --group_column.",
-            InputWarning,
-            stacklevel=1,
+            "flatter the scores. Remove the repeats, or keep them together with --group_column."
         )
     return split
 

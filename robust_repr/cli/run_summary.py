@@ -2,9 +2,9 @@
 
 import pandas as pd
 
+from robust_repr._core.output import terminal_safe
+from robust_repr._core.settings import Settings
 from robust_repr.evaluation.published import published_accuracy
-from robust_repr.output import terminal_safe
-from robust_repr.settings import Settings
 
 _MOST_CLASSES_SHOWN = 12
 

@@ -20,6 +20,9 @@ from typing import Any
 
 from absl import flags
 
+from robust_repr._core.checks import check_number
+from robust_repr._core.output import check_output_dir, terminal_safe, write_csv
+from robust_repr._core.settings import Settings, public_name
 from robust_repr.cli.options import numbers, refuse_arguments
 from robust_repr.data import corpora
 from robust_repr.data.examples import Split
@@ -27,8 +30,7 @@ from robust_repr.errors import InputError
 from robust_repr.evaluation.sweep import Run, Sweep, grid, sweep
 from robust_repr.evaluation.sweep.plan import Noise
 from robust_repr.evaluation.sweep.store import Store
-from robust_repr.output import check_output_dir, terminal_safe, write_csv
-from robust_repr.settings import Settings, check_number, follows_recipe, public_name
+from robust_repr.recipes import follows_recipe
 
 _SETTINGS = {public_name(spec.name): spec for spec in dataclasses.fields(Settings)}
 _OPTIONS = {
@@ -81,7 +83,7 @@ def main(values: flags.FlagValues, arguments: Sequence[str]) -> int:
     check_output_dir(folder, _OUTPUTS, values.overwrite or store.is_dir())
 
     if any(":" in str(each.penalty) for each in settings):
-        from robust_repr import runtime
+        from robust_repr._core import runtime
 
         runtime.configure()  # The penalty's file will import TensorFlow, which is noisy otherwise.
     splits = _load(given, list(dict.fromkeys(each.seed for each in settings)))

@@ -5,9 +5,9 @@ List the words nearest to each WORD by cosine. With two words, also give the cos
 
 from absl import flags
 
+from robust_repr._core.output import terminal_safe
 from robust_repr.cli import vectors_options as options
 from robust_repr.errors import InputError
-from robust_repr.output import terminal_safe
 
 
 def define(values: flags.FlagValues) -> None:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from absl import flags
 
+from robust_repr._core.output import terminal_safe
 from robust_repr.cli.options import numbers
 from robust_repr.errors import InputError
-from robust_repr.output import terminal_safe
 
 
 def define_source(values: flags.FlagValues) -> None:

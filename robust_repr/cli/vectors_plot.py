@@ -4,13 +4,12 @@ Plot words on their first two principal components, with an arrow for each FROM:
 With no words, plot countries and their capitals.
 """
 
-import warnings
-
 from absl import flags
 
+from robust_repr._core import messages
+from robust_repr._core.output import terminal_safe
 from robust_repr.cli import vectors_options as options
-from robust_repr.errors import InputError, InputWarning, require
-from robust_repr.output import terminal_safe
+from robust_repr.errors import InputError, require
 
 MOST_WORDS = 300
 
@@ -45,6 +44,6 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
         if len(groups) < 2:
             raise InputError(f"{source} has too few countries and capitals. Name words to plot.")
         message = f"Left out the pairs of words that have no vector: {', '.join(missing)}."
-        warnings.warn(message, InputWarning, stacklevel=1)
+        messages.warn(message)
     plotting.save_figure(plotting.plot_words(vectors, groups), output)
     print(terminal_safe(f"Wrote {output}"))

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from absl import flags
 
+from robust_repr._core.output import terminal_safe
 from robust_repr.cli import vectors_options as options
 from robust_repr.cli.options import numbers, refuse_arguments
 from robust_repr.errors import InputError
-from robust_repr.output import terminal_safe
 from robust_repr.vectors.settings import SkipGramSettings
 
 

@@ -4,11 +4,11 @@ import csv
 from dataclasses import dataclass
 from pathlib import Path
 
+from robust_repr._core.checks import check_number
+from robust_repr._core.output import PathLike
 from robust_repr.data import splits
 from robust_repr.data.examples import Examples, Split
 from robust_repr.errors import InputError
-from robust_repr.output import PathLike
-from robust_repr.settings import check_number
 
 FOLDS = 10
 

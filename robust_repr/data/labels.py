@@ -2,13 +2,12 @@
 
 import re
 import unicodedata
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from robust_repr.errors import InputWarning
-from robust_repr.output import without_guard
+from robust_repr._core import messages
+from robust_repr._core.output import without_guard
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _WHOLE_DECIMAL = re.compile(r"(0|-?[1-9][0-9]{0,17})[.,]0+")
@@ -28,14 +27,12 @@ def clean_labels(cells: Sequence[Any], source: str, *, typed: bool) -> list[Any]
         spellings.setdefault(_key(label), []).append(label)
     merged = [variants for variants in spellings.values() if len(variants) > 1]
     if merged:
-        warnings.warn(
+        messages.warn(
             f"{source}: labels that differ only in case, spaces, a final .0 or a spreadsheet's "
             "apostrophe are one class: "
             + "; ".join(f"{quoted(each[1:])} read as {each[0]!r}" for each in merged[:5])
             + ("; and more" if len(merged) > 5 else "")
-            + ". Rename them if they are different classes.",
-            InputWarning,
-            stacklevel=2,
+            + ". Rename them if they are different classes."
         )
     chosen = {label: variants[0] for variants in spellings.values() for label in variants}
     if not typed and all(_INTEGER.fullmatch(label) for label in chosen.values()):

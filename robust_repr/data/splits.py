@@ -2,14 +2,14 @@
 
 import dataclasses
 import random
-import warnings
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
+from robust_repr._core import messages
 from robust_repr.data.examples import Examples, Split
 from robust_repr.data.labels import match_labels, quoted
-from robust_repr.errors import InputError, InputWarning
+from robust_repr.errors import InputError
 
 TEST = 0.2
 VALIDATION = 0.1
@@ -160,4 +160,4 @@ def _choose_groups(examples: Examples, share: float, rng: random.Random) -> list
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, InputWarning, stacklevel=3)
+    messages.warn(message)

@@ -8,11 +8,11 @@ from typing import Any, Protocol, TextIO
 
 import numpy as np
 
+from robust_repr._core.output import PathLike, spreadsheet_safe, terminal_safe
 from robust_repr.data.tables import columns, reading
 from robust_repr.data.tables.formats import open_table
 from robust_repr.data.tables.lines import LineReader
 from robust_repr.data.tables.table import Row, as_text
-from robust_repr.output import PathLike, spreadsheet_safe, terminal_safe
 
 _BATCH_ROWS = 4096
 _BATCH_CHARACTERS = 2_000_000

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, balanced_accuracy_score
 
 from robust_repr.data.examples import Split
-from robust_repr.data.tokens import tokenize
+from robust_repr.text.tokens import tokenize
 
 
 def majority_class(split: Split) -> list[Any]:

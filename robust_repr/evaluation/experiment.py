@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import f1_score
 
+from robust_repr._core.settings import Settings, public_name
 from robust_repr.data.examples import Split
-from robust_repr.data.tokens import RESERVED
 from robust_repr.inference.network import softmax
 from robust_repr.inference.predictor import Predictor
 from robust_repr.noise import apply_noise
-from robust_repr.settings import Settings, public_name
+from robust_repr.text.tokens import RESERVED
 from robust_repr.training.vocabulary import vectors_for_texts
 from robust_repr.vectors import Vectors
 

@@ -5,9 +5,9 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from robust_repr._core.output import write_csv, write_json
+from robust_repr._core.runtime import versions
 from robust_repr.errors import InputError
-from robust_repr.output import write_csv, write_json
-from robust_repr.runtime import versions
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,11 +10,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from robust_repr.data.tokens import pad
 from robust_repr.models.bilstm import build_bilstm
 from robust_repr.models.transformer import build_transformer
-from robust_repr.training import layer_paths
-from robust_repr.training.interception import Recording, Site
+from robust_repr.regularization import layer_paths
+from robust_repr.regularization.interception import Recording, Site
+from robust_repr.text.tokens import pad
 
 _BUILDERS: dict[str, Any] = {"bilstm": build_bilstm, "transformer": build_transformer}
 _BATCH_SLOTS = 4096  # Texts times the longest of them, so that memory is bounded.

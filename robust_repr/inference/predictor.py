@@ -1,17 +1,16 @@
 """A trained classifier: strings in, probabilities out."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from robust_repr.data.tokens import Encoder
-from robust_repr.errors import InputWarning
+from robust_repr._core import messages
+from robust_repr._core.output import PathLike
+from robust_repr._core.settings import Settings
 from robust_repr.inference.network import Network, softmax
-from robust_repr.output import PathLike
-from robust_repr.settings import Settings
+from robust_repr.text.tokens import Encoder
 
 if TYPE_CHECKING:
     import keras
@@ -57,20 +56,20 @@ class Predictor:
         return self.network.keras_model()
 
     def save(self, path: PathLike) -> None:
-        from robust_repr.inference import model_file
+        from robust_repr.persistence import model_file
 
         model_file.write(self, path)
 
     @staticmethod
     def load(path: PathLike) -> "Predictor":
-        from robust_repr.inference import model_file
+        from robust_repr.persistence import model_file
 
         return model_file.read(path)
 
 
 def warn_of_cut(row: int, encoder: Encoder) -> None:
     message = f"Row {row} is longer than {encoder.max_tokens:,} tokens; only those were read."
-    warnings.warn(message, InputWarning, stacklevel=3)
+    messages.warn(message)
 
 
 def _batches(texts: list[str]) -> Iterator[slice]:

@@ -8,7 +8,7 @@ from robust_repr.kernels.convolution import (
     max_pool,
     winning_rows,
 )
-from robust_repr.kernels.running import pooled_scores
+from robust_repr.kernels.predicting import pooled_scores
 
 __all__ = [
     "by_kernel",

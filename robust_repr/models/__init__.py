@@ -1,6 +1,6 @@
 """The Keras models. Importing this package lets `keras.saving.load_model` read our files."""
 
-from robust_repr.backend import require_tensorflow
+from robust_repr._core.backend import require_tensorflow
 
 require_tensorflow()
 

@@ -5,6 +5,7 @@ from typing import Any
 import keras
 import numpy as np
 
+from robust_repr._core.settings import Settings
 from robust_repr.inference.folded import FoldedCNN
 from robust_repr.inference.keras_network import KerasNetwork
 from robust_repr.inference.network import Network
@@ -12,7 +13,6 @@ from robust_repr.models.bilstm import build_bilstm
 from robust_repr.models.cnn import build_cnn
 from robust_repr.models.pretrained import load_pretrained
 from robust_repr.models.transformer import build_transformer
-from robust_repr.settings import Settings
 
 WARM_UP = 0.1  # The share of a transformer's steps over which its rate rises.
 

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import keras
 import numpy as np
 
+from robust_repr._core.checks import check_number
+from robust_repr._core.settings import Settings
 from robust_repr.errors import InputError
 from robust_repr.models.convolution import SentenceConvolution
-from robust_repr.settings import Settings, check_number
 
 
 def build_cnn(

@@ -8,9 +8,9 @@ import keras
 import tensorflow as tf
 from keras import ops
 
+from robust_repr._core.taps import is_tapped
 from robust_repr.models.embedding import CompactEmbedding
-from robust_repr.models.packed import max_pooled_convolution
-from robust_repr.taps import is_tapped
+from robust_repr.models.pooling import max_pooled_convolution
 
 # The graphs that Keras traces for `evaluate` and `predict`. They are never written to a file.
 _KERAS_LOOPS = ("one_step_on_data", "multi_step_on_iterator", "one_step_on_data_distributed")

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from robust_repr.data.pieces import PieceEncoder
+from robust_repr._core.downloads import hub_file
 from robust_repr.errors import InputError, require
 from robust_repr.models.transformer import BACKBONES, SIZES, backbone_class
-from robust_repr.vectors.downloads import hub_file
+from robust_repr.text.pieces import PieceEncoder
 
 FILES = ("config.json", "tokenizer.json", "model.safetensors")
 

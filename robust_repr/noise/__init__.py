@@ -12,10 +12,10 @@ import hashlib
 from collections.abc import Callable, Iterable
 from random import Random
 
+from robust_repr._core.checks import check_number
+from robust_repr._core.plugins import load_function
 from robust_repr.errors import InputError
 from robust_repr.noise import characters, typos, wording, wordnet, words
-from robust_repr.plugins import load_function
-from robust_repr.settings import check_number
 
 __all__ = ["NOISES", "apply_noise", "check_noise"]
 

@@ -12,12 +12,12 @@ from random import Random
 
 import numpy as np
 
-from robust_repr.data.tokens import MASK
 from robust_repr.errors import InputError
 from robust_repr.noise import reseed
 from robust_repr.noise.typos import misspell, misspell_inside
 from robust_repr.noise.wording import synonyms_of
 from robust_repr.noise.words import choices, cut
+from robust_repr.text.tokens import MASK
 
 BATCH_TEXTS = 20_000
 BATCH_CHARACTERS = 5_000_000

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from robust_repr.data.tokens import MASK_ID
-from robust_repr.settings import Settings
+from robust_repr._core.settings import Settings
+from robust_repr.text.tokens import MASK_ID
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robust_repr.data.tokens import Encoder
+from robust_repr.text.tokens import Encoder
 
 OWN_SHARE = 1 / 3  # However likely a typo it is, a word keeps this much of its own vector.
 _WORTH_TRYING = 11.0  # Typos of words rarer than this cost (1 in 60,000) are too rare to matter.

@@ -6,10 +6,10 @@ import sys
 import warnings
 from dataclasses import dataclass
 
+from robust_repr._core.settings import Settings
 from robust_repr.data.examples import Examples
 from robust_repr.errors import InputError, InputWarning
 from robust_repr.inference.predictor import Predictor
-from robust_repr.settings import Settings
 from robust_repr.training.blending import blend_typos
 from robust_repr.training.calibration import fit_temperature
 from robust_repr.training.devices import device_scope

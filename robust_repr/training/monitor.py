@@ -10,9 +10,9 @@ import keras
 import numpy as np
 from tqdm import tqdm
 
+from robust_repr._core.settings import Settings
 from robust_repr.errors import InputError
 from robust_repr.inference.network import Network, softmax
-from robust_repr.settings import Settings
 from robust_repr.training.averaging import WeightAverage
 from robust_repr.training.batches import Encoded
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robust_repr.data.tokens import RESERVED
+from robust_repr.text.tokens import RESERVED
 from robust_repr.training.batches import Encoded
 
 MOST_SCORES = 500_000  # With many classes only the commonest words count, to keep the file small.

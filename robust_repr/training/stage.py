@@ -7,19 +7,19 @@ from typing import Any
 import keras
 import numpy as np
 
+from robust_repr._core.settings import Settings
 from robust_repr.data.examples import Examples
-from robust_repr.data.tokens import RESERVED, Encoder
 from robust_repr.inference.network import Network
 from robust_repr.inference.predictor import warn_of_cut
 from robust_repr.models import architectures
-from robust_repr.settings import Settings
-from robust_repr.training import penalties
+from robust_repr.regularization import penalties
+from robust_repr.regularization.lazy_adam import LazyAdam
+from robust_repr.regularization.regularizer import RobustRegularizer
+from robust_repr.text.tokens import RESERVED, Encoder
 from robust_repr.training.batches import Encoded, steps_per_epoch, training_batches
 from robust_repr.training.devices import device_scope
-from robust_repr.training.lazy_adam import LazyAdam
 from robust_repr.training.monitor import KeepBest, Progress
 from robust_repr.training.naive_bayes import word_scores
-from robust_repr.training.regularizer import RobustRegularizer
 from robust_repr.training.vocabulary import build_vocabulary
 from robust_repr.vectors import Vectors
 

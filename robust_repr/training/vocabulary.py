@@ -1,15 +1,14 @@
 """Which words a classifier knows, and the vectors that they start from."""
 
-import warnings
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from robust_repr.data.tokens import MASK, RESERVED, Encoder, tokenize
-from robust_repr.errors import InputWarning
-from robust_repr.settings import Settings
+from robust_repr._core import messages
+from robust_repr._core.settings import Settings
+from robust_repr.text.tokens import MASK, RESERVED, Encoder, tokenize
 from robust_repr.vectors import Vectors, load_vectors
 
 LOW_COVERAGE = 0.7
@@ -88,9 +87,7 @@ def _warn_of_poor_fit(counts: Counter[str], vectors: Vectors) -> None:
     share = coverage(counts, vectors)[1]
     if share < LOW_COVERAGE:
         advice = "" if vectors.source == "multilingual" else "--vectors=multilingual, or "
-        warnings.warn(
+        messages.warn(
             f"The vectors know only {share:.0%} of the words in the training text. "
-            f"Try {advice}vectors from `robust-repr vectors train`.",
-            InputWarning,
-            stacklevel=2,
+            f"Try {advice}vectors from `robust-repr vectors train`."
         )

@@ -4,14 +4,14 @@ import gzip
 import io
 import os
 import re
-import warnings
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from robust_repr._core import messages
 from robust_repr.data.tables import is_table, stream_texts
 from robust_repr.data.tables.lines import LineReader, is_binary
-from robust_repr.errors import InputError, InputWarning
+from robust_repr.errors import InputError
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__\S+")
 _LONGEST_LINE = 1_000_000
@@ -44,7 +44,7 @@ def stream_corpus(
                 binary.append(file.name)
         if binary:
             message = f"{path}: skipped {len(binary)} binary file(s), such as {binary[0]}."
-            warnings.warn(message, InputWarning, stacklevel=2)
+            messages.warn(message)
 
 
 def _files(folder: Path, skip: Path | None) -> Iterator[Path]:

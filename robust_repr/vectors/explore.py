@@ -1,13 +1,13 @@
 """Neighbours, analogies and sums of words, by cosine similarity."""
 
 import difflib
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
 
-from robust_repr.data.tokens import tokenize
-from robust_repr.errors import InputError, InputWarning
+from robust_repr._core import messages
+from robust_repr.errors import InputError
+from robust_repr.text.tokens import tokenize
 from robust_repr.vectors.loading import HUB_SOURCES, Vectors
 from robust_repr.vectors.sources import fold
 
@@ -42,11 +42,9 @@ def check_known(vectors: Vectors, words: Sequence[str]) -> None:
         if word not in vectors.index:
             raise InputError(f"'{word}' is not in {vectors.source}.{_hint(vectors, word)}")
         if vectors.source in HUB_SOURCES and vectors.index[word] >= len(vectors.common):
-            warnings.warn(
+            messages.warn(
                 f"'{word}' is not among the common words of {vectors.source}, so its vector is "
-                f"the mean of its pieces.{_hint(vectors, word)}",
-                InputWarning,
-                stacklevel=2,
+                f"the mean of its pieces.{_hint(vectors, word)}"
             )
 
 

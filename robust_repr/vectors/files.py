@@ -8,14 +8,13 @@ import gzip
 import io
 import itertools
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from robust_repr.errors import InputWarning
+from robust_repr._core import messages
 from robust_repr.vectors.sources import UnusableVectors, WordTable
 
 _LONGEST_LINE = 1 << 20
@@ -44,11 +43,7 @@ class VectorFile(WordTable):
             except UnicodeDecodeError:  # The original word2vec cuts long words mid-character.
                 garbled += 1
         if garbled:
-            warnings.warn(
-                f"Left out {garbled:,} word(s) of {self._path} that are not UTF-8.",
-                InputWarning,
-                stacklevel=2,
-            )
+            messages.warn(f"Left out {garbled:,} word(s) of {self._path} that are not UTF-8.")
 
     def decode(self, handles: Sequence[Any]) -> np.ndarray:
         if self._binary:

@@ -14,8 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from robust_repr.data.tokens import RESERVED
+from robust_repr._core.downloads import DownloadError
 from robust_repr.errors import InputError
+from robust_repr.text.tokens import RESERVED
 from robust_repr.vectors.downloads import gensim_file
 from robust_repr.vectors.files import VectorFile
 from robust_repr.vectors.sources import Source, UnusableVectors, WordTable
@@ -73,7 +74,7 @@ def _reading(name: str) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (UnusableVectors, OSError, EOFError, ValueError, zlib.error) as error:
+    except (UnusableVectors, DownloadError, OSError, EOFError, ValueError, zlib.error) as error:
         reason = " ".join(str(error).split()).rstrip(".")
         if isinstance(error, EOFError | ValueError | zlib.error):
             reason = f"a file is cut short or damaged ({reason or type(error).__name__})"

@@ -10,8 +10,8 @@ from safetensors import SafetensorError, safe_open
 from threadpoolctl import threadpool_limits
 from tokenizers import Tokenizer
 
-from robust_repr.data.tokens import UNSPACED
-from robust_repr.vectors.downloads import hub_file
+from robust_repr._core.downloads import hub_file
+from robust_repr.text.tokens import UNSPACED
 from robust_repr.vectors.pca import principal_axes
 from robust_repr.vectors.sources import SCALE_SAMPLE, UnusableVectors, first_tokens, scale_factor
 

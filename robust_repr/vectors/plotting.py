@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from robust_repr.errors import InputError, InputWarning, require
-from robust_repr.output import PathLike, atomic_path, terminal_safe
+from robust_repr._core import messages
+from robust_repr._core.output import PathLike, atomic_path, terminal_safe
+from robust_repr.errors import InputError, require
 from robust_repr.vectors.explore import unit_vectors
 from robust_repr.vectors.loading import Vectors
 from robust_repr.vectors.pca import principal_axes
@@ -77,10 +78,8 @@ def save_figure(figure: "Figure", path: PathLike) -> None:
     ):
         figure.savefig(scratch, format=kind, dpi=130)
     if kind != "svg" and any("missing from" in str(warning.message) for warning in caught):
-        warnings.warn(
-            "The font lacks some of these characters. Write an .svg file, which keeps them.",
-            InputWarning,
-            stacklevel=2,
+        messages.warn(
+            "The font lacks some of these characters. Write an .svg file, which keeps them."
         )
 
 

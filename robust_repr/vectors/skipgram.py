@@ -14,9 +14,9 @@ from gensim.models import KeyedVectors, Word2Vec
 from gensim.models.callbacks import CallbackAny2Vec
 from tqdm import tqdm
 
-from robust_repr.data.tokens import _Memo, tokenize
+from robust_repr._core.output import PathLike, atomic_path
 from robust_repr.errors import InputError
-from robust_repr.output import PathLike, atomic_path
+from robust_repr.text.tokens import _Memo, tokenize
 from robust_repr.vectors.settings import SkipGramSettings
 
 # gensim fills a batch with lines until it passes 10,000 tokens, then drops the known words beyond

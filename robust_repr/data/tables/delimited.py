@@ -3,14 +3,14 @@
 import collections
 import csv
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from robust_repr._core import messages
 from robust_repr.data.tables import headers
 from robust_repr.data.tables.lines import MAX_CHARACTERS, too_long
 from robust_repr.data.tables.table import Row, Table, peek
-from robust_repr.errors import InputError, InputWarning
+from robust_repr.errors import InputError
 
 SUFFIXES = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
 _SEPARATORS = "\t;,|"
@@ -78,11 +78,9 @@ def _records(name: str, source: Iterable[str], separator: str, width: int | None
             cells = None
             if not warned:
                 warned = True
-                warnings.warn(
+                messages.warn(
                     f"{name}, row {number}: quotes enclose several whole rows, "
-                    "so they are read as part of the text.",
-                    InputWarning,
-                    stacklevel=2,
+                    "so they are read as part of the text."
                 )
         if cells is None:
             overflowed = lines.size > MAX_CHARACTERS

@@ -5,18 +5,18 @@ import gzip
 import io
 import json
 import re
-import warnings
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from robust_repr._core import messages
+from robust_repr._core.output import PathLike
 from robust_repr.data.labels import quoted
-from robust_repr.data.tables import delimited, headers, packed
+from robust_repr.data.tables import binary, delimited, headers
 from robust_repr.data.tables.lines import MAX_CHARACTERS, LineReader, is_binary, too_long
 from robust_repr.data.tables.table import Row, Table, peek
-from robust_repr.errors import InputError, InputWarning
-from robust_repr.output import PathLike
+from robust_repr.errors import InputError
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _SUFFIXES = (*delimited.SUFFIXES, *_JSON_SUFFIXES, ".xlsx", ".xlsm", ".xls", ".parquet")
@@ -52,9 +52,9 @@ def _read_file(name: str, file: Any, wanted: Sequence[str]) -> Table:
         file = gzip.GzipFile(fileobj=file)
         start = file.peek(1024)
     if start.startswith(b"PK\x03\x04"):
-        return packed.read_workbook(name, file, wanted)
+        return binary.read_workbook(name, file, wanted)
     if start.startswith(b"PAR1\x15") or (suffix == ".parquet" and start):
-        return packed.read_parquet(name, file)
+        return binary.read_parquet(name, file)
     if start.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(
             f"{name} is an old or password-protected Office file. Save it as plain xlsx or CSV."
@@ -101,11 +101,9 @@ def _read_json(name: str, lines: Iterator[str], is_array: bool) -> Table:
         for row, record in rest:
             if not warned and (late := [key for key in record if key not in known]):
                 warned = True
-                warnings.warn(
+                messages.warn(
                     f"{name}, row {row}: keys that the first rows lack, such as {quoted(late)}, "
-                    "are left out. To keep one, add it to the first row.",
-                    InputWarning,
-                    stacklevel=2,
+                    "are left out. To keep one, add it to the first row."
                 )
             yield row, [record.get(column) for column in columns]
 
@@ -155,7 +153,7 @@ def _read_folder(name: str, folder: Path) -> Table:
                 yield number, [path.relative_to(folder).as_posix(), text, parent.name][:width]
         if skipped:
             message = f"{name}: skipped files that are not text: {quoted(skipped)}."
-            warnings.warn(message, InputWarning, stacklevel=2)
+            messages.warn(message)
 
     return Table(name, ["file", "text", "label"][:width], rows())
 

@@ -3,13 +3,13 @@
 import itertools
 import re
 import statistics
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from robust_repr._core import messages
 from robust_repr.data.tables.columns import LABEL_NAMES, TEXT_NAMES, plain
 from robust_repr.data.tables.table import Row, Table, as_text, is_blank, peek
-from robust_repr.errors import InputError, InputWarning
+from robust_repr.errors import InputError
 
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
 _SEARCHED = 30  # Rows that hold anything, among which the header must lie.
@@ -93,7 +93,7 @@ def _fitted(name: str, rows: Iterator[Row], columns: list[str], typed: bool) -> 
         if reach > width and not warned:
             warned = True
             message = f"{name}, row {number}: cells to the right of the header are left out."
-            warnings.warn(message, InputWarning, stacklevel=2)
+            messages.warn(message)
         cells = _padded(cells, width)
         if not reach or (width > 1 and cells == columns):
             continue

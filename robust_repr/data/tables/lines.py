@@ -3,10 +3,10 @@
 import codecs
 import io
 import re
-import warnings
 from collections.abc import Iterator
 
-from robust_repr.errors import InputError, InputWarning
+from robust_repr._core import messages
+from robust_repr.errors import InputError
 
 MAX_CHARACTERS = 10_000_000  # In one line, record or cell.
 
@@ -89,10 +89,8 @@ class LineReader:
             return line.lstrip("\ufeff")  # Joined files have marks in the middle.
         if not self._warned:
             self._warned = True
-            warnings.warn(
+            messages.warn(
                 f"{name}, line {row}, is not UTF-8, so such lines are read as Windows-1252. "
-                "If they are not in a Western European language, save the file as UTF-8.",
-                InputWarning,
-                stacklevel=2,
+                "If they are not in a Western European language, save the file as UTF-8."
             )
         return line.encode("utf-8", "surrogateescape").decode("cp1252", "replace")

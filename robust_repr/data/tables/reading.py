@@ -1,16 +1,16 @@
 """Texts and labels out of a table."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from robust_repr._core import messages
+from robust_repr._core.output import PathLike, terminal_safe
 from robust_repr.data.examples import Examples
 from robust_repr.data.labels import clean_labels, quoted
 from robust_repr.data.tables import columns
 from robust_repr.data.tables.formats import open_table
 from robust_repr.data.tables.table import Table, as_text, is_blank
-from robust_repr.errors import InputError, InputWarning
-from robust_repr.output import PathLike, terminal_safe
+from robust_repr.errors import InputError
 
 Announce = Callable[[str], object] | None
 
@@ -55,11 +55,9 @@ def read_examples(
             )
         if lacking:
             noun = "row" if len(lacking) == 1 else "rows"
-            warnings.warn(
+            messages.warn(
                 f"{path}: skipped {len(lacking)} {noun} without a {role} "
-                f"({noun} {quoted(lacking)}).",
-                InputWarning,
-                stacklevel=2,
+                f"({noun} {quoted(lacking)})."
             )
             skipped = set(lacking)
             rows = [row for row in rows if row[0] not in skipped]

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from robust_repr import training
+from robust_repr._core.plugins import load_function
+from robust_repr._core.settings import public_name
 from robust_repr.errors import InputError
 from robust_repr.evaluation.sweep import functions
 from robust_repr.evaluation.sweep.plan import Run
@@ -21,8 +23,6 @@ from robust_repr.evaluation.sweep.store import (
     examples_digest,
     folder_digest,
 )
-from robust_repr.plugins import load_function
-from robust_repr.settings import public_name
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def prepare(runs: Sequence[Run]) -> list[Job]:
 
 def train(packed_run: bytes, revision: int, vectors: Any) -> Record:
     """Runs in a worker process, whose threads `worker.py` has limited."""
-    from robust_repr import runtime
+    from robust_repr._core import runtime
 
     if revision != training.REVISION:
         raise InputError("This worker has another version of robust_repr. Install the same one.")

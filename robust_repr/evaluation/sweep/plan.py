@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from robust_repr._core.settings import Settings, public_name
 from robust_repr.data.examples import Split
 from robust_repr.errors import InputError
-from robust_repr.settings import Settings, public_name
+from robust_repr.recipes import resolve_settings
 
 Noise = tuple[str | Callable[..., Any], float]
 MASKING: tuple[Noise, ...] = tuple(("mask", alpha) for alpha in (0.0, 0.1, 0.2, 0.3))
@@ -36,7 +37,7 @@ def grid(settings: Sequence[Mapping[str, Any]] = ({},), **axes: Any) -> list[Set
     for entry in settings:
         choices = {name: _values(name, value) for name, value in {**axes, **entry}.items()}
         for values in itertools.product(*choices.values()):
-            candidate = Settings.resolve(**dict(zip(choices, values, strict=True)))
+            candidate = resolve_settings(**dict(zip(choices, values, strict=True)))
             if candidate not in found:
                 found.append(candidate)
     return found

@@ -3,18 +3,19 @@
 import contextlib
 import datetime
 import time
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from robust_repr.errors import InputError, InputWarning
+from robust_repr._core import messages
+from robust_repr._core.checks import check_number
+from robust_repr._core.output import PathLike
+from robust_repr.errors import InputError
 from robust_repr.evaluation.sweep import pools
 from robust_repr.evaluation.sweep.jobs import Job, prepare
 from robust_repr.evaluation.sweep.plan import Run
 from robust_repr.evaluation.sweep.store import Record, Store
-from robust_repr.output import PathLike
-from robust_repr.settings import check_number, follows_recipe
+from robust_repr.recipes import follows_recipe
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -84,7 +85,7 @@ def sweep(
                 outcome = f"{record['results'][0]['accuracy']:.1f}%"
             for message in sorted(set(record.get("warnings", ())) - warned):
                 warned.add(message)
-                warnings.warn(message, InputWarning, stacklevel=2)
+                messages.warn(message)
             left = round((time.monotonic() - started) / done * (len(pending) - done))
             say(
                 f"[{done}/{len(pending)}, {datetime.timedelta(seconds=left)} left] {name} {outcome}"

@@ -3,14 +3,14 @@
 import dataclasses
 import hashlib
 import json
-import warnings
 from pathlib import Path
 from typing import Any
 
+from robust_repr._core import messages
+from robust_repr._core.output import PathLike, write_text
+from robust_repr._core.settings import Settings
 from robust_repr.data.examples import Examples
-from robust_repr.errors import InputError, InputWarning
-from robust_repr.output import PathLike, write_text
-from robust_repr.settings import Settings
+from robust_repr.errors import InputError
 
 VERSION = 1
 Record = dict[str, Any]  # "results" and "history" are lists of rows.
@@ -66,7 +66,7 @@ class Store:
         if newer:
             raise InputError(f"{path} comes from a newer robust_repr. Upgrade, or sweep elsewhere.")
         if not whole:
-            warnings.warn(f"{path} is damaged, so its run is repeated.", InputWarning, stacklevel=2)
+            messages.warn(f"{path} is damaged, so its run is repeated.")
             return None
         return record
 

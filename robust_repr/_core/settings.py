@@ -1,0 +1,116 @@
+"""Everything that decides how a classifier is trained."""
+
+import dataclasses
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from robust_repr._core.checks import check_choice, check_number
+from robust_repr.errors import InputError
+
+MODELS = ("cnn", "bilstm", "transformer")
+PENALTIES = ("l2", "authors", "jacobian", "jacobian_projection", "adversarial")
+# The ingredients that an architecture cannot use. A recipe leaves them out for it.
+UNFIT = {
+    "bilstm": ("naive_bayes",),
+    "transformer": ("naive_bayes", "fold_unicode", "recover_words", "blend_typos"),
+}
+
+
+def _setting(default: Any, help: str, **rules: Any) -> Any:
+    """A field with its help text and limits: `least`, `above`, `below` or `choices`."""
+    return field(default=default, metadata={"help": help, **rules})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """One training configuration. Build it with `resolve_settings`, which applies the recipe.
+
+    The defaults are the paper's baseline. Stored sweeps leave defaults out of their keys, so a
+    default never changes, and a new field's default must mean "as before".
+    """
+
+    recipe: str = _setting("paper", "Preset for the other settings.", choices=("paper", "robust"))
+    model: str = _setting("cnn", "The architecture.", choices=MODELS)
+    vectors: str = _setting(
+        "minilm", "Word vectors: minilm, multilingual, word2vec, glove, none or a path."
+    )
+    beta: float = _setting(0.0, "Dropout rate on h.", least=0, below=1)
+    lambda_: float = _setting(0.0, "Weight of the penalty; 0 turns it off.", least=0)
+    penalty: str | Callable[..., Any] = _setting(
+        "l2", f"{', '.join(PENALTIES)}, or your own as file.py:function."
+    )
+    penalty_layer: str = _setting("h", "Where the penalty acts.", choices=("h", "embedding"))
+    seed: int = _setting(0, "Seed of the weights, batches and noise.", least=0, below=2**31)
+    epochs: int = _setting(25, "Most epochs; validation data picks the one kept.", least=1)
+    patience: int = _setting(
+        2, "Stop after this many epochs with no better validation accuracy or loss.", least=1
+    )
+    batch_size: int = _setting(64, "Examples in a training step.", least=1)
+    learning_rate: float = _setting(1e-3, "Adam's rate.", above=0)
+    class_weight: str = _setting(
+        "none", "balanced weighs each class equally.", choices=("none", "balanced")
+    )
+    dimension: int = _setting(300, "Size of a word vector when --vectors=none.", least=1)
+    filters: int = _setting(128, "Filters of each width, or LSTM units each way.", least=1)
+    widths: tuple[int, ...] = _setting((3, 4, 5), "Widths of the convolutions.", least=1)
+    extra_words: int = _setting(
+        50_000, "Commonest words of the vectors to keep beside the training words.", least=0
+    )
+    pretrained: str = _setting(
+        "sentence-transformers/all-MiniLM-L6-v2",
+        "The encoder of --model=transformer: a name on huggingface.co, or a folder.",
+    )
+    devices: int = _setting(1, "Devices to train on, through MirroredStrategy.", least=1)
+    train_mask: float = _setting(0.0, "Share of words masked in training.", least=0, below=1)
+    epsilon: float = _setting(1.0, "Length of the step of --penalty=adversarial.", above=0)
+    average_weights: bool = _setting(False, "Keep a running average of the weights.")
+    refit: bool = _setting(False, "Once the epoch is known, train again with the validation data.")
+    calibrate: bool = _setting(False, "Fit the confidence to accuracy on validation data.")
+    naive_bayes: float = _setting(0.0, "Weight of a naive Bayes vote beside the CNN.", least=0)
+    fold_unicode: bool = _setting(False, "See through look-alike and invisible characters.")
+    recover_words: bool = _setting(False, "Read misspelt, joined and split words as known ones.")
+    blend_typos: bool = _setting(False, "Move a word's vector toward words it may be a typo of.")
+
+    def __post_init__(self) -> None:
+        for spec in dataclasses.fields(self):
+            object.__setattr__(self, spec.name, _checked(spec, getattr(self, spec.name)))
+        if isinstance(self.penalty, str) and ":" not in self.penalty:
+            check_choice("penalty", self.penalty, (*PENALTIES, "file.py:function"))
+        for name in UNFIT.get(self.model, ()):
+            if getattr(self, name):
+                raise InputError(f"{name} does not apply to the {self.model}. Leave it out.")
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values for JSON. A penalty function is recorded by its name only."""
+        values = {spec.name: getattr(self, spec.name) for spec in dataclasses.fields(self)}
+        if not isinstance(self.penalty, str):
+            name = getattr(self.penalty, "__name__", type(self.penalty).__name__)
+            values["penalty"] = f"{self.penalty.__module__}:{name}"
+        return {**values, "widths": list(self.widths)}
+
+
+def public_name(name: str) -> str:
+    """A setting's name as a flag or column: `lambda_` is `lambda` there."""
+    return name.rstrip("_")
+
+
+def _checked(spec: "dataclasses.Field[Any]", value: Any) -> Any:
+    name, default = public_name(spec.name), spec.default
+    if isinstance(default, bool):
+        check_choice(name, value, (True, False))
+        return bool(value)
+    if isinstance(default, tuple):
+        if not isinstance(value, list | tuple) or not value:
+            raise InputError(f"{name} must be a list of whole numbers, not {value!r}.")
+        return tuple(check_number(name, item, int, **spec.metadata) for item in value)
+    if isinstance(default, int | float):
+        return check_number(name, value, type(default), **spec.metadata)
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    if "choices" in spec.metadata:
+        check_choice(name, value, spec.metadata["choices"])
+    elif not (isinstance(value, str) and value) and not (name == "penalty" and callable(value)):
+        raise InputError(f"{name} must be a name, not {value!r}. {spec.metadata['help']}")
+    return value

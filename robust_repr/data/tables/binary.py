@@ -1,0 +1,85 @@
+"""The binary formats, xlsx and Parquet, which need the `tables` extra."""
+
+import contextlib
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from typing import IO, Any
+
+from robust_repr._core import messages
+from robust_repr.data.labels import quoted
+from robust_repr.data.tables import headers
+from robust_repr.data.tables.lines import MAX_CHARACTERS, too_long
+from robust_repr.data.tables.table import Row, Table, is_blank
+from robust_repr.errors import InputError, require
+
+
+def read_workbook(name: str, file: IO[bytes], wanted: Sequence[str]) -> Table:
+    """The visible sheet with the clearest header, the first among equals."""
+    openpyxl = require("openpyxl", "tables", "Reading xlsx")
+    with _damage(name, "an xlsx workbook"):
+        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+        signs = {}
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # Some programs record them wrongly.
+            filled = (cells for _, cells in _sheet_rows(sheet) if not all(map(is_blank, cells)))
+            if sheet.sheet_state == "visible" and (top := list(itertools.islice(filled, 30))):
+                signs[sheet.title] = max(headers.evidence(cells, wanted) for cells in top)
+    if not signs:
+        raise headers.empty(name)
+    title = max(signs, key=signs.__getitem__)
+    if others := [other for other in signs if other != title]:
+        messages.warn(
+            f"{name}: reading only the sheet {title!r}, not {quoted(others)}. "
+            "To use another, save it as a file of its own."
+        )
+    rows = _checked(name, "an xlsx workbook", _sheet_rows(book[title]))
+    return headers.under_header(name, rows, wanted, typed=True)
+
+
+def read_parquet(name: str, file: IO[bytes]) -> Table:
+    parquet = require("pyarrow.parquet", "tables", "Reading Parquet")
+    with _damage(name, "a Parquet file"):
+        source = parquet.ParquetFile(file, pre_buffer=False, buffer_size=1 << 20)
+        columns = source.schema_arrow.names
+    cells = (
+        list(row)
+        for batch in source.iter_batches(batch_size=1024)
+        for row in zip(*(column.to_pylist() for column in batch.columns), strict=True)
+    )
+    return Table(name, columns, _checked(name, "a Parquet file", enumerate(cells, 1)), typed=True)
+
+
+def _sheet_rows(sheet: Any) -> Iterator[Row]:
+    for number, cells in enumerate(sheet.iter_rows(), 1):
+        yield number, [_shown(cell) for cell in cells]
+
+
+def _shown(cell: Any) -> Any:
+    """A cell's value as the sheet shows it, where that changes its meaning."""
+    value = cell.value
+    if isinstance(value, str):
+        return value.replace("_x000D_", "")
+    if type(value) is int and re.fullmatch("00+", cell.number_format or ""):
+        return f"{value:0{len(cell.number_format)}d}"
+    return value
+
+
+def _checked(name: str, kind: str, rows: Iterator[Row]) -> Iterator[Row]:
+    with _damage(name, kind):
+        for number, cells in rows:
+            if any(isinstance(c, str | bytes) and len(c) > MAX_CHARACTERS for c in cells):
+                raise too_long(name, f"row {number}")
+            yield number, cells
+
+
+@contextlib.contextmanager
+def _damage(name: str, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # The libraries report damage with a dozen unrelated types.
+        raise InputError(
+            f"{name} is damaged or is not {kind} ({str(error)[:100]}). Save it again, or as CSV."
+        ) from error

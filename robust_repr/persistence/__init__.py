@@ -1,0 +1,1 @@
+"""The model file in each of its versions, and exports."""

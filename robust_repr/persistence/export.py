@@ -1,0 +1,115 @@
+"""A saved classifier as a SavedModel or ONNX file that runs without this package."""
+
+import json
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from robust_repr.errors import InputError, require
+from robust_repr.inference.predictor import Predictor
+from robust_repr.text import tokens
+
+_SIGNATURE = [tf.TensorSpec((None, None), tf.int32, name="ids")]
+_OPSET = 17
+_TOLERANCE = 1e-4
+
+
+def export(predictor: Predictor, format: str, folder: Path, replaced: tuple[str, ...]) -> None:
+    """Write the model and its tokeniser to `folder`, in place of its entries named `replaced`.
+
+    Everything is first written beside them and checked, so a failure changes nothing.
+    """
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".partial", dir=folder) as scratch:
+            new, old = Path(scratch, "new"), Path(scratch, "old")
+            new.mkdir()
+            old.mkdir()
+            (_write_onnx if format == "onnx" else _write_savedmodel)(predictor, new)
+            _write_tokeniser(predictor, new)
+            _swap(folder, new, old, replaced)
+    except (OSError, tf.errors.OpError) as error:
+        reason = getattr(error, "strerror", None) or getattr(error, "message", error)
+        raise InputError(
+            f"Cannot write to {folder}: {reason}. Free some space or choose another --output."
+        ) from error
+
+
+def _swap(folder: Path, new: Path, old: Path, replaced: tuple[str, ...]) -> None:
+    moves = [(folder / name, old / name) for name in replaced if os.path.lexists(folder / name)]
+    moves += [(path, folder / path.name) for path in new.iterdir()]
+    done = []
+    try:
+        for source, target in moves:
+            os.replace(source, target)
+            done.append((source, target))
+    except BaseException:
+        for source, target in reversed(done):
+            os.replace(target, source)
+        raise
+
+
+def _write_savedmodel(predictor: Predictor, folder: Path) -> None:
+    model = predictor.keras_model()
+    archive = keras.export.ExportArchive()
+    archive.track(model)
+    archive.add_endpoint("serve", lambda ids: _probabilities(model, ids), _SIGNATURE)
+    archive.write_out(str(folder), verbose=False)
+    loaded = tf.saved_model.load(str(folder))
+    texts = _probes(predictor)
+    _check(predictor, texts, loaded.serve(predictor.encoder.padded(texts))["probabilities"])
+
+
+def _write_onnx(predictor: Predictor, folder: Path) -> None:
+    tf2onnx = require("tf2onnx", "onnx", "Export to ONNX")
+    onnxruntime = require("onnxruntime", "onnx", "Export to ONNX")
+    model = predictor.keras_model()
+    function = tf.function(lambda ids: _probabilities(model, ids), _SIGNATURE, autograph=False)
+    graph, _ = tf2onnx.convert.from_function(function, _SIGNATURE, opset=_OPSET)
+    content, texts = graph.SerializeToString(), _probes(predictor)
+    try:
+        session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
+        [found] = session.run(["probabilities"], {"ids": predictor.encoder.padded(texts)})
+    except Exception as error:  # ONNX Runtime's errors share no base class.
+        raise InputError(
+            f"ONNX Runtime cannot run this model ({str(error)[:200]}). Use --format=savedmodel."
+        ) from error
+    _check(predictor, texts, found)
+    (folder / "model.onnx").write_bytes(content)
+
+
+def _probabilities(model: keras.Model, ids: tf.Tensor) -> dict[str, tf.Tensor]:
+    return {"probabilities": tf.nn.softmax(model(ids, training=False))}
+
+
+def _write_tokeniser(predictor: Predictor, folder: Path) -> None:
+    for name, value in (
+        ("vocabulary", predictor.encoder.to_config()),
+        ("labels", predictor.labels),
+    ):
+        (folder / f"{name}.json").write_text(json.dumps(value) + "\n", encoding="utf-8")
+    shutil.copyfile(tokens.__file__, folder / "tokens.py")
+    if predictor.settings.model == "transformer":
+        source = Path(tokens.__file__).with_name("pieces.py").read_text(encoding="utf-8")
+        standalone = source.replace(f"from {tokens.__name__} import", "from tokens import")
+        (folder / "pieces.py").write_text(standalone, encoding="utf-8")
+
+
+def _probes(predictor: Predictor) -> list[str]:
+    words = predictor.encoder.words
+    spread = words[2 :: max(1, len(words) // 30)]
+    return ["", " ".join(spread[:1]), " ".join(spread[-7:]), " ".join(spread)]
+
+
+def _check(predictor: Predictor, texts: list[str], found: np.ndarray) -> None:
+    difference = np.abs(np.asarray(found) - predictor.predict_proba(texts)).max()
+    if not difference <= _TOLERANCE:
+        raise InputError(
+            f"The exported model's probabilities differ by {difference:.2g} from the saved "
+            "one's, so nothing was written. Try the other --format."
+        )

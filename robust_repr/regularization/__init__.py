@@ -1,0 +1,1 @@
+"""The paper: `RobustRegularizer`, its penalties and an optimiser. It knows nothing of text."""

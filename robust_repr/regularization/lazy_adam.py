@@ -1,0 +1,63 @@
+"""Adam that touches only the rows of a table that a batch used."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from robust_repr.errors import InputError
+
+
+@keras.saving.register_keras_serializable(package="robust_repr")
+class LazyAdam(keras.optimizers.Adam):
+    """Adam whose step costs the same however large the vocabulary is.
+
+    Dense gradients get Adam's update. For an embedding, it differs from Keras's Adam twice: the
+    gradients of a repeated id are summed before they are squared, and a row that the batch did
+    not use keeps its value and its moments. It takes Adam's arguments, except `amsgrad`. Weight
+    decay and `use_ema` still visit every row.
+    """
+
+    def __init__(self, learning_rate: Any = 0.001, **kwargs: Any) -> None:
+        if kwargs.get("amsgrad"):
+            raise InputError("LazyAdam has no amsgrad. Use keras.optimizers.Adam for that.")
+        super().__init__(learning_rate, **{"name": "lazy_adam", **kwargs})
+
+    def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
+        index = self._get_variable_index(variable)
+        m, v = self._momentums[index].value, self._velocities[index].value
+        weights = variable.value if isinstance(variable, keras.Variable) else variable
+        rate, beta_1, beta_2, epsilon, step = (
+            tf.cast(value, weights.dtype) if tf.is_tensor(value) else tf.constant(value, m.dtype)
+            for value in (
+                tf.convert_to_tensor(learning_rate),
+                self.beta_1,
+                self.beta_2,
+                self.epsilon,
+                self.iterations + 1,
+            )
+        )
+        if not isinstance(gradient, tf.IndexedSlices):
+            tf.raw_ops.ResourceApplyAdam(  # One pass over the weights, where Keras makes ten.
+                var=weights.handle,
+                m=m.handle,
+                v=v.handle,
+                beta1_power=beta_1**step,
+                beta2_power=beta_2**step,
+                lr=rate,
+                beta1=beta_1,
+                beta2=beta_2,
+                epsilon=epsilon,
+                grad=tf.cast(gradient, weights.dtype),
+            )
+            return
+
+        rows, positions = tf.unique(gradient.indices)
+        g = tf.math.unsorted_segment_sum(gradient.values, positions, tf.size(rows))
+        g = tf.cast(g, weights.dtype)
+        new_m = beta_1 * tf.gather(m, rows) + (1 - beta_1) * g
+        new_v = beta_2 * tf.gather(v, rows) + (1 - beta_2) * tf.square(g)
+        rate *= tf.sqrt(1 - beta_2**step) / (1 - beta_1**step)
+        new_weights = tf.gather(weights, rows) - rate * new_m / (tf.sqrt(new_v) + epsilon)
+        for table, values in ((m, new_m), (v, new_v), (weights, new_weights)):
+            table.scatter_update(tf.IndexedSlices(values, rows))

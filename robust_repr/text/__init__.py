@@ -1,0 +1,1 @@
+"""From text to ids. Exports carry these files, so they import nothing else of ours."""

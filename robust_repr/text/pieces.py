@@ -1,0 +1,56 @@
+"""Text to the word-piece ids of a pretrained encoder, through its own tokeniser."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import tokenizers
+
+from robust_repr.text.tokens import MASK, MASK_ID, Encoder
+
+VERSION = 1
+
+
+class PieceEncoder(Encoder):
+    """An `Encoder` whose words are pieces. Each text starts and ends with the tokeniser's markers.
+
+    Pieces are renumbered so that, as everywhere here, 0 pads and 1 masks; `order[i]` is the
+    tokeniser's number for id `i`. The word that masking noise writes becomes the mask piece.
+    """
+
+    def __init__(self, tokenizer: str, pad: str, mask: str, max_tokens: int) -> None:
+        self._config = {"tokenizer": tokenizer, "pad": pad, "mask": mask, "max_tokens": max_tokens}
+        self._tokenizer = tokenizers.Tokenizer.from_str(tokenizer)
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self._tokenizer.encode_special_tokens = True  # "[PAD]" in a user's text is only text.
+
+        numbers = self._tokenizer.get_vocab()
+        words = [pad, mask, *sorted(numbers.keys() - {pad, mask}, key=numbers.__getitem__)]
+        super().__init__(words, max_tokens)
+        self.order = np.array([numbers[word] for word in words])
+
+        self._tokenizer.add_tokens([tokenizers.AddedToken(MASK, single_word=True, lstrip=True)])
+        self._id_of_number = np.full(self.order.max() + 2, MASK_ID, np.int32)
+        self._id_of_number[self.order] = np.arange(len(words))
+
+    def encode(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray, list[int]]:
+        numbers: list[int] = []
+        offsets, cut = [0], []
+        for position, text in enumerate(texts):
+            pieces = self._tokenizer.encode(text.encode("utf-8", "ignore").decode()).ids
+            if len(pieces) > self.max_tokens:
+                del pieces[self.max_tokens - 1 : -1]
+                cut.append(position)
+            numbers += pieces
+            offsets.append(len(numbers))
+        return self._id_of_number[np.array(numbers, np.int64)], np.array(offsets), cut
+
+    def to_config(self) -> dict[str, Any]:
+        return {"version": VERSION, **self._config}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "PieceEncoder":
+        if config["version"] > VERSION:
+            raise ValueError(f"its tokeniser has version {config['version']}, newer than {VERSION}")
+        return cls(config["tokenizer"], config["pad"], config["mask"], config["max_tokens"])

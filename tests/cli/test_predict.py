@@ -1,0 +1,137 @@
+import csv
+import io
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from robust_repr import TextClassifier
+from robust_repr.data.corpora import load_splits
+from robust_repr.data.tables.lines import MAX_CHARACTERS
+from robust_repr.text.tokens import MAX_TOKENS
+
+TEXTS = ["great food, great staff", "", 'a "terrible" café 😀', "  ", "one\rline\u2028only"]
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    train = load_splits("sample")[0].train
+    labels = ["=other" if i % 5 == 0 else label for i, label in enumerate(train.labels)]
+    classifier = TextClassifier(vectors="none", epochs=2, dimension=16, filters=8)
+    path = tmp_path_factory.mktemp("model") / "model.keras"
+    classifier.fit(train.texts, labels).save(path)
+    return classifier, path
+
+
+@pytest.fixture
+def predict(cli, trained, monkeypatch):
+    def call(*flags, stdin=""):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
+        status, out, err = cli("predict", f"--model={trained[1]}", *flags)
+        return status, list(csv.DictReader(io.StringIO(out, newline=""))), err
+
+    return call
+
+
+def test_each_line_gets_the_classifiers_answer(predict, trained):
+    status, rows, err = predict(stdin="\r\n".join(TEXTS))
+    assert (status, err) == (0, "")
+    assert [row["text"] for row in rows] == TEXTS
+    assert [row["label"].lstrip("'") for row in rows] == list(trained[0].predict(TEXTS))
+    confidences = [float(row["confidence"]) for row in rows]
+    np.testing.assert_allclose(confidences, trained[0].predict_proba(TEXTS).max(1), atol=1e-5)
+
+
+def test_order_is_kept_across_batches(predict):
+    texts = [f"good number {i}" for i in range(20_000)]
+    assert [row["text"] for row in predict(stdin="\n".join(texts))[1]] == texts
+
+
+def test_other_columns_are_kept_and_never_become_formulas(predict, tmp_path):
+    data = tmp_path / "new.csv"
+    data.write_text('id;text;Label;input_label;=x\n007;"=1+1\nok";NA;-5;@me\n')
+    status, [row], err = predict(f"--data={data}", "--top_k=3")
+    assert status == 0 and "text from 'text'" in err
+    assert list(row.items())[:5] == [
+        ("id", "007"),
+        ("text", "'=1+1\nok"),
+        ("input_input_Label", "NA"),
+        ("input_label", "-5"),
+        ("'=x", "'@me"),
+    ]
+    assert {row["label"], row["label_2"], row["label_3"]} == {"'=other", "negative", "positive"}
+
+
+def test_top_k_stops_at_the_number_of_classes(predict):
+    [row] = predict("--top_k=9", stdin="great\n")[1]
+    confidences = [float(value) for name, value in row.items() if name.startswith("confidence")]
+    assert len(confidences) == 3 and confidences == sorted(confidences, reverse=True)
+    assert sum(confidences) == pytest.approx(1, abs=1e-5)
+
+
+def test_doubtful_rows_are_left_unlabelled(predict):
+    lines = "great\nterrible food\nthe\n"
+    confidences = [row["confidence"] for row in predict(stdin=lines)[1]]
+    rows = predict(f"--min_confidence={max(confidences)}", stdin=lines)[1]
+    assert [row["confidence"] for row in rows] == confidences
+    assert [bool(row["label"]) for row in rows] == [c == max(confidences) for c in confidences]
+    assert not all(row["label"] for row in rows)
+
+
+def test_a_long_text_is_cut_and_the_stream_goes_on(predict):
+    csv.field_size_limit(MAX_CHARACTERS)
+    status, rows, err = predict(stdin="fine\n" * 5000 + "a " * (MAX_TOKENS + 1) + "\nlast\n")
+    assert (status, len(rows), rows[-1]["text"]) == (0, 5002, "last")
+    assert "Row 5001 " in err
+
+
+def test_a_failure_leaves_an_earlier_output_whole(predict, tmp_path):
+    output = tmp_path / "out.csv"
+    assert predict(f"--output={output}", stdin="fine\n")[:2] == (0, [])
+    before = output.read_text()
+    assert before.startswith("text,label,confidence\nfine,")
+    assert "add --overwrite" in predict(f"--output={output}", stdin="other\n")[2]
+    status, _, err = predict(
+        f"--output={output}", "--overwrite", stdin="ok\n" + "x" * (MAX_CHARACTERS + 1)
+    )
+    assert status == 2 and "line 2, is longer than the limit" in err
+    assert output.read_text() == before and list(tmp_path.iterdir()) == [output]
+    assert "would replace --data" in predict(f"--output={output}", f"--data={output}")[2]
+    assert predict(f"--output={output}", "--overwrite", stdin="other\n")[0] == 0
+    assert "other" in output.read_text()
+
+
+@pytest.mark.parametrize(
+    ("flag", "cause"),
+    [
+        ("--top_k=0", "--top_k"),
+        ("--min_confidence=nan", "--min_confidence"),
+        ("--min_confidence=80", "at most 1"),
+        ("--text_column=body", "needs --data"),
+        ("--output=out.xlsx", "written as CSV"),
+        ("--model=", "--model is missing"),
+        ("--data=absent.csv", "absent.csv"),
+    ],
+)
+def test_bad_flags_get_one_line(predict, flag, cause):
+    status, rows, err = predict(flag)
+    assert (status, rows, err.count("\n")) == (2, [], 1)
+    assert cause in err
+
+
+def test_an_open_pipe_is_answered_line_by_line_without_heavy_imports(trained):
+    code = (
+        "import signal, sys; from robust_repr.cli.main import main;"
+        "getattr(signal, 'alarm', int)(120); main(); print(*sys.modules)"
+    )
+    command = [sys.executable, "-c", code, "predict", f"--model={trained[1]}"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"text,label,confidence\n"
+        for text in (b"a", b"terrible"):
+            process.stdin.write(text + b"\n")
+            process.stdin.flush()
+            assert process.stdout.readline().startswith(text + b",")
+        loaded = set(process.communicate()[0].decode().split())
+    assert "numpy" in loaded
+    assert not loaded & {"tensorflow", "keras", "pandas", "sklearn"}

@@ -1,0 +1,214 @@
+import csv
+import errno
+import html
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from sklearn.metrics import f1_score
+
+from robust_repr import TextClassifier
+from robust_repr.data.corpora import SAMPLE
+from robust_repr.inference.predictor import Predictor
+
+TINY = ["--vectors=none", "--dimension=16", "--filters=8", "--epochs=2", "--learning_rate=0.02"]
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_the_sample_run_writes_consistent_results_and_repeats_exactly(cli):
+    for _ in range(2):
+        status, out, _ = cli("run", *TINY, "--lambda=0.01", "--beta=0.3", "--noise=mask,gaussian")
+        assert status == 0
+    results = pd.read_csv("runs/sample-1/results.csv")
+    wanted = "dataset test_dataset recipe vectors beta lambda seed fold noise alpha accuracy"
+    assert set(wanted.split()) <= set(results)
+    assert results.alpha.tolist() == [0, 0.1, 0.2, 0.3] * 2
+    assert all(f"{accuracy:.1f}" in out for accuracy in results.accuracy)
+
+    answers = pd.read_csv("runs/sample-1/predictions.csv")
+    right = (answers.label == answers.prediction).groupby(
+        [answers.noise, answers.alpha], sort=False
+    )
+    assert (100 * right.mean()).tolist() == pytest.approx(results.accuracy.tolist())
+    assert results.confidence.nunique() == 7
+    assert answers.equals(pd.read_csv("runs/sample-2/predictions.csv"))
+
+    history = pd.read_csv("runs/sample-1/history.csv")
+    assert results.validation_accuracy[0] == history.val_accuracy.max()
+    with open("runs/sample-1/config.json") as file:
+        config = json.load(file)
+    assert (config["format_version"], config["settings"]["lambda_"]) == (1, 0.01)
+    assert "tensorflow" in config["versions"]
+    clean = answers[(answers.noise == "mask") & (answers.alpha == 0)]
+    texts = pd.read_csv(SAMPLE).text[clean.row - 2]
+    predicted = TextClassifier.load("runs/sample-1/model.keras").predict(texts)
+    assert predicted.tolist() == clean.prediction.tolist()
+
+
+def test_a_run_folder_of_the_first_format_opens_and_a_new_one_keeps_its_fields(cli):
+    old, new = Path(__file__).parents[1] / "fixtures" / "run_v1", Path("new")
+    answers = pd.read_csv(old / "predictions.csv")
+    texts = pd.read_csv(SAMPLE).text[answers.row - 2]
+    assert TextClassifier.load(old).predict(texts).tolist() == answers.prediction.tolist()
+
+    assert cli("run", f"--data={SAMPLE}", "--output_dir=new", "--norefit", *TINY)[0] == 0
+    for table in old.glob("*.csv"):
+        assert set(pd.read_csv(table)) <= set(pd.read_csv(new / table.name))
+    before, after = (json.loads((folder / "config.json").read_text()) for folder in (old, new))
+    assert before.keys() <= after.keys() and before["settings"].keys() <= after["settings"].keys()
+
+
+def test_own_data_gets_scores_baselines_and_mistakes(cli, tmp_path):
+    rows = pd.read_csv(SAMPLE)
+    rows["text"] = "=" + rows.text
+    rows["label"] = rows.label.map({"positive": "007", "negative": "\x1b[31mNA"})
+    pd.concat([rows, rows[:60]]).to_csv("reviews.csv", index=False)
+    status, out, err = cli("run", "--data=reviews.csv", "--output_dir=out", *TINY)
+    assert status == 0
+    assert "repeated from another part" in err and "\x1b" not in out + err
+    assert Predictor.load("out/model.keras").settings.recipe == "robust"
+
+    def read(name):
+        return pd.read_csv(f"out/{name}.csv", dtype={"label": str, "prediction": str})
+
+    clean = read("predictions").query("alpha == 0")
+    scores = read("baselines").set_index("method")
+    expected = 100 * f1_score(clean.label, clean.prediction, average="macro")
+    assert scores.macro_f1["this model"] == pytest.approx(expected)
+    assert scores.accuracy["majority class"] == pytest.approx(50, abs=10)
+    assert scores.accuracy["TF-IDF, logistic regression"] > 70
+    counts = pd.crosstab(clean.label, clean.prediction).reindex(columns=sorted(set(clean.label)))
+    assert read("confusion").iloc[:, 1:].to_numpy().tolist() == counts.fillna(0).to_numpy().tolist()
+    with open("out/misclassified.csv", newline="") as file:
+        mistakes = list(csv.DictReader(file))
+    assert {int(m["row"]) for m in mistakes} == set(clean.row[clean.label != clean.prediction])
+    assert mistakes and all(m["text"].startswith("'=") for m in mistakes)
+
+    flags = ["--noise=mask", "--attack=none", "--output_dir=out"]
+    assert cli("audit", "--model=out", "--data=out/test_part.csv", *flags)[0] == 0
+    assert read("test_part").row.tolist() == clean.row.tolist()
+
+
+def test_the_test_part_scores_the_same_when_its_cells_look_like_formulas(cli):
+    rows = pd.read_csv(SAMPLE)
+    rows["text"] = "@shop " + rows.text
+    rows["label"] = rows.label.map({"positive": "+", "negative": "bad"})
+    rows.to_csv("tweets.csv", index=False)
+    run = ["run", "--data=tweets.csv", "--alpha=0", *TINY]
+    assert cli(*run, "--output_dir=out")[0] == 0
+    flags = ["--noise=mask", "--alpha=1", "--attack=none", "--output_dir=out"]
+    assert cli("audit", "--model=out", "--data=out/test_part.csv", *flags)[0] == 0
+    clean = pd.read_csv("out/audit.csv").query("noise == 'clean'").accuracy.item()
+    assert clean == pytest.approx(pd.read_csv("out/results.csv").accuracy.item())
+    page = html.unescape(Path("out/report.html").read_text())
+    assert "@shop" in page and "'@shop" not in page
+
+    assert cli(*run, "--test_data=out/test_part.csv", "--output_dir=again")[0] == 0
+    assert len(pd.read_csv("again/classes.csv")) == 2
+
+
+def test_results_are_not_overwritten_unasked_nor_by_a_failed_run(cli, tmp_path, monkeypatch):
+    folder = tmp_path / "out"
+    folder.mkdir()
+    for name in ("results.csv", "model.keras"):
+        (folder / name).write_text("earlier")
+    status, _, err = cli("run", "--output_dir=out", *TINY)
+    assert status == 2 and "--overwrite" in err
+
+    def full_disk(self, path):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Predictor, "save", full_disk)
+    status, _, err = cli("run", "--output_dir=out", "--overwrite", *TINY)
+    assert status == 2 and "No space left" in err.splitlines()[-1]
+    assert [path.read_text() for path in folder.iterdir()] == ["earlier"] * 2
+
+
+@pytest.mark.parametrize(
+    ("flag", "cause"),
+    [
+        ("--alpha=1.5", "--alpha must be"),
+        ("--alpha=", "--alpha must be"),
+        ("--lambda=nan", "--lambda must be"),
+        ("--lambda=-1", "--lambda must be"),
+        ("--lambda=0,0.1", "robust-repr sweep"),
+        ("--beta=1", "--beta must be"),
+        ("--epochs=2.5", "--epochs must be"),
+        ("--widths=3,x", "--widths must be"),
+        ("--penalty=l3", "--penalty must be"),
+        ("--recipe=best", "--recipe must be"),
+        ("--dataset=imdb", "--dataset must be"),
+        ("--noise=loud", "Unknown noise"),
+        ("--dataset=mr --test_dataset=sst", "share sentences"),
+        ("--dataset=cr --folds=11", "--folds must be"),
+        ("--dataset=sst --data_dir=nowhere", "nowhere"),
+        ("--data=absent.csv", "absent.csv"),
+        ("--data=x.csv --dataset=sst", "--dataset is for benchmarks"),
+        ("--label_column=y", "needs --data"),
+        ("--lamda=1", "lambda? See"),
+        ("sst", "Unexpected argument"),
+        ("--vectors=broken.txt", "--vectors=none"),
+    ],
+)
+def test_bad_input_gets_one_line(cli, tmp_path, monkeypatch, flag, cause):
+    monkeypatch.setenv("ROBUST_REPR_OFFLINE", "1")
+    (tmp_path / "broken.txt").write_text("3 2\ngood 1 2\nbad 1")
+    status, out, err = cli("run", *flag.split())
+    assert (status, out) == (2, "")
+    assert err.splitlines()[-1].startswith("error: ") and cause in err.splitlines()[-1]
+    assert not (tmp_path / "runs").exists()
+
+
+def test_help_and_flag_errors_import_nothing_heavy():
+    code = """
+import sys
+from robust_repr.cli.main import COMMANDS, main
+assert all(main([*command.split(), "--help"]) == 0 for command in COMMANDS)
+assert main(["run", "--alpha=1.5"]) == main(["run", "--dataset=imdb"]) == 2
+heavy = {"tensorflow", "keras", "pandas", "sklearn", "numba", "gensim"} & set(sys.modules)
+sys.exit(", ".join(heavy) or 0)
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_cross_validation_shows_the_published_figure(cli, corpora):
+    status, out, _ = cli("run", "--dataset=cr", "--folds=2", "--output_dir=out", *TINY)
+    assert status == 0
+    assert "word2vec" in out and "83.2" in out and "77.9" in out
+    answers = pd.read_csv("out/predictions.csv").query("alpha == 0")
+    assert set(answers.fold) == {0, 1} and answers.row.is_unique
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("train", "test", "chance"),
+    [
+        ("mr", "mr", 50),
+        ("subj", "subj", 50),
+        ("sst", "sst", 50),
+        ("sst3", "sst3", 42),
+        ("sst5", "sst5", 29),
+        ("mr", "cr", 45),
+        ("cr", "mr", 45),
+    ],
+)
+def test_every_benchmark_runs(cli, corpora, train, test, chance):
+    flags = [f"--dataset={train}", f"--test_dataset={test}", "--folds=1", "--output_dir=out"]
+    assert cli("run", *flags, *TINY)[0] == 0
+    assert pd.read_csv("out/results.csv").accuracy[0] > chance + 3
+
+
+@pytest.mark.slow
+def test_with_no_flags_it_learns_the_sample_quietly():
+    done = subprocess.run([sys.executable, "-m", "robust_repr.run"], capture_output=True, text=True)
+    assert done.returncode == 0
+    assert all(line.startswith(("sample", "vectors", "epoch")) for line in done.stderr.splitlines())
+    assert pd.read_csv("runs/sample-1/results.csv").accuracy[0] > 85
