@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from robust_repr import LazyAdam, RobustRegularizer, build_cnn
+from robust_repr.kernels import predicting
 from robust_repr._core import taps
 from robust_repr.errors import InputError
 from robust_repr.inference import folded
