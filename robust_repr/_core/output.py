@@ -1,7 +1,6 @@
 """Writing things out safely: atomic files, and users' text that stays text."""
 
 import contextlib
-import csv
 import json
 import os
 import re
@@ -9,8 +8,9 @@ import unicodedata
 import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
+from robust_repr._core.signals import cleanup_before_termination
 from robust_repr.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,13 +18,22 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+OVERWRITE_REMEDY = "Choose another --output_dir, or add --overwrite."
+
+_NUMBER = re.compile(r"[+-]?(\d++[.,]?\d*+|[.,]\d++)([eE][+-]?\d++)?")
+# Apostrophes before a formula count as part of it, so that adding one can always be undone.
+_FORMULA = re.compile(r"'*+(?:[\t\r]|\s*+[=+\-@\uff1d\uff0b\uff0d\uff20])")
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')  # Spreadsheets also split at semicolons and tabs.
 _DIRECTION_CONTROLS = frozenset(map(chr, [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]))
 
 
 @contextlib.contextmanager
-def atomic_path(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch path with the same suffix, which replaces `path` if the block succeeds."""
+def atomic_path(path: PathLike, *, overwrite: bool = True) -> Iterator[Path]:
+    """Yield a scratch path with the same suffix, which replaces `path` if the block succeeds.
+
+    Without `overwrite`, a file that has appeared at `path` meanwhile stays, and the new one is
+    kept beside it.
+    """
     target = Path(os.path.realpath(path))
     if target.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder. Give a file name.")
@@ -32,54 +41,99 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         yield Path(path)  # A pipe or device, such as /dev/stdout, must not be replaced.
         return
     scratch = target.with_name(f".{uuid.uuid4().hex}.partial{''.join(target.suffixes[-2:])}")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        yield scratch
-        with open(scratch, "rb+") as written:
-            os.fsync(written.fileno())
-        os.replace(scratch, target)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {path}: {error.strerror or error}. Free some space or choose another "
-            "place; any earlier file is unchanged."
-        ) from error
-    finally:
-        with contextlib.suppress(OSError):
-            scratch.unlink()
+    with cleanup_before_termination():
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            yield scratch
+            with open(scratch, "rb+") as written:
+                os.fsync(written.fileno())
+            place = target if overwrite else _claim_free_name(target)
+            os.replace(scratch, place)
+        except OSError as error:
+            raise InputError(
+                f"Cannot write {path}: {reason_of(error)}. Free some space or choose another "
+                "place; any earlier file is unchanged."
+            ) from error
+        finally:
+            with contextlib.suppress(OSError):
+                scratch.unlink()
+    if place != target:
+        raise InputError(f"Another command wrote {path} meanwhile. The new results are in {place}.")
+
+
+def _claim_free_name(target: Path) -> Path:
+    """Create `target`, or else the first of `name-2`, `name-3` and so on that is free."""
+    place, number = target, 1
+    while True:
+        try:
+            place.touch(exist_ok=False)
+            return place
+        except FileExistsError:
+            number += 1
+            place = target.with_stem(f"{target.stem}-{number}")
+
+
+def reason_of(error: OSError) -> str:
+    """What the system said, without the number and the path."""
+    return error.strerror or str(error)
+
+
+@contextlib.contextmanager
+def atomic_text_file(path: PathLike, *, overwrite: bool = True) -> Iterator[TextIO]:
+    """`atomic_path`, opened for UTF-8 text whose line ends are written as they are."""
+    with (
+        atomic_path(path, overwrite=overwrite) as scratch,
+        open(scratch, "w", encoding="utf-8", errors="replace", newline="") as file,
+    ):
+        yield file
 
 
 def write_text(path: PathLike, text: str) -> None:
-    with atomic_path(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", errors="replace", newline="")
+    with atomic_text_file(path) as file:
+        file.write(text)
 
 
 def write_json(path: PathLike, value: Any) -> None:
     write_text(path, json.dumps(value, indent=2) + "\n")
 
 
-def write_csv(path: PathLike, table: "pd.DataFrame") -> None:
-    """Write a table, without its index, so that no cell becomes a spreadsheet formula."""
+def write_csv(path: PathLike, table: "pd.DataFrame", *, for_people: bool = False) -> None:
+    """Write a table, without its index, so that no cell becomes a spreadsheet formula.
+
+    A file `for_people` starts with the byte-order mark that Excel needs to read it as UTF-8.
+    Files that scripts parse go without.
+    """
     cells = table.astype(object).where(table.notna(), "")
-    with (
-        atomic_path(path) as scratch,
-        open(scratch, "w", encoding="utf-8", errors="replace", newline="") as file,
-    ):
-        writer = csv.writer(file)
-        writer.writerow(map(spreadsheet_safe, table.columns))
-        writer.writerows(map(spreadsheet_safe, row) for row in cells.to_numpy())
+    with atomic_text_file(path) as file:
+        if for_people:
+            file.write("\ufeff")
+        file.write(csv_line(table.columns) + "\r\n")
+        file.writelines(csv_line(row) + "\r\n" for row in cells.to_numpy())
 
 
-def spreadsheet_safe(cell: Any) -> Any:
+def csv_line(cells: Iterable[object]) -> str:
+    """One row of CSV, without its line end. A lone empty cell is quoted, or it would vanish."""
+    return ",".join(map(csv_cell, cells)) or '""'
+
+
+def csv_cell(value: object) -> str:
+    """One cell of CSV: guarded against being a formula, and quoted where it could be split."""
+    text = spreadsheet_safe(value) if isinstance(value, str) else str(value)
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def spreadsheet_safe(cell: str) -> str:
     """Put an apostrophe before text that a spreadsheet would evaluate. Numbers stay as they are."""
-    if not isinstance(cell, str) or _NUMBER.fullmatch(cell):
-        return cell
-    risky = cell.startswith(("\t", "\r")) or cell.lstrip().startswith(("=", "+", "-", "@"))
-    return "'" + cell if risky else cell
+    return "'" + cell if _needs_guard(cell) else cell
 
 
 def without_guard(cell: str) -> str:
-    """The cell without the apostrophe that `spreadsheet_safe` would have put there."""
-    return cell[1:] if spreadsheet_safe(cell[1:]) == cell else cell
+    """The exact inverse of `spreadsheet_safe`. Apply it once, where a CSV's cells are read."""
+    return cell[1:] if cell.startswith("'") and _needs_guard(cell[1:]) else cell
+
+
+def _needs_guard(cell: str) -> bool:
+    return bool(_FORMULA.match(cell)) and not _NUMBER.fullmatch(cell.lstrip("'"))
 
 
 def terminal_safe(value: object) -> str:
@@ -97,7 +151,7 @@ def check_output_dir(
     folder: PathLike,
     names: Iterable[str],
     overwrite: bool,
-    remedy: str = "Choose another --output_dir, or add --overwrite.",
+    remedy: str = OVERWRITE_REMEDY,
 ) -> None:
     """Fail before any work is done if `folder` is unusable or already holds one of `names`."""
     folder = Path(folder)
@@ -107,6 +161,6 @@ def check_output_dir(
             f"Cannot write to {folder}: {existing} is not a writable folder. "
             "Choose another place for the output."
         )
-    present = [name for name in names if (folder / name).exists()]
+    present = [name for name in names if os.path.lexists(folder / name)]
     if present and not overwrite:
         raise InputError(f"{folder} already holds {present[0]}. {remedy}")

@@ -17,6 +17,7 @@ from absl import flags
 from robust_repr._core import messages
 from robust_repr._core.output import terminal_safe
 from robust_repr._core.version import __version__
+from robust_repr.cli.flag_kinds import warn_of_repeats
 from robust_repr.errors import InputError, InputWarning
 
 COMMANDS = {
@@ -87,6 +88,7 @@ def _dispatch(arguments: list[str]) -> int:
         reason = " ".join(str(error).split()).rstrip(".").replace(" ?", "?")
         stop = "" if reason.endswith("?") else "."
         raise InputError(f"{reason}{stop} See robust-repr {name} --help.") from error
+    warn_of_repeats(values)
     return module.main(values, rest) or 0
 
 

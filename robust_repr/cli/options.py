@@ -8,6 +8,7 @@ from absl import flags
 
 from robust_repr._core.checks import check_number
 from robust_repr._core.settings import Settings, public_name
+from robust_repr.cli.flag_kinds import define_list, define_text
 from robust_repr.errors import InputError
 from robust_repr.recipes import RECIPES, resolve_settings
 
@@ -15,44 +16,76 @@ if TYPE_CHECKING:
     from robust_repr.inference.predictor import Predictor
 
 
-def define_settings(values: flags.FlagValues) -> None:
-    """One flag for each setting. A flag left out stays None, so that the recipe decides."""
-    for spec in dataclasses.fields(Settings):
-        text = spec.metadata["help"]
-        if "choices" in spec.metadata:
-            text += f" One of {', '.join(spec.metadata['choices'])}."
-        if spec.name != "recipe":
-            shown = spec.default
-            shown = ",".join(map(str, shown)) if isinstance(shown, tuple) else shown
-            if spec.name in RECIPES["robust"]:
-                text += f" (--recipe=paper: {shown}; robust: {RECIPES['robust'][spec.name]})"
-            else:
-                text += f" (default: {shown})"
-        define = flags.DEFINE_bool if isinstance(spec.default, bool) else flags.DEFINE_string
-        define(public_name(spec.name), None, text, flag_values=values)
+def define_fields(values: flags.FlagValues, schema: type, *, several: bool = False) -> None:
+    """One flag for each field of a dataclass of settings. A flag left out stays None.
+
+    With `several`, as in a sweep, every flag takes a list.
+    """
+    for spec in dataclasses.fields(schema):
+        name, text = public_name(spec.name), _help(spec, schema, several)
+        if several or isinstance(spec.default, tuple):
+            define_list(values, name, None, text)
+        elif isinstance(spec.default, bool):
+            flags.DEFINE_bool(name, None, text, flag_values=values)
+        else:
+            define_text(values, name, None, text)
 
 
-def read_settings(values: flags.FlagValues, default_recipe: str) -> Settings:
-    given: dict[str, Any] = {}
-    for spec in dataclasses.fields(Settings):
+def read_fields(values: flags.FlagValues, schema: type, *, several: bool = False) -> dict[str, Any]:
+    """The flags of `define_fields` that were given, by field name and in the field's type."""
+    given = {}
+    for spec in dataclasses.fields(schema):
         name = public_name(spec.name)
         value = values[name].value
         if value is None:
             continue
-        if isinstance(spec.default, tuple):
-            value = numbers(name, value.split(","), int, **spec.metadata)
-        elif type(spec.default) in (int, float):
-            if "," in value:
-                raise InputError(
-                    f"--{name} takes one number, such as {spec.default}, not {value!r}. "
-                    "For several, use robust-repr sweep."
-                )
-            value = numbers(name, [value], type(spec.default), **spec.metadata)[0]
-        given[spec.name] = value
+        if several or isinstance(spec.default, tuple):
+            given[spec.name] = _typed(spec, value or [""])
+        elif isinstance(spec.default, bool):
+            given[spec.name] = value
+        elif schema is Settings and isinstance(spec.default, int | float) and "," in value:
+            raise InputError(
+                f"--{name} takes one number, such as {spec.default}, not {value!r}. "
+                "For several, use robust-repr sweep."
+            )
+        else:
+            [given[spec.name]] = _typed(spec, [value])
+    return given
+
+
+def read_settings(values: flags.FlagValues, default_recipe: str) -> Settings:
+    """The settings that the flags give, with the rest from the recipe."""
+    given = read_fields(values, Settings)
     try:
         return resolve_settings(given.pop("recipe", default_recipe), **given)
     except InputError as error:
         raise InputError(f"--{error}") from error
+
+
+def _help(spec: "dataclasses.Field[Any]", schema: type, several: bool) -> str:
+    text, default = spec.metadata["help"], spec.default
+    if "choices" in spec.metadata:
+        text += f" {'Any' if several else 'One'} of {', '.join(spec.metadata['choices'])}."
+    if isinstance(default, tuple):
+        default = ",".join(map(str, default))
+        text += " One list; a TOML file takes several." if several else ""
+    elif isinstance(default, bool) and several:
+        text += " Give true, false or both."
+    if spec.name == "recipe" and not several:
+        return f"{text} (default: paper; robust with --data)"
+    if schema is Settings and spec.name in RECIPES["robust"]:
+        return f"{text} (--recipe=paper: {default}; robust: {RECIPES['robust'][spec.name]})"
+    return f"{text} (default: {default})"
+
+
+def _typed(spec: "dataclasses.Field[Any]", texts: list[str]) -> list[Any]:
+    """Texts as values of the field's type, or of its items' type."""
+    kind = type(spec.default[0] if isinstance(spec.default, tuple) else spec.default)
+    if kind is bool:
+        return [{"true": True, "false": False}.get(text.lower(), text) for text in texts]
+    if kind in (int, float):
+        return numbers(public_name(spec.name), texts, kind, **spec.metadata)
+    return texts
 
 
 def numbers(flag: str, texts: Sequence[str], kind: type = float, **limits: Any) -> list[Any]:

@@ -17,6 +17,7 @@ from robust_repr._core.output import check_output_dir, terminal_safe
 from robust_repr._core.plugins import load_function
 from robust_repr._core.settings import Settings
 from robust_repr.cli import options
+from robust_repr.cli.flag_kinds import define_list
 from robust_repr.data import corpora
 from robust_repr.data.examples import Examples, Split
 from robust_repr.errors import InputError
@@ -44,14 +45,14 @@ def define(values: flags.FlagValues) -> None:
     text = "The column of text. Repeat the flag, or use commas, to join several."
     flags.DEFINE_multi_string("text_column", None, text, flag_values=values)
     text = f"Noises to test under: gaussian, {', '.join(NOISES)}, or your own as file.py:function."
-    flags.DEFINE_list("noise", "mask", text, flag_values=values)
+    define_list(values, "noise", "mask", text)
     text = "Levels of noise, from 0 to 1; for gaussian, multiples of the vectors' deviation."
-    flags.DEFINE_list("alpha", "0,0.1,0.2,0.3", text, flag_values=values)
+    define_list(values, "alpha", "0,0.1,0.2,0.3", text)
     text = "Where results and the model go. By default a new folder under runs/."
     flags.DEFINE_string("output_dir", None, text, flag_values=values)
     text = "Replace the results that --output_dir already holds."
     flags.DEFINE_bool("overwrite", False, text, flag_values=values)
-    options.define_settings(values)
+    options.define_fields(values, Settings)
 
 
 def main(values: flags.FlagValues, arguments: Sequence[str]) -> None:

@@ -1,0 +1,162 @@
+"""The one way to write a folder of results: whole, or not at all."""
+
+import contextlib
+import itertools
+import os
+import shutil
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from robust_repr._core.output import OVERWRITE_REMEDY, PathLike, check_output_dir, reason_of
+from robust_repr._core.signals import cleanup_before_termination
+from robust_repr.errors import InputError
+
+_LOCK = ".replacing"
+_LOCK_SECONDS = 5.0
+
+
+@contextlib.contextmanager
+def atomic_folder(
+    folder: PathLike, names: Sequence[str], overwrite: bool, remedy: str = OVERWRITE_REMEDY
+) -> Iterator[Path]:
+    """Yield an empty scratch folder, whose entries move to `folder` if the block succeeds.
+
+    A new folder appears in one step. In an existing one, all of `names` are replaced or removed
+    together and other entries stay. Finished results that cannot be moved in, because another
+    command came first or a file is locked, are kept in a folder beside it.
+
+    Args:
+        folder: Where the results belong.
+        names: Every entry that this kind of output can have, in the order they should appear.
+        overwrite: Whether entries among `names` may be replaced.
+        remedy: The advice to give where they may not.
+    """
+    target = Path(os.path.realpath(folder))
+    # An existing folder may be a mount point, or the only place that we may write to.
+    home = target if target.is_dir() else target.parent
+    scratch = home / f".{uuid.uuid4().hex}.partial"
+    check_output_dir(folder, (), overwrite)
+    with cleanup_before_termination():
+        try:
+            with _explaining_failure(folder):
+                scratch.mkdir(parents=True)
+                yield scratch
+                _flush(scratch)
+            try:
+                if not _renamed(scratch, target):
+                    with _locked(target, trash=scratch) as earlier:
+                        check_output_dir(folder, names, overwrite, remedy)
+                        _exchange(scratch, target, earlier, names)
+            except OSError as error:
+                name = Path(error.filename or folder).name
+                raise InputError(
+                    f"Cannot replace {name} in {folder}: {reason_of(error)}. Close any program "
+                    f"that has it open; the folder is unchanged.{_keep_beside(scratch, target)}"
+                ) from error
+            except InputError as error:
+                raise InputError(f"{error}{_keep_beside(scratch, target)}") from error
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def _explaining_failure(folder: PathLike) -> Iterator[None]:
+    """Name the user's folder, and not the scratch one, when the disk refuses."""
+    try:
+        yield
+    except (OSError, InputError) as error:
+        cause = error if isinstance(error, OSError) else error.__cause__
+        if not isinstance(cause, OSError):
+            raise
+        raise InputError(
+            f"Cannot write to {folder}: {reason_of(cause)}. Free some space or choose another "
+            "folder; any earlier results there are unchanged."
+        ) from cause
+
+
+def _flush(scratch: Path) -> None:
+    for path in scratch.rglob("*"):
+        if path.is_file():
+            with open(path, "rb+") as file:
+                os.fsync(file.fileno())
+
+
+def _renamed(scratch: Path, target: Path) -> bool:
+    """Make `scratch` the folder `target` in one step, unless that exists."""
+    if os.path.lexists(target):
+        return False
+    try:
+        os.rename(scratch, target)
+    except OSError:
+        if os.path.lexists(target):  # Another command made it in between.
+            return False
+        raise
+    return True
+
+
+@contextlib.contextmanager
+def _locked(target: Path, trash: Path) -> Iterator[Path]:
+    """Yield an empty folder within `target` that only one command can hold at a time.
+
+    After success it is moved into `trash`, with whatever was put in it.
+    """
+    lock = target / _LOCK
+    deadline = time.monotonic() + _LOCK_SECONDS
+    while True:
+        try:
+            lock.mkdir()
+            break
+        except FileExistsError:
+            if time.monotonic() > deadline:
+                raise InputError(
+                    f"Another command is replacing the files of {target}, or was killed while it "
+                    f"did. If none is running, take what you need from {lock} and delete it."
+                ) from None
+            time.sleep(0.05)
+    try:
+        yield lock
+    except BaseException:
+        with contextlib.suppress(OSError):  # It stays if it still holds the user's files.
+            lock.rmdir()
+        raise
+    os.rename(lock, trash / _LOCK)
+
+
+def _exchange(scratch: Path, target: Path, earlier: Path, names: Sequence[str]) -> None:
+    """Move the old entries out and the new ones in. A failure moves each of them back."""
+    names = [*sorted(set(os.listdir(scratch)) - set(names)), *names]
+    outward = [(target / name, earlier / name) for name in reversed(names)]
+    inward = [(scratch / name, target / name) for name in names]
+    begun = []
+    try:
+        for source, destination in outward + inward:
+            if os.path.lexists(source):
+                begun.append((source, destination))
+                os.replace(source, destination)
+    except BaseException:
+        _move_back(begun, earlier)
+        raise
+
+
+def _move_back(moves: list[tuple[Path, Path]], earlier: Path) -> None:
+    try:
+        for source, destination in reversed(moves):
+            if not os.path.lexists(source):
+                os.replace(destination, source)
+    except OSError as error:
+        raise InputError(
+            f"Cannot restore {earlier.parent} after a failure: {reason_of(error)}. "
+            f"The earlier files that it lacks are in {earlier}."
+        ) from error
+
+
+def _keep_beside(scratch: Path, target: Path) -> str:
+    """Save finished results from being deleted. Returns a sentence that says where they are."""
+    places = (target.parent / f"{target.name}-{number}" for number in itertools.count(2))
+    try:
+        kept = next(place for place in places if _renamed(scratch, place))
+    except OSError:
+        return ""
+    return f" The new results are in {kept}."
