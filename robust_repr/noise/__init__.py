@@ -8,39 +8,37 @@ and `rng` is a `random.Random` seeded from the seed, the function's name and the
 """
 
 import functools
-import hashlib
 from collections.abc import Callable, Iterable
 from random import Random
 
 from robust_repr._core.checks import check_number
 from robust_repr._core.plugins import load_function
 from robust_repr.errors import InputError
-from robust_repr.noise import characters, typos, wording, wordnet, words
+from robust_repr.noise.misspellings import misspelling_from
+from robust_repr.noise.registry import REGISTRY, names
+from robust_repr.noise.seeding import reseed
 
-__all__ = ["NOISES", "apply_noise", "check_noise"]
+__all__ = ["NOISES", "Noise", "apply_noise", "check_noise", "misspelling_from"]
 
-Noise = Callable[[str, float, Random], str]
+NoiseFunction = Callable[[str, float, Random], str]
+Noise = str | NoiseFunction  # A function, or a name for one.
 
-NOISES: dict[str, Noise] = {
-    "mask": words.mask,
-    "delete": words.delete,
-    "typo": typos.typo,
-    "inner_typo": typos.inner_typo,
-    "case": characters.case,
-    "punctuation": characters.punctuation,
-    "join": words.join,
-    "split": words.split,
-    "lookalike": characters.lookalike,
-    "invisible": characters.invisible,
-    "chat": wording.chat,
-    "swap": words.swap,
-    "synonym": wording.synonym,
-    "distract": wording.distract,
-}
+NOISES: dict[str, NoiseFunction] = {name: REGISTRY[name].function for name in names("noise")}
+OWN_MISSPELLINGS = "misspelling="
 
 
-def check_noise(noise: str | Noise) -> Noise:
-    """The function that `noise` names. Raises InputError if it is unknown or cannot run here."""
+def check_noise(noise: Noise) -> NoiseFunction:
+    """Find a noise, and raise InputError if it is unknown or cannot run here.
+
+    Args:
+        noise: A name in `NOISES`, a function, `file.py:function`, `module:function` or
+            `misspelling=FILE`.
+
+    Returns:
+        The function that makes the noise.
+    """
+    if isinstance(noise, str) and noise.startswith(OWN_MISSPELLINGS):
+        return misspelling_from(noise.removeprefix(OWN_MISSPELLINGS))
     if isinstance(noise, str) and ":" in noise:
         return load_function(noise)
     function = NOISES.get(noise) if isinstance(noise, str) else noise
@@ -48,15 +46,39 @@ def check_noise(noise: str | Noise) -> Noise:
         raise InputError(
             f"Unknown noise {noise!r}. Use {', '.join(NOISES)}, or your own as file.py:function."
         )
-    if function is wording.synonym:
-        wordnet.load()
+    for entry in REGISTRY.values():
+        if entry.function is function:
+            entry.load()
     return function
 
 
-def apply_noise(noise: str | Noise, texts: Iterable[str], alpha: float, seed: int = 0) -> list[str]:
+def acts_on_vectors(noise: Noise) -> bool:
+    """Whether a noise is added to the word vectors of one of our models, and not to the text."""
+    return noise in names("vectors")
+
+
+def check_test_noise(noise: Noise) -> None:
+    """Raise InputError unless a run or a sweep can test under this noise."""
+    if not acts_on_vectors(noise):
+        check_noise(noise)
+
+
+def level_limits(noises: Iterable[Noise]) -> dict[str, int]:
+    """The range of the levels that suit all of these noises, as `check_number` takes it."""
+    return {"least": 0} if all(map(acts_on_vectors, noises)) else {"least": 0, "most": 1}
+
+
+def apply_noise(noise: Noise, texts: Iterable[str], alpha: float, seed: int = 0) -> list[str]:
     """Noisy copies of `texts`. A text gets the same noise whatever its batch or position.
 
-    `noise` is a name in `NOISES`, a function, `file.py:function` or `module:function`.
+    Args:
+        noise: Anything that `check_noise` takes.
+        texts: The clean texts.
+        alpha: The level, from 0 to 1.
+        seed: Another seed gives another draw.
+
+    Returns:
+        One noisy text for each clean one.
     """
     function = check_noise(noise)
     alpha = check_number("alpha", alpha, float, least=0, most=1)
@@ -83,16 +105,11 @@ def apply_noise(noise: str | Noise, texts: Iterable[str], alpha: float, seed: in
     return noisy
 
 
-def noise_name(noise: str | Noise) -> str:
+def noise_name(noise: Noise) -> str:
     """The name under which a noise is seeded and reported."""
     while isinstance(noise, functools.partial):
         noise = noise.func
     return noise if isinstance(noise, str) else getattr(noise, "__name__", type(noise).__name__)
-
-
-def reseed(rng: Random, seed: int, name: str, text: str) -> None:
-    key = f"{seed}\0{name}\0{text}".encode("utf-8", "surrogatepass")
-    rng.seed(int.from_bytes(hashlib.blake2b(key, digest_size=16).digest()))
 
 
 def checked_texts(texts: Iterable[str]) -> list[str]:

@@ -1,146 +1,66 @@
-"""Black-box attacks: greedy searches for the few edits that do a text the most harm.
+"""Black-box attacks: run a search on each text, and put their queries to the model in batches."""
 
-A search is a generator. It yields the texts that it wants judged and is sent the verdicts, so
-`run_attack` can pool the queries of many searches into large batches.
-"""
-
-import itertools
+import functools
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 
 import numpy as np
 
 from robust_repr.errors import InputError
-from robust_repr.noise import reseed
-from robust_repr.noise.typos import misspell, misspell_inside
-from robust_repr.noise.wording import synonyms_of
-from robust_repr.noise.words import choices, cut
-from robust_repr.text.tokens import MASK
+from robust_repr.noise.registry import REGISTRY, names
+from robust_repr.noise.searches import BATCH_CHARACTERS, Budget, Judge, Search, Step, Verdicts
+from robust_repr.noise.seeding import reseed
+from robust_repr.noise.typos import count_inner_typos, long_words
+from robust_repr.text.tokens import Encoder
+
+__all__ = ["ATTACKS", "ATTACK_NAMES", "Budget", "check_attack", "count_typos", "run_attack"]
 
 BATCH_TEXTS = 20_000
-BATCH_CHARACTERS = 5_000_000
-IMPORTANT_WORDS = 5  # How many words have their synonyms tried for each edit.
-
-# For some texts: the predicted classes, and by how much the true class leads the best other one.
-Verdicts = tuple[np.ndarray, np.ndarray]
-Judge = Callable[[list[str], np.ndarray], Verdicts]
-
-
-@dataclass(frozen=True)
-class Budget:
-    edits: int = 1  # Words changed in a text.
-    tries: int = 8  # Candidates for a word, at each edit.
-    queries: int = 1000  # Queries for a text, over all edits.
-
-
-@dataclass(frozen=True)
-class Step:
-    """A text after some edits, its predicted class, and the queries spent on it so far."""
-
-    text: str
-    prediction: int
-    queries: int
-
-
-Search = Generator[list[str], Verdicts, list[Step]]
-
-
-def worst_typo(text: str, truth: int, budget: Budget, rng: Random) -> Search:
-    """The worst typo inside a word, then the worst second one (Pruthi et al., 2019)."""
-    parts = cut(text)
-    words = range(1, len(parts), 2)
-    places = [i for i in words if misspell_inside(parts[i], 0) != parts[i]]
-    slip = misspell_inside
-    if not places:  # Short words only, or a script such as Chinese: it must not look invincible.
-        slip, places = misspell, [i for i in words if misspell(parts[i], 0) != parts[i]]
-    places.sort(key=lambda _: rng.random())  # If the budget is short, no part is favoured.
-
-    def options(i: int) -> list[str]:
-        found: dict[str, None] = {}
-        for _ in range(3 * budget.tries):
-            found[slip(parts[i], choices(rng))] = None
-            if len(found) == budget.tries:
-                break
-        return list(found)
-
-    return (yield from _greedy(parts, truth, budget, places, options, len(places), spent=0))
-
-
-def worst_synonym(text: str, truth: int, budget: Budget, rng: Random) -> Search:
-    """Rank the words by the harm of masking each, then replace the most important by synonyms."""
-    parts = cut(text)
-    places = [i for i in range(1, len(parts), 2) if synonyms_of(parts[i])]
-    places.sort(key=lambda _: rng.random())
-    spent = 0
-    if len(places) > IMPORTANT_WORDS and budget.queries // 2 > IMPORTANT_WORDS:
-        places = places[: budget.queries // 2]
-        _, leads = yield from _try(parts, [(i, MASK) for i in places])
-        places, spent = [places[k] for k in np.argsort(leads, kind="stable")], len(places)
-
-    def options(i: int) -> list[str]:
-        return synonyms_of(parts[i])[: budget.tries]
-
-    return (yield from _greedy(parts, truth, budget, places, options, IMPORTANT_WORDS, spent))
-
-
-ATTACKS = {"worst_typo": worst_typo, "worst_synonym": worst_synonym}
+ATTACK_NAMES = names("attack")
+# An exact attack costs thousands of queries a text, so it runs only when it is named.
+ATTACKS = [name for name in ATTACK_NAMES if not REGISTRY[name].exact]
 
 
 def check_attack(name: str) -> None:
-    if name not in ATTACKS:
-        raise InputError(f"Unknown attack {name!r}. Use {' or '.join(ATTACKS)}.")
+    """Raise InputError unless `name` is an attack."""
+    if name not in ATTACK_NAMES:
+        raise InputError(f"Unknown attack {name!r}. Use {', '.join(ATTACK_NAMES)}.")
 
 
-def _greedy(
-    parts: list[str],
-    truth: int,
-    budget: Budget,
-    places: list[int],
-    options: Callable[[int], list[str]],
-    width: int,
-    spent: int,
-) -> Search:
-    """For each edit, try the options of the first `width` unedited places and keep the worst."""
-    step, steps = Step("".join(parts), truth, spent), []
-    for edits_left in range(budget.edits, 0, -1):
-        allowed = -(-(budget.queries - step.queries) // edits_left)
-        if step.prediction == truth and places and allowed:
-            # Every word gets its first try before any gets its second.
-            tries = ([(i, word) for word in options(i)] for i in places[: min(width, allowed)])
-            in_turn = itertools.chain.from_iterable(itertools.zip_longest(*tries))
-            edits = [edit for edit in in_turn if edit][:allowed]
-            predictions, leads = yield from _try(parts, edits)
-            worst = int(np.lexsort((leads, predictions == truth))[0])
-            place, parts[place] = edits[worst]
-            places.remove(place)
-            step = Step("".join(parts), int(predictions[worst]), step.queries + len(edits))
-        steps.append(step)
-    return steps
-
-
-def _try(
-    parts: list[str], edits: list[tuple[int, str]]
-) -> Generator[list[str], Verdicts, Verdicts]:
-    """The verdict on each edit alone. A long text's copies are made a few at a time."""
-    size, answers = max(BATCH_CHARACTERS // sum(map(len, parts)), 1), []
-    for start in range(0, len(edits), size):
-        answers.append((yield [_with(parts, *edit) for edit in edits[start : start + size]]))
-    predictions, leads = map(np.concatenate, zip(*answers, strict=True))
-    return predictions, leads
-
-
-def _with(parts: list[str], i: int, word: str) -> str:
-    changed = parts.copy()
-    changed[i] = word
-    return "".join(changed)
+def count_typos(texts: Iterable[str]) -> int:
+    """The most queries that `every_typo` can spend on these texts."""
+    return sum(
+        count_inner_typos(text[start:end]) for text in texts for start, end in long_words(text)
+    )
 
 
 def run_attack(
-    name: str, judge: Judge, texts: Sequence[str], truths: Sequence[int], budget: Budget, seed: int
+    name: str,
+    judge: Judge,
+    texts: Sequence[str],
+    truths: Sequence[int],
+    budget: Budget,
+    seed: int,
+    encoder: Encoder | None = None,
 ) -> list[list[Step]]:
-    """For each text, which the model gets right, its state after 1, 2, ... `budget.edits` edits."""
+    """Attack texts that the model gets right.
+
+    Args:
+        name: One of `ATTACK_NAMES`.
+        judge: Asks the model about some texts, given their true classes.
+        texts: The texts to attack.
+        truths: The number of each text's class.
+        budget: The limits of a sampled attack. An exact one has none.
+        seed: The seed of a sampled attack.
+        encoder: The model's encoder, if it sees a text only through that. It saves queries.
+
+    Returns:
+        For each text, its state after 1, 2, ... `budget.edits` edits. An exact attack makes one.
+    """
+    entry = REGISTRY[name]
+    if entry.exact and encoder is not None:
+        judge = functools.partial(_judge_each_reading_once, judge, encoder)
     results: list[list[Step]] = [[] for _ in texts]
     fresh = iter(range(len(texts)))
     paused: deque[tuple[int, Search, Verdicts | None]] = deque()
@@ -151,7 +71,7 @@ def run_attack(
         for i in fresh:
             rng = Random()
             reseed(rng, seed, name, texts[i])
-            yield i, ATTACKS[name](texts[i], truths[i], budget, rng), None
+            yield i, entry.function(texts[i], truths[i], budget, rng), None
 
     while True:
         batch: list[str] = []
@@ -172,3 +92,22 @@ def run_attack(
         classes = np.concatenate([np.full(at.stop - at.start, truths[i]) for i, _, at in asking])
         predictions, leads = judge(batch, classes)
         paused.extend((i, search, (predictions[at], leads[at])) for i, search, at in asking)
+
+
+def _judge_each_reading_once(
+    judge: Judge, encoder: Encoder, texts: list[str], truths: np.ndarray
+) -> Verdicts:
+    """Ask about one of the texts that the encoder reads alike, and share out the answer.
+
+    Whole texts are compared, because how a word is read can depend on its neighbours.
+    """
+    ids, offsets, _ = encoder.encode(texts)
+    first_with: dict[tuple[int, bytes], int] = {}
+    readings = zip(truths.tolist(), offsets[:-1].tolist(), offsets[1:].tolist(), strict=True)
+    stand_ins = [
+        first_with.setdefault((truth, ids[start:end].tobytes()), position)
+        for position, (truth, start, end) in enumerate(readings)
+    ]
+    asked, answer_of = np.unique(stand_ins, return_inverse=True)
+    predictions, leads = judge([texts[position] for position in asked], truths[asked])
+    return predictions[answer_of], leads[answer_of]

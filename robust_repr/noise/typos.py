@@ -1,9 +1,10 @@
 """Slips of the finger. Published results depend on these outputs, so they never change."""
 
 import string
+from collections.abc import Iterator
 from random import Random
 
-from robust_repr.noise.words import LETTERS, change_words
+from robust_repr.noise.words import LETTERS, LONG_WORD, change_words
 
 _ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 
@@ -87,6 +88,40 @@ def _edit_inside(word: str, bits: int) -> str:
     if kind == 3 and others:
         return word[:i] + others[bits % len(others)] + word[i + 1 :]
     return word[:i] + word[i + 1 :]
+
+
+def long_words(text: str) -> list[tuple[int, int]]:
+    """Where each run of four letters or more starts and ends."""
+    return [match.span() for match in LONG_WORD.finditer(text)]
+
+
+def inner_typos(word: str) -> Iterator[str]:
+    """Every swap, drop, insertion and replacement (a to z) that keeps both ends, each once."""
+    for i in range(1, len(word)):
+        # Beside an equal letter, an insertion or a drop gives what it gave one place earlier.
+        previous = word[i - 1] if i > 1 else ""
+        for letter in string.ascii_lowercase:
+            if letter != previous:
+                yield word[:i] + letter + word[i:]
+        if i == len(word) - 1:
+            break
+        if word[i] != previous:
+            yield word[:i] + word[i + 1 :]
+        for letter in string.ascii_lowercase:
+            if letter != word[i]:
+                yield word[:i] + letter + word[i + 1 :]
+        if i < len(word) - 2 and word[i] != word[i + 1]:
+            yield _swapped(word, i)
+
+
+def count_inner_typos(word: str) -> int:
+    """How many words `inner_typos` gives, without making them."""
+    inside = word[1:-1]
+    replacements = sum(26 - (letter in string.ascii_lowercase) for letter in inside)
+    insertions = 26 + replacements
+    swaps = sum(map(str.__ne__, inside, inside[1:]))
+    drops = 1 + swaps
+    return replacements + insertions + swaps + drops
 
 
 def _swapped(word: str, i: int) -> str:

@@ -1,6 +1,6 @@
 """Noises that reword English: chat spellings, synonyms and a sentence that is beside the point."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from random import Random
 
 import regex
@@ -9,6 +9,7 @@ from robust_repr.noise import wordnet
 from robust_repr.noise.words import change_words, choices
 
 _CORE = regex.compile(r"(\p{P}*)([A-Za-z]+(?:['’][A-Za-z]+)?)(\p{P}*)")
+_ANY_CORE = regex.compile(r"(\p{P}*)([\p{L}\p{M}]+(?:['’-][\p{L}\p{M}]+)*)(\p{P}*)")
 _SPELLINGS = """
     about=abt and=n anyone=any1 are=r awesome=awsm be=b because=cuz before=b4
     can't=cant cool=kewl could=cld definitely=def didn't=didnt doesn't=doesnt don't=dont
@@ -62,6 +63,13 @@ def synonyms_of(word: str) -> list[str]:
     """The word with each of its synonyms in its place, keeping its case and punctuation."""
     match = _CORE.fullmatch(word)
     return _dressed(match, wordnet.load().synonyms(match[2].lower())) if match else []
+
+
+def replace_from(table: Mapping[str, Sequence[str]], word: str, bits: int) -> str:
+    """One of the table's entries for the word, keeping its case and punctuation."""
+    match = _ANY_CORE.fullmatch(word)
+    options = table.get(match[2].lower().replace("’", "'")) if match else None
+    return _dressed(match, [options[bits % len(options)]])[0] if match and options else word
 
 
 def _reword(word: str, bits: int) -> str:

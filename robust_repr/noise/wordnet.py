@@ -56,11 +56,14 @@ def load() -> WordNet:
 
 
 def _folders(nltk_data: str) -> list[Path]:
-    roots = [os.path.expanduser("~"), os.environ.get("APPDATA")]
-    for prefix in (sys.prefix, "/usr", "/usr/local"):
-        roots += [prefix, f"{prefix}/share", f"{prefix}/lib"]
+    """The folders of `nltk.data.path`, in its order."""
+    roots = [os.path.expanduser("~"), sys.prefix, f"{sys.prefix}/share", f"{sys.prefix}/lib"]
+    if sys.platform == "win32":
+        roots += [os.environ.get("APPDATA", "C:/"), "C:/", "D:/", "E:/"]
+    else:
+        roots += ["/usr/share", "/usr/local/share", "/usr/lib", "/usr/local/lib"]
     chosen = [Path(os.path.expanduser(name)) for name in nltk_data.split(os.pathsep) if name]
-    return chosen + [Path(root, "nltk_data") for root in roots if root]
+    return chosen + [Path(root, "nltk_data") for root in roots]
 
 
 @functools.lru_cache(maxsize=1)

@@ -11,6 +11,7 @@ from robust_repr.text.tokens import MASK, UNSPACED
 _ASCII_WORD = re.compile(r"(\S+)")
 _WORD = regex.compile(rf"((?=[{UNSPACED}])\X|[^\s\x1c-\x1f{UNSPACED}]+)")
 LETTERS = regex.compile(r"\p{L}[\p{L}\p{M}]*")
+LONG_WORD = regex.compile(rf"(?![{UNSPACED}])\p{{L}}(?:(?![{UNSPACED}])[\p{{L}}\p{{M}}]){{3,}}")
 
 
 def cut(text: str) -> list[str]:

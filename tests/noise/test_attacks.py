@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from robust_repr.noise import attacks, wordnet
+from robust_repr.noise import attacks, searches, wordnet
 from robust_repr.noise.attacks import ATTACKS, Budget, run_attack
 from robust_repr.noise.words import cut
 from robust_repr.text.tokens import MASK
@@ -69,6 +69,7 @@ def test_an_attack_does_not_depend_on_the_batch(name, texts, budget):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(attacks, "BATCH_TEXTS", 3)
         patch.setattr(attacks, "BATCH_CHARACTERS", 200)
+        patch.setattr(searches, "BATCH_CHARACTERS", 200)
         assert together == attack(name, Judge(), texts[::-1], budget)[::-1]
 
 
@@ -93,7 +94,7 @@ def test_synonyms_replace_the_word_whose_masking_hurts_most():
     [[step]] = attack("worst_synonym", judge, [text], Budget())
     assert (step.text, step.prediction) == (text.replace("good", "decent"), 0)
     assert all(MASK in probe for probe in judge.batches[0])
-    assert len(judge.batches[1]) <= 2 * attacks.IMPORTANT_WORDS
+    assert len(judge.batches[1]) <= 2 * searches.IMPORTANT_WORDS
 
 
 def test_a_text_without_long_words_is_still_attacked():

@@ -4,7 +4,9 @@ import os
 import random
 import subprocess
 import sys
+import types
 import zipfile
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -18,6 +20,10 @@ from robust_repr.text.tokens import MASK, tokenize
 
 # Every noise can change each of these words, so the share changed should be alpha.
 WORDS = ["great", "people", "please", "really"]
+NEEDED_WORDS = {
+    "apostrophe": ["don't", "it's", "we’re", "o'clock"],
+    "sounds_alike": ["great", "their", "please", "week"],
+}
 INDEX = "".join(f"{word}%1:00:00:: 00000001 1 9\n" for word in WORDS) + (
     "film%1:10:01:: 00000002 1 38\nmovie%1:10:00:: 00000002 1 26\n"
     "moving_picture%1:10:00:: 00000002 1 30\npic%1:10:00:: 00000002 1 0\n"
@@ -41,9 +47,9 @@ def small_wordnet(tmp_path_factory):
         yield
 
 
-def sentences(count=300):
+def sentences(count=300, words=WORDS):
     rng = random.Random(0)
-    return list(dict.fromkeys(" ".join(rng.choices(WORDS, k=11)) for _ in range(count)))
+    return list(dict.fromkeys(" ".join(rng.choices(words, k=11)) for _ in range(count)))
 
 
 def edit_distance(a, b):
@@ -81,11 +87,15 @@ def test_measured_rate_matches_alpha(name, alpha):
     texts = sentences(1000 if name == "distract" else 300)
     if name == "swap":
         texts = [" ".join(f"{i}-{k}" for k in range(11)) for i in range(300)]
+    if name in NEEDED_WORDS:
+        texts = sentences(words=NEEDED_WORDS[name])
     hits = 0
     for text, noisy in zip(texts, apply_noise(name, texts, alpha), strict=True):
         old, new = text.split(), noisy.split()
         if name == "distract":
             hits += text != noisy
+        elif name == "spaced":
+            hits += len(old) - sum(len(word) > 1 for word in new)
         elif name in ("delete", "join", "split"):
             hits += abs(len(old) - len(new))
         else:
@@ -96,8 +106,8 @@ def test_measured_rate_matches_alpha(name, alpha):
 
 @pytest.mark.parametrize("name", sorted(set(NOISES) - {"delete", "join", "split", "distract"}))
 def test_a_higher_level_keeps_the_damage_of_a_lower(name):
-    texts = sentences(30)
-    clean, low, high = (" ".join(apply_noise(name, texts, a)).split() for a in (0, 0.2, 0.6))
+    texts = [text.replace(" ", "\t") for text in sentences(30, NEEDED_WORDS.get(name, WORDS))]
+    clean, low, high = ("\t".join(apply_noise(name, texts, a)).split("\t") for a in (0, 0.2, 0.6))
     damaged = [i for i, word in enumerate(clean) if low[i] != word]
     assert damaged
     assert all(high[i] == low[i] for i in damaged)
@@ -169,6 +179,22 @@ def test_missing_or_damaged_wordnet_is_explained(tmp_path, monkeypatch):
     (tmp_path / "corpora/wordnet.zip").write_text("not a zip")
     with pytest.raises(InputError, match="damaged"):
         check_noise("synonym")
+
+
+@pytest.mark.parametrize(
+    ("platform", "wanted", "unwanted"),
+    [
+        ("win32", ["roaming", "C:/", "D:/", "E:/"], "/usr/share"),
+        ("linux", ["/usr/share", "/usr/local/share", "/usr/lib", "/usr/local/lib"], "roaming"),
+    ],
+)
+def test_wordnet_is_looked_for_where_nltk_looks(platform, wanted, unwanted, monkeypatch):
+    monkeypatch.setattr(wordnet, "sys", types.SimpleNamespace(platform=platform, prefix="venv"))
+    monkeypatch.setenv("APPDATA", "roaming")
+    roots = [Path.home(), "venv", "venv/share", "venv/lib", *wanted]
+    folders = wordnet._folders("mine")
+    assert folders == [Path("mine"), *(Path(root, "nltk_data") for root in roots)]
+    assert Path(unwanted, "nltk_data") not in folders
 
 
 def test_own_function_from_a_file_is_seeded_like_the_others(tmp_path):
