@@ -1,18 +1,24 @@
 """Labelled texts, and their division into training, validation and test parts."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
 @dataclass(frozen=True)
 class Examples:
-    """Texts with their labels, and the row of its source (from 1) that each came from."""
+    """Texts with their labels, and the row of its source (from 1) that each came from.
+
+    `files` names each one's source, where there were several. `extras` holds further
+    columns of text, by name.
+    """
 
     texts: list[str]
     labels: list[Any]
     rows: list[int]
     groups: list[str] | None = None
+    files: list[str] | None = None
+    extras: dict[str, list[str]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -24,6 +30,8 @@ class Examples:
             [self.labels[i] for i in chosen],
             [self.rows[i] for i in chosen],
             None if self.groups is None else [self.groups[i] for i in chosen],
+            None if self.files is None else [self.files[i] for i in chosen],
+            {name: [cells[i] for i in chosen] for name, cells in self.extras.items()},
         )
 
 

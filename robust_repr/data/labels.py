@@ -7,10 +7,27 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from robust_repr._core import messages
-from robust_repr._core.output import without_guard
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _WHOLE_DECIMAL = re.compile(r"(0|-?[1-9][0-9]{0,17})[.,]0+")
+_NUMBER_OR_TRUTH = re.compile(r"-?(0|[1-9][0-9]*)([.,][0-9]+)?|true|false", re.IGNORECASE)
+# MySQL's null, and the errors of a spreadsheet.
+_NEVER_A_CLASS = frozenset(
+    ["", "\\N", "#N/A", "#VALUE!", "#REF!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"]
+)
+_NO_NUMBER = frozenset(["na", "n/a", "<na>", "nan", "null", "none"])
+_JOINER = re.compile(r"[|#;,+]")
+
+
+def missing_labels(cells: Iterable[Any]) -> set[Any]:
+    """The cells that stand for no label. `NA` does so among numbers, but not among words."""
+    texts = {cell: str(cell).strip() for cell in set(cells)}
+    missing = {cell for cell, text in texts.items() if text in _NEVER_A_CLASS}
+    doubtful = {cell for cell, text in texts.items() if text.lower() in _NO_NUMBER}
+    others = [text for cell, text in texts.items() if cell not in missing and cell not in doubtful]
+    if others and all(map(_NUMBER_OR_TRUTH.fullmatch, others)):
+        return missing | doubtful
+    return missing
 
 
 def clean_labels(cells: Sequence[Any], source: str, *, typed: bool) -> list[Any]:
@@ -24,16 +41,16 @@ def clean_labels(cells: Sequence[Any], source: str, *, typed: bool) -> list[Any]
         labels, typed = list(map(str, labels)), False
     spellings: dict[str, list[Any]] = {}
     for label, _ in Counter(labels).most_common():
-        spellings.setdefault(_key(label), []).append(label)
+        spellings.setdefault(label_key(label), []).append(label)
     merged = [variants for variants in spellings.values() if len(variants) > 1]
     if merged:
         messages.warn(
-            f"{source}: labels that differ only in case, spaces, a final .0 or a spreadsheet's "
-            "apostrophe are one class: "
+            f"{source}: labels that differ only in case, spaces or a final .0 are one class: "
             + "; ".join(f"{quoted(each[1:])} read as {each[0]!r}" for each in merged[:5])
             + ("; and more" if len(merged) > 5 else "")
             + ". Rename them if they are different classes."
         )
+    _warn_of_joined([str(variants[0]) for variants in spellings.values()], source)
     chosen = {label: variants[0] for variants in spellings.values() for label in variants}
     if not typed and all(_INTEGER.fullmatch(label) for label in chosen.values()):
         chosen = {label: int(spelling) for label, spelling in chosen.items()}
@@ -43,10 +60,10 @@ def clean_labels(cells: Sequence[Any], source: str, *, typed: bool) -> list[Any]
 def match_labels(labels: Sequence[Any], known: Iterable[Any]) -> list[Any]:
     """`labels` in the type and spelling of the `known` ones. Any other label stays as it is."""
     classes = dict.fromkeys(known)
-    by_key = {_key(label): label for label in classes}
+    by_key = {label_key(label): label for label in classes}
     kind = str if all(isinstance(label, str) for label in classes) else lambda label: label
     matches = {
-        label: label if label in classes else by_key.get(_key(label), kind(label))
+        label: label if label in classes else by_key.get(label_key(label), kind(label))
         for label in set(labels)
     }
     return [matches[label] for label in labels]
@@ -58,7 +75,31 @@ def quoted(values: Iterable[Any], most: int = 5) -> str:
     return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if shown[most:] else "")
 
 
-def _key(label: Any) -> str:
-    text = " ".join(unicodedata.normalize("NFKC", without_guard(str(label))).casefold().split())
+def _warn_of_joined(classes: list[str], source: str) -> None:
+    """Warn of classes that are other classes with a sign between them."""
+    parts = {name: [part.strip("[]'\" ") for part in _JOINER.split(name)] for name in classes}
+    single = {each[0] for each in parts.values() if len(each) == 1}
+    joined = [
+        name
+        for name, each in parts.items()
+        if len(each) > 1 and all(each) and single & set(each) and not _is_decimal(name, classes)
+    ]
+    if joined:
+        messages.warn(
+            f"{source}: {len(joined)} of the {len(classes)} classes, such as {quoted(joined, 3)}, "
+            "look like several labels joined, as in a multi-label export. Each combination is a "
+            "class of its own. Keep one label for each text, or train one classifier for each "
+            "label from a yes/no column named with --label_column."
+        )
+
+
+def _is_decimal(name: str, classes: list[str]) -> bool:
+    """Whether `4,5` is a rating with a decimal comma, not the labels 4 and 5."""
+    return name.endswith(",5") and all(map(_NUMBER_OR_TRUTH.fullmatch, classes))
+
+
+def label_key(label: Any) -> str:
+    """What is the same in all spellings of one class."""
+    text = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
     whole = _WHOLE_DECIMAL.fullmatch(text)  # pandas writes 1 as 1.0 in a column with gaps.
     return whole[1] if whole else text

@@ -63,7 +63,7 @@ def split_examples(
         test = _matched(test, test_name or "The test data", examples)
     if single := [label for label, size in sizes.items() if size == 1]:
         row_of = dict(zip(examples.labels, examples.rows, strict=True))
-        _warn(
+        messages.warn(
             f"{name} has only one example of {quoted(single)} "
             f"(row {quoted(row_of[label] for label in single)}), which is kept for training. "
             "If it is a total or a second line of the header, delete it."
@@ -93,12 +93,12 @@ def _matched(test: Examples, name: str, train: Examples) -> Examples:
             "Use the same labels in both files."
         )
     if unseen:
-        _warn(
+        messages.warn(
             f"{name} has labels that the training data lacks: {quoted(unseen)}. "
             f"Their rows ({unseen.total()}) count as errors."
         )
     if shared := set(train.groups or ()) & set(test.groups or ()) - {""}:
-        _warn(f"{name} shares groups with the training data: {quoted(sorted(shared))}.")
+        messages.warn(f"{name} shares groups with the training data: {quoted(sorted(shared))}.")
     return dataclasses.replace(test, labels=labels)
 
 
@@ -157,7 +157,3 @@ def _choose_groups(examples: Examples, share: float, rng: random.Random) -> list
         best = min(groups, key=cost)
         return best if cost(best) < float("inf") else []
     return held
-
-
-def _warn(message: str) -> None:
-    messages.warn(message)

@@ -8,11 +8,14 @@ from typing import Any, Protocol, TextIO
 
 import numpy as np
 
-from robust_repr._core.output import PathLike, spreadsheet_safe, terminal_safe
+from robust_repr._core.output import spreadsheet_safe, terminal_safe
+from robust_repr.data.labels import quoted
 from robust_repr.data.tables import columns, reading
-from robust_repr.data.tables.formats import open_table
+from robust_repr.data.tables.formats import explained, open_table
 from robust_repr.data.tables.lines import LineReader
-from robust_repr.data.tables.table import Row, as_text
+from robust_repr.data.tables.options import DETECT, ReadOptions
+from robust_repr.data.tables.table import Row, Table, as_text
+from robust_repr.errors import InputError
 
 _BATCH_ROWS = 4096
 _BATCH_CHARACTERS = 2_000_000
@@ -35,27 +38,56 @@ class Source:
     batches: Iterator[list[Row]]
 
 
-def from_lines(stream: Any, name: str) -> Source:
+def from_lines(stream: Any, name: str, encoding: str | None = None) -> Source:
     """One text on each line. A batch never waits for lines that have not arrived."""
+    reader = LineReader(ReadOptions(encoding).encoding)
 
     def batches() -> Iterator[list[Row]]:
         done = 0
-        for lines in LineReader().batches(stream, name, cr_ends_line=False):
-            yield from _batched((row, [line]) for row, line in enumerate(lines, done + 1))
-            done += len(lines)
+        with explained(name):
+            for lines in reader.batches(stream, name, cr_ends_line=False):
+                yield from _batched((row, [line]) for row, line in enumerate(lines, done + 1))
+                done += len(lines)
 
     return Source(["text"], [0], batches())
 
 
 @contextlib.contextmanager
 def from_file(
-    path: PathLike, text_columns: Sequence[str], announce: reading.Announce
+    path: reading.Paths,
+    text_columns: Sequence[str],
+    announce: reading.Announce,
+    options: ReadOptions = DETECT,
 ) -> Iterator[Source]:
-    with open_table(path, text_columns) as table:
-        texts = columns.find_texts(table, text_columns)
-        reading.describe(table, announce, text=texts)
-        rows = ((row, list(map(as_text, cells))) for row, cells in table.rows)
-        yield Source(table.columns, texts, _batched(rows))
+    """The rows of a file, or of several that have the same columns in any order."""
+    with contextlib.ExitStack() as stack:
+        tables = [
+            stack.enter_context(open_table(each, text_columns, options))
+            for each in reading.as_paths(path)
+        ]
+        orders = [_column_order(table, tables[0]) for table in tables]
+        texts = columns.find_texts(tables[0], text_columns)
+        for table, order in zip(tables, orders, strict=True):
+            reading.describe(table, announce, text=[order[i] for i in texts])
+        rows = (
+            (row, [as_text(cells[i]) for i in order])
+            for table, order in zip(tables, orders, strict=True)
+            for row, cells in reading.with_plain_texts(table, table.rows, [order[i] for i in texts])
+        )
+        yield Source(tables[0].columns, texts, _batched(rows))
+
+
+def _column_order(table: Table, first: Table) -> list[int]:
+    """Where `table` has each column of `first`."""
+    names, wanted = (list(map(columns.plain, each.columns)) for each in (table, first))
+    if names == wanted:
+        return list(range(len(names)))
+    if sorted(names) != sorted(set(wanted)) or len(names) != len(wanted):
+        raise InputError(
+            f"{table.name} has the columns {quoted(table.columns, 20)}, but {first.name} has "
+            f"{quoted(first.columns, 20)}. Give files with the same columns, or one at a time."
+        )
+    return [names.index(name) for name in wanted]
 
 
 def write_predictions(

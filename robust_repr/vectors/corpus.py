@@ -10,7 +10,8 @@ from pathlib import Path
 
 from robust_repr._core import messages
 from robust_repr.data.tables import is_table, stream_texts
-from robust_repr.data.tables.lines import LineReader, is_binary
+from robust_repr.data.tables.encodings import is_binary
+from robust_repr.data.tables.lines import LineReader
 from robust_repr.errors import InputError
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__\S+")

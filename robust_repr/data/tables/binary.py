@@ -8,13 +8,18 @@ from typing import IO, Any
 
 from robust_repr._core import messages
 from robust_repr.data.labels import quoted
-from robust_repr.data.tables import headers
+from robust_repr.data.tables import headers, records
 from robust_repr.data.tables.lines import MAX_CHARACTERS, too_long
 from robust_repr.data.tables.table import Row, Table, is_blank
 from robust_repr.errors import InputError, require
 
+_LAST_ROW = 1_048_576  # Of any sheet.
+_ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")
 
-def read_workbook(name: str, file: IO[bytes], wanted: Sequence[str]) -> Table:
+
+def read_workbook(
+    name: str, file: IO[bytes], wanted: Sequence[str], header_row: int | None
+) -> Table:
     """The visible sheet with the clearest header, the first among equals."""
     openpyxl = require("openpyxl", "tables", "Reading xlsx")
     with _damage(name, "an xlsx workbook"):
@@ -34,32 +39,42 @@ def read_workbook(name: str, file: IO[bytes], wanted: Sequence[str]) -> Table:
             "To use another, save it as a file of its own."
         )
     rows = _checked(name, "an xlsx workbook", _sheet_rows(book[title]))
-    return headers.under_header(name, rows, wanted, typed=True)
+    return headers.under_header(name, rows, wanted, header_row, typed=True)
 
 
 def read_parquet(name: str, file: IO[bytes]) -> Table:
     parquet = require("pyarrow.parquet", "tables", "Reading Parquet")
     with _damage(name, "a Parquet file"):
         source = parquet.ParquetFile(file, pre_buffer=False, buffer_size=1 << 20)
-        columns = source.schema_arrow.names
+        schema = source.schema_arrow
+        columns, nested = schema.names, any(field.type.num_fields for field in schema)
     cells = (
         list(row)
         for batch in source.iter_batches(batch_size=1024)
         for row in zip(*(column.to_pylist() for column in batch.columns), strict=True)
     )
-    return Table(name, columns, _checked(name, "a Parquet file", enumerate(cells, 1)), typed=True)
+    rows = _checked(name, "a Parquet file", enumerate(cells, 1))
+    if nested:
+        objects = ((row, dict(zip(columns, values, strict=True))) for row, values in rows)
+        return records.as_table(name, objects)
+    return Table(name, columns, rows, typed=True)
 
 
 def _sheet_rows(sheet: Any) -> Iterator[Row]:
     for number, cells in enumerate(sheet.iter_rows(), 1):
+        if number > _LAST_ROW:
+            raise ValueError("it has more rows than a sheet can")
         yield number, [_shown(cell) for cell in cells]
 
 
 def _shown(cell: Any) -> Any:
-    """A cell's value as the sheet shows it, where that changes its meaning."""
+    """A cell's value as the sheet shows it, where that changes its meaning. An error has none."""
     value = cell.value
-    if isinstance(value, str):
-        return value.replace("_x000D_", "")
+    if cell.data_type == "e":
+        return None
+    if isinstance(value, str) and "_x" in value:
+        units = _ESCAPE.sub(lambda code: chr(int(code[1], 16)), value.replace("_x000D_", ""))
+        return units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if type(value) is int and re.fullmatch("00+", cell.number_format or ""):
         return f"{value:0{len(cell.number_format)}d}"
     return value

@@ -6,7 +6,8 @@ import unicodedata
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from robust_repr.data.labels import quoted
+from robust_repr._core import messages
+from robust_repr.data.labels import label_key, missing_labels, quoted
 from robust_repr.data.tables.table import Table, as_text
 from robust_repr.errors import InputError
 
@@ -22,6 +23,8 @@ LABEL_NAMES = frozenset(
 _HEADINGS = ("subject", "title", "headline")  # Beside a body, these may belong to the text.
 # A word, or one character of the scripts from Thai on, most of which have no spaces.
 _WORD = re.compile(r"[\u0e00-\u109f\u3040-\u9fff]|(?<!\S)[^\W\d_]")
+_PREDICTED = re.compile(r"(label|confidence)(_\d+)?")
+_CONFIDENCE = re.compile(r"[01][.,]\d{6}")
 
 
 def plain(name: Any) -> str:
@@ -44,6 +47,7 @@ def find(table: Table, name: str, flag: str) -> int:
         return int(name) - 1
     raise InputError(
         f"{table.name} has no column {name!r}. Set {flag} to one of {quoted(table.columns, 20)}."
+        + _layout_hint(table)
     )
 
 
@@ -55,7 +59,7 @@ def find_texts(table: Table, names: Sequence[str], taken: Collection[int] = ()) 
         return [find(table, name, "--text_column") for part in parts for name in part]
     free = [i for i in range(len(table.columns)) if i not in taken]
     found = _by_name(table, free, "text", TEXT_NAMES)
-    if found and plain(table.columns[found[0]]) != "text":
+    if found and plain(table.columns[found[0]]).rpartition(".")[2] != "text":
         found += [i for i in free if plain(table.columns[i]) in _HEADINGS]
     if not found:
         sample = table.sample()
@@ -63,7 +67,7 @@ def find_texts(table: Table, names: Sequence[str], taken: Collection[int] = ()) 
         words = {
             i: statistics.fmean(len(_WORD.findall(value[:200])) for value in column)
             for i, column in values.items()
-            if column
+            if column and not any(isinstance(cells[i], list | dict) for cells in sample)
         }
         found = [i for i in words if words[i] >= 3]
         found = found or [i for i in words if words[i] >= 0.5 and not _repeats(values[i])]
@@ -71,23 +75,101 @@ def find_texts(table: Table, names: Sequence[str], taken: Collection[int] = ()) 
 
 
 def find_label(
-    table: Table, rows: Sequence[list[Any]], taken: Collection[int], needed: bool
+    table: Table,
+    rows: Sequence[list[Any]],
+    taken: Collection[int],
+    needed: bool,
+    known: Collection[Any] | None = None,
 ) -> int | None:
-    """The column whose name marks it as the label or, if one is `needed`, whose values repeat."""
-    free = [i for i in range(len(table.columns)) if i not in taken]
-    found = _by_name(table, free, "label", LABEL_NAMES)
+    """The column whose name marks it as the label, else whose values repeat.
+
+    Unless one is `needed`, data in which none is evident is unlabelled. A column that is found by
+    its values must hold one of the `known` labels.
+    """
+    predicted = _predicted(table, rows)
+    free = [i for i in range(len(table.columns)) if i not in taken and i not in predicted]
+    found = [i for i in free if plain(table.columns[i]) == "inputlabel"] if predicted else []
+    # The output of `predict`, predicted again, has the first labels furthest from their name.
+    found = [i for i in free if re.fullmatch("(input){2,}label", plain(table.columns[i]))] or found
+    found = found or _by_name(table, free, "label", LABEL_NAMES)
+    if found and not needed:
+        found = [i for i in found if _has_labels(rows, i)]
+    elif not found:
+        found = _by_values(table, rows, free, needed, known)
+    if predicted:
+        found = _beside_predictions(table, found, predicted[0], needed)
     if not found and not needed:
         return None
-    if not found:
-        values = {i: _values(rows, i) for i in free}
-        found = [i for i in free if _repeats(values[i]) and len(set(values[i])) > 1]
-        found = found or [i for i in free if len(set(values[i])) < len(values[i])]
     return _only(table, found, "label", "--label_column")
 
 
+def _by_values(
+    table: Table,
+    rows: Sequence[list[Any]],
+    free: list[int],
+    needed: bool,
+    known: Collection[Any] | None,
+) -> list[int]:
+    values = {i: _values(rows, i) for i in free}
+    varied = [i for i in free if needed or len(set(values[i])) > 1]
+    found = [i for i in varied if _repeats(values[i]) and len(set(values[i])) > 1]
+    found = found or [i for i in varied if len(set(values[i])) < len(values[i])]
+    fitting = found
+    if known:
+        keys = set(map(label_key, known))
+        fitting = [i for i in found if keys & set(map(label_key, set(values[i])))]
+    if needed:
+        return fitting or found
+    if found and len(fitting) != 1:
+        messages.warn(
+            f"{table.name} is read as unlabelled. If the label is in "
+            f"{quoted(table.columns[i] for i in found)}, name it with --label_column."
+        )
+        return []
+    return fitting
+
+
+def _predicted(table: Table, rows: Sequence[list[Any]]) -> list[int]:
+    """The columns that `predict` added, if it wrote this table."""
+    names = [name.strip() for name in table.columns]
+    if "label" not in names or names[names.index("label") + 1 :][:1] != ["confidence"]:
+        return []
+    start = names.index("label")
+    confidences = _values(rows[:100], start + 1)
+    if "input_label" not in names and not any(map(_CONFIDENCE.fullmatch, confidences)):
+        return []
+    return [i for i in range(start, len(names)) if _PREDICTED.fullmatch(names[i])]
+
+
+def _beside_predictions(table: Table, found: list[int], predicted: int, needed: bool) -> list[int]:
+    """Say that `label` holds predictions. They serve only for training, and as a last resort."""
+    if found:
+        outcome = f"so the label is read from {quoted(table.columns[i] for i in found)}"
+    elif needed:
+        outcome, found = "and they are used for want of other labels", [predicted]
+    else:
+        outcome = "so the file is read as unlabelled"
+    messages.warn(
+        f"{table.name}: 'label' holds a model's predictions, {outcome}. "
+        "To choose the column yourself, set --label_column."
+    )
+    return found
+
+
+def _has_labels(rows: Sequence[list[Any]], column: int) -> bool:
+    values = set(_values(rows, column)) - {"[]"}
+    return bool(values - missing_labels(values))
+
+
 def _by_name(table: Table, free: list[int], best: str, others: frozenset[str]) -> list[int]:
+    """The columns with the `best` name, else one of the `others`, else nested under such a key."""
     names = {i: plain(table.columns[i]) for i in free}
-    return [i for i in free if names[i] == best] or [i for i in free if names[i] in others]
+    nested = {i: name.rpartition(".")[2] for i, name in names.items() if table.typed}
+    for candidates in (names, nested):
+        for accepted in ({best}, others):
+            if found := [i for i, name in candidates.items() if name in accepted]:
+                return found
+    return []
 
 
 def _values(rows: Sequence[list[Any]], column: int) -> list[str]:
@@ -109,5 +191,11 @@ def _only(table: Table, found: list[int], role: str, flag: str) -> int:
         )
     raise InputError(
         f"{table.name} has no {role} column that is evident among {quoted(table.columns, 20)}. "
-        f"Add one, or name it with {flag}."
+        f"Add one, or name it with {flag}." + _layout_hint(table)
     )
+
+
+def _layout_hint(table: Table) -> str:
+    if table.typed or len(table.columns) > 1:
+        return ""
+    return " If its lines have several columns, say what parts them, as in --separator=';'."

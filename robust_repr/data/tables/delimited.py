@@ -3,42 +3,62 @@
 import collections
 import csv
 import re
+import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from robust_repr._core import messages
+from robust_repr._core.output import without_guard
 from robust_repr.data.tables import headers
 from robust_repr.data.tables.lines import MAX_CHARACTERS, too_long
+from robust_repr.data.tables.options import NO_SEPARATOR, ReadOptions
 from robust_repr.data.tables.table import Row, Table, peek
 from robust_repr.errors import InputError
 
 SUFFIXES = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
 _SEPARATORS = "\t;,|"
-_NO_SEPARATOR = "\x1f"  # Makes each record one cell.
-_EXCEL_HINT = re.compile(r'"?sep=(.)"?\W*')
+_EXCEL_HINT = re.compile(r'"?sep=([^"\\])"?\W*')
+_R_HEADER = re.compile(r'"[\w.]+"( "[\w.]+")+')  # R's write.table parts cells with a space.
 
 
-def read(name: str, lines: Iterator[str], suffix: str, wanted: Sequence[str]) -> Table:
-    """A delimited table. Where no suffix or header promises one, a line is a text."""
+def read(
+    name: str, lines: Iterator[str], suffix: str, wanted: Sequence[str], options: ReadOptions
+) -> Table:
+    """A delimited table. Where no suffix, header or option promises one, a line is a text."""
     head, lines = peek(lines, len)
-    if head and (hint := _EXCEL_HINT.fullmatch(head[0])):
+    if not head:
+        raise headers.empty(name)
+    given = options.delimiter
+    if hint := _EXCEL_HINT.fullmatch(head[0]):
         next(lines)
-        separator, width = _layout(head[1:], suffix, wanted, hint[1])
+        head, given = head[1:], given or hint[1]
+    elif _R_HEADER.fullmatch(head[0]):
+        given = given or " "
+    filled = [line for line in head[(options.header_row or 1) - 1 :] if line.strip()]
+    if given:
+        widths = [len(cells) for _, cells in _records("", filled, given, None)]
+        separator, width = given, statistics.mode(widths or [1])
     else:
-        separator, width = _layout(head, suffix, wanted, _SEPARATORS)
-    if width == 1 and suffix not in SUFFIXES:
-        if not head:
-            raise headers.empty(name)
-        return Table(name, ["text"], ((row, [line]) for row, line in enumerate(lines, 1)))
-    return headers.under_header(name, _records(name, lines, separator, width), wanted, typed=False)
+        # A stated header promises a table, as a suffix does.
+        promised = ".csv" if options.header_row and suffix not in SUFFIXES else suffix
+        separator, width = _layout(filled, promised, wanted)
+    if separator == NO_SEPARATOR and suffix not in SUFFIXES and not options.header_row:
+        rows = ((row, [line]) for row, line in enumerate(lines, 1))
+        return Table(name, ["text"], rows, note="one text on each line")
+    records = _records(name, lines, separator, width)
+    unguarded = ((row, list(map(_unguarded, cells))) for row, cells in records)
+    return headers.under_header(name, unguarded, wanted, options.header_row, typed=False)
 
 
-def _layout(head: list[str], suffix: str, wanted: Sequence[str], choices: str) -> tuple[str, int]:
+def _unguarded(cell: str) -> str:
+    return without_guard(cell) if "'" in cell else cell
+
+
+def _layout(filled: list[str], suffix: str, wanted: Sequence[str]) -> tuple[str, int]:
     """The separator that gives the best header, else the most even rows; and the rows' width."""
-    filled = [line for line in head if line.strip()]
     alone = bool(filled) and headers.evidence([filled[0].strip('"')], wanted) > 0
-    best, layout = (0, 0.0, False), (_NO_SEPARATOR, 1)
-    for separator in choices:
+    best, layout = (0, 0.0, False), (NO_SEPARATOR, 1)
+    for separator in _SEPARATORS:
         grid = [cells for _, cells in _records("", filled, separator, None)]
         wide = [cells for cells in grid if len(cells) > 1]
         if not wide:
@@ -47,8 +67,14 @@ def _layout(head: list[str], suffix: str, wanted: Sequence[str], choices: str) -
         signs = headers.evidence(header, wanted)
         width, count = collections.Counter(map(len, wide)).most_common(1)[0]
         evenness = count / len(grid)
+        position = grid.index(header)
+        if position == 0:
+            is_clear = signs > 1 or (signs == 1 and suffix in SUFFIXES)
+        else:  # Among texts, a line such as "question, topic" is one more.
+            below = grid[position + 1 :]
+            is_clear = signs > 1 and sum(len(cells) > 1 for cells in below) > len(below) / 3
         # Prose has commas too, so without a clear header they must be regular to count.
-        if signs < 2 and not (signs and header is grid[0] and suffix in SUFFIXES):
+        if not is_clear:
             regular = evenness >= (0.9 if signs == 0 and suffix not in SUFFIXES else 0.6)
             plausible = suffix in SUFFIXES or separator == "\t" or (signs and evenness == 1)
             if not regular or not plausible or (alone and not signs):
@@ -105,7 +131,7 @@ def _are_whole_rows(record: list[str], width: int | None) -> bool:
 def _parse(lines: "_Lines", separator: str, **options: Any) -> list[str] | None:
     lines.rewind()
     reader = csv.reader(
-        lines.feed(), delimiter=separator, strict=True, skipinitialspace=True, **options
+        lines.feed(), delimiter=separator, strict=True, skipinitialspace=separator != " ", **options
     )
     try:
         return next(reader)

@@ -1,27 +1,21 @@
-"""Tells the formats apart, by content before suffix, and reads the simple ones."""
+"""Tells the formats apart, by content before suffix, and hands each to its reader."""
 
 import contextlib
-import gzip
-import io
-import json
 import re
-import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from robust_repr._core import messages
 from robust_repr._core.output import PathLike
-from robust_repr.data.labels import quoted
-from robust_repr.data.tables import binary, delimited, headers
-from robust_repr.data.tables.lines import MAX_CHARACTERS, LineReader, is_binary, too_long
+from robust_repr.data.tables import binary, delimited, folders, headers, json_tables, unpacking
+from robust_repr.data.tables.encodings import is_binary
+from robust_repr.data.tables.lines import MAX_CHARACTERS, LineReader
+from robust_repr.data.tables.options import DETECT, ReadOptions
 from robust_repr.data.tables.table import Row, Table, peek
 from robust_repr.errors import InputError
 
-_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-_SUFFIXES = (*delimited.SUFFIXES, *_JSON_SUFFIXES, ".xlsx", ".xlsm", ".xls", ".parquet")
+_SUFFIXES = (*delimited.SUFFIXES, *json_tables.SUFFIXES, ".xlsx", ".xlsm", ".xls", ".parquet")
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
-_CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
 
 
 def is_table(path: PathLike) -> bool:
@@ -30,49 +24,79 @@ def is_table(path: PathLike) -> bool:
 
 
 @contextlib.contextmanager
-def open_table(path: PathLike, wanted: Sequence[str] = ()) -> Iterator[Table]:
+def open_table(
+    path: PathLike, wanted: Sequence[str] = (), options: ReadOptions = DETECT
+) -> Iterator[Table]:
     """Any supported file as a stream of rows. `wanted` column names help to find the header."""
     name, location = str(path), Path(path).expanduser()
     if not name:
         raise InputError("The path of the data is empty. Give a file or a folder.")
     with contextlib.ExitStack() as stack:
-        with _reading(name):
+        with explained(name):
             if location.is_dir():
-                table = _read_folder(name, location)
+                table = folders.read(name, location, LineReader(options.encoding), is_table)
             else:
                 file = stack.enter_context(open(location, "rb"))
-                table = _read_file(name, file, wanted)
-        table.rows = _guarded(name, table.rows)
+                content, member = stack.enter_context(unpacking.unpacked_member(file, name))
+                table = _read_file(name, content, _suffix(member), wanted, options)
+        table.rows = _explained_rows(name, table.rows)
         yield table
 
 
-def _read_file(name: str, file: Any, wanted: Sequence[str]) -> Table:
-    suffix, start = _suffix(name), file.peek(1024)
-    if start.startswith(b"\x1f\x8b"):
-        file = gzip.GzipFile(fileobj=file)
-        start = file.peek(1024)
+@contextlib.contextmanager
+def explained(name: str) -> Iterator[None]:
+    """Turn whatever stops the reading of a file into one message."""
+    try:
+        yield
+    except MemoryError as error:
+        raise InputError(
+            f"Ran out of memory while reading {name}. Use fewer rows, or free some memory."
+        ) from error
+    except RecursionError as error:
+        raise InputError(f"{name} is nested too deeply. Save it as a flat table.") from error
+    except unpacking.DAMAGE as error:
+        raise InputError(
+            f"Cannot read {getattr(error, 'filename', None) or name}: "
+            f"{getattr(error, 'strerror', None) or error}. Check the path and the file."
+        ) from error
+
+
+def _read_file(
+    name: str, file: Any, suffix: str, wanted: Sequence[str], options: ReadOptions
+) -> Table:
+    start = file.peek(1024)
     if start.startswith(b"PK\x03\x04"):
-        return binary.read_workbook(name, file, wanted)
-    if start.startswith(b"PAR1\x15") or (suffix == ".parquet" and start):
+        return binary.read_workbook(name, file, wanted, options.header_row)
+    if start.startswith(b"PAR1\x15"):
         return binary.read_parquet(name, file)
     if start.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(
             f"{name} is an old or password-protected Office file. Save it as plain xlsx or CSV."
         )
-    if is_binary(start):
-        raise InputError(f"{name} is not text. Give CSV, TSV, xlsx, JSON Lines or Parquet.")
-    head, lines = peek(LineReader().lines(file, name), len)
+    if options.encoding is None and is_binary(start):
+        raise InputError(f"{name} is not text. Give CSV, TSV, xlsx, JSON or Parquet.")
+    limit = json_tables.MAX_DOCUMENT_LINE if suffix == ".json" else MAX_CHARACTERS
+    head, lines = peek(LineReader(options.encoding, limit).lines(file, name), len)
     filled = [line.strip() for line in head if line.strip()]
-    if filled and (suffix in _JSON_SUFFIXES or re.match(r'\{\s*"[^"]*"\s*:.*\}$', filled[0])):
-        return _read_json(name, lines, is_array=filled[0].startswith("["))
+    if filled and options.separator is None and not _is_header(filled[0]):
+        if suffix in json_tables.SUFFIXES or json_tables.looks_like(filled):
+            return json_tables.read(name, lines, wanted, options.header_row)
+        if _is_fasttext(filled, suffix):
+            return Table(name, ["text", "label"], _fasttext_rows(lines))
+    return delimited.read(name, lines, suffix, wanted, options)
+
+
+def _is_header(line: str) -> bool:
+    if line.startswith(("{", "[")) or "__label__" in line:
+        return False
+    return headers.evidence(re.split("[,;\t]", line[:10_000]), ()) > 0
+
+
+def _is_fasttext(filled: list[str], suffix: str) -> bool:
     marked = [_FASTTEXT_LABEL.search(line) for line in filled]
     if suffix in delimited.SUFFIXES:
-        is_fasttext = any(marked) and all(mark and not set(mark[1]) & set(",;") for mark in marked)
-    else:
-        is_fasttext = any(marked[:1]) or sum(map(bool, marked)) > len(marked) / 2
-    if is_fasttext:
-        return Table(name, ["text", "label"], _fasttext_rows(lines))
-    return delimited.read(name, lines, suffix, wanted)
+        return all(mark and not set(mark[1]) & set(",;") for mark in marked)
+    return bool(marked[0]) or sum(map(bool, marked)) > len(marked) / 2
 
 
 def _fasttext_rows(lines: Iterator[str]) -> Iterator[Row]:
@@ -83,117 +107,12 @@ def _fasttext_rows(lines: Iterator[str]) -> Iterator[Row]:
             yield number, [text, labels if len(labels) > 1 else "".join(labels)]
 
 
-def _read_json(name: str, lines: Iterator[str], is_array: bool) -> Table:
-    """JSON Lines, or one array. The columns are the keys of the first records."""
-    if is_array:
-        records: Iterator[tuple[int, Any]] = enumerate(_parse_json(name, "\n".join(lines), 1), 1)
-    else:
-        numbered = ((row, line) for row, line in enumerate(lines, 1) if line.strip())
-        records = ((row, _parse_json(name, line, row)) for row, line in numbered)
-    objects = ((row, _as_object(name, row, record)) for row, record in records)
-    head, rest = peek(objects, lambda item: len(str(item[1])))
-    columns = list(dict.fromkeys(key for _, record in head for key in record))
-    if not columns:
-        raise headers.empty(name)
-
-    def rows() -> Iterator[Row]:
-        known, warned = set(columns), False
-        for row, record in rest:
-            if not warned and (late := [key for key in record if key not in known]):
-                warned = True
-                messages.warn(
-                    f"{name}, row {row}: keys that the first rows lack, such as {quoted(late)}, "
-                    "are left out. To keep one, add it to the first row."
-                )
-            yield row, [record.get(column) for column in columns]
-
-    return Table(name, columns, rows(), typed=True)
-
-
-def _parse_json(name: str, text: str, row: int) -> Any:
-    try:
-        return json.loads(text, strict=False)
-    except (ValueError, RecursionError) as error:
-        line = row + getattr(error, "lineno", 1) - 1
-        raise InputError(
-            f"{name}, line {line}, is not valid JSON ({getattr(error, 'msg', 'too large')}). "
-            "Write one object on each line."
-        ) from error
-
-
-def _as_object(name: str, row: int, record: Any) -> dict[str, Any]:
-    if isinstance(record, str):
-        return {"text": record}
-    if not isinstance(record, dict):
-        raise InputError(
-            f'{name}, row {row}, is not an object. Write one like {{"text": ..., "label": ...}}.'
-        )
-    return record
-
-
-def _read_folder(name: str, folder: Path) -> Table:
-    """One text in each file, labelled by its subfolder; with no subfolders, unlabelled."""
-    classes = [path for path in _entries(folder) if path.is_dir()]
-    width = 3 if classes else 2
-
-    def rows() -> Iterator[Row]:
-        reader, number, skipped = LineReader(), 0, []
-        for parent in classes or [folder]:
-            for path in _entries(parent):
-                if path.is_dir() or _suffix(path) in _SUFFIXES:
-                    raise InputError(
-                        f"{path} is not a single text. Name one table, or a folder that has a "
-                        "subfolder for each class with a file for each text."
-                    )
-                text = _file_text(path, reader)
-                if text is None:
-                    skipped.append(path.name)
-                    continue
-                number += 1
-                yield number, [path.relative_to(folder).as_posix(), text, parent.name][:width]
-        if skipped:
-            message = f"{name}: skipped files that are not text: {quoted(skipped)}."
-            messages.warn(message)
-
-    return Table(name, ["file", "text", "label"][:width], rows())
-
-
-def _file_text(path: Path, reader: LineReader) -> str | None:
-    if not path.is_file():
-        return None
-    with open(path, "rb") as file:
-        content = file.read(4 * MAX_CHARACTERS + 8)
-    if is_binary(content):
-        return None
-    text = "\n".join(reader.lines(io.BytesIO(content), str(path)))
-    if len(text) > MAX_CHARACTERS:
-        raise too_long(str(path), "as a whole")
-    return text
-
-
-def _entries(folder: Path) -> list[Path]:
-    return sorted(
-        path
-        for path in folder.iterdir()
-        if not path.name.startswith(".") and path.name.lower() not in _CLUTTER
-    )
-
-
 def _suffix(path: PathLike) -> str:
-    return Path(str(path).lower().removesuffix(".gz")).suffix
+    """The last suffix that is not a compression's."""
+    suffixes = Path(str(path).lower()).suffixes
+    return next((each for each in reversed(suffixes) if each not in unpacking.SUFFIXES), "")
 
 
-def _guarded(name: str, rows: Iterator[Row]) -> Iterator[Row]:
-    with _reading(name):
+def _explained_rows(name: str, rows: Iterator[Row]) -> Iterator[Row]:
+    with explained(name):
         yield from rows
-
-
-@contextlib.contextmanager
-def _reading(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(
-            f"Cannot read {getattr(error, 'filename', None) or name}: "
-            f"{getattr(error, 'strerror', None) or error}. Check the path and the file."
-        ) from error

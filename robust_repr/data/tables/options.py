@@ -1,0 +1,54 @@
+"""What the user can state about a file, so that the reader need not work it out."""
+
+from dataclasses import dataclass
+
+from robust_repr.errors import InputError
+
+NO_SEPARATOR = "\x1f"  # Text does not hold it, so each record is one cell.
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "none": NO_SEPARATOR}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read a table. Whatever is left as None is detected.
+
+    Args:
+        encoding: The name of a text encoding, such as `cp1251`.
+        header_row: The row, from 1, that holds the column names; 0 if there is none.
+        separator: The character between columns, `tab`, `space`, or `none` for a single column.
+    """
+
+    encoding: str | None = None
+    header_row: int | None = None
+    separator: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.encoding is not None:
+            check_encoding(self.encoding)
+        if self.header_row is not None and self.header_row < 0:
+            raise InputError("--header_row takes the number of a row, or 0 if there is no header.")
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\\'):
+            raise InputError(
+                f"--separator={self.separator} cannot part columns. "
+                "Give one character such as ';', or tab, space or none."
+            )
+
+    @property
+    def delimiter(self) -> str | None:
+        """The character that `separator` stands for."""
+        if self.separator is None:
+            return None
+        return _SEPARATOR_NAMES.get(self.separator.lower(), self.separator)
+
+
+DETECT = ReadOptions()
+
+
+def check_encoding(encoding: str) -> None:
+    try:
+        "a".encode(encoding)
+    except (LookupError, ValueError) as error:
+        raise InputError(
+            f"--encoding={encoding} is not a known text encoding. "
+            "Give a name such as utf-8, cp1252 or shift_jis."
+        ) from error
