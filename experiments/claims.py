@@ -88,7 +88,7 @@ def columns(results: pd.DataFrame) -> pd.DataFrame:
 
 
 def lead_by_column(results: pd.DataFrame) -> pd.Series:
-    """The paper's own comparison: the best row with the regulariser less the best without."""
+    """The paper's own comparison: the best row with the regulariser minus the best without."""
     table = columns(results)
     return table.loc[[*REGULARISER, BOTH]].max() - table.loc[[BASELINE, *DROPOUT]].max()
 
@@ -116,7 +116,7 @@ def verdict(low: float, high: float, claimed: float) -> str:
 
 
 def verdicts(table1: pd.DataFrame, history: pd.DataFrame, table2: pd.DataFrame) -> pd.DataFrame:
-    """The five claims, with intervals that hold together at 95%."""
+    """The five claims, with simultaneous 95% intervals."""
     paper1, paper2 = published(1), published(2)
     with_it, without = [*REGULARISER, BOTH], [BASELINE, *DROPOUT]
     tests = [

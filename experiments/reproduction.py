@@ -16,10 +16,14 @@ from robust_repr._core.output import atomic_path, write_text
 from robust_repr.evaluation.statistics import Estimate, estimate, select, summarise
 
 CLAIMS = {
-    "The regulariser is best in 15 of 16 columns": "tuned with it less tuned without, all α",
-    "Accuracy falls less under noise than with dropout": "dropout's fall to α = 0.3 less its fall",
-    "With dropout it is best at α = 0.3": "β = 0.5, λ = 0.01 less β = 0.5, at α = 0.3",
-    "It transfers better across domains": "the four λ less the baseline, in Table 2",
+    "The regulariser is best in 15 of 16 columns": (
+        "best setting with λ minus best without, mean over α"
+    ),
+    "Accuracy falls less under noise than with dropout": (
+        "accuracy lost at α = 0.3: dropout minus regulariser"
+    ),
+    "With dropout it is best at α = 0.3": "β = 0.5, λ = 0.01 minus β = 0.5 alone, at α = 0.3",
+    "It transfers better across domains": "mean of the four λ minus the baseline, in Table 2",
     "It converges only a little later": "time to the chosen epoch, λ = 0.01 over λ = 0",
 }
 
@@ -64,7 +68,7 @@ def counts(table1: pd.DataFrame, table2: pd.DataFrame) -> str:
         f"- Of Table 1's {cells['p_holm'].count()} differences from the baseline, "
         f"{(clear > 0).sum()} are gains and {(clear < 0).sum()} are losses at the 5% level after "
         "Holm's correction.\n"
-        f"- Across domains, the four λ less the three β is {show_gain(transfer)}."
+        f"- Across domains, the four λ lead the three β on average by {show_gain(transfer)}."
     )
 
 
@@ -126,8 +130,10 @@ def agreement(results: pd.DataFrame, history: pd.DataFrame, paper: pd.DataFrame)
                 "Paper's": f"{theirs[datasets].to_numpy().mean():.2f}",
                 "Difference": f"{cells.mean():+.2f}",
                 "Worst cell": f"{cells.min():+.1f}",
-                "Cells over 2 below": f"{(cells < -2).sum()} of {cells.size}",
-                "Epoch chosen on test adds": show_gain(pooled(inflation(part, history), part)),
+                "Cells more than 2 points below the paper": f"{(cells < -2).sum()} of {cells.size}",
+                "Gain if test data chose the epoch": show_gain(
+                    pooled(inflation(part, history), part)
+                ),
             }
         )
     return pd.DataFrame(rows)
@@ -180,12 +186,12 @@ def schedule_table(slow: pd.DataFrame, history: pd.DataFrame, fast: pd.DataFrame
                     "Data": f"{corpus(part)}, α = {alpha:g}",
                     "Runs": len(baseline),
                     "Baseline at 1e-4": span(baseline),
-                    "Less baseline at 1e-3": span(
+                    "Minus baseline at 1e-3": span(
                         baseline - scores(fast, [BASELINE], [alpha]), "+"
                     ),
                     "Gain of β = 0.5, λ = 0.01": span(gain(part, [BOTH], alphas=[alpha]), "+"),
                     "Mean epoch chosen": f"{part['best_epoch'].mean():.0f}",
-                    "Epoch chosen on test adds": ""
+                    "Gain if test data chose the epoch": ""
                     if alpha
                     else span(inflation(part, history), "+"),
                 }

@@ -40,7 +40,7 @@ def gains(table1: pd.DataFrame, table2: pd.DataFrame) -> Figure:
             xerr=[each.margin(len(settings)) for each in found],
             fmt="o",
             color="#0072B2",
-            label="reproduction, with 95% intervals that hold together in a panel",
+            label="reproduction, with simultaneous 95% intervals in each panel",
         )
         claimed = [gain(paper, [each], alphas=[alpha]).mean() for each in settings]
         axis.plot(claimed, places, "x", color="#D55E00", label="paper", zorder=3)

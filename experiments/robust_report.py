@@ -127,7 +127,9 @@ def ablation(results: pd.DataFrame) -> str:
             ours, whole = (by_seed(runs(each), *level).accuracy for each in (change, {}))
             row[title] = _mean(estimate(ours - whole), "+") if change else _mean(estimate(ours))
         clean = by_seed(runs(change), "mask", 0)
-        row["Confidence less accuracy"] = f"{(100 * clean.confidence - clean.accuracy).mean():+.1f}"
+        row["Confidence minus accuracy"] = (
+            f"{(100 * clean.confidence - clean.accuracy).mean():+.1f}"
+        )
         rows.append(row)
     return _table(rows)
 

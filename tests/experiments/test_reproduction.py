@@ -1,6 +1,7 @@
 """The claims' tests on made-up results with known effects, and the committed results."""
 
 import itertools
+import re
 import subprocess
 import sys
 
@@ -73,8 +74,10 @@ def test_the_docs_show_the_committed_results(tmp_path):
     reproduction.main([f"--output_dir={tmp_path}"])
     page = (ROOT / "docs" / "reproduction.md").read_text(encoding="utf-8")
     assert len(list(tmp_path.glob("*.png"))) == 4
-    for section in tmp_path.glob("*.md"):
-        assert f"<!-- {section.stem} -->\n{section.read_text(encoding='utf-8')}<!-- /" in page
+    shown = dict(re.findall(r"<!-- (\w+) -->\n(.*?)<!-- /\1 -->", page, re.DOTALL))
+    written = {path.stem: path.read_text(encoding="utf-8") for path in tmp_path.glob("*.md")}
+    assert "verdicts" in shown
+    assert written == shown
 
 
 @pytest.mark.slow
@@ -95,17 +98,65 @@ def test_table1_resumes_from_its_csv_alone(corpora, tmp_path, capsys):
     assert set(grid.read("gaussian", second)["alpha"]) == {0.5, 1, 2}
 
 
+def run_quickly(script, folder):
+    flags = ["--quick", "--workers=1", f"--output_dir={folder}"]
+    subprocess.run([sys.executable, "-m", f"experiments.{script}", *flags], cwd=ROOT, check=True)
+
+
+def checked_results(name, folder):
+    """The runs of NAME.csv, whose clean scores must be those of the chosen epoch in its history."""
+    results, history = grid.read(name, folder), grid.read(f"{name}_history", folder)
+    clean = results[results["alpha"] == 0].drop_duplicates("run").set_index("run")
+    chosen = history.set_index(["run", "epoch"]).loc[list(clean["best_epoch"].items())]
+    best = history.groupby("run")["val_accuracy"].max()[clean.index]
+    assert list(chosen["val_accuracy"]) == list(best) == list(clean["validation_accuracy"])
+    if "test_accuracy" in chosen:
+        one_example = 100 / clean["examples"].min()  # Vectors are rounded after the last epoch.
+        tracked = pytest.approx(list(chosen["test_accuracy"]), abs=1.01 * one_example)
+        assert list(clean["accuracy"]) == tracked
+    return clean
+
+
+def distinct(table, *columns):
+    return set(table[list(columns)].itertuples(index=False, name=None))
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("name", "tables"),
-    [("table2", 2), ("figure1", 2), ("best_chance", 7)],
-)
-def test_quick_mode(corpora, tmp_path, name, tables):
-    flags = ["--quick", "--workers=1", f"--output_dir={tmp_path}"]
-    subprocess.run([sys.executable, "-m", f"experiments.{name}", *flags], cwd=ROOT, check=True)
-    written = [pd.read_csv(path) for path in tmp_path.glob("*.csv")]
-    assert len(written) == tables
-    assert all(len(table) and table["accuracy"].between(0, 100).all() for table in written)
+def test_table2_trains_on_each_corpus_and_tests_on_the_other(corpora, tmp_path):
+    run_quickly("table2", tmp_path)
+    runs = checked_results("table2", tmp_path)
+    assert distinct(runs, "dataset", "test_dataset", "beta", "lambda") == {
+        (*pair, *setting)
+        for pair in [("mr", "cr"), ("cr", "mr")]
+        for setting in [(0, 0), (0.5, 0.01)]
+    }
+
+
+@pytest.mark.slow
+def test_figure1_follows_each_setting_with_no_early_stop(corpora, tmp_path):
+    run_quickly("figure1", tmp_path)
+    runs = checked_results("figure1", tmp_path)
+    assert distinct(runs, "beta", "lambda") == {(0, 0), (0.5, 0), (0, 0.01), (0.5, 0.01)}
+    epochs = grid.read("figure1_history", tmp_path).groupby("run")["test_accuracy"].count()
+    assert epochs.to_dict() == runs["epochs"].to_dict()
+
+
+@pytest.mark.slow
+def test_best_chance_runs_each_of_its_parts(corpora, tmp_path):
+    run_quickly("best_chance", tmp_path)
+    expected = {
+        "penalty": ("sst", "authors", 1e-3),
+        "schedule": ("sst", "authors", 1e-4),
+        "sst3": ("sst3", "l2", 1e-3),
+    }
+    for part, setting in expected.items():
+        runs = checked_results(f"best_chance_{part}", tmp_path)
+        assert distinct(runs, "dataset", "penalty", "learning_rate") == {setting}
+
+    prior = grid.read("best_chance_prior", tmp_path).iloc[0]
+    share = prior["true_positive_share"] / 100
+    from_recalls = share * prior["positive_recall"] + (1 - share) * prior["negative_recall"]
+    assert share > 0.5 and prior["accuracy"] == pytest.approx(from_recalls, abs=0.02)
 
 
 @pytest.mark.slow

@@ -82,9 +82,18 @@ def test_each_epoch_has_every_example_once_and_masks_at_the_rate_asked():
     assert np.mean(np.concatenate([b[0] for b in batches]) == 1) == pytest.approx(0.3, abs=0.03)
 
 
-def test_training_does_not_wait_for_the_input_tuner():
-    data = Encoded(np.full(4, 7, np.int32), np.array([0, 2, 4]), np.array([0, 1], np.int32))
-    assert training_batches(data, Settings()).options().autotune.enabled is False
+def test_no_data_set_that_training_reads_waits_for_the_autotuner(split, monkeypatch):
+    import tensorflow as tf
+
+    autotuned, iterate = [], tf.data.Dataset.__iter__
+
+    def watched(dataset):
+        autotuned.append(dataset.options().autotune.enabled is not False)
+        return iterate(dataset)
+
+    monkeypatch.setattr(tf.data.Dataset, "__iter__", watched)
+    fit_predictor(split.train, split.validation, Settings(**TINY | {"epochs": 1}))
+    assert autotuned and not any(autotuned)
 
 
 def test_test_data_chooses_nothing_and_the_best_averaged_epoch_is_kept(split):
