@@ -1,9 +1,9 @@
 """The scikit-learn face of the package: strings in, labels out."""
 
 import dataclasses
-import math
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+import textwrap
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -13,22 +13,48 @@ from sklearn.utils.validation import check_is_fitted
 from robust_repr._core.output import PathLike
 from robust_repr._core.settings import Settings
 from robust_repr.data.examples import Examples
+from robust_repr.data.in_memory import as_labels, as_texts, as_weights
 from robust_repr.errors import InputError
 from robust_repr.inference.predictor import Predictor
-from robust_repr.recipes import resolve_settings
+from robust_repr.persistence.model_file import load_predictor, save_predictor
+from robust_repr.recipes import describe_setting, resolve_settings
 
 VALIDATION_SHARE = 0.1
 
+T = TypeVar("T")
 
+
+def _with_settings_described(estimator: type[T]) -> type[T]:
+    """Fill in `{settings}` in the class's docstring, from the same source as the flags' help."""
+    specs = [spec for spec in dataclasses.fields(Settings) if spec.name not in ("recipe", "seed")]
+    lines = [f"{spec.name}: {describe_setting(spec)}" for spec in specs]
+    wrapper = textwrap.TextWrapper(100, " " * 8, " " * 12)
+    described = "\n".join(map(wrapper.fill, lines)).lstrip()
+    estimator.__doc__ = (estimator.__doc__ or "").replace("{settings}", described)
+    return estimator
+
+
+@_with_settings_described
 class TextClassifier(ClassifierMixin, BaseEstimator):
     """A text classifier with scikit-learn's interface.
-
-    The arguments are the flags of `robust-repr run`, with `random_state` for the seed. One left as
-    None takes the recipe's value. `fit` holds out a tenth of the examples to choose the epoch.
 
         classifier = TextClassifier().fit(texts, labels)
         classifier.predict(["graet battery"])
         classifier.save("model.keras")
+
+    The arguments are the flags of `robust-repr run`. One left as None takes the recipe's value.
+    Here `class_weight` may also be a dict from labels to weights, and `penalty` a function.
+
+    Args:
+        recipe: Preset for the other settings: robust, or paper for the paper's baseline.
+        {settings}
+        random_state: Seed of the weights, batches and validation part. None draws a new one.
+        verbose: Whether to print progress to standard error.
+
+    Attributes:
+        classes_: The labels, sorted, in the order of `predict_proba`'s columns.
+        history_: A dict of losses and scores for each epoch of `fit`. It is not saved.
+        predictor_: The trained model. Its interface is internal.
     """
 
     def __init__(
@@ -45,7 +71,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         patience: int | None = None,
         batch_size: int | None = None,
         learning_rate: float | None = None,
-        class_weight: str | None = None,
+        class_weight: str | Mapping[Any, float] | None = None,
         dimension: int | None = None,
         filters: int | None = None,
         widths: Sequence[int] | None = None,
@@ -94,40 +120,60 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Iterable[str], y: Iterable[Any]) -> "TextClassifier":
+    def fit(
+        self, X: Iterable[str], y: Iterable[Any], sample_weight: Iterable[float] | None = None
+    ) -> "TextClassifier":
+        """Train a new model. A tenth of the examples is held out to choose the epoch.
+
+        Args:
+            X: The texts.
+            y: A label for each text: all strings, or all whole numbers.
+            sample_weight: How much each example counts. Only the ratios matter, and an example of
+                weight 0 is left out.
+
+        Returns:
+            This classifier.
+        """
         settings = self._settings()
-        texts, labels = _as_texts(X), _as_labels(y)
+        texts, labels = as_texts(X), as_labels(y)
         if len(texts) != len(labels):
             raise InputError(f"There are {len(texts)} texts but {len(labels)} labels.")
+        class_weight = self.class_weight if isinstance(self.class_weight, Mapping) else None
+        weights = as_weights(sample_weight, class_weight, labels)
 
         from robust_repr.data.splits import hold_out
         from robust_repr.training.fitting import fit_predictor
 
-        examples = Examples(texts, labels, list(range(1, len(texts) + 1)))
+        examples = Examples(texts, labels, list(range(1, len(texts) + 1)), weights=weights)
+        if weights is not None:
+            examples = examples.take(np.flatnonzero(weights))
         train, validation = hold_out(examples, VALIDATION_SHARE, settings.seed)
-        fitted = fit_predictor(train, validation, settings, progress=bool(self.verbose))
+        fitted = fit_predictor(
+            train, validation, settings, labels=sorted(set(labels)), progress=bool(self.verbose)
+        )
         self.history_ = fitted.history
         return self._adopt(fitted.predictor)
 
     def predict_proba(self, X: Iterable[str]) -> np.ndarray:
-        """A row for each text, and a column for each of `classes_`."""
+        """The probabilities of the texts `X`: a row for each, and a column for each class."""
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        return self.predictor_.predict_proba(_as_texts(X))
+        return self.predictor_.predict_proba(as_texts(X))
 
     def predict(self, X: Iterable[str]) -> np.ndarray:
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        """The likeliest label for each of the texts `X`."""
+        probabilities = self.predict_proba(X)
+        return np.array(self.predictor_.task.decide(probabilities), self.classes_.dtype)
 
     def save(self, path: PathLike) -> None:
         """Write one `.keras` file with the weights, vocabulary and labels."""
         check_is_fitted(self)
-        self.predictor_.save(path)
+        save_predictor(self.predictor_, path)
 
     @classmethod
     def load(cls, path: PathLike) -> "TextClassifier":
         """Read a file from `save` or `robust-repr run`. It runs no code from the file."""
-        predictor = Predictor.load(path)
+        predictor = load_predictor(path)
         arguments = dataclasses.asdict(predictor.settings)
         arguments["random_state"] = arguments.pop("seed")
         if ":" in arguments["penalty"]:  # A later `fit` must not run code that the file names.
@@ -142,6 +188,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     def _settings(self) -> Settings:
         given = self.get_params(deep=False)
         del given["verbose"]
+        if isinstance(self.class_weight, Mapping):  # `fit` makes it the examples' weights.
+            del given["class_weight"]
         seed = given.pop("random_state")
         if seed is None or isinstance(seed, np.random.RandomState):
             seed = int(check_random_state(seed).randint(2**31 - 1))
@@ -155,40 +203,3 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.string = tags.input_tags.one_d_array = True
         tags.input_tags.two_d_array = False
         return tags
-
-
-def _as_column(values: Any, noun: str) -> list[Any]:
-    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
-        raise InputError(f"Give a list of {noun}, not a single {type(values).__name__}.")
-    if not hasattr(values, "shape"):
-        return list(values)
-    array = np.asarray(values, dtype=object)
-    if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
-        raise InputError(f"The {noun} must be one column, but their shape is {array.shape}.")
-    return array.ravel().tolist()
-
-
-def _as_texts(values: Any) -> list[str]:
-    texts = _as_column(values, "texts")
-    for position, text in enumerate(texts):
-        if not isinstance(text, str):
-            raise InputError(
-                f"The text at position {position} is {text!r:.40}, not a string. "
-                "Drop it, or replace it with an empty string."
-            )
-    return texts
-
-
-def _as_labels(values: Any) -> list[Any]:
-    labels = [v.item() if isinstance(v, np.generic) else v for v in _as_column(values, "labels")]
-    for position, label in enumerate(labels):
-        if not isinstance(label, str | int | float) or (
-            isinstance(label, float) and not math.isfinite(label)
-        ):
-            raise InputError(
-                f"The label at position {position} is {label!r:.40}. "
-                "Labels are strings or integers; drop the examples that have none."
-            )
-    if len({isinstance(label, str) for label in labels}) > 1:
-        raise InputError("The labels mix strings and numbers. Make them all one or the other.")
-    return labels

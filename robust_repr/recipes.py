@@ -4,8 +4,9 @@ import dataclasses
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from robust_repr import architectures
 from robust_repr._core.checks import check_choice
-from robust_repr._core.settings import MODELS, UNFIT, Settings
+from robust_repr._core.settings import Settings
 
 RECIPES: dict[str, dict[str, Any]] = {
     "paper": {},
@@ -20,10 +21,19 @@ RECIPES: dict[str, dict[str, Any]] = {
     },
 }
 
-# What an architecture needs whatever the recipe.
-MODEL_PRESETS: dict[str, dict[str, Any]] = {
-    "transformer": {"learning_rate": 1e-4, "batch_size": 32, "epochs": 3},
-}
+
+def describe_setting(spec: "dataclasses.Field[Any]") -> str:
+    """The help for a field of `Settings`, with its choices and the value that each recipe gives."""
+    text = spec.metadata["help"]
+    choices = architectures.ARCHITECTURES if spec.name == "model" else spec.metadata.get("choices")
+    if choices:
+        text += f" One of {', '.join(choices)}."
+    if spec.name == "recipe":
+        return text
+    default = ",".join(map(str, spec.default)) if isinstance(spec.default, tuple) else spec.default
+    if spec.name in RECIPES["robust"]:
+        return f"{text} (--recipe=paper: {default}; robust: {RECIPES['robust'][spec.name]})"
+    return f"{text} (default: {default})"
 
 
 def follows_recipe(name: str, rows: Iterable[Mapping[str, Any]]) -> bool:
@@ -40,7 +50,10 @@ def resolve_settings(recipe: str = "paper", **explicit: Any) -> Settings:
     check_choice("recipe", recipe, tuple(RECIPES))
     for name in given:
         check_choice("A setting", name, tuple(spec.name for spec in dataclasses.fields(Settings)))
-    model = given.get("model", "cnn")
-    check_choice("model", model, MODELS)
-    preset = {k: v for k, v in RECIPES[recipe].items() if k not in UNFIT.get(model, ())}
-    return Settings(recipe=recipe, **{**preset, **MODEL_PRESETS.get(model, {}), **given})
+    architecture = architectures.find(given.get("model", Settings.model))
+    preset = {
+        name: value for name, value in RECIPES[recipe].items() if name not in architecture.unfit
+    }
+    settings = Settings(recipe=recipe, **{**preset, **architecture.presets, **given})
+    architecture.check(settings)
+    return settings

@@ -9,13 +9,7 @@ from typing import Any
 from robust_repr._core.checks import check_choice, check_number
 from robust_repr.errors import InputError
 
-MODELS = ("cnn", "bilstm", "transformer")
 PENALTIES = ("l2", "authors", "jacobian", "jacobian_projection", "adversarial")
-# The ingredients that an architecture cannot use. A recipe leaves them out for it.
-UNFIT = {
-    "bilstm": ("naive_bayes",),
-    "transformer": ("naive_bayes", "fold_unicode", "recover_words", "blend_typos"),
-}
 
 
 def _setting(default: Any, help: str, **rules: Any) -> Any:
@@ -32,7 +26,7 @@ class Settings:
     """
 
     recipe: str = _setting("paper", "Preset for the other settings.", choices=("paper", "robust"))
-    model: str = _setting("cnn", "The architecture.", choices=MODELS)
+    model: str = _setting("cnn", "The architecture.")
     vectors: str = _setting(
         "minilm", "Word vectors: minilm, multilingual, word2vec, glove, none or a path."
     )
@@ -78,9 +72,6 @@ class Settings:
             object.__setattr__(self, spec.name, _checked(spec, getattr(self, spec.name)))
         if isinstance(self.penalty, str) and ":" not in self.penalty:
             check_choice("penalty", self.penalty, (*PENALTIES, "file.py:function"))
-        for name in UNFIT.get(self.model, ()):
-            if getattr(self, name):
-                raise InputError(f"{name} does not apply to the {self.model}. Leave it out.")
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values for JSON. A penalty function is recorded by its name only."""

@@ -60,10 +60,10 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
         require("onnx", "onnx", "Export to ONNX")
 
     from robust_repr._core import runtime
-    from robust_repr.inference.predictor import Predictor
+    from robust_repr.persistence.model_file import load_predictor
 
     runtime.configure()
-    predictor = Predictor.load(values.model)
+    predictor = load_predictor(values.model)
 
     from robust_repr.persistence.export import export
 

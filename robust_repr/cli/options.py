@@ -105,7 +105,7 @@ def load_model(path: str) -> "Predictor":
     from robust_repr._core import runtime
     from robust_repr.persistence import model_file
 
-    return model_file.read(path, runtime.configure)
+    return model_file.load_predictor(path, runtime.configure)
 
 
 def refuse_arguments(

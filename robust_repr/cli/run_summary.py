@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from robust_repr import architectures
 from robust_repr._core.output import terminal_safe
 from robust_repr._core.settings import Settings
 from robust_repr.evaluation.published import published_accuracy
@@ -12,8 +13,7 @@ _MOST_CLASSES_SHOWN = 12
 def accuracy_table(results: pd.DataFrame, settings: Settings, benchmark: bool) -> str:
     """Accuracy by noise and level, with the paper's figure where this is one of its settings."""
     first, folds = results.iloc[0], results["fold"].nunique()
-    as_in_paper = (settings.recipe, settings.model, settings.penalty_layer) == ("paper", "cnn", "h")
-    comparable = benchmark and as_in_paper and settings.penalty in ("l2", "authors")
+    comparable = benchmark and _is_as_in_paper(settings)
     rows = []
     for (noise, alpha), group in results.groupby(["noise", "alpha"], sort=False):
         row = {"noise": noise, "alpha": f"{alpha:g}", "accuracy": f"{group.accuracy.mean():.1f}"}
@@ -36,9 +36,19 @@ def breakdown_tables(tables: dict[str, pd.DataFrame]) -> str:
     if len(tables["classes"]) <= _MOST_CLASSES_SHOWN:
         parts += [_plain(tables["classes"]), _plain(tables["confusion"])]
     else:
-        worst = tables["classes"].nsmallest(_MOST_CLASSES_SHOWN, "f1")
-        parts.append(f"The weakest of {len(tables['classes'])} classes:\n{_plain(worst)}")
+        tested = tables["classes"].query("examples > 0")
+        worst = tested.nsmallest(_MOST_CLASSES_SHOWN, "f1")
+        parts.append(f"The weakest of {len(tested)} classes with test examples:\n{_plain(worst)}")
     return "\n\n".join(parts)
+
+
+def _is_as_in_paper(settings: Settings) -> bool:
+    return (
+        settings.recipe == "paper"
+        and architectures.find(settings.model).is_the_papers
+        and settings.penalty in ("l2", "authors")
+        and settings.penalty_layer == "h"
+    )
 
 
 def _plain(table: pd.DataFrame) -> str:

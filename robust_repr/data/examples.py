@@ -19,6 +19,7 @@ class Examples:
     groups: list[str] | None = None
     files: list[str] | None = None
     extras: dict[str, list[str]] = field(default_factory=dict)
+    weights: list[float] | None = None  # How much each counts in training, with a mean near 1.
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -32,6 +33,7 @@ class Examples:
             None if self.groups is None else [self.groups[i] for i in chosen],
             None if self.files is None else [self.files[i] for i in chosen],
             {name: [cells[i] for i in chosen] for name, cells in self.extras.items()},
+            weights=None if self.weights is None else [self.weights[i] for i in chosen],
         )
 
 

@@ -15,7 +15,7 @@ def breakdown(split: Split, predictor: Predictor) -> dict[str, pd.DataFrame]:
     """The tables that a run on a user's data adds to its folder. Scores are in percent."""
     test = split.test
     probabilities = predictor.predict_proba(test.texts, test.rows)
-    predicted = [predictor.labels[i] for i in probabilities.argmax(axis=1)]
+    predicted = predictor.task.decide(probabilities)
     labels = list(dict.fromkeys([*predictor.labels, *test.labels]))
 
     def numbered(values: list[Any]) -> list[int]:

@@ -12,7 +12,6 @@ from sklearn.metrics import f1_score
 
 from robust_repr._core.settings import Settings, public_name
 from robust_repr.data.examples import Split
-from robust_repr.inference.network import softmax
 from robust_repr.inference.predictor import Predictor
 from robust_repr.noise import apply_noise
 from robust_repr.text.tokens import RESERVED
@@ -71,7 +70,7 @@ def run_experiment(
         "train_examples": len(split.train),
         "best_epoch": fitted.best_epoch,
         "validation_accuracy": fitted.history[fitted.best_epoch - 1]["val_accuracy"],
-        "gradient_norm": _gradient_norm(predictor, clean, truth),
+        "gradient_norm": _gradient_norm(predictor, clean, test.labels),
         "seconds": round(seconds, 2),
     }
     results, predictions = [], []
@@ -79,7 +78,8 @@ def run_experiment(
         probabilities = clean
         if alpha:
             probabilities = noisy_probabilities(predictor, test.texts, noise, alpha, settings.seed)
-        predicted, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+        decided, confidence = predictor.task.decide(probabilities), probabilities.max(axis=1)
+        predicted = np.array([number[label] for label in decided])
         level = {"noise": getattr(noise, "__name__", str(noise)), "alpha": alpha}
         scores = {
             "accuracy": 100 * float(np.mean(predicted == truth)),
@@ -90,7 +90,7 @@ def run_experiment(
         answers = {
             "row": test.rows,
             "label": test.labels,
-            "prediction": [predictor.labels[i] for i in predicted],
+            "prediction": decided,
             "confidence": confidence.round(4),
         }
         predictions.append(pd.DataFrame({"fold": split.fold, **level, **answers}))
@@ -114,7 +114,7 @@ def noisy_probabilities(
             for text, length in zip(batch, np.diff(offsets), strict=True)
         ]
         logits.append(predictor.network.logits(ids, offsets, deviation * np.concatenate(draws)))
-    return softmax(np.concatenate(logits))
+    return predictor.task.probabilities(np.concatenate(logits))
 
 
 def _generator(text: str, seed: int) -> np.random.Generator:
@@ -122,7 +122,7 @@ def _generator(text: str, seed: int) -> np.random.Generator:
     return np.random.default_rng([seed, int.from_bytes(digest)])
 
 
-def _gradient_norm(predictor: Predictor, probabilities: np.ndarray, truth: np.ndarray) -> float:
+def _gradient_norm(predictor: Predictor, probabilities: np.ndarray, labels: list[Any]) -> float:
     """The mean of ‖∂L/∂h‖₂, which for a linear head W is ‖W(p − y)‖₂."""
-    errors = probabilities - (truth[:, None] == np.arange(len(predictor.labels)))
+    errors = predictor.task.loss_gradient(probabilities, predictor.task.targets(labels))
     return float(np.linalg.norm(errors @ predictor.network.head().T, axis=1).mean())

@@ -45,7 +45,9 @@ def write_run(
             stored = {"format_version": FORMAT_VERSION, **config, "versions": versions()}
             write_json(aside / "config.json", stored)
             if predictor is not None:
-                predictor.save(aside / "model.keras")
+                from robust_repr.persistence.model_file import save_predictor
+
+                save_predictor(predictor, aside / "model.keras")
             for name in FILES:
                 if (aside / name).exists():
                     os.replace(aside / name, folder / name)

@@ -1,1 +1,1 @@
-"""Prediction and the model file. The CNN needs no TensorFlow here."""
+"""Prediction with trained weights. The CNN needs no TensorFlow here."""

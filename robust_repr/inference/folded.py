@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from robust_repr.inference.network import Weights
 from robust_repr.kernels import pooled_scores, word_evidence
 
 if TYPE_CHECKING:
@@ -17,22 +18,21 @@ CACHE_BYTES = 200_000_000
 class FoldedCNN:
     """Multiplies a word by the kernel when it first appears, and afterwards only adds rows.
 
-    `weights` are those of `build_cnn`, in Keras's order. `scores` are those of a `WordEvidence`
+    `weights` are those of `build_cnn`. Their `word_scores`, if any, are those of a `WordEvidence`
     layer whose output is added to the logits.
     """
 
-    def __init__(
-        self, weights: Sequence[np.ndarray], widths: Sequence[int], scores: np.ndarray | None = None
-    ) -> None:
-        self.weights, self.scores = list(weights), scores
-        self._kernel, self._bias, self._table, self._head, self._head_bias = weights
+    def __init__(self, weights: Weights, widths: Sequence[int]) -> None:
+        self._weights, self._scores = weights, weights.get("word_scores")
+        self._table, self._kernel, self._bias = weights["table"], weights["kernel"], weights["bias"]
+        self._head, self._head_bias = weights["head"], weights["head_bias"]
         self._widths = np.array(widths, np.int64)
+        self._filters = len(self._bias) // len(widths)
         if (
-            self._kernel.shape
-            != (len(self._bias) // len(widths) * sum(widths), self._table.shape[1])
-            or self._bias.shape != (len(self._bias) // len(widths) * len(widths),)
+            self._kernel.shape != (self._filters * sum(widths), self._table.shape[1])
+            or self._bias.shape != (self._filters * len(widths),)
             or self._head.shape != (*self._bias.shape, *self._head_bias.shape)
-            or (scores is not None and scores.shape[1:] != self._head_bias.shape)
+            or (self._scores is not None and self._scores.shape[1:] != self._head_bias.shape)
         ):
             raise ValueError("its weights do not fit together")
         by_class = np.array(self._head.T, np.float32, order="C")
@@ -53,7 +53,9 @@ class FoldedCNN:
             rows = np.arange(len(ids), dtype=np.int32)
             logits = pooled_scores(projected, rows, offsets, *self._layers)
         logits += self._head_bias
-        return logits if self.scores is None else logits + word_evidence(self.scores, ids, offsets)
+        if self._scores is not None:
+            return logits + word_evidence(self._scores, ids, offsets)
+        return logits
 
     def _from_cache(self, ids: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         with self._lock:
@@ -83,17 +85,18 @@ class FoldedCNN:
     def keras_model(self) -> "keras.Model":
         from robust_repr.models import build_cnn
         from robust_repr.models.evidence import with_evidence
+        from robust_repr.models.weights import set_weights
 
         model = build_cnn(
             len(self._table),
             len(self._head_bias),
             dimension=self._table.shape[1],
-            filters=len(self._bias) // len(self._widths),
+            filters=self._filters,
             widths=self._widths.tolist(),
             seed=0,
         )
-        model.set_weights([weight.astype(np.float32) for weight in self.weights])
-        return model if self.scores is None else with_evidence(model, self.scores)
+        set_weights(model, self._weights)
+        return model if self._scores is None else with_evidence(model, self._scores)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FoldedCNN, (self.weights, self._widths.tolist(), self.scores)
+        return FoldedCNN, (self._weights, self._widths.tolist())

@@ -1,49 +1,34 @@
 """Prediction through Keras, for the architectures that have no folded form."""
 
 import functools
-import tempfile
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from robust_repr.models.bilstm import build_bilstm
-from robust_repr.models.transformer import build_transformer
+from robust_repr.inference.network import Weights
+from robust_repr.models.weights import get_weights, set_weights
 from robust_repr.regularization import layer_paths
 from robust_repr.regularization.interception import Recording, Site
 from robust_repr.text.tokens import pad
 
-_BUILDERS: dict[str, Any] = {"bilstm": build_bilstm, "transformer": build_transformer}
 _BATCH_SLOTS = 4096  # Texts times the longest of them, so that memory is bounded.
 
 
 class KerasNetwork:
-    """A `Network` around a Keras model from padded ids to logits.
+    """A `Network` around a Keras model from padded ids to logits. `build` makes another like it."""
 
-    `blueprint` is the plain data that builds the model again: "model" names the architecture, and
-    the rest are its builder's keywords.
-    """
-
-    def __init__(self, model: keras.Model, blueprint: dict[str, Any]) -> None:
-        self._model, self.blueprint = model, blueprint
+    def __init__(self, model: keras.Model, build: Callable[[], keras.Model]) -> None:
+        self._model, self._build = model, build
         self._embedding = layer_paths.find(model, "embedding")
 
     @classmethod
-    def build(cls, blueprint: dict[str, Any], weights: list[np.ndarray] | bytes) -> "KerasNetwork":
-        """`weights` are those of `get_weights`, or the content of a `.weights.h5` file."""
-        keywords = dict(blueprint)
-        model = _BUILDERS[keywords.pop("model")](**keywords)
-        if isinstance(weights, bytes):
-            with tempfile.TemporaryDirectory() as folder:
-                path = Path(folder, "model.weights.h5")
-                path.write_bytes(weights)
-                model.load_weights(path)
-        else:
-            model.set_weights(weights)
-        return cls(model, blueprint)
+    def from_weights(cls, build: Callable[[], keras.Model], weights: Weights) -> "KerasNetwork":
+        model = build()
+        set_weights(model, weights)
+        return cls(model, build)
 
     def logits(
         self, ids: np.ndarray, offsets: np.ndarray, shift: np.ndarray | None = None
@@ -83,10 +68,10 @@ class KerasNetwork:
 
     def keras_model(self) -> keras.Model:
         """A copy, so that training it further leaves this network as it is."""
-        return self.build(self.blueprint, self._model.get_weights())._model
+        return self.from_weights(self._build, get_weights(self._model))._model
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.build, (self.blueprint, self._model.get_weights())
+        return self.from_weights, (self._build, get_weights(self._model))
 
 
 def _batches_by_length(lengths: np.ndarray) -> Iterator[np.ndarray]:

@@ -7,6 +7,9 @@ import numpy as np
 if TYPE_CHECKING:
     import keras
 
+# By the names of `models.weights`. `word_scores`, where present, are the naive Bayes vote's.
+Weights = dict[str, np.ndarray]
+
 
 class Network(Protocol):
     def logits(
@@ -22,8 +25,3 @@ class Network(Protocol):
 
     def keras_model(self) -> "keras.Model":
         """The same function as a Keras model from padded ids to logits."""
-
-
-def softmax(logits: np.ndarray) -> np.ndarray:
-    powers = np.exp(logits - logits.max(axis=1, keepdims=True), dtype=np.float64)
-    return powers / powers.sum(axis=1, keepdims=True)

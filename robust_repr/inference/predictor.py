@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from robust_repr._core import messages
-from robust_repr._core.output import PathLike
 from robust_repr._core.settings import Settings
-from robust_repr.inference.network import Network, softmax
-from robust_repr.text.tokens import Encoder
+from robust_repr.inference.network import Network
+from robust_repr.tasks import Task
+from robust_repr.text.tokens import BaseEncoder
 
 if TYPE_CHECKING:
     import keras
@@ -23,10 +23,16 @@ _BATCH_CHARACTERS = 400_000
 class Predictor:
     """What a model file holds. `TextClassifier` and the commands all predict through this."""
 
-    encoder: Encoder
+    encoder: BaseEncoder
     network: Network
-    labels: list[Any]
-    settings: Settings
+    task: Task
+    architecture: str  # With `blueprint`, the plain data that builds the network again.
+    blueprint: dict[str, Any]
+    settings: Settings  # How it was trained. Predictions depend on none of them.
+
+    @property
+    def labels(self) -> list[Any]:
+        return self.task.labels
 
     @property
     def classes_(self) -> list[Any]:
@@ -42,10 +48,10 @@ class Predictor:
                 position += part.start
                 warn_of_cut(position + 1 if rows is None else rows[position], self.encoder)
             logits[part] = self.network.logits(ids, offsets)
-        return softmax(logits)
+        return self.task.probabilities(logits)
 
     def predict(self, texts: Sequence[str]) -> list[Any]:
-        return [self.labels[i] for i in self.predict_proba(texts).argmax(axis=1).tolist()]
+        return self.task.decide(self.predict_proba(texts))
 
     def word_vectors(self) -> np.ndarray:
         """Row i is the vector of `encoder.words[i]`."""
@@ -55,19 +61,8 @@ class Predictor:
         """A Keras model from `encoder.padded(texts)` to logits."""
         return self.network.keras_model()
 
-    def save(self, path: PathLike) -> None:
-        from robust_repr.persistence import model_file
 
-        model_file.write(self, path)
-
-    @staticmethod
-    def load(path: PathLike) -> "Predictor":
-        from robust_repr.persistence import model_file
-
-        return model_file.read(path)
-
-
-def warn_of_cut(row: int, encoder: Encoder) -> None:
+def warn_of_cut(row: int, encoder: BaseEncoder) -> None:
     message = f"Row {row} is longer than {encoder.max_tokens:,} tokens; only those were read."
     messages.warn(message)
 

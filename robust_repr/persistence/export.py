@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import tempfile
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import tensorflow as tf
 
 from robust_repr.errors import InputError, require
 from robust_repr.inference.predictor import Predictor
-from robust_repr.text import tokens
+from robust_repr.text.encoders import write_standalone
 
 _SIGNATURE = [tf.TensorSpec((None, None), tf.int32, name="ids")]
 _OPSET = 17
@@ -58,7 +57,7 @@ def _write_savedmodel(predictor: Predictor, folder: Path) -> None:
     model = predictor.keras_model()
     archive = keras.export.ExportArchive()
     archive.track(model)
-    archive.add_endpoint("serve", lambda ids: _probabilities(model, ids), _SIGNATURE)
+    archive.add_endpoint("serve", lambda ids: _probabilities(predictor, model, ids), _SIGNATURE)
     archive.write_out(str(folder), verbose=False)
     loaded = tf.saved_model.load(str(folder))
     texts = _probes(predictor)
@@ -69,7 +68,9 @@ def _write_onnx(predictor: Predictor, folder: Path) -> None:
     tf2onnx = require("tf2onnx", "onnx", "Export to ONNX")
     onnxruntime = require("onnxruntime", "onnx", "Export to ONNX")
     model = predictor.keras_model()
-    function = tf.function(lambda ids: _probabilities(model, ids), _SIGNATURE, autograph=False)
+    function = tf.function(
+        lambda ids: _probabilities(predictor, model, ids), _SIGNATURE, autograph=False
+    )
     graph, _ = tf2onnx.convert.from_function(function, _SIGNATURE, opset=_OPSET)
     content, texts = graph.SerializeToString(), _probes(predictor)
     try:
@@ -83,8 +84,10 @@ def _write_onnx(predictor: Predictor, folder: Path) -> None:
     (folder / "model.onnx").write_bytes(content)
 
 
-def _probabilities(model: keras.Model, ids: tf.Tensor) -> dict[str, tf.Tensor]:
-    return {"probabilities": tf.nn.softmax(model(ids, training=False))}
+def _probabilities(
+    predictor: Predictor, model: keras.Model, ids: tf.Tensor
+) -> dict[str, tf.Tensor]:
+    return {"probabilities": predictor.task.keras_probabilities(model(ids, training=False))}
 
 
 def _write_tokeniser(predictor: Predictor, folder: Path) -> None:
@@ -93,11 +96,7 @@ def _write_tokeniser(predictor: Predictor, folder: Path) -> None:
         ("labels", predictor.labels),
     ):
         (folder / f"{name}.json").write_text(json.dumps(value) + "\n", encoding="utf-8")
-    shutil.copyfile(tokens.__file__, folder / "tokens.py")
-    if predictor.settings.model == "transformer":
-        source = Path(tokens.__file__).with_name("pieces.py").read_text(encoding="utf-8")
-        standalone = source.replace(f"from {tokens.__name__} import", "from tokens import")
-        (folder / "pieces.py").write_text(standalone, encoding="utf-8")
+    write_standalone(predictor.encoder, folder)
 
 
 def _probes(predictor: Predictor) -> list[str]:

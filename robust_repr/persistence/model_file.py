@@ -1,55 +1,44 @@
 """The model file: an ordinary `.keras` archive with one more member, `robust_repr.json`.
 
-Reading takes only that member and the weights. It never follows Keras's `config.json`, so a file
-cannot name code to run.
+That manifest describes the task, the encoder and the network. Its settings only record how the
+model was trained. Reading takes the manifest and the weights, and never follows Keras's
+`config.json`, so a file cannot name code to run.
 """
 
-import io
+import dataclasses
 import json
 import os
 import zipfile
 from collections.abc import Callable
-from typing import Any
 
-import h5py
-import numpy as np
-
+from robust_repr import architectures
 from robust_repr._core.output import PathLike, atomic_path
 from robust_repr._core.settings import Settings
 from robust_repr._core.version import __version__
 from robust_repr.errors import InputError
-from robust_repr.inference.folded import FoldedCNN
-from robust_repr.inference.network import Network
 from robust_repr.inference.predictor import Predictor
-from robust_repr.text.tokens import Encoder
+from robust_repr.inference.weights_file import WeightsFile
+from robust_repr.persistence.upgrades import UPGRADES, Manifest
+from robust_repr.tasks import TASKS
+from robust_repr.text.encoders import ENCODERS, describe_encoder, encoder_from_description
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "robust_repr.json"
 WEIGHTS = "model.weights.h5"
 
-# Where Keras stores the weights of `build_cnn`, in their order.
-_CNN_WEIGHTS = (
-    "layers/sentence_convolution/vars/0",
-    "layers/sentence_convolution/vars/1",
-    "layers/sentence_convolution/embedding/vars/0",
-    "layers/dense/vars/0",
-    "layers/dense/vars/1",
-)
-_WORD_SCORES = "layers/word_evidence/vars/0"
 
-
-def write(predictor: Predictor, path: PathLike) -> None:
+def save_predictor(predictor: Predictor, path: PathLike) -> None:
     if not os.fspath(path).endswith(".keras"):
         raise InputError(f"Cannot save to {path}: a model's file name must end in .keras.")
     manifest = {
         "format_version": FORMAT_VERSION,
         "written_by": __version__,
+        "task": predictor.task.name,
         "labels": predictor.labels,
+        "encoder": describe_encoder(predictor.encoder),
+        "network": {"architecture": predictor.architecture, "blueprint": predictor.blueprint},
         "settings": predictor.settings.to_dict(),
-        "encoder": predictor.encoder.to_config(),
     }
-    if hasattr(predictor.network, "blueprint"):
-        manifest["network"] = predictor.network.blueprint
     model = predictor.keras_model()
     with atomic_path(path) as scratch:
         model.save(scratch)
@@ -57,8 +46,13 @@ def write(predictor: Predictor, path: PathLike) -> None:
             archive.writestr(MANIFEST, json.dumps(manifest))
 
 
-def read(path: PathLike, start_tensorflow: Callable[[], None] = lambda: None) -> Predictor:
-    """`start_tensorflow` is called first if the model is one that needs TensorFlow."""
+def load_predictor(
+    path: PathLike, start_tensorflow: Callable[[], None] = lambda: None
+) -> Predictor:
+    """The model in a file or a run's folder.
+
+    `start_tensorflow` is called first if the model is one that needs TensorFlow.
+    """
     if os.path.isdir(path) and os.path.isfile(os.path.join(path, "model.keras")):
         path = os.path.join(path, "model.keras")
     if not os.path.isfile(path):
@@ -66,15 +60,8 @@ def read(path: PathLike, start_tensorflow: Callable[[], None] = lambda: None) ->
     try:
         with zipfile.ZipFile(path) as archive:
             manifest = _manifest(archive, path)
-            weights = archive.read(WEIGHTS)
-        settings = Settings(**manifest["settings"])
-        encoder = _encoder(manifest["encoder"], settings)
-        if settings.model == "cnn":
-            network = _network(manifest, settings, weights)
-        else:
-            start_tensorflow()
-            network = _keras_network(manifest, encoder, weights)
-        return Predictor(encoder, network, list(manifest["labels"]), settings)
+            weights = WeightsFile(archive.read(WEIGHTS))
+        return _predictor(manifest, weights, start_tensorflow)
     except (InputError, MemoryError, PermissionError):
         raise
     except Exception as error:  # zipfile, zlib, json and h5py each have errors of their own.
@@ -83,7 +70,8 @@ def read(path: PathLike, start_tensorflow: Callable[[], None] = lambda: None) ->
         ) from error
 
 
-def _manifest(archive: zipfile.ZipFile, path: PathLike) -> dict[str, Any]:
+def _manifest(archive: zipfile.ZipFile, path: PathLike) -> Manifest:
+    """The archive's manifest in today's format, naming only parts that we have."""
     if MANIFEST not in archive.namelist():
         raise InputError(
             f"{path} has no vocabulary or labels, so it cannot read text. "
@@ -95,53 +83,42 @@ def _manifest(archive: zipfile.ZipFile, path: PathLike) -> dict[str, Any]:
             f"{path} has model format {manifest['format_version']}, and this robust_repr reads "
             f"formats up to {FORMAT_VERSION}. Upgrade robust_repr to open it."
         )
+    while manifest["format_version"] < FORMAT_VERSION:
+        manifest = UPGRADES[manifest["format_version"]](manifest)
+    for part, name, known in (
+        ("task", manifest["task"], TASKS),
+        ("encoder", manifest["encoder"]["kind"], ENCODERS),
+        ("architecture", manifest["network"]["architecture"], architectures.ARCHITECTURES),
+    ):
+        if name not in known:
+            raise InputError(
+                f"{path} has the {part} {name!r}, which this robust_repr lacks. "
+                "Upgrade robust_repr to open it."
+            )
     return manifest
 
 
-def _network(manifest: dict[str, Any], settings: Settings, weights: bytes) -> Network:
-    with h5py.File(io.BytesIO(weights)) as file:
-        arrays = [_array(file, name) for name in _CNN_WEIGHTS]
-        scores = _array(file, _WORD_SCORES) if settings.naive_bayes else None
-    if (len(arrays[2]), len(arrays[4])) != (
-        len(manifest["encoder"]["words"]),
-        len(manifest["labels"]),
-    ):
+def _predictor(
+    manifest: Manifest, weights: WeightsFile, start_tensorflow: Callable[[], None]
+) -> Predictor:
+    task = TASKS[manifest["task"]](manifest["labels"])
+    encoder = encoder_from_description(manifest["encoder"])
+    architecture = architectures.find(manifest["network"]["architecture"])
+    blueprint = manifest["network"]["blueprint"]
+    sizes = len(encoder.words), len(task.labels)
+    if sizes != (blueprint["vocabulary_size"], blueprint["num_classes"]):
         raise ValueError("its weights do not fit its vocabulary and labels")
-    return FoldedCNN(arrays, settings.widths, scores)
+    if architecture.predicts_with_tensorflow:
+        start_tensorflow()
+    network = architecture.stored_network(blueprint, weights)
+    return Predictor(encoder, network, task, architecture.name, blueprint, _settings(manifest))
 
 
-def _encoder(config: dict[str, Any], settings: Settings) -> Encoder:
-    if settings.model != "transformer":
-        return Encoder.from_config(config)
-    from robust_repr.text.pieces import PieceEncoder
-
-    return PieceEncoder.from_config(config)
-
-
-def _keras_network(manifest: dict[str, Any], encoder: Encoder, weights: bytes) -> Network:
-    from robust_repr.inference.keras_network import KerasNetwork
-
-    blueprint = manifest["network"]
-    sizes = blueprint["vocabulary_size"], blueprint["num_classes"]
-    if sizes != (len(encoder.words), len(manifest["labels"])):
-        raise ValueError("its weights do not fit its vocabulary and labels")
-    with h5py.File(io.BytesIO(weights)) as file:
-        names: list[str] = []
-        file.visit_links(names.append)
-        for name in names:  # Keras reads the file itself, so first see that it holds only arrays.
-            hard = isinstance(file.get(name, getlink=True), h5py.HardLink)
-            if not (hard and isinstance(file[name], h5py.Group)):
-                _array(file, name)
-    return KerasNetwork.build(blueprint, weights)
-
-
-def _array(file: h5py.File, name: str) -> np.ndarray:
-    """A stored array. HDF5 can point to other files, which a model has no reason to do."""
-    node = file
-    for part in name.split("/"):
-        if not isinstance(node.get(part, getlink=True), h5py.HardLink):
-            raise ValueError(f"{name} is missing")
-        node = node[part]
-    if node.external or node.is_virtual or node.dtype.kind != "f":
-        raise ValueError(f"{name} is not a plain array")
-    return node[()]
+def _settings(manifest: Manifest) -> Settings:
+    """The recorded settings that this version has. Predictions depend on none of them."""
+    recorded = manifest["settings"]
+    names = [spec.name for spec in dataclasses.fields(Settings) if spec.name in recorded]
+    try:
+        return Settings(**{name: recorded[name] for name in names})
+    except InputError as error:  # So that the message names the file.
+        raise ValueError(str(error).rstrip(".")) from error

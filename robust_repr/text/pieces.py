@@ -1,24 +1,29 @@
 """Text to the word-piece ids of a pretrained encoder, through its own tokeniser."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-import tokenizers
 
-from robust_repr.text.tokens import MASK, MASK_ID, Encoder
+from robust_repr.text.tokens import MASK, MASK_ID, BaseEncoder
 
 VERSION = 1
 
 
-class PieceEncoder(Encoder):
-    """An `Encoder` whose words are pieces. Each text starts and ends with the tokeniser's markers.
+class PieceEncoder(BaseEncoder):
+    """An encoder whose words are pieces. Each text starts and ends with the tokeniser's markers.
 
     Pieces are renumbered so that, as everywhere here, 0 pads and 1 masks; `order[i]` is the
     tokeniser's number for id `i`. The word that masking noise writes becomes the mask piece.
     """
 
+    kind = "pieces"
+    source_files = ("tokens.py", "pieces.py")
+    marks_ends = True
+
     def __init__(self, tokenizer: str, pad: str, mask: str, max_tokens: int) -> None:
+        import tokenizers  # Here, so that loading a model of words does not wait for it.
+
         self._config = {"tokenizer": tokenizer, "pad": pad, "mask": mask, "max_tokens": max_tokens}
         self._tokenizer = tokenizers.Tokenizer.from_str(tokenizer)
         self._tokenizer.no_padding()
@@ -50,7 +55,7 @@ class PieceEncoder(Encoder):
         return {"version": VERSION, **self._config}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "PieceEncoder":
+    def from_config(cls, config: dict[str, Any]) -> Self:
         if config["version"] > VERSION:
             raise ValueError(f"its tokeniser has version {config['version']}, newer than {VERSION}")
         return cls(config["tokenizer"], config["pad"], config["mask"], config["max_tokens"])

@@ -8,6 +8,7 @@ It needs only NumPy and regex:
 Saved models depend on these rules. A change to them needs a new `VERSION` that keeps the old.
 """
 
+import abc
 import functools
 import json
 import math
@@ -16,7 +17,7 @@ import struct
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import regex
@@ -192,13 +193,60 @@ class Speller:
         return best.get(len(word), (math.inf, ()))
 
 
-class Encoder:
-    """Turns texts into ids. `words[i]` has id `i`, and the list starts with `RESERVED`.
+class BaseEncoder(abc.ABC):
+    """Turns texts into ids. `words[i]` has id `i`; 0 pads and 1 masks."""
+
+    kind: ClassVar[str]  # Its name in a model file.
+    source_files: ClassVar[tuple[str, ...]]  # What an export copies from this folder.
+    marks_ends: ClassVar[bool] = False  # Whether each text starts and ends with a marker.
+
+    def __init__(self, words: Sequence[str], max_tokens: int, trained: int = 0) -> None:
+        if not (isinstance(max_tokens, int) and max_tokens > 0):
+            raise ValueError(f"max_tokens is {max_tokens!r}, not a positive whole number")
+        if not (isinstance(trained, int) and 0 <= trained <= len(words)):
+            raise ValueError(f"trained is {trained!r}, not a count of its words")
+        self.words, self.max_tokens, self.trained = list(words), max_tokens, trained
+        if set(map(type, self.words)) - {str}:
+            raise ValueError("some of its words are not strings")
+
+    @abc.abstractmethod
+    def encode(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray, list[int]]:
+        """All ids end to end; the offsets that part them; the positions of texts that were cut."""
+
+    @abc.abstractmethod
+    def to_config(self) -> dict[str, Any]:
+        """Plain data for `from_config`, with a `version`."""
+
+    @classmethod
+    @abc.abstractmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        """The encoder that gave this `to_config`, in this version or an earlier one."""
+
+    def padded(self, texts: Iterable[str]) -> np.ndarray:
+        """An int32 matrix with one row for each text, padded with zeros on the right."""
+        ids, offsets, _ = self.encode(texts)
+        return pad(ids, offsets)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """The encoder in an export's `vocabulary.json`."""
+        with open(path, encoding="utf-8") as file:
+            return cls.from_config(json.load(file))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_config, (self.to_config(),)
+
+
+class Encoder(BaseEncoder):
+    """An encoder of whole words, whose list starts with `RESERVED`.
 
     `fold_unicode` sees through look-alike and invisible characters. `recover_words` mends
     misspelt, joined and split words, guided by `rarity`, each word's −ln frequency in tenths. The
     first `trained` words are those of the training text.
     """
+
+    kind = "words"
+    source_files = ("tokens.py",)
 
     def __init__(
         self,
@@ -209,9 +257,9 @@ class Encoder:
         rarity: Sequence[int] = (),
         trained: int = 0,
     ) -> None:
-        self.words = list(words)
-        self.max_tokens, self.fold_unicode = max_tokens, fold_unicode
-        self.recover_words, self.rarity, self.trained = recover_words, list(rarity), trained
+        super().__init__(words, max_tokens, trained)
+        self.fold_unicode, self.recover_words = fold_unicode, recover_words
+        self.rarity = list(rarity)
         self._ids = {word: i for i, word in enumerate(self.words)}
         costs = {word: tenths / 10 for word, tenths in zip(self.words, self.rarity, strict=False)}
         costs.pop(MASK, None)
@@ -220,7 +268,6 @@ class Encoder:
         self._packed_ids_of = _Memo(self._pack_chunk)
 
     def encode(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray, list[int]]:
-        """All ids end to end; the offsets that part them; the positions of texts that were cut."""
         look_up, limit = self._packed_ids_of.__getitem__, 4 * self.max_tokens
         if self.recover_words:
             packed = [self._pack_mended(text.split()) for text in texts]
@@ -234,11 +281,6 @@ class Encoder:
         offsets = np.zeros(len(packed) + 1, np.int64)
         np.cumsum(sizes // 4, out=offsets[1:])
         return np.frombuffer(bytearray().join(packed), np.int32), offsets, cut
-
-    def padded(self, texts: Iterable[str]) -> np.ndarray:
-        """An int32 matrix with one row for each text, padded with zeros on the right."""
-        ids, offsets, _ = self.encode(texts)
-        return pad(ids, offsets)
 
     def _pack_chunk(self, chunk: str) -> bytes:
         fold = self.fold_unicode and not chunk.isascii()
@@ -290,18 +332,10 @@ class Encoder:
         return {"version": VERSION, **{name: getattr(self, name) for name in names}}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "Encoder":
+    def from_config(cls, config: dict[str, Any]) -> Self:
         if config["version"] > VERSION:
             raise ValueError(f"its tokeniser has version {config['version']}, newer than {VERSION}")
         return cls(**{name: value for name, value in config.items() if name != "version"})
-
-    @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Encoder":
-        with open(path, encoding="utf-8") as file:
-            return cls.from_config(json.load(file))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_config, (self.to_config(),)
 
 
 def pad(ids: np.ndarray, offsets: np.ndarray) -> np.ndarray:

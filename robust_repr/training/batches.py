@@ -15,20 +15,22 @@ from robust_repr.text.tokens import MASK_ID
 
 @dataclass(frozen=True)
 class Encoded:
-    """Texts as ids that lie end to end, and their class numbers (-1 for an unknown class)."""
+    """Texts as ids that lie end to end, their task's targets, and how much each counts."""
 
     ids: np.ndarray
     offsets: np.ndarray
-    classes: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray | None = None
 
     def __len__(self) -> int:
-        return len(self.classes)
+        return len(self.targets)
 
     def take(self, chosen: np.ndarray) -> "Encoded":
         lengths = self.offsets[chosen + 1] - self.offsets[chosen]
         offsets = np.concatenate([[0], np.cumsum(lengths)])
         positions = np.repeat(self.offsets[chosen] - offsets[:-1], lengths) + np.arange(offsets[-1])
-        return Encoded(self.ids[positions], offsets, self.classes[chosen])
+        weights = None if self.weights is None else self.weights[chosen]
+        return Encoded(self.ids[positions], offsets, self.targets[chosen], weights)
 
     def renumbered(self, new_ids: np.ndarray) -> "Encoded":
         return dataclasses.replace(self, ids=new_ids[self.ids])
@@ -38,23 +40,30 @@ def steps_per_epoch(data: Encoded, settings: Settings) -> int:
     return math.ceil(len(data) / settings.batch_size)
 
 
-def training_batches(data: Encoded, settings: Settings) -> tf.data.Dataset:
-    """(ids, classes, weights), shuffled anew each epoch by the seed alone."""
-    counts = np.bincount(data.classes)
-    weights = np.ones(len(counts), np.float32)
-    if settings.class_weight == "balanced":
-        weights[:] = len(data) / (np.count_nonzero(counts) * np.maximum(counts, 1))
+def training_batches(
+    data: Encoded, settings: Settings, *, bucketed: bool = False, spare_ends: bool = False
+) -> tf.data.Dataset:
+    """(ids, targets, weights), shuffled anew each epoch by the seed alone.
 
+    If `bucketed`, a batch holds texts of about one length. With `spare_ends`, masking leaves each
+    text's first and last ids alone.
+    """
     generators = {0: np.random.default_rng([settings.seed, 1])}  # As each epoch finds it.
 
     def arrays(number: np.ndarray) -> tuple[np.ndarray, ...]:
         random = copy.deepcopy(generators[int(number)])
-        epoch = _shuffled(data, settings, random)
+        order = random.permutation(len(data))
+        if bucketed:
+            order = _bucketed(order, np.diff(data.offsets), settings.batch_size, random)
+        epoch = data.take(order)
+        if settings.train_mask:
+            _mask(epoch, settings.train_mask, spare_ends, random)
         generators[int(number) + 1] = random
-        return epoch.ids, epoch.offsets, epoch.classes, weights[epoch.classes]
+        weights = np.ones(len(epoch)) if epoch.weights is None else epoch.weights
+        return epoch.ids, epoch.offsets, epoch.targets, weights.astype(np.float32)
 
     # Python runs once an epoch, not once a step, since the step's own loops need it too.
-    def batches(ids: Any, offsets: Any, classes: Any, weights: Any) -> tf.data.Dataset:
+    def batches(ids: Any, offsets: Any, targets: Any, weights: Any) -> tf.data.Dataset:
         def batch(start: tf.Tensor) -> tuple[tf.Tensor, ...]:
             stop = start + settings.batch_size
             bounds = offsets[start : stop + 1]
@@ -62,36 +71,32 @@ def training_batches(data: Encoded, settings: Settings) -> tf.data.Dataset:
             texts = tf.RaggedTensor.from_row_splits(tokens, bounds - bounds[0], validate=False)
             columns = tf.reduce_max(texts.row_lengths())
             padded = texts.to_tensor(shape=tf.stack([texts.nrows(), tf.maximum(columns, 1)]))
-            return tf.ensure_shape(padded, (None, None)), classes[start:stop], weights[start:stop]
+            return tf.ensure_shape(padded, (None, None)), targets[start:stop], weights[start:stop]
 
         return tf.data.Dataset.range(0, len(data), settings.batch_size).map(batch)
 
     def epoch(number: tf.Tensor) -> tf.data.Dataset:
-        parts = tf.numpy_function(arrays, [number], (tf.int32, tf.int64, tf.int32, tf.float32))
-        return batches(*(tf.ensure_shape(part, (None,)) for part in parts))
+        types = (tf.int32, tf.int64, tf.as_dtype(data.targets.dtype), tf.float32)
+        shapes = ((None,), (None,), (None, *data.targets.shape[1:]), (None,))
+        parts = tf.numpy_function(arrays, [number], types)
+        return batches(*map(tf.ensure_shape, parts, shapes))
 
     # Not `from_generator`, which retunes malloc for the whole process and slows every step.
     return without_autotuning(tf.data.Dataset.counter().flat_map(epoch))
 
 
 def without_autotuning(dataset: tf.data.Dataset) -> tf.data.Dataset:
-    """The tuner sleeps for doubling spells, and a pass over the data ends only when it wakes."""
+    """tf.data's autotuner sleeps for longer and longer, and an epoch ends only when it wakes."""
     options = tf.data.Options()
     options.autotune.enabled = False
     return dataset.with_options(options)
 
 
-def _shuffled(data: Encoded, settings: Settings, random: np.random.Generator) -> Encoded:
-    order = random.permutation(len(data))
-    if settings.model != "cnn":  # The CNN spends nothing on padding.
-        order = _bucketed(order, np.diff(data.offsets), settings.batch_size, random)
-    epoch = data.take(order)
-    if settings.train_mask:
-        masked = random.random(len(epoch.ids)) < settings.train_mask
-        if settings.model == "transformer":  # Spare the markers at each text's ends.
-            masked[epoch.offsets[:-1]] = masked[epoch.offsets[1:] - 1] = False
-        epoch.ids[masked] = MASK_ID
-    return epoch
+def _mask(data: Encoded, share: float, spare_ends: bool, random: np.random.Generator) -> None:
+    masked = random.random(len(data.ids)) < share
+    if spare_ends:
+        masked[data.offsets[:-1]] = masked[data.offsets[1:] - 1] = False
+    data.ids[masked] = MASK_ID
 
 
 def _bucketed(

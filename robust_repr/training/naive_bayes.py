@@ -9,7 +9,7 @@ MOST_SCORES = 500_000  # With many classes only the commonest words count, to ke
 
 
 def word_scores(data: Encoded, words: int, num_classes: int) -> np.ndarray:
-    """ln P(word | class) with add-one smoothing, less its mean over the classes.
+    """ln P(word | class) with add-one smoothing, minus its mean over the classes.
 
     A word counts once in a text. Ids are in order of frequency, and `words` of them were seen.
     """
@@ -18,7 +18,9 @@ def word_scores(data: Encoded, words: int, num_classes: int) -> np.ndarray:
     kept = (data.ids >= len(RESERVED)) & (data.ids < words)
     texts, ids = np.divmod(np.unique(texts[kept] * words + data.ids[kept]), words)
     counts = np.ones((words, num_classes))
-    np.add.at(counts, (ids, data.classes[texts]), 1)
+    np.add.at(
+        counts, (ids, data.targets[texts]), 1 if data.weights is None else data.weights[texts]
+    )
     scores = np.log(counts / counts.sum(axis=0))
     scores -= scores.mean(axis=1, keepdims=True)
     scores[: len(RESERVED)] = 0

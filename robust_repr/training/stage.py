@@ -1,24 +1,28 @@
 """One pass of training: a vocabulary, a fresh model, and `fit` on a `RobustRegularizer`."""
 
+import dataclasses
 import functools
 from dataclasses import dataclass
-from typing import Any
 
 import keras
 import numpy as np
+import tensorflow as tf
 
+from robust_repr import architectures
 from robust_repr._core.settings import Settings
+from robust_repr.architectures.architecture import Blueprint
 from robust_repr.data.examples import Examples
-from robust_repr.inference.network import Network
+from robust_repr.inference.network import Weights
 from robust_repr.inference.predictor import warn_of_cut
-from robust_repr.models import architectures
 from robust_repr.regularization import penalties
 from robust_repr.regularization.lazy_adam import LazyAdam
 from robust_repr.regularization.regularizer import RobustRegularizer
-from robust_repr.text.tokens import RESERVED, Encoder
+from robust_repr.tasks import Task
+from robust_repr.text.tokens import RESERVED, BaseEncoder
+from robust_repr.training.averaging import AverageWeights
 from robust_repr.training.batches import Encoded, steps_per_epoch, training_batches
 from robust_repr.training.devices import device_scope
-from robust_repr.training.monitor import KeepBest, Progress
+from robust_repr.training.monitor import KeepBest, Progress, ScoreEpochs
 from robust_repr.training.naive_bayes import word_scores
 from robust_repr.training.vocabulary import build_vocabulary
 from robust_repr.vectors import Vectors
@@ -26,83 +30,98 @@ from robust_repr.vectors import Vectors
 
 @dataclass(frozen=True)
 class Stage:
-    """The best epoch's weights, with the head's two last. `table` is the one of word vectors."""
+    """The best epoch's weights, with what it takes to make a network of them and to score it."""
 
-    encoder: Encoder
-    weights: list[np.ndarray]
-    table: np.ndarray
-    scores: np.ndarray | None
+    encoder: BaseEncoder
+    blueprint: Blueprint
+    weights: Weights
     validation: Encoded
     history: list[dict[str, float]]
     best_epoch: int
-
-    def network(self, settings: Settings, temperature: float = 1.0) -> Network:
-        *body, head, head_bias = self.weights
-        weights = [*body, head / temperature, head_bias / temperature]
-        scores = None if self.scores is None else self.scores / temperature
-        return architectures.finished_network(weights, settings, scores)
 
 
 def train_stage(
     train: Examples,
     validation: Examples,
     watched: Examples | None,
-    labels: list[Any],
+    task: Task,
     settings: Settings,
     vectors: Vectors | None,
     progress: bool,
 ) -> Stage:
+    architecture, num_classes = architectures.find(settings.model), len(task.labels)
     vocabulary = build_vocabulary(train.texts, settings, vectors)
     encoder = vocabulary.encoder
-    parts = [train, validation] if watched is None else [train, validation, watched]
-    encoded = [_encode(part, encoder, labels) for part in parts]
+    parts = {"train": train, "validation": validation}
+    if watched is not None:
+        parts["watched"] = watched
+    encoded = {name: _encode(part, encoder, task) for name, part in parts.items()}
 
     # Most of the vocabulary never occurs here. Leaving those rows out of the model while it
     # trains changes no result, and saves their copies and their optimiser state.
     present = np.zeros(len(vocabulary.table), bool)
-    for ids in (np.arange(len(RESERVED)), *(part.ids for part in encoded)):
-        present[ids] = True
-    compact = [part.renumbered(np.cumsum(present, dtype=np.int32) - 1) for part in encoded]
+    present[: len(RESERVED)] = True
+    for part in encoded.values():
+        present[part.ids] = True
+    compact_ids = np.cumsum(present, dtype=np.int32) - 1
+    compact = {name: part.renumbered(compact_ids) for name, part in encoded.items()}
     start = vocabulary.table[present]
     table = vocabulary.table.astype(np.float16)  # Halves the file; done now so saving is exact.
     del vocabulary
+    if settings.class_weight == "balanced":
+        compact.update({name: _balanced(compact[name], task) for name in ("train", "validation")})
 
     with device_scope(settings.devices):
-        model = architectures.build_model(settings, start, len(labels))
-    best = KeepBest(
-        lambda model: architectures.live_network(model, settings),
-        compact[1],
-        None if watched is None else compact[2],
+        model = architecture.starting_model(settings, start, num_classes)
+    network = architecture.live_network(model, architecture.blueprint(settings, start, num_classes))
+    scoring = ScoreEpochs(network, task, compact["validation"], compact.get("watched"))
+    best = KeepBest(settings.patience)
+    callbacks = [scoring, best]
+    if settings.average_weights:
+        callbacks.insert(0, AverageWeights())
+    if progress:
+        callbacks.append(Progress())
+    batches = training_batches(
+        compact["train"],
         settings,
+        bucketed=architecture.computes_on_padding,
+        spare_ends=encoder.marks_ends,
     )
-    _train(model, compact[0], settings, [best, Progress()] if progress else [best])
+    _train(model, task, batches, steps_per_epoch(compact["train"], settings), settings, callbacks)
 
-    weights, position = best.best_weights, architectures.table_position(model)
-    table[present], weights[position] = weights[position], table
-    scores = None
+    table[present] = best.weights["table"]
+    weights = {**best.weights, "table": table}
     if settings.naive_bayes:
-        scores = settings.naive_bayes * word_scores(encoded[0], encoder.trained, len(labels))
-    return Stage(encoder, weights, table, scores, encoded[1], best.history, best.best_epoch)
+        scores = word_scores(encoded["train"], encoder.trained, num_classes)
+        weights["word_scores"] = settings.naive_bayes * scores
+    blueprint = architecture.blueprint(settings, table, num_classes)
+    return Stage(encoder, blueprint, weights, encoded["validation"], scoring.history, best.epoch)
 
 
 def _train(
-    model: keras.Model, data: Encoded, settings: Settings, callbacks: list[keras.callbacks.Callback]
+    model: keras.Model,
+    task: Task,
+    batches: tf.data.Dataset,
+    steps: int,
+    settings: Settings,
+    callbacks: list[keras.callbacks.Callback],
 ) -> None:
-    steps, penalty = steps_per_epoch(data, settings), settings.penalty
+    penalty = settings.penalty
     if penalty == "adversarial":
         penalty = functools.partial(penalties.adversarial, epsilon=settings.epsilon)
+    learning_rate = architectures.find(settings.model).learning_rate(settings, steps)
     with device_scope(settings.devices):
         trainer = RobustRegularizer(
             model, layer=settings.penalty_layer, lambda_=settings.lambda_, penalty=penalty
         )
         trainer.compile(
-            optimizer=LazyAdam(architectures.learning_rate(settings, steps)),
-            loss=keras.losses.SparseCategoricalCrossentropy(from_logits=True),
-            metrics=[keras.metrics.SparseCategoricalAccuracy(name="accuracy")],
+            optimizer=LazyAdam(learning_rate),
+            loss=task.keras_loss(),
+            metrics=[task.keras_metric()],
             jit_compile=False,  # XLA would compile again for each length of batch.
         )
     trainer.fit(
-        training_batches(data, settings),
+        batches,
         steps_per_epoch=steps,
         epochs=settings.epochs,
         callbacks=callbacks,
@@ -111,10 +130,17 @@ def _train(
     )
 
 
-def _encode(examples: Examples, encoder: Encoder, labels: list[Any]) -> Encoded:
+def _encode(examples: Examples, encoder: BaseEncoder, task: Task) -> Encoded:
     ids, offsets, cut = encoder.encode(examples.texts)
     for position in cut:
         warn_of_cut(examples.rows[position], encoder)
-    number = {label: i for i, label in enumerate(labels)}
-    classes = np.array([number.get(label, -1) for label in examples.labels], np.int32)
-    return Encoded(ids, offsets, classes)
+    weights = None if examples.weights is None else np.array(examples.weights)
+    return Encoded(ids, offsets, task.targets(examples.labels), weights)
+
+
+def _balanced(data: Encoded, task: Task) -> Encoded:
+    """As in scikit-learn, a class's weight multiplies an example's own."""
+    weights = task.balancing_weights(data.targets)
+    if data.weights is not None:
+        weights = weights * data.weights
+    return dataclasses.replace(data, weights=weights)

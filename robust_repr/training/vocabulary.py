@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from robust_repr import architectures
 from robust_repr._core import messages
 from robust_repr._core.settings import Settings
-from robust_repr.text.tokens import MASK, RESERVED, Encoder, tokenize
+from robust_repr.text.tokens import MASK, RESERVED, BaseEncoder, Encoder, tokenize
 from robust_repr.vectors import Vectors, load_vectors
 
 LOW_COVERAGE = 0.7
@@ -16,7 +17,7 @@ LOW_COVERAGE = 0.7
 
 @dataclass(frozen=True)
 class Vocabulary:
-    encoder: Encoder
+    encoder: BaseEncoder
     table: np.ndarray
 
 
@@ -28,7 +29,7 @@ def count_words(texts: Iterable[str]) -> Counter[str]:
 
 def vectors_for_texts(texts: Iterable[str], settings: Settings) -> Vectors | None:
     """The vectors that training on `texts`, or on any part of them, can need."""
-    if settings.vectors == "none" or settings.model == "transformer":
+    if settings.vectors == "none" or architectures.find(settings.model).has_own_vocabulary:
         return None
     return load_vectors(settings.vectors, count_words(texts), settings.extra_words)
 
@@ -42,11 +43,9 @@ def coverage(counts: Counter[str], vectors: Vectors) -> tuple[float, float]:
 
 def build_vocabulary(texts: list[str], settings: Settings, vectors: Vectors | None) -> Vocabulary:
     """The training words, commonest first, then the vectors' commonest other words."""
-    if settings.model == "transformer":
-        from robust_repr.models.pretrained import load_pretrained
-
-        pretrained = load_pretrained(settings.pretrained)
-        return Vocabulary(pretrained.encoder, pretrained.table)
+    architecture = architectures.find(settings.model)
+    if architecture.has_own_vocabulary:
+        return Vocabulary(*architecture.vocabulary(settings))
     counts = count_words(texts)
     words = [*RESERVED, *(word for word, _ in counts.most_common())]
     trained = len(words)

@@ -116,9 +116,9 @@ class _TrainedModel(WordTable):
     """A saved classifier's vectors, as training left them."""
 
     def __init__(self, path: Path) -> None:
-        from robust_repr.inference.predictor import Predictor
+        from robust_repr.persistence.model_file import load_predictor
 
-        predictor = Predictor.load(path)
+        predictor = load_predictor(path)
         self._matrix = predictor.word_vectors()
         self._words = predictor.encoder.words
 

@@ -16,12 +16,12 @@ from safetensors.numpy import save_file
 
 from robust_repr import audit
 from robust_repr._core.settings import Settings
+from robust_repr.architectures.transformer import Transformer
 from robust_repr.data.examples import Examples
 from robust_repr.errors import InputError, InputWarning
-from robust_repr.inference.predictor import Predictor
-from robust_repr.models.architectures import build_model
 from robust_repr.models.pretrained import load_pretrained
 from robust_repr.persistence.export import export
+from robust_repr.persistence.model_file import load_predictor, save_predictor
 from robust_repr.recipes import resolve_settings
 from robust_repr.text.pieces import PieceEncoder
 from robust_repr.text.tokens import MASK, MASK_ID
@@ -114,7 +114,7 @@ def test_shifting_each_tokens_vector_equals_shifting_the_table(predictor):
 
 def test_it_survives_saving_and_pickling(predictor, tmp_path):
     path, ids = tmp_path / "model.keras", predictor.encoder.padded(TEXTS)
-    predictor.save(path)
+    save_predictor(predictor, path)
     expected = predictor.keras_model()(ids)
     np.testing.assert_array_equal(keras.saving.load_model(path)(ids), expected)
 
@@ -122,7 +122,7 @@ def test_it_survives_saving_and_pickling(predictor, tmp_path):
     with zipfile.ZipFile(path) as whole, zipfile.ZipFile(tmp_path / "bare.keras", "w") as bare:
         for name in set(whole.namelist()) - {"config.json"}:
             bare.writestr(name, whole.read(name))
-    for copy in (Predictor.load(tmp_path / "bare.keras"), pickle.loads(pickle.dumps(predictor))):
+    for copy in (load_predictor(tmp_path / "bare.keras"), pickle.loads(pickle.dumps(predictor))):
         np.testing.assert_array_equal(copy.encoder.padded(TEXTS), ids)
         np.testing.assert_array_equal(copy.keras_model()(ids), expected)
 
@@ -131,7 +131,7 @@ def test_it_survives_saving_and_pickling(predictor, tmp_path):
 def test_files_of_the_first_format_still_predict(model):
     if model == "transformer":
         pytest.importorskip("keras_hub")
-    loaded = Predictor.load(Path(__file__).parents[1] / "fixtures" / f"{model}_v1.keras")
+    loaded = load_predictor(Path(__file__).parents[1] / "fixtures" / f"{model}_v1.keras")
     assert loaded.predict(TEXTS) == LABELS
 
 
@@ -163,7 +163,7 @@ def test_training_starts_from_the_pretrained_function_and_a_seed_of_its_own(tmp_
         load_pretrained(str(tmp_path)),
         resolve_settings(model="transformer", pretrained=tmp_path),
     )
-    model, twin = (build_model(settings, pretrained.table, 2) for _ in range(2))
+    model, twin = (Transformer().starting_model(settings, pretrained.table, 2) for _ in range(2))
     ids = pretrained.encoder.padded([f"bad {MASK}", "a longer text pads the first"])
     np.testing.assert_allclose(model.get_layer("h")(ids)[0], np.mean(states[0], axis=0), atol=1e-5)
     np.testing.assert_array_equal(model(ids, training=True), twin(ids, training=True))
@@ -186,8 +186,9 @@ def test_batches_are_bucketed_by_length_and_spare_the_end_markers():
     lengths = np.random.default_rng(0).integers(3, 40, 203)
     offsets = np.concatenate([[0], np.cumsum(lengths)])
     data = Encoded(np.full(offsets[-1], 2, np.int32), offsets, np.arange(203, dtype=np.int32))
-    settings = Settings(model="transformer", batch_size=10, train_mask=0.5)
-    batches = list(training_batches(data, settings).take(21).as_numpy_iterator())
+    settings = Settings(batch_size=10, train_mask=0.5)
+    stream = training_batches(data, settings, bucketed=True, spare_ends=True)
+    batches = list(stream.take(21).as_numpy_iterator())
     assert sorted(np.concatenate([batch[1] for batch in batches])) == list(range(203))
     assert sum(batch[0].size for batch in batches) < 1.1 * lengths.sum()
     for ids, examples, _ in batches:
@@ -215,7 +216,7 @@ def test_an_unusable_encoder_is_explained(tmp_path, monkeypatch):
 @pytest.mark.slow
 def test_a_text_longer_than_the_encoder_reads_is_cut_with_a_warning():
     pytest.importorskip("keras_hub")
-    loaded = Predictor.load(Path(__file__).parents[1] / "fixtures" / "transformer_v1.keras")
+    loaded = load_predictor(Path(__file__).parents[1] / "fixtures" / "transformer_v1.keras")
     with pytest.warns(InputWarning, match="Row 2 is longer than 16 tokens"):
         loaded.predict(["good", "good " * 99])
 
@@ -233,6 +234,6 @@ def test_the_devices_flag_trains_the_same_model(tmp_path, cli):
     command = [sys.executable, "-m", "robust_repr", *flags, f"--output_dir={tmp_path / 'three'}"]
     run = subprocess.run([*command, "--devices=3"], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
-    one, three = (Predictor.load(tmp_path / name) for name in ("one", "three"))
+    one, three = (load_predictor(tmp_path / name) for name in ("one", "three"))
     assert three.settings.devices == 3
     np.testing.assert_allclose(one.predict_proba(TEXTS), three.predict_proba(TEXTS), atol=1e-4)

@@ -12,7 +12,7 @@ from sklearn.metrics import f1_score
 
 from robust_repr import TextClassifier
 from robust_repr.data.corpora import SAMPLE
-from robust_repr.inference.predictor import Predictor
+from robust_repr.persistence.model_file import load_predictor
 
 TINY = ["--vectors=none", "--dimension=16", "--filters=8", "--epochs=2", "--learning_rate=0.02"]
 
@@ -73,7 +73,7 @@ def test_own_data_gets_scores_baselines_and_mistakes(cli, tmp_path):
     status, out, err = cli("run", "--data=reviews.csv", "--output_dir=out", *TINY)
     assert status == 0
     assert "repeated from another part" in err and "\x1b" not in out + err
-    assert Predictor.load("out/model.keras").settings.recipe == "robust"
+    assert load_predictor("out/model.keras").settings.recipe == "robust"
 
     def read(name):
         return pd.read_csv(f"out/{name}.csv", dtype={"label": str, "prediction": str})
@@ -125,7 +125,7 @@ def test_results_are_not_overwritten_unasked_nor_by_a_failed_run(cli, tmp_path, 
     def full_disk(self, path):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(Predictor, "save", full_disk)
+    monkeypatch.setattr("keras.Model.save", full_disk)
     status, _, err = cli("run", "--output_dir=out", "--overwrite", *TINY)
     assert status == 2 and "No space left" in err.splitlines()[-1]
     assert [path.read_text() for path in folder.iterdir()] == ["earlier"] * 2

@@ -8,12 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from robust_repr import LazyAdam, RobustRegularizer, build_cnn
-from robust_repr.kernels import predicting
 from robust_repr._core import taps
 from robust_repr.errors import InputError
 from robust_repr.inference import folded
 from robust_repr.inference.folded import FoldedCNN
+from robust_repr.kernels import predicting
 from robust_repr.kernels.sparse import weighted_sums
+from robust_repr.models.weights import get_weights
 from robust_repr.text.tokens import pad
 
 WORDS, DIMENSION, FILTERS, WIDTHS = 30, 90, 5, (3, 4, 5)
@@ -87,7 +88,7 @@ PASSES = {
     "packed": lambda cnn, texts: cnn(padded(texts)),
     "tapped": tapped,
     "plain": lambda cnn, texts: tf.function(cnn)(padded(texts)),
-    "folded": lambda cnn, texts: FoldedCNN(cnn.get_weights(), WIDTHS).logits(*end_to_end(texts)),
+    "folded": lambda cnn, texts: FoldedCNN(get_weights(cnn), WIDTHS).logits(*end_to_end(texts)),
 }
 
 
@@ -140,7 +141,7 @@ def test_predict_is_packed_and_other_graphs_hold_only_stock_operations(cnn, monk
 
 def test_a_full_cache_of_folded_words_starts_again(cnn, monkeypatch):
     monkeypatch.setattr(folded, "CACHE_BYTES", 4 * sum(WIDTHS) * FILTERS * 7)
-    network = FoldedCNN(cnn.get_weights(), WIDTHS)
+    network = FoldedCNN(get_weights(cnn), WIDTHS)
     for text in TEXTS * 2:
         expected = cnn(padded([text]))
         np.testing.assert_allclose(network.logits(*end_to_end([text])), expected, atol=1e-5)
@@ -148,7 +149,7 @@ def test_a_full_cache_of_folded_words_starts_again(cnn, monkeypatch):
 
 @pytest.mark.parametrize("texts", [[[], *TEXTS, []], [[], list(range(1, 30)), []]])
 def test_threads_change_no_prediction(cnn, monkeypatch, texts):
-    network = FoldedCNN(cnn.get_weights(), WIDTHS)
+    network = FoldedCNN(get_weights(cnn), WIDTHS)
     expected = network.logits(*end_to_end(texts))
     monkeypatch.setattr(predicting, "_TOKENS_A_THREAD", 1)
     monkeypatch.setattr(predicting.numba.config, "NUMBA_NUM_THREADS", 4)

@@ -32,8 +32,8 @@ print(json.dumps([run(encoder.padded(texts)).tolist(), alone]))
 """
 SAVED = """
 import json, sys
-from robust_repr.inference.predictor import Predictor
-print(json.dumps(Predictor.load(sys.argv[1]).predict_proba(json.load(sys.stdin)).tolist()))
+from robust_repr.persistence.model_file import load_predictor
+print(json.dumps(load_predictor(sys.argv[1]).predict_proba(json.load(sys.stdin)).tolist()))
 """
 
 

@@ -8,11 +8,11 @@ from robust_repr.data.corpora import load_splits
 from robust_repr.errors import InputError
 from robust_repr.kernels import word_evidence
 from robust_repr.recipes import RECIPES, resolve_settings
+from robust_repr.tasks.calibration import fit_temperature
 from robust_repr.text.tokens import RESERVED, Encoder
 from robust_repr.training.averaging import RECENCY, WeightAverage
 from robust_repr.training.batches import Encoded, training_batches
 from robust_repr.training.blending import OWN_SHARE, blend_typos
-from robust_repr.training.calibration import fit_temperature
 from robust_repr.training.fitting import fit_predictor
 from robust_repr.training.naive_bayes import word_scores
 
@@ -61,9 +61,9 @@ def test_temperature_undoes_overconfidence_and_never_gives_certainty():
 def test_the_running_average_has_polynomial_weights():
     average, samples = WeightAverage(), np.array([5.0, -1.0, 2.0, 7.0])
     for sample in samples:
-        average.add([np.array([sample])])
+        average.add({"bias": np.array([sample])})
     weights = [np.prod(np.arange(k, k + RECENCY)) for k in range(1, 5)]
-    assert average.weights[0][0] == pytest.approx(np.average(samples, weights=weights))
+    assert average.weights["bias"][0] == pytest.approx(np.average(samples, weights=weights))
 
 
 def test_blending_moves_a_rare_word_toward_a_common_neighbour_only():

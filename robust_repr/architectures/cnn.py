@@ -1,0 +1,63 @@
+"""`--model=cnn`: the paper's sentence CNN, which predicts without TensorFlow."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from robust_repr._core.settings import Settings
+from robust_repr.architectures.architecture import Architecture, Blueprint
+from robust_repr.inference.network import Network, Weights
+from robust_repr.inference.weights_file import WeightsFile
+
+if TYPE_CHECKING:
+    import keras
+
+# Where Keras stores each weight of `build_cnn`, and of the naive Bayes vote if there is one.
+_STORED_AT = {
+    "table": "layers/sentence_convolution/embedding/vars/0",
+    "kernel": "layers/sentence_convolution/vars/0",
+    "bias": "layers/sentence_convolution/vars/1",
+    "head": "layers/dense/vars/0",
+    "head_bias": "layers/dense/vars/1",
+}
+_WORD_SCORES_AT = "layers/word_evidence/vars/0"
+
+
+class CNN(Architecture):
+    name = "cnn"
+    unfit = ()
+    computes_on_padding = False
+    predicts_with_tensorflow = False
+    is_the_papers = True
+
+    def layout(self, settings: Settings, dimension: int) -> dict[str, Any]:
+        return {
+            "dimension": dimension,
+            "filters": settings.filters,
+            "widths": list(settings.widths),
+        }
+
+    def build(
+        self, vocabulary_size: int, num_classes: int, beta: float, seed: int, **layout: Any
+    ) -> "keras.Model":
+        from robust_repr.models.cnn import build_cnn
+
+        return build_cnn(vocabulary_size, num_classes, beta, seed=seed, **layout)
+
+    def live_network(self, model: "keras.Model", blueprint: Blueprint) -> Callable[[], Network]:
+        from robust_repr.models.weights import get_weights
+
+        return lambda: self.network(blueprint, get_weights(model))
+
+    def network(self, blueprint: Blueprint, weights: Weights) -> Network:
+        from robust_repr.inference.folded import FoldedCNN  # Numba is slow to import.
+
+        return FoldedCNN(weights, blueprint["widths"])
+
+    def stored_network(self, blueprint: Blueprint, file: WeightsFile) -> Network:
+        weights = {name: file.array(place) for name, place in _STORED_AT.items()}
+        if _WORD_SCORES_AT in file.names():
+            weights["word_scores"] = file.array(_WORD_SCORES_AT)
+        sizes = len(weights["table"]), len(weights["head_bias"])
+        if sizes != (blueprint["vocabulary_size"], blueprint["num_classes"]):
+            raise ValueError("its weights do not fit its vocabulary and labels")
+        return self.network(blueprint, weights)

@@ -1,0 +1,58 @@
+"""The HDF5 file of weights inside a `.keras` archive, read as plain arrays and nothing else."""
+
+import io
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import h5py
+import numpy as np
+
+if TYPE_CHECKING:
+    import keras
+
+
+class WeightsFile:
+    """HDF5 can point to other files. A model has no reason to, so that raises `ValueError`."""
+
+    def __init__(self, content: bytes) -> None:
+        self._content = content
+
+    def names(self) -> list[str]:
+        """The path of everything in the file that is not a group."""
+        with self._opened() as file:
+            names: list[str] = []
+            file.visit_links(names.append)
+            return [name for name in names if not _is_group(file, name)]
+
+    def array(self, name: str) -> np.ndarray:
+        with self._opened() as file:
+            return _plain_dataset(file, name)[()]
+
+    def load_into(self, model: "keras.Model") -> None:
+        with self._opened() as file:
+            for name in self.names():  # Keras reads the file itself, so check it all first.
+                _plain_dataset(file, name)
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "model.weights.h5")
+            path.write_bytes(self._content)
+            model.load_weights(path)
+
+    def _opened(self) -> h5py.File:
+        return h5py.File(io.BytesIO(self._content))
+
+
+def _is_group(file: h5py.File, name: str) -> bool:
+    is_local = isinstance(file.get(name, getlink=True), h5py.HardLink)
+    return is_local and isinstance(file[name], h5py.Group)
+
+
+def _plain_dataset(file: h5py.File, name: str) -> h5py.Dataset:
+    node = file
+    for part in name.split("/"):
+        if not isinstance(node.get(part, getlink=True), h5py.HardLink):
+            raise ValueError(f"{name} is missing")
+        node = node[part]
+    if node.external or node.is_virtual or node.dtype.kind != "f":
+        raise ValueError(f"{name} is not a plain array")
+    return node

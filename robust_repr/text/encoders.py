@@ -1,0 +1,29 @@
+"""The kinds of encoder that a model file can name. An encoder turns texts into ids."""
+
+from pathlib import Path
+from typing import Any
+
+from robust_repr.text import pieces, tokens
+from robust_repr.text.tokens import BaseEncoder
+
+ENCODERS: dict[str, type[BaseEncoder]] = {
+    encoder.kind: encoder for encoder in (tokens.Encoder, pieces.PieceEncoder)
+}
+
+
+def describe_encoder(encoder: BaseEncoder) -> dict[str, Any]:
+    """Plain data from which `encoder_from_description` makes the same encoder."""
+    return {"kind": encoder.kind, **encoder.to_config()}
+
+
+def encoder_from_description(description: dict[str, Any]) -> BaseEncoder:
+    config = dict(description)
+    return ENCODERS[config.pop("kind")].from_config(config)
+
+
+def write_standalone(encoder: BaseEncoder, folder: Path) -> None:
+    """Copy the encoder's source files into `folder`, where they run without this package."""
+    for name in encoder.source_files:
+        source = Path(__file__).with_name(name).read_text(encoding="utf-8")
+        standalone = source.replace(f"from {__package__}.", "from ")
+        (folder / name).write_text(standalone, encoding="utf-8")
