@@ -23,11 +23,11 @@ RECIPES: dict[str, dict[str, Any]] = {
 
 
 def describe_setting(spec: "dataclasses.Field[Any]") -> str:
-    """The help for a field of `Settings`, with its choices and the value that each recipe gives."""
+    """The help for a setting, with its choices and the value that each recipe gives."""
     text = spec.metadata["help"]
     choices = architectures.ARCHITECTURES if spec.name == "model" else spec.metadata.get("choices")
     if choices:
-        text += f" One of {', '.join(choices)}."
+        text += f" Choices: {', '.join(choices)}."
     if spec.name == "recipe":
         return text
     default = ",".join(map(str, spec.default)) if isinstance(spec.default, tuple) else spec.default

@@ -10,7 +10,7 @@ from robust_repr._core.checks import check_number
 from robust_repr._core.settings import Settings, public_name
 from robust_repr.cli.flag_kinds import define_list, define_text
 from robust_repr.errors import InputError
-from robust_repr.recipes import RECIPES, resolve_settings
+from robust_repr.recipes import describe_setting, resolve_settings
 
 if TYPE_CHECKING:
     from robust_repr.inference.predictor import Predictor
@@ -22,7 +22,7 @@ def define_fields(values: flags.FlagValues, schema: type, *, several: bool = Fal
     With `several`, as in a sweep, every flag takes a list.
     """
     for spec in dataclasses.fields(schema):
-        name, text = public_name(spec.name), _help(spec, schema, several)
+        name, text = public_name(spec.name), _help(spec, several)
         if several or isinstance(spec.default, tuple):
             define_list(values, name, None, text)
         elif isinstance(spec.default, bool):
@@ -62,20 +62,15 @@ def read_settings(values: flags.FlagValues, default_recipe: str) -> Settings:
         raise InputError(f"--{error}") from error
 
 
-def _help(spec: "dataclasses.Field[Any]", schema: type, several: bool) -> str:
-    text, default = spec.metadata["help"], spec.default
-    if "choices" in spec.metadata:
-        text += f" {'Any' if several else 'One'} of {', '.join(spec.metadata['choices'])}."
-    if isinstance(default, tuple):
-        default = ",".join(map(str, default))
-        text += " One list; a TOML file takes several." if several else ""
-    elif isinstance(default, bool) and several:
-        text += " Give true, false or both."
-    if spec.name == "recipe" and not several:
-        return f"{text} (default: paper; robust with --data)"
-    if schema is Settings and spec.name in RECIPES["robust"]:
-        return f"{text} (--recipe=paper: {default}; robust: {RECIPES['robust'][spec.name]})"
-    return f"{text} (default: {default})"
+def _help(spec: "dataclasses.Field[Any]", several: bool) -> str:
+    text = describe_setting(spec)
+    if not several:
+        return f"{text} (default: paper; robust with --data)" if spec.name == "recipe" else text
+    if isinstance(spec.default, tuple):
+        return f"{text} One list; a TOML file takes several."
+    if isinstance(spec.default, bool):
+        return f"{text} Give true, false or both."
+    return f"{text} (default: {spec.default})" if spec.name == "recipe" else text
 
 
 def _typed(spec: "dataclasses.Field[Any]", texts: list[str]) -> list[Any]:
