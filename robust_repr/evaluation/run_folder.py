@@ -1,13 +1,15 @@
 """The files that `robust-repr run` leaves in its output folder."""
 
-import os
-import tempfile
+import contextlib
+import itertools
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from robust_repr._core.folders import atomic_folder
 from robust_repr._core.output import write_csv, write_json
 from robust_repr._core.runtime import versions
-from robust_repr.errors import InputError
+from robust_repr._core.signals import cleanup_before_termination
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,6 +29,7 @@ FILES = (
     "test_part.csv",
     "config.json",
 )
+_FOR_PEOPLE = ("misclassified", "confusion")  # Opened in a spreadsheet; scripts parse the others.
 
 
 def write_run(
@@ -34,28 +37,32 @@ def write_run(
     tables: "dict[str, pd.DataFrame]",
     config: dict[str, Any],
     predictor: "Predictor | None",
+    *,
+    overwrite: bool,
 ) -> None:
-    """Write everything aside first, so that a failure leaves an earlier run as it was."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
-            aside = Path(scratch)
-            for name, table in tables.items():
-                write_csv(aside / f"{name}.csv", table)
-            stored = {"format_version": FORMAT_VERSION, **config, "versions": versions()}
-            write_json(aside / "config.json", stored)
-            if predictor is not None:
-                from robust_repr.persistence.model_file import save_predictor
+    """Write a run's files, all or none. An earlier run's files never stay beside them."""
+    with atomic_folder(folder, FILES, overwrite) as scratch:
+        for name, table in tables.items():
+            write_csv(scratch / f"{name}.csv", table, for_people=name in _FOR_PEOPLE)
+        stored = {"format_version": FORMAT_VERSION, **config, "versions": versions()}
+        write_json(scratch / "config.json", stored)
+        if predictor is not None:
+            from robust_repr.persistence.model_file import save_predictor
 
-                save_predictor(predictor, aside / "model.keras")
-            for name in FILES:
-                if (aside / name).exists():
-                    os.replace(aside / name, folder / name)
-                else:  # An earlier run's file would pass for this one's.
-                    (folder / name).unlink(missing_ok=True)
-    except (OSError, InputError) as error:
-        cause = error.__cause__ or error
-        raise InputError(
-            f"Cannot write to {folder}: {getattr(cause, 'strerror', None) or cause}. Free some "
-            "space or choose another --output_dir; any earlier run there is unchanged."
-        ) from error
+            save_predictor(predictor, scratch / "model.keras")
+
+
+@contextlib.contextmanager
+def numbered_folder(parent: Path, name: str) -> Iterator[Path]:
+    """Claim the first free folder of `name-1`, `name-2` and so on. If left empty, it is removed."""
+    with cleanup_before_termination():
+        for number in itertools.count(1):
+            folder = parent / f"{name}-{number}"
+            with contextlib.suppress(FileExistsError):
+                folder.mkdir(parents=True)
+                break
+        try:
+            yield folder
+        finally:
+            with contextlib.suppress(OSError):
+                folder.rmdir()
