@@ -1,7 +1,10 @@
 import csv
 import io
+import os
+import signal
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -102,6 +105,33 @@ def test_a_failure_leaves_an_earlier_output_whole(predict, tmp_path):
     assert "other" in output.read_text()
 
 
+@pytest.mark.parametrize("stream", ["stdin", "stdout"])
+def test_a_closed_stream_gets_one_line(cli, trained, monkeypatch, stream):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, stream, None)
+        status, _, err = cli("predict", f"--model={trained[1]}")
+    assert (status, err.count("\n")) == (2, 1) and "is closed" in err
+
+
+def test_several_files_are_predicted_in_order(predict, tmp_path):
+    (tmp_path / "a.csv").write_text("id,text\n1,great food\n")
+    (tmp_path / "b.csv").write_text("id,text\n2,bad food\n")
+    rows = predict(f"--data={tmp_path / 'a.csv'}", f"--data={tmp_path / 'b.csv'}")[1]
+    assert [(row["id"], row["text"]) for row in rows] == [("1", "great food"), ("2", "bad food")]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.name != "posix", reason="Windows ends a process without a signal")
+def test_sigterm_leaves_no_partial_file(trained, tmp_path):
+    command = [sys.executable, "-m", "robust_repr", "predict", f"--model={trained[1]}"]
+    with subprocess.Popen([*command, f"--output={tmp_path}/p.csv"], stdin=subprocess.PIPE) as child:
+        while child.poll() is None and not os.listdir(tmp_path):
+            time.sleep(0.05)
+        child.terminate()
+        assert child.wait(60) == -signal.SIGTERM
+    assert os.listdir(tmp_path) == []
+
+
 @pytest.mark.parametrize(
     ("flag", "cause"),
     [
@@ -109,6 +139,8 @@ def test_a_failure_leaves_an_earlier_output_whole(predict, tmp_path):
         ("--min_confidence=nan", "--min_confidence"),
         ("--min_confidence=80", "at most 1"),
         ("--text_column=body", "needs --data"),
+        ("--header_row=0", "needs --data"),
+        ("--encoding=klingon", "klingon"),
         ("--output=out.xlsx", "written as CSV"),
         ("--model=", "--model is missing"),
         ("--data=absent.csv", "absent.csv"),

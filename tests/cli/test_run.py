@@ -86,7 +86,9 @@ def test_own_data_gets_scores_baselines_and_mistakes(cli, tmp_path):
     assert scores.accuracy["TF-IDF, logistic regression"] > 70
     counts = pd.crosstab(clean.label, clean.prediction).reindex(columns=sorted(set(clean.label)))
     assert read("confusion").iloc[:, 1:].to_numpy().tolist() == counts.fillna(0).to_numpy().tolist()
-    with open("out/misclassified.csv", newline="") as file:
+    assert Path("out/misclassified.csv").read_bytes().startswith(b"\xef\xbb\xbfrow,")
+    assert Path("out/test_part.csv").read_bytes().startswith(b"row,")
+    with open("out/misclassified.csv", newline="", encoding="utf-8-sig") as file:
         mistakes = list(csv.DictReader(file))
     assert {int(m["row"]) for m in mistakes} == set(clean.row[clean.label != clean.prediction])
     assert mistakes and all(m["text"].startswith("'=") for m in mistakes)
@@ -110,7 +112,14 @@ def test_the_test_part_scores_the_same_when_its_cells_look_like_formulas(cli):
     page = html.unescape(Path("out/report.html").read_text())
     assert "@shop" in page and "'@shop" not in page
 
-    assert cli(*run, "--test_data=out/test_part.csv", "--output_dir=again")[0] == 0
+    Path("out/test_part.csv").rename("renamed.csv")
+    assert cli("predict", "--model=out", "--data=renamed.csv", "--output=p.csv")[0] == 0
+    for name in ("renamed.csv", "p.csv"):
+        status, _, err = cli("audit", "--model=out", f"--data={name}", "--overwrite", *flags)
+        assert status == 0 and ("input_label" in err) == (name == "p.csv")
+        assert pd.read_csv("out/audit.csv").query("noise == 'clean'").accuracy.item() == clean
+
+    assert cli(*run, "--test_data=renamed.csv", "--output_dir=again")[0] == 0
     assert len(pd.read_csv("again/classes.csv")) == 2
 
 
@@ -129,6 +138,21 @@ def test_results_are_not_overwritten_unasked_nor_by_a_failed_run(cli, tmp_path, 
     status, _, err = cli("run", "--output_dir=out", "--overwrite", *TINY)
     assert status == 2 and "No space left" in err.splitlines()[-1]
     assert [path.read_text() for path in folder.iterdir()] == ["earlier"] * 2
+
+
+def test_a_run_that_finishes_second_leaves_the_first_and_keeps_its_own(cli, monkeypatch):
+    save = Predictor.save
+
+    def overtaken(self, path):
+        Path("out").mkdir()
+        Path("out/results.csv").write_text("of the quicker run")
+        save(self, path)
+
+    monkeypatch.setattr(Predictor, "save", overtaken)
+    status, _, err = cli("run", "--output_dir=out", "--alpha=0", *TINY, "--epochs=1")
+    assert status == 2 and "out-2" in err.splitlines()[-1]
+    assert [path.read_text() for path in Path("out").iterdir()] == ["of the quicker run"]
+    assert TextClassifier.load("out-2").classes_.tolist() == ["negative", "positive"]
 
 
 @pytest.mark.parametrize(
