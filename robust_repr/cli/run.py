@@ -25,7 +25,7 @@ from robust_repr.data import corpora
 from robust_repr.data.examples import Split
 from robust_repr.errors import InputError
 from robust_repr.evaluation import run_folder
-from robust_repr.noise import NOISES, check_noise
+from robust_repr.noise import check_test_noise, level_limits, registry
 
 _BENCHMARK_FLAGS = {
     "dataset": f"A benchmark: {', '.join(corpora.DATASETS)}. Without it or --data: sample.",
@@ -55,7 +55,8 @@ def define(values: flags.FlagValues) -> None:
     for name, text in _COLUMN_FLAGS.items():
         define_text(values, name, None, text)
     define_reading(values)
-    text = f"Noises to test under: gaussian, {', '.join(NOISES)}, or your own as file.py:function."
+    names = ", ".join(registry.names("vectors", "noise"))
+    text = f"Noises to test under: {names}, or your own as file.py:function."
     define_list(values, "noise", "mask", text)
     text = "Levels of noise, from 0 to 1; for gaussian, multiples of the vectors' deviation."
     define_list(values, "alpha", "0,0.1,0.2,0.3", text)
@@ -163,10 +164,8 @@ def _refuse_flags_of_the_other_kind(values: flags.FlagValues, own_data: bool) ->
 def _read_noises(values: flags.FlagValues) -> list[tuple[str, float]]:
     names = list(dict.fromkeys(values.noise or [""]))
     for name in names:
-        if name != "gaussian":
-            check_noise(name)
-    limits = {"least": 0} if names == ["gaussian"] else {"least": 0, "most": 1}
-    levels = dict.fromkeys(options.numbers("alpha", values.alpha, float, **limits))
+        check_test_noise(name)
+    levels = dict.fromkeys(options.numbers("alpha", values.alpha, float, **level_limits(names)))
     return list(itertools.product(names, levels))
 
 
