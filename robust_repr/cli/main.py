@@ -26,6 +26,7 @@ COMMANDS = {
     "export": "Write a saved model as a SavedModel or ONNX.",
     "sweep": "Run a grid of experiments, locally or on a cluster.",
     "audit": "Show what breaks a classifier.",
+    "augment": "Write a training file with noisy copies of each row.",
     "vectors train": "Train skip-gram vectors on your own text.",
     "vectors neighbours": "List the words nearest to a word.",
     "vectors analogy": "Complete an analogy, or add and subtract words.",
