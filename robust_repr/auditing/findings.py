@@ -1,33 +1,33 @@
-"""An audit's table in plain words, for the terminal and the page."""
+"""Which of an audit's losses matter most, and each of them in plain words."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from robust_repr._core.output import terminal_safe
+from robust_repr.auditing.wording import Wording
 
-# For each noise and attack: its title, and how a sentence describes it at a level.
-_WORDING = {
-    "mask": ("Masked words", "{} of words masked"),
-    "delete": ("Missing words", "{} of words left out"),
-    "typo": ("Typos", "a typo in {} of words"),
-    "inner_typo": ("Typos inside words", "a typo inside {} of longer words"),
-    "case": ("Wrong case", "{} of words in the wrong case"),
-    "punctuation": ("Punctuation", "punctuation changed at {} of words"),
-    "join": ("Joined words", "{} of spaces left out"),
-    "split": ("Split words", "{} of words split in two"),
-    "lookalike": ("Look-alike letters", "a look-alike letter in {} of words"),
-    "invisible": ("Invisible characters", "an invisible character in {} of words"),
-    "chat": ("Chat spellings", "{} of possible chat spellings used"),
-    "swap": ("Swapped words", "{} of word pairs swapped"),
-    "synonym": ("Synonyms", "{} of possible synonyms used"),
-    "distract": ("Irrelevant sentence", "an irrelevant sentence in {} of texts"),
-    "worst_typo": ("Typo attack", "up to {} chosen by an attacker"),
-    "worst_synonym": ("Synonym attack", "up to {} chosen by an attacker"),
-}
+NOTHING_CLEAR = "No loss is larger than the sampling error."
 
 
-def loss_column(table: pd.DataFrame) -> str:
+@dataclass(frozen=True)
+class Weakness:
+    """A loss that is clear of its sampling error.
+
+    Attributes:
+        overall: The row of the audit's table.
+        in_class: The row of the class that it harms most, if that class's own loss is clear.
+    """
+
+    overall: pd.Series
+    in_class: pd.Series | None
+
+    @property
+    def worst(self) -> pd.Series:
+        return self.overall if self.in_class is None else self.in_class
+
+
+def loss_column(table: pd.DataFrame | pd.Series) -> str:
     """What measures harm: points of accuracy lost or, without labels, predictions flipped."""
     return "drop" if "drop" in table else "flipped"
 
@@ -36,32 +36,47 @@ def is_attack(row: Any) -> bool:
     return bool(pd.notna(row["edits"]))
 
 
-def title(noise: str) -> str:
-    return _WORDING[noise][0] if noise in _WORDING else noise
-
-
 def level(row: Any) -> str:
     if is_attack(row):
-        return f"{row['edits']:.0f} edit{'s' * int(row['edits'] != 1)}"
-    return f"α = {row['alpha']:g}"
+        return _counted(row["edits"], "edit")
+    return "as given" if pd.isna(row["alpha"]) else f"α = {row['alpha']:g}"
 
 
-def cause(row: Any) -> str:
+def _counted(count: float, noun: str) -> str:
+    return f"{count:.0f} {noun}" if count == 1 else f"{count:.0f} {noun}s"
+
+
+def cause(row: Any, wording: Wording) -> str:
     """Such as "a typo in 30% of words"."""
-    if row["noise"] not in _WORDING:
-        return f"{row['noise']} at {level(row)}"
-    phrase = _WORDING[row["noise"]][1]
-    if is_attack(row):
-        return phrase.format(level(row).replace("edit", row["noise"].removeprefix("worst_")))
-    return phrase.format(f"{100 * row['alpha']:g}%")
+    amount = _counted(row["edits"], wording.edit) if is_attack(row) else f"{100 * row['alpha']:g}%"
+    return wording.phrase.replace("{level}", amount)
 
 
-def sentence(row: Any) -> str:
+def interval(row: Any, column: str) -> str:
+    return f"{row[f'{column}_low']:.1f} to {row[f'{column}_high']:.1f}"
+
+
+def effect(row: Any) -> str:
+    """What happened in a row of the table, or of the scores by class."""
+    label = f"'{row['label']}'" if "label" in row else None
     if "drop" not in row:
-        return f"With {cause(row)}, {row['flipped']:.1f}% of predictions change."
-    clean = row["accuracy"] + row["drop"]
+        which = f"{label} predictions" if label else "predictions"
+        return f"{row['flipped']:.1f}% of {which} change"
+    score = f"recall of {label}" if label else "accuracy"
     verb = "falls" if row["drop"] > 0 else "goes"
-    return f"With {cause(row)}, accuracy {verb} from {clean:.1f}% to {row['accuracy']:.1f}%."
+    return f"{score} {verb} from {row['accuracy'] + row['drop']:.1f}% to {row['accuracy']:.1f}%"
+
+
+def sentence(row: Any, wording: Wording) -> str:
+    return f"With {cause(row, wording)}, {effect(row)}."
+
+
+def account(weakness: Weakness, wording: Wording) -> str:
+    """The loss with its interval; for a loss in one class, then the change over all classes."""
+    row, loss = weakness.worst, loss_column(weakness.worst)
+    size = f"{row[loss]:.1f} points; " if loss == "drop" else ""
+    text = f"With {cause(row, wording)}, {effect(row)} ({size}95% interval {interval(row, loss)})."
+    return text if weakness.in_class is None else f"{text} Overall, {effect(weakness.overall)}."
 
 
 def worst_levels(table: pd.DataFrame) -> pd.DataFrame:
@@ -71,37 +86,42 @@ def worst_levels(table: pd.DataFrame) -> pd.DataFrame:
     return rows.drop_duplicates(["model", "noise"])
 
 
-def weaknesses(table: pd.DataFrame) -> pd.DataFrame:
-    """Those of the worst levels whose harm is clear of the sampling error."""
-    rows = worst_levels(table)
-    return rows[rows[f"{loss_column(table)}_low"] > 0]
+def is_clear(table: pd.DataFrame) -> pd.Series:
+    """For each row, whether the interval of its loss is above zero."""
+    return table[f"{loss_column(table)}_low"] > 0
 
 
-def summary(table: pd.DataFrame, notes: list[str]) -> str:
-    loss, lines = loss_column(table), []
-    for model, rows in table.groupby("model", sort=False):
-        clean, worst = rows.iloc[0], worst_levels(rows)
-        score = f"{clean['accuracy']:.1f}% accurate on " if loss == "drop" else ""
-        lines.append(f"{model}: {score}{clean['examples']:,} clean texts")
-        found = weaknesses(rows)
-        lines += [
-            f"  {sentence(row)}"
-            for _, row in found.groupby(found["edits"].isna()).head(1).iterrows()
-        ]
-        if found.empty:
-            lines.append("  No loss is larger than the sampling error.")
-        width = max(map(len, worst["noise"]))
-        accuracy = "  accuracy" if loss == "drop" else ""
-        lines += [
-            "",
-            f"  {'':{width}}  {'level':<9}{accuracy}  {loss:>7}  {'95% interval':>14}  queries",
-        ]
-        for _, row in worst.iterrows():
-            accuracy = f"  {row['accuracy']:8.1f}" if loss == "drop" else ""
-            span = f"{row[f'{loss}_low']:.1f} to {row[f'{loss}_high']:.1f}"
-            queries = f"  {row['queries']:7.0f}" if is_attack(row) else ""
-            name = f"{row['noise']:{width}}  {level(row):<9}"
-            lines.append(f"  {name}{accuracy}  {row[loss]:7.1f}  {span:>14}{queries}")
-        lines.append("")
-    lines += [f"Note: {note}" for note in notes]
-    return "\n".join(map(terminal_safe, lines)).rstrip()
+def ranked_classes(by_class: pd.DataFrame) -> pd.DataFrame:
+    """The scores by class with the clear losses first, the worst at the top; `clear` marks them."""
+    rows = by_class.assign(clear=is_clear(by_class))
+    return rows.sort_values(["clear", loss_column(rows)], ascending=False, kind="stable")
+
+
+def same_test(rows: pd.DataFrame, row: Any) -> pd.DataFrame:
+    """Those of `rows` that have the model, noise and level of `row`."""
+    rows = rows[(rows["model"] == row["model"]) & (rows["noise"] == row["noise"])]
+    axis = "edits" if is_attack(row) else "alpha"
+    return rows if pd.isna(row[axis]) else rows[rows[axis] == row[axis]]
+
+
+def weaknesses(table: pd.DataFrame, by_class: pd.DataFrame, model: str) -> list[Weakness]:
+    """One for each noise and attack that clearly harms `model`; the worst class loss first."""
+    table, by_class = table[table["model"] == model], by_class[by_class["model"] == model]
+    found = {
+        row["noise"]: Weakness(same_test(table, row).iloc[0], row)
+        for _, row in worst_levels(by_class[is_clear(by_class)]).iterrows()
+    }
+    for _, row in worst_levels(table[is_clear(table)]).iterrows():
+        found.setdefault(row["noise"], Weakness(row, None))
+    return list(found.values())
+
+
+def headlines(found: list[Weakness], noises: int, attacks: int) -> list[Weakness]:
+    """The first few of each kind, since attacks would otherwise crowd out every noise."""
+    room, chosen = {False: noises, True: attacks}, []
+    for weakness in found:
+        kind = is_attack(weakness.overall)
+        room[kind] -= 1
+        if room[kind] >= 0:
+            chosen.append(weakness)
+    return chosen

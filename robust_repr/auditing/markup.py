@@ -1,40 +1,18 @@
-"""HTML in which every string is escaped unless `tag` made it, and marked differences of texts."""
+"""Users' texts made visible on a page, and the marked differences between two of them."""
 
 import difflib
-import html
 import os
 import unicodedata
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from robust_repr.noise.words import cut
 
 _SHOWN = 600  # Characters of a long text that an example shows.
 
-
-class Html(str):
-    """Markup that is already safe."""
+Piece = tuple[str, bool]  # A stretch of text, and whether it differs from the other text.
 
 
-def tag(name: str, *children: Any, **attributes: Any) -> Html:
-    """An element. Children may be nested in lists. `class_` is class; `aria_label`, aria-label."""
-    pairs = "".join(
-        f' {key.rstrip("_").replace("_", "-")}="{html.escape(str(value))}"'
-        for key, value in attributes.items()
-        if value is not None
-    )
-    return Html(f"<{name}{pairs}>{_joined(children)}</{name}>")
-
-
-def _joined(child: Any) -> str:
-    if isinstance(child, list | tuple | Iterator):
-        return "".join(map(_joined, child))
-    if child is None or isinstance(child, Html):
-        return child or ""
-    return html.escape(_spelt_out(str(child), ("Cc", "Cs")))
-
-
-def _spelt_out(text: str, categories: Sequence[str]) -> str:
+def spelt_out(text: str, categories: Sequence[str] = ("Cc", "Cs")) -> str:
     """Characters that show nothing, or reorder their neighbours, as ‹U+200B›."""
     if text.isprintable():
         return text
@@ -50,12 +28,12 @@ def _is_override(character: str) -> bool:
     return "\u202a" <= character <= "\u202e" or "\u2066" <= character <= "\u2069"
 
 
-def marked(before: str, after: str) -> tuple[list[Any], list[Any]]:
-    """Both texts, with `del` round what went from the first and `ins` round what came."""
+def marked(before: str, after: str) -> tuple[list[Piece], list[Piece]]:
+    """Both texts in pieces, marking what went from the first and what came in the second."""
     start = 0
     if max(len(before), len(after)) > _SHOWN:
         start = max(len(os.path.commonprefix([before, after])) - _SHOWN // 4, 0)
-    old: list[Any] = ["… " if start else ""]
+    old = [("… " if start else "", False)]
     new = old.copy()
     excerpts = before[start : start + _SHOWN], after[start : start + _SHOWN]
     pieces = [piece for piece in _differences(*excerpts) if any(piece)]
@@ -63,12 +41,12 @@ def marked(before: str, after: str) -> tuple[list[Any], list[Any]]:
     if cut_short and len(pieces) > 2 and pieces[-1][0] != pieces[-1][1]:
         pieces.pop()  # The two excerpts end at different words, which is no real difference.
     for went, came in pieces:
-        for side, name, piece in ((old, "del", went), (new, "ins", came)):
+        for side, piece in ((old, went), (new, came)):
             if went == came:
-                side.append(piece)
+                side.append((piece, False))
             elif piece:
-                side.append(tag(name, _spelt_out(piece, ("Cf",))))
-    end = " …" if cut_short else ""
+                side.append((spelt_out(piece, ("Cf",)), True))
+    end = (" …" if cut_short else "", False)
     return [*old, end], [*new, end]
 
 

@@ -1,7 +1,5 @@
 """`audit`: put each model through the same noises and attacks, and count what changes."""
 
-import functools
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -11,25 +9,17 @@ from tqdm.auto import tqdm
 
 from robust_repr._core import messages
 from robust_repr._core.checks import check_number
-from robust_repr.auditing.intervals import drop_interval, share_interval
+from robust_repr.auditing import wording
+from robust_repr.auditing.plan import Plan, listed, make_plan
 from robust_repr.auditing.report import Report
-from robust_repr.auditing.subject import Classes, Subject
+from robust_repr.auditing.subject import Classes, Subject, own_classes
+from robust_repr.auditing.tally import FLIP_COLUMNS, Tally
 from robust_repr.errors import InputError
-from robust_repr.noise import (
-    NOISES,
-    Noise,
-    apply_noise,
-    check_noise,
-    checked_texts,
-    noise_name,
-    wordnet,
-    words,
-)
-from robust_repr.noise.attacks import ATTACKS, Budget, check_attack, run_attack
+from robust_repr.noise import Noise, apply_noise, checked_texts
+from robust_repr.noise.attacks import ATTACKS, Budget
 from robust_repr.text.tokens import MASK
 
-_CONDITION = ["model", "noise", "alpha", "edits"]
-_FLIP = ["row", "text", "noisy_text", "label", "before", "after"]
+Twins = Iterable[str | None]
 
 
 def audit(
@@ -37,9 +27,11 @@ def audit(
     texts: Iterable[str],
     labels: Iterable[Any] | None = None,
     *,
-    noises: Sequence[str | Noise] | None = None,
+    noises: Sequence[Noise] | None = None,
     alphas: Sequence[float] = (0.1, 0.2, 0.3),
+    noisy_texts: Twins | Mapping[str, Twins] | None = None,
     attacks: Sequence[str] | None = None,
+    target_class: Any = None,
     edits: Sequence[int] = (1, 2),
     tries: int = 8,
     max_queries: int = 1000,
@@ -61,25 +53,31 @@ def audit(
 
     Args:
         model: A classifier with `predict_proba` or `predict`, a function from a list of texts to
-            labels or probabilities, or a dict of several by name.
+            labels or probabilities, a Hugging Face pipeline, a fastText model, a Keras model
+            that takes strings, or a dict of several by name.
         texts: Clean texts that the model was not trained on.
         labels: Their true labels. Without them, only changes of prediction are counted.
         noises: Names from `robust_repr.noise.NOISES`, or functions. By default, all the names.
         alphas: The levels at which each noise is applied.
-        attacks: "worst_typo", "worst_synonym", both (the default) or `[]`.
-        edits: The numbers of changed words at which each attack is scored.
+        noisy_texts: Your own noisy twin of each text, or None where it has none; or a dict of
+            several such lists by name. Each list is audited like a noise.
+        attacks: Any of "worst_typo" and "worst_synonym" (the default is both) and "every_typo".
+        target_class: A label. The attacks then edit only the texts of that class.
+        edits: The numbers of changed words at which each sampled attack is scored.
         tries: Candidates that an attack tries for a word.
         max_queries: The most queries that an attack spends on a text.
         classes: For a model without `classes_`, its labels in the order of its probabilities.
         mask_token: What the noise "mask" writes in place of a word.
         seed: The seed of the noises and attacks.
-        progress: Whether to show a progress bar.
+        progress: Whether to show a progress bar, and the cost of "every_typo" before it starts.
+
+    Returns:
+        The scores, the flipped examples and the notes.
     """
     texts = checked_texts(texts)
     if not texts:
         raise InputError("There are no texts to audit. Give at least one.")
-    numbering = Classes()
-    truths = None if labels is None else numbering.number(_checked_labels(labels, len(texts)))
+    labels = None if labels is None else _checked_labels(labels, len(texts))
     alphas = [alpha for alpha in _levels("alphas", alphas, float, least=0, most=1) if alpha]
     edits = _levels("edits", edits, int, least=1, most=100)
     budget = Budget(
@@ -88,43 +86,122 @@ def audit(
         check_number("max_queries", max_queries, int, least=1),
     )
     seed = check_number("seed", seed, int, least=0)
-    functions, attacks, notes = _plan(noises, attacks, mask_token)
-    if not (functions and alphas) and not attacks:
-        raise InputError(
-            notes[0] if notes else "Choose a noise with a level above 0, or an attack."
-        )
+    plan = make_plan(noises, attacks, alphas, mask_token)
+    pairs = _planned_pairs(plan, noisy_texts, len(texts))
+    if not (plan.noises or plan.attacks or pairs):
+        reason = " ".join(plan.notes())
+        raise InputError(reason or "Choose a noise with a level above 0, or an attack.")
 
-    models = model if isinstance(model, Mapping) else {"model": model}
-    if not models or len(set(map(str, models))) < len(models):
-        raise InputError("The dict of models is empty or repeats a name. Give each its own name.")
-    subjects = [Subject(str(name), m, numbering, truths, classes) for name, m in models.items()]
-    tallies = [_Tally(subject, texts, truths) for subject in subjects]
+    tallies = _tallies(model, texts, labels, classes)
+    target = None if target_class is None else _target(target_class, plan, tallies)
+    if "every_typo" in plan.attacks:
+        with messages.showing_notes(progress):
+            for tally in tallies:
+                messages.note(tally.cost_of_every_typo(target))
 
-    total = len(functions) * len(alphas) + len(attacks) * len(tallies)
+    total = len(plan.noises) * len(alphas) + len(plan.attacks) * len(tallies)
     with tqdm(total=total, disable=not progress, leave=False, unit="test") as bar:
-        for name, function in functions.items():
+        for name, function in plan.noises.items():
             bar.set_description(name)
             for alpha in alphas:
                 noisy = apply_noise(function, texts, alpha, seed)
                 for tally in tallies:
                     tally.add_noise(name, alpha, noisy)
                 bar.update()
-        for name in attacks:
+        for name, twins in pairs.items():
+            for tally in tallies:
+                tally.add_pairs(name, twins)
+        for name in plan.attacks:
             bar.set_description(name)
             for tally in tallies:
-                tally.add_attack(name, edits, budget, seed)
+                tally.add_attack(name, edits, budget, seed, target)
                 bar.update()
+    return _report(plan, tallies, target_class)
 
+
+def _tallies(model: Any, texts: list[str], labels: list[Any] | None, classes: Any) -> list[Tally]:
+    models = model if isinstance(model, Mapping) else {"model": model}
+    if not models or len(set(map(str, models))) < len(models):
+        raise InputError("The dict of models is empty or repeats a name. Give each its own name.")
+    numbering = Classes()
+    for declared in (classes, *map(own_classes, models.values())):
+        numbering.keep_apart(() if declared is None else declared)
+    truths = None if labels is None else numbering.number(labels)
+    subjects = [Subject(str(name), m, numbering, truths, classes) for name, m in models.items()]
+    return [Tally(subject, texts, truths) for subject in subjects]
+
+
+def _target(label: Any, plan: Plan, tallies: list[Tally]) -> int:
+    """The number of the class that the attacks aim at."""
+    if not plan.attacks:
+        raise InputError("target_class (--target_class) aims an attack, but none is to run.")
+    numbering = tallies[0].subject.classes
+    present = np.unique(np.concatenate([tally.truths for tally in tallies])).tolist()
+    number = numbering.find(label)
+    if number is None or number not in present:
+        raise InputError(
+            f"No text is of the target class {label!r}. Use one of {numbering.show(present)}."
+        )
+    return number
+
+
+def _report(plan: Plan, tallies: list[Tally], target_class: Any) -> Report:
+    notes = plan.notes()
+    sampled = [name for name in plan.attacks if name in ATTACKS]
+    labelled = tallies[0].labelled
+    if sampled:
+        bound = "accuracy is only an upper" if labelled else "share of flips is only a lower"
+        notes.append(
+            f"Under {' and '.join(sampled)}, the {bound} bound: a sample of the edits is tried, "
+            "and a full search may do more harm. --attack=every_typo is exact for one typo."
+        )
+    if "every_typo" in plan.attacks:
+        notes.append(
+            "every_typo is exact: a text that survives it is certified against any one swap, drop, "
+            "insertion or replacement (a to z) inside a word of four letters or more."
+        )
+    if target_class is not None:
+        notes.append(f"The attacks edited only the texts of the class '{target_class}'.")
     for tally in tallies:
-        notes += tally.notes(attacked=bool(attacks))
+        notes += tally.notes(sampled_attacks=bool(sampled))
     return Report(
         table=pd.DataFrame([row for tally in tallies for row in tally.rows]),
         by_class=pd.DataFrame([row for tally in tallies for row in tally.class_rows]),
-        flips=pd.DataFrame(
-            [row for tally in tallies for row in tally.flips], columns=_CONDITION + _FLIP
-        ),
-        notes=notes,
+        flips=pd.DataFrame([row for tally in tallies for row in tally.flips], columns=FLIP_COLUMNS),
+        notes=list(dict.fromkeys(notes)),
+        skipped=plan.skipped,
+        missing=[name for name in plan.skipped if name in plan.named],
+        wording=plan.wording,
     )
+
+
+def _planned_pairs(plan: Plan, noisy_texts: Any, count: int) -> dict[str, list[str | None]]:
+    """Each list of noisy twins, under a name that it takes in `plan`."""
+    if noisy_texts is None:
+        return {}
+    if not isinstance(noisy_texts, Mapping | pd.DataFrame):
+        noisy_texts = {"noisy_texts": noisy_texts}
+    pairs = {}
+    for wanted, twins in noisy_texts.items():
+        name = plan.free_name(str(wanted))
+        pairs[name] = _checked_twins(str(wanted), listed(twins), count)
+        plan.wording[name] = wording.of_pairs(name)
+    return pairs
+
+
+def _checked_twins(name: str, twins: list[Any], count: int) -> list[str | None]:
+    """The twins, with None for each that is blank."""
+    if len(twins) != count:
+        raise InputError(
+            f"There are {count} texts but {len(twins)} in '{name}'. Give one or None for each."
+        )
+    for position, twin in enumerate(twins, 1):
+        if not isinstance(twin, str) and pd.isna(twin) is not True:
+            raise InputError(f"Text {position} of '{name}' is {twin!r:.40}. Give a string or None.")
+    twins = [twin if isinstance(twin, str) and twin.strip() else None for twin in twins]
+    if not any(twins):
+        raise InputError(f"'{name}' holds no noisy text. Fill it in, or leave it out.")
+    return twins
 
 
 def _checked_labels(labels: Iterable[Any], count: int) -> list[Any]:
@@ -139,146 +216,7 @@ def _checked_labels(labels: Iterable[Any], count: int) -> list[Any]:
     return labels
 
 
-def _listed(values: Any) -> list[Any]:
-    many = isinstance(values, Iterable) and not isinstance(values, str)
-    return list(values) if many else [values]
-
-
 def _levels(name: str, values: Any, kind: type, **limits: Any) -> list[Any]:
-    return sorted({check_number(name, v, kind, **limits) for v in _listed(values) or [values]})
+    return sorted({check_number(name, v, kind, **limits) for v in listed(values) or [values]})
 
 
-def _plan(
-    noises: Any, attacks: Any, mask_token: str
-) -> tuple[dict[str, Noise], list[str], list[str]]:
-    """The noises by name, the attacks, and a note on any that cannot run here."""
-    noises = list(dict.fromkeys(NOISES if noises is None else _listed(noises)))
-    attacks = list(dict.fromkeys(ATTACKS if attacks is None else _listed(attacks)))
-    for name in attacks:
-        check_attack(name)
-    if not isinstance(mask_token, str) or not mask_token.strip():
-        raise InputError(f"mask_token must be a word, not {mask_token!r}.")
-    notes = []
-    needy = [name for name in ("synonym", "worst_synonym") if name in noises + attacks]
-    if needy:
-        try:
-            wordnet.load()
-        except InputError as error:
-            notes.append(f"Skipped {' and '.join(needy)}. {error}")
-            noises = [noise for noise in noises if noise not in needy]
-            attacks = [name for name in attacks if name not in needy]
-
-    functions: dict[str, Noise] = {}
-    for noise in noises:
-        function = check_noise(noise)
-        # A user's function never takes a built-in name, which the report would describe wrongly.
-        taken = {"clean", *ATTACKS, *functions, *(n for n in NOISES if NOISES[n] is not function)}
-        name, copies = noise_name(function), 1
-        while name in taken:
-            copies += 1
-            name = f"{noise_name(function)}_{copies}"
-        if name == "mask":
-            function = functools.partial(words.mask, token=mask_token)
-        functions[name] = function
-    return functions, attacks, notes
-
-
-class _Tally:
-    """One model's results, a condition at a time."""
-
-    def __init__(self, subject: Subject, texts: list[str], truths: np.ndarray | None) -> None:
-        self.subject, self.texts = subject, texts
-        self.rows: list[dict[str, Any]] = []
-        self.class_rows: list[dict[str, Any]] = []
-        self.flips: list[tuple[Any, ...]] = []
-        self.clean = subject.predict(texts)
-        self.steady = self.clean == subject.predict(texts)
-        self.unconfirmed = 0
-        self.labelled = truths is not None
-        self.truths = self.clean if truths is None else truths
-        self._record("clean", 0.0, math.nan, texts, self.clean.copy(), math.nan)
-
-    def add_noise(self, name: str, alpha: float, noisy: list[str]) -> None:
-        changed = [i for i, text in enumerate(self.texts) if noisy[i] != text]
-        predictions = self.clean.copy()
-        predictions[changed] = self.subject.predict([noisy[i] for i in changed])
-        self._record(name, alpha, math.nan, noisy, predictions, math.nan)
-
-    def add_attack(self, name: str, edits: Sequence[int], budget: Budget, seed: int) -> None:
-        right = np.flatnonzero(self.clean == self.truths)
-        targets, truths = [self.texts[i] for i in right], self.truths[right].tolist()
-        results = run_attack(name, self.subject.judge, targets, truths, budget, seed)
-        for count in edits:
-            noisy, predictions, queries = list(self.texts), self.clean.copy(), 0
-            for i, steps in zip(right, results, strict=True):
-                step = steps[count - 1]
-                noisy[i], predictions[i] = step.text, step.prediction
-                queries += step.queries
-            self._record(name, math.nan, count, noisy, predictions, queries / max(len(right), 1))
-
-    def _confirm(self, noisy: list[str], predictions: np.ndarray) -> None:
-        """Ask again about every flip, and undo those that the model does not repeat."""
-        flipped = np.flatnonzero(predictions != self.clean)
-        again = self.subject.predict([noisy[i] for i in flipped])
-        doubtful = flipped[(again != predictions[flipped]) | ~self.steady[flipped]]
-        predictions[doubtful] = self.clean[doubtful]
-        self.unconfirmed += len(doubtful)
-
-    def _record(
-        self,
-        name: str,
-        alpha: float,
-        edits: float,
-        noisy: list[str],
-        predictions: np.ndarray,
-        queries: float,
-    ) -> None:
-        self._confirm(noisy, predictions)
-        labels, count = self.subject.classes.labels, len(noisy)
-        condition = (self.subject.name, name, alpha, edits)
-        row = dict(zip(_CONDITION, condition, strict=True))
-        changed = 100 * sum(map(str.__ne__, self.texts, noisy)) / count
-        scores = self._scores(predictions, np.ones(count, bool), name)
-        self.rows.append({**row, **scores, "changed": changed, "queries": queries})
-        for number in np.unique(self.truths):
-            scores = self._scores(predictions, self.truths == number, name)
-            self.class_rows.append({**row, "label": labels[number], **scores})
-        for i in np.flatnonzero(predictions != self.clean).tolist():
-            label = labels[self.truths[i]] if self.labelled else None
-            before, after = labels[self.clean[i]], labels[predictions[i]]
-            self.flips.append((*condition, i + 1, self.texts[i], noisy[i], label, before, after))
-
-    def _scores(self, predictions: np.ndarray, among: np.ndarray, noise: str) -> dict[str, Any]:
-        count = int(among.sum())
-        estimates = {}
-        if self.labelled:
-            was, now = (self.clean == self.truths)[among], (predictions == self.truths)[among]
-            estimates["accuracy"] = share_interval(int(now.sum()), count)
-            estimates["drop"] = drop_interval(int((was > now).sum()), int((was < now).sum()), count)
-        estimates["flipped"] = share_interval(int((predictions != self.clean)[among].sum()), count)
-        if noise == "clean":  # Nothing was changed, so there is no loss to be unsure of.
-            estimates |= dict.fromkeys(estimates.keys() - {"accuracy"}, (0.0, 0.0, 0.0))
-        scores = {
-            name + suffix: value
-            for name, values in estimates.items()
-            for suffix, value in zip(("", "_low", "_high"), values, strict=True)
-        }
-        return {**scores, "examples": count}
-
-    def notes(self, attacked: bool) -> list[str]:
-        name, notes = self.subject.name, []
-        if self.unconfirmed or not self.steady.all():
-            notes.append(
-                f"The model '{name}' gave different answers to the same text. {self.unconfirmed:,} "
-                "flips that it did not repeat are not counted, so its losses are understated. "
-                "Turn off its dropout or sampling."
-            )
-            messages.warn(notes[-1])
-        if len(set(self.clean)) == 1 and len(self.clean) > 1:
-            notes.append(f"The model '{name}' gives every clean text the same label.")
-        if attacked and not self.subject.gives_scores:
-            notes.append(
-                f"The model '{name}' gives labels without probabilities, so the attacks searched "
-                "blindly and may understate its weakness."
-            )
-        return notes

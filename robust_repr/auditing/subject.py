@@ -8,24 +8,44 @@ import numpy as np
 import pandas as pd
 
 from robust_repr._core import messages
-from robust_repr._core.output import without_guard
+from robust_repr.auditing.adapters import adapt, is_labelled_score
+from robust_repr.data.labels import _key as label_key
 from robust_repr.errors import InputError, InputWarning
+from robust_repr.inference.predictor import Predictor
+from robust_repr.text.tokens import Encoder
 
 
 class Classes:
-    """Numbers the labels. 1, 1.0, True and "1" are one label, as files and models disagree."""
+    """Numbers the labels, by the rule that training uses. True and False are also 1 and 0."""
 
     def __init__(self) -> None:
         self.labels: list[Any] = []
         self._numbers: dict[str, int] = {}
+        self._exact: set[str] = set()
 
     def number(self, labels: Iterable[Any]) -> np.ndarray:
         return np.array([self._number(label) for label in labels], dtype=np.int64)
 
+    def keep_apart(self, labels: Iterable[Any]) -> None:
+        """Give each of a model's classes its own number, even `A` and `a`. Call this first."""
+        spellings: dict[str, set[str]] = {}
+        for label in labels:
+            spellings.setdefault(label_key(label), set()).add(str(label))
+        self._exact.update(*(each for each in spellings.values() if len(each) > 1))
+
+    def find(self, label: Any) -> int | None:
+        """The number of a label that has been seen."""
+        return self._numbers.get(self._key(label))
+
+    def _key(self, label: Any) -> str:
+        if str(label) in self._exact:
+            return f"\0{label}"
+        key = label_key(label)
+        return {"true": "1", "false": "0"}.get(key, key)
+
     def _number(self, label: Any) -> int:
         label = label.item() if isinstance(label, np.generic) else label
-        key = str(int(label) if isinstance(label, float) and label.is_integer() else label)
-        key = {"True": "1", "False": "0"}.get(key, without_guard(key))
+        key = self._key(label)
         if key not in self._numbers:
             self._numbers[key] = len(self.labels)
             self.labels.append(label)
@@ -34,6 +54,18 @@ class Classes:
     def show(self, numbers: Iterable[int]) -> str:
         names = [f"{self.labels[number]!r:.40}" for number in numbers]
         return ", ".join(names[:6] + ["..."] * (len(names) > 6))
+
+
+def own_classes(model: Any) -> Any:
+    """The `classes_` of a model, or of the model that a method belongs to; otherwise None."""
+    return getattr(getattr(model, "__self__", model), "classes_", None)
+
+
+def _encoder_of(model: Any) -> Encoder | None:
+    """The encoder of one of our models, which sees a text only through it."""
+    predictor = getattr(model, "predictor_", model)
+    is_ours = type(model).__module__.startswith("robust_repr.")  # A subclass may read otherwise.
+    return predictor.encoder if is_ours and isinstance(predictor, Predictor) else None
 
 
 class Subject:
@@ -45,12 +77,14 @@ class Subject:
         self.name, self.classes = name, classes
         self.gives_scores = self._asked = False
         self._in_data = None if truths is None else sorted(set(truths.tolist()))
-        own = getattr(getattr(model, "__self__", model), "classes_", None)
-        declared = given if own is None else own
+        self.encoder = _encoder_of(model)
+        adapted = adapt(model)
+        self._call = adapted.call
+        declared = given if own_classes(model) is None else own_classes(model)
+        if declared is None and adapted.names is not None:
+            declared = self._names_or_positions(adapted.names)
         self._declared = None if declared is None else classes.number(declared)
 
-        methods = ("predict_proba", "decision_function", "predict")
-        self._call = next((getattr(model, m) for m in methods if hasattr(model, m)), model)
         # Whether one number for a text is a margin about 0, and not a probability.
         self._signed = getattr(self._call, "__name__", "") == "decision_function"
         if not callable(self._call):
@@ -60,6 +94,14 @@ class Subject:
             )
         if self._declared is not None and self._in_data is not None:
             self._check_classes(self._declared.tolist(), self._in_data)
+
+    def _names_or_positions(self, names: list[str]) -> list[Any]:
+        """A model's names for its classes, unless the data numbers them 0, 1, 2... instead."""
+        positions = list(range(len(names)))
+        in_data = set(self._in_data or ())
+        if not in_data or in_data & set(map(self.classes.find, names)):
+            return names
+        return positions if in_data <= set(map(self.classes.find, positions)) else names
 
     def _check_classes(self, declared: list[int], in_data: list[int]) -> None:
         unknown = [number for number in in_data if number not in declared]
@@ -79,14 +121,17 @@ class Subject:
     def judge(self, texts: list[str], truths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The predictions, and by how much each true class leads the best other one."""
         predictions, scores, columns = self._ask(texts)
-        if scores is None:
-            return predictions, np.where(predictions == truths, 1.0, -1.0)
+        if columns is None:
+            return predictions, np.where(predictions == truths, scores, -scores)
         true = columns == truths[:, None]
         best_true = np.where(true, scores, -np.inf).max(axis=1)
         return predictions, best_true - np.where(true, -np.inf, scores).max(axis=1)
 
-    def _ask(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None]:
-        """The predicted classes, and the scores with the class of each column, if it gives any."""
+    def _ask(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """The predicted classes, the scores, and the class of each column of scores.
+
+        A model that names one class for a text has no columns: its score is that of its answer.
+        """
         try:
             with warnings.catch_warnings():
                 if self._asked:  # A text that is too long is named once, not at each noisy copy.
@@ -100,9 +145,10 @@ class Subject:
                 f"raised {type(error).__name__} ({reason}). It must take a list of any strings, "
                 "even empty ones."
             ) from error
+        answer, confidence = self._without_pipeline_form(answer)
         values, names = self._as_array(answer, len(texts))
         if values.ndim == 1 and not self._is_score(values):
-            return self._labels(values), None, None
+            return self._labels(values), np.array(confidence or [1.0] * len(texts)), None
         try:
             scores = values.astype(float)
         except (TypeError, ValueError) as error:
@@ -119,6 +165,25 @@ class Subject:
             self._check_classes(columns.tolist(), self._in_data)
         self.gives_scores = True
         return columns[scores.argmax(axis=1)], scores, columns
+
+    def _without_pipeline_form(self, answer: Any) -> tuple[Any, list[float]]:
+        """A Hugging Face pipeline's answer as labels with their scores, or as dicts of scores."""
+        if not isinstance(answer, list) or not answer:
+            return answer, []
+        rows = [row if isinstance(row, list) else [row] for row in answer]
+        if not all(row and all(map(is_labelled_score, row)) for row in rows):
+            return answer, []
+        try:
+            scores = [{each["label"]: float(each["score"]) for each in row} for row in rows]
+        except (TypeError, ValueError) as error:
+            raise self._error("returned scores that are not numbers. Return numbers.") from error
+        self.gives_scores = True
+        if all(len(row) == 1 for row in scores):
+            return [min(row) for row in scores], [min(row.values()) for row in scores]
+        # With top_k, a row lacks its least likely labels.
+        lowest = min(0.0, *(min(row.values()) for row in scores))
+        absent = dict.fromkeys(sorted(set().union(*scores)), lowest)
+        return [absent | row for row in scores], []
 
     def _as_array(self, answer: Any, count: int) -> tuple[np.ndarray, Any]:
         """One value or row for each text, and the names of the columns if the answer has them."""

@@ -1,0 +1,119 @@
+"""Limits on an audit's results, and the verdict on each as JUnit XML."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+from xml.etree import ElementTree
+
+import pandas as pd
+
+from robust_repr._core.output import terminal_safe
+from robust_repr.auditing import findings
+from robust_repr.auditing.results import Results
+
+_NOT_IN_XML = dict.fromkeys([0xFFFE, 0xFFFF], "\ufffd")
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What a model must meet. Each is compared with a point estimate; None is no limit."""
+
+    min_accuracy: float | None = None
+    max_drop: float | None = None
+    max_class_drop: float | None = None
+
+
+@dataclass(frozen=True)
+class Check:
+    """The verdict on one model under one noise or attack, or on clean text."""
+
+    model: str
+    name: str
+    outcome: Literal["passed", "failure", "error", "skipped"]
+    message: str
+
+
+def checks(results: Results, limits: Limits) -> list[Check]:
+    found: list[Check] = []
+    for model, rows in results.table.groupby("model", sort=False):
+        found.append(_clean_check(rows.iloc[0], limits.min_accuracy))
+        found += _loss_checks(results, model, limits)
+        for name, reason in results.skipped.items():
+            if name in results.missing:
+                found.append(Check(model, name, "error", f"{name} could not run. {reason}"))
+            else:
+                found.append(Check(model, name, "skipped", reason))
+    return found
+
+
+def exit_status(verdicts: list[Check]) -> int:
+    """2 if a test that was named could not run, 1 if a limit was passed, and otherwise 0."""
+    outcomes = {check.outcome for check in verdicts}
+    return 2 if "error" in outcomes else int("failure" in outcomes)
+
+
+def _exceeds(value: float, limit: float) -> bool:
+    return round(value - limit, 9) > 0  # 100 * (7 / 100) is a little over 7.
+
+
+def _clean_check(clean: pd.Series, least: float | None) -> Check:
+    model = clean["model"]
+    if "accuracy" not in clean:
+        return Check(model, "clean", "skipped", "There are no labels.")
+    text = f"Accuracy on clean text is {clean['accuracy']:.1f}%."
+    if least is not None and _exceeds(least, clean["accuracy"]):
+        return Check(model, "clean", "failure", f"Under --min_accuracy={least:g}: {model}. {text}")
+    return Check(model, "clean", "passed", text)
+
+
+def _loss_checks(results: Results, model: str, limits: Limits) -> Iterator[Check]:
+    loss = findings.loss_column(results.table)
+    overall = findings.worst_levels(results.table[results.table["model"] == model])
+    in_class = findings.worst_levels(results.by_class[results.by_class["model"] == model])
+    for _, row in overall.iterrows():
+        name, words = row["noise"], results.wording[row["noise"]]
+        class_row = in_class[in_class["noise"] == name].iloc[0]
+        tested = (
+            ("max_drop", limits.max_drop, row),
+            ("max_class_drop", limits.max_class_drop, class_row),
+        )
+        faults = [
+            f"Over --{flag}={limit:g}: {model}. {findings.sentence(scores, words)}"
+            for flag, limit, scores in tested
+            if limit is not None and _exceeds(scores[loss], limit)
+        ]
+        if faults:
+            yield Check(model, name, "failure", " ".join(faults))
+        else:
+            yield Check(model, name, "passed", findings.sentence(row, words))
+
+
+def junit_xml(verdicts: list[Check]) -> str:
+    """A test suite for each model, with a test case for each check."""
+    root = ElementTree.Element("testsuites", name="robust-repr audit")
+    for model in dict.fromkeys(check.model for check in verdicts):
+        own = [check for check in verdicts if check.model == model]
+        counts = Counter(check.outcome for check in own)
+        suite = ElementTree.SubElement(
+            root,
+            "testsuite",
+            name=_xml_safe(model),
+            tests=str(len(own)),
+            failures=str(counts["failure"]),
+            errors=str(counts["error"]),
+            skipped=str(counts["skipped"]),
+        )
+        for check in own:
+            names = {"classname": _xml_safe(model), "name": _xml_safe(check.name)}
+            case = ElementTree.SubElement(suite, "testcase", names)
+            if check.outcome == "passed":
+                ElementTree.SubElement(case, "system-out").text = _xml_safe(check.message)
+            else:
+                ElementTree.SubElement(case, check.outcome, message=_xml_safe(check.message))
+    ElementTree.indent(root)
+    return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True).decode() + "\n"
+
+
+def _xml_safe(text: str) -> str:
+    return terminal_safe(text).translate(_NOT_IN_XML)

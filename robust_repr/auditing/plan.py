@@ -1,0 +1,116 @@
+"""Which noises and attacks an audit runs, under which names, and which it must skip."""
+
+import functools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from robust_repr.auditing import wording
+from robust_repr.errors import InputError
+from robust_repr.noise import NOISES, NoiseFunction, check_noise, noise_name, words
+from robust_repr.noise.attacks import ATTACKS, check_attack
+from robust_repr.noise.registry import why_unavailable
+
+# Where a user's function and one of these have the same name, the function keeps it.
+_YIELDING = frozenset(
+    "stretch leet spaced starred apostrophe ocr sounds_alike misspelling every_typo".split()
+)
+
+
+@dataclass
+class Plan:
+    """The tests of an audit, each under its name in the report.
+
+    Attributes:
+        noises: The function of each noise.
+        attacks: The attacks.
+        skipped: Why each of the others cannot run.
+        named: The tests that were asked for one by one, and not as part of a default.
+        wording: How to speak of each test.
+    """
+
+    noises: dict[str, NoiseFunction] = field(default_factory=dict)
+    attacks: list[str] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    named: set[str] = field(default_factory=set)
+    wording: dict[str, wording.Wording] = field(default_factory=dict)
+
+    def free_name(self, wanted: str, reserved: Iterable[str] = ()) -> str:
+        taken = {"clean", *self.wording, *self.skipped, *reserved}
+        name, copies = wanted, 1
+        while name in taken:
+            copies += 1
+            name = f"{wanted}_{copies}"
+        return name
+
+    def notes(self) -> list[str]:
+        by_reason: dict[str, list[str]] = {}
+        for name, reason in self.skipped.items():
+            by_reason.setdefault(reason, []).append(name)
+        return [f"Skipped {' and '.join(names)}. {reason}" for reason, names in by_reason.items()]
+
+
+def make_plan(noises: Any, attacks: Any, alphas: Sequence[float], mask_token: str) -> Plan:
+    """The plan for these arguments of `audit`. `alphas` are the levels above 0."""
+    if not isinstance(mask_token, str) or not mask_token.strip():
+        raise InputError(f"mask_token must be a word, not {mask_token!r}.")
+    plan = Plan()
+    chosen_attacks = _expanded(attacks, ATTACKS)
+    for name in chosen_attacks:
+        check_attack(name)
+    reserved = {*NOISES, *ATTACKS} - _YIELDING | set(chosen_attacks)
+    _add_noises(plan, _expanded(noises, NOISES), reserved, mask_token)
+    if not alphas:
+        for name in plan.named & plan.noises.keys():
+            plan.skipped[name] = "Choose a noise level above 0."
+        plan.noises = {}
+    for name, is_named in chosen_attacks.items():
+        if _add_built_in(plan, name, name, is_named):
+            plan.attacks.append(name)
+    return plan
+
+
+def listed(values: Any) -> list[Any]:
+    many = isinstance(values, Iterable) and not isinstance(values, str)
+    return list(values) if many else [values]
+
+
+def _expanded(choices: Any, default: Iterable[str]) -> dict[Any, bool]:
+    """Each choice once, with "all" spelt out, and whether it was named."""
+    chosen: dict[Any, bool] = {}
+    for choice in listed("all" if choices is None else choices):
+        if choice == "all":
+            chosen |= {name: chosen.get(name, False) for name in default}
+        elif choice != "none":
+            built_in = (name for name, function in NOISES.items() if function is choice)
+            chosen[next(built_in, choice)] = True
+    return chosen
+
+
+def _add_noises(plan: Plan, chosen: dict[Any, bool], reserved: set[str], mask_token: str) -> None:
+    own = {choice: check_noise(choice) for choice in chosen if choice not in NOISES}
+    own_names = set(map(noise_name, own.values()))
+    for choice, is_named in chosen.items():
+        if choice in own:
+            name = plan.free_name(noise_name(own[choice]), reserved)
+            reference = choice if isinstance(choice, str) else None
+            plan.noises[name] = own[choice]
+            plan.wording[name] = wording.of_function(name, reference)
+            plan.named.add(name)
+            continue
+        yields = choice in _YIELDING and choice in own_names
+        name = plan.free_name(f"builtin_{choice}") if yields else choice
+        if _add_built_in(plan, name, choice, is_named):
+            masking = functools.partial(words.mask, token=mask_token)
+            plan.noises[name] = masking if choice == "mask" else NOISES[choice]
+
+
+def _add_built_in(plan: Plan, name: str, built_in: str, is_named: bool) -> bool:
+    """Enter a built-in test under `name`, and say whether it can run."""
+    if is_named:
+        plan.named.add(name)
+    if reason := why_unavailable(built_in):
+        plan.skipped[name] = reason
+        return False
+    plan.wording[name] = wording.of_built_in(built_in)
+    return True

@@ -1,0 +1,153 @@
+"""One model's results, counted a noise and a level at a time."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from robust_repr._core import messages
+from robust_repr.auditing.intervals import drop_interval, share_interval
+from robust_repr.auditing.subject import Subject
+from robust_repr.noise.attacks import Budget, count_typos, run_attack
+from robust_repr.noise.registry import REGISTRY
+
+_CONDITION = ["model", "noise", "alpha", "edits"]
+FLIP_COLUMNS = [*_CONDITION, "row", "text", "noisy_text", "label", "before", "after"]
+
+
+class Tally:
+    """Without `truths`, the model's answers on the clean texts stand in for them."""
+
+    def __init__(self, subject: Subject, texts: list[str], truths: np.ndarray | None) -> None:
+        self.subject, self.texts = subject, texts
+        self.rows: list[dict[str, Any]] = []
+        self.class_rows: list[dict[str, Any]] = []
+        self.flips: list[tuple[Any, ...]] = []
+        self.clean = subject.predict(texts)
+        self.steady = self.clean == subject.predict(texts)
+        self.unconfirmed = 0
+        self.labelled = truths is not None
+        self.truths = self.clean if truths is None else truths
+        self._record("clean", 0.0, math.nan, texts, self.clean.copy(), math.nan)
+
+    def add_noise(self, name: str, alpha: float, noisy: list[str]) -> None:
+        self._record(name, alpha, math.nan, noisy, self._predictions(noisy), math.nan)
+
+    def add_pairs(self, name: str, twins: list[str | None]) -> None:
+        """Score the texts that have a noisy twin, and no others."""
+        noisy = [twin or text for text, twin in zip(self.texts, twins, strict=True)]
+        paired = np.array([twin is not None for twin in twins])
+        self._record(name, math.nan, math.nan, noisy, self._predictions(noisy), math.nan, paired)
+
+    def _predictions(self, noisy: list[str]) -> np.ndarray:
+        changed = [i for i, text in enumerate(self.texts) if noisy[i] != text]
+        predictions = self.clean.copy()
+        predictions[changed] = self.subject.predict([noisy[i] for i in changed])
+        return predictions
+
+    def _to_attack(self, target: int | None) -> np.ndarray:
+        """The positions of the texts that the model gets right, of the class `target` if given."""
+        right = self.clean == self.truths
+        return np.flatnonzero(right if target is None else right & (self.truths == target))
+
+    def cost_of_every_typo(self, target: int | None) -> str:
+        texts = [self.texts[i] for i in self._to_attack(target)]
+        return (
+            f"every_typo will ask the model '{self.subject.name}' about up to "
+            f"{count_typos(texts):,} copies of {len(texts):,} texts."
+        )
+
+    def add_attack(
+        self, name: str, edits: Sequence[int], budget: Budget, seed: int, target: int | None
+    ) -> None:
+        right = self._to_attack(target)
+        targets, truths = [self.texts[i] for i in right], self.truths[right].tolist()
+        judge, encoder = self.subject.judge, self.subject.encoder
+        results = run_attack(name, judge, targets, truths, budget, seed, encoder)
+        for count in [1] if REGISTRY[name].exact else edits:
+            noisy, predictions, queries = list(self.texts), self.clean.copy(), 0
+            for i, steps in zip(right, results, strict=True):
+                step = steps[count - 1]
+                noisy[i], predictions[i] = step.text, step.prediction
+                queries += step.queries
+            self._record(name, math.nan, count, noisy, predictions, queries / max(len(right), 1))
+
+    def _confirm(self, noisy: list[str], predictions: np.ndarray) -> None:
+        """Ask again about every flip, and undo those that the model does not repeat."""
+        flipped = np.flatnonzero(predictions != self.clean)
+        again = self.subject.predict([noisy[i] for i in flipped])
+        doubtful = flipped[(again != predictions[flipped]) | ~self.steady[flipped]]
+        predictions[doubtful] = self.clean[doubtful]
+        self.unconfirmed += len(doubtful)
+
+    def _record(
+        self,
+        name: str,
+        alpha: float,
+        edits: float,
+        noisy: list[str],
+        predictions: np.ndarray,
+        queries: float,
+        among: np.ndarray | None = None,
+    ) -> None:
+        self._confirm(noisy, predictions)
+        labels = self.subject.classes.labels
+        among = np.ones(len(noisy), bool) if among is None else among
+        condition = (self.subject.name, name, alpha, edits)
+        row = dict(zip(_CONDITION, condition, strict=True))
+        changed = 100 * sum(map(str.__ne__, self.texts, noisy)) / int(among.sum())
+        scores = self._scores(predictions, among, name)
+        self.rows.append({**row, **scores, "changed": changed, "queries": queries})
+        for number in np.unique(self.truths[among]):
+            scores = self._scores(predictions, among & (self.truths == number), name)
+            self.class_rows.append({**row, "label": labels[number], **scores})
+        for i in np.flatnonzero(predictions != self.clean).tolist():
+            label = labels[self.truths[i]] if self.labelled else None
+            before, after = labels[self.clean[i]], labels[predictions[i]]
+            self.flips.append((*condition, i + 1, self.texts[i], noisy[i], label, before, after))
+
+    def _scores(self, predictions: np.ndarray, among: np.ndarray, noise: str) -> dict[str, Any]:
+        count = int(among.sum())
+        estimates = {}
+        if self.labelled:
+            was, now = (self.clean == self.truths)[among], (predictions == self.truths)[among]
+            estimates["accuracy"] = share_interval(int(now.sum()), count)
+            estimates["drop"] = drop_interval(int((was > now).sum()), int((was < now).sum()), count)
+        estimates["flipped"] = share_interval(int((predictions != self.clean)[among].sum()), count)
+        if noise == "clean":  # Nothing was changed, so there is no loss to be unsure of.
+            estimates |= dict.fromkeys(estimates.keys() - {"accuracy"}, (0.0, 0.0, 0.0))
+        scores = {
+            name + suffix: value
+            for name, values in estimates.items()
+            for suffix, value in zip(("", "_low", "_high"), values, strict=True)
+        }
+        return {**scores, "examples": count}
+
+    def notes(self, sampled_attacks: bool) -> list[str]:
+        name, notes = self.subject.name, []
+        if self.unconfirmed or not self.steady.all():
+            notes.append(
+                f"The model '{name}' gave different answers to the same text. {self.unconfirmed:,} "
+                "flips that it did not repeat are not counted, so its losses are understated. "
+                "Turn off its dropout or sampling."
+            )
+            messages.warn(notes[-1])
+        if len(set(self.clean)) == 1 and len(self.clean) > 1:
+            notes.append(
+                f"The model '{name}' gives every clean text the same label, so it has little to "
+                "lose. A gate needs --min_accuracy to catch that."
+            )
+        idle = {row["noise"] for row in self.rows if row["noise"] != "clean"}
+        idle -= {row["noise"] for row in self.rows if row["changed"] or row["queries"] > 0}
+        if idle:
+            notes.append(
+                f"No text was changed by {', '.join(sorted(idle))}, so that is no evidence of "
+                "robustness."
+            )
+        if sampled_attacks and not self.subject.gives_scores:
+            notes.append(
+                f"The model '{name}' gives labels without probabilities, so the attacks searched "
+                "blindly and may understate its weakness."
+            )
+        return notes
