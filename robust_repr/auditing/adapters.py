@@ -34,7 +34,9 @@ def adapt(model: Any) -> Adapted:
 
 def is_labelled_score(answer: Any) -> bool:
     """Whether `answer` is a {"label": ..., "score": ...}, as a Hugging Face pipeline gives."""
-    return isinstance(answer, Mapping) and "score" in answer and isinstance(answer.get("label"), str)
+    return (
+        isinstance(answer, Mapping) and "score" in answer and isinstance(answer.get("label"), str)
+    )
 
 
 def _pipeline(pipeline: Any) -> Adapted:

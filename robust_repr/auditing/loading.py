@@ -71,7 +71,9 @@ def _fasttext(path: str) -> Any:
     try:
         return fasttext.load_model(path)
     except (ValueError, RuntimeError) as error:
-        raise InputError(f"fastText cannot read {path} ({_reason(error)}). Copy it again.") from error
+        raise InputError(
+            f"fastText cannot read {path} ({_reason(error)}). Copy it again."
+        ) from error
 
 
 def _is_keras_for_strings(path: str) -> bool:

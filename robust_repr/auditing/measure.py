@@ -218,5 +218,3 @@ def _checked_labels(labels: Iterable[Any], count: int) -> list[Any]:
 
 def _levels(name: str, values: Any, kind: type, **limits: Any) -> list[Any]:
     return sorted({check_number(name, v, kind, **limits) for v in listed(values) or [values]})
-
-

@@ -13,7 +13,7 @@ from robust_repr.noise.registry import why_unavailable
 
 # Where a user's function and one of these have the same name, the function keeps it.
 _YIELDING = frozenset(
-    "stretch leet spaced starred apostrophe ocr sounds_alike misspelling every_typo".split()
+    ["stretch", "leet", "spaced", "starred", "apostrophe", "ocr", "sounds_alike", "misspelling", "every_typo"]
 )
 
 

@@ -28,7 +28,9 @@ class Report(Results):
             overwrite: Whether earlier results may be replaced.
         """
         verdicts = gate.checks(self, gate.Limits())
-        write_folder(self, verdicts, folder, overwrite, "Choose another folder, or pass overwrite=True.")
+        write_folder(
+            self, verdicts, folder, overwrite, "Choose another folder, or pass overwrite=True."
+        )
 
     def __repr__(self) -> str:
         return console.summary(self)

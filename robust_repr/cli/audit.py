@@ -2,63 +2,73 @@
 
 usage: robust-repr audit --model=MODEL [--model=OTHER] (--data=FILE | --dataset=NAME)
 
-Prints a summary and writes audit.csv, flips.csv and report.html. The exit status is 1 if a loss
-exceeds --max_drop, and 2 on bad input.
+Prints a summary and writes audit.csv, classes.csv, flips.csv, junit.xml and report.html. The exit
+status is 1 if a model fails --min_accuracy, --max_drop or --max_class_drop, and 2 on bad input or
+if a noise or attack that you named could not run.
 """
 
-import dataclasses
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
-from robust_repr._core.output import check_output_dir, terminal_safe, without_guard
+from robust_repr._core import messages
+from robust_repr._core.output import OVERWRITE_REMEDY, check_output_dir, terminal_safe
 from robust_repr._core.plugins import load_function
+from robust_repr.cli.flag_kinds import define_list, define_repeated, define_switch, define_text
 from robust_repr.cli.options import load_model, numbers, refuse_arguments
+from robust_repr.cli.table_flags import define_reading, read_options
 from robust_repr.data.examples import Examples
 from robust_repr.errors import InputError
-from robust_repr.noise import NOISES, check_noise
-from robust_repr.noise.attacks import ATTACKS, check_attack
+from robust_repr.noise import NOISES, OWN_MISSPELLINGS, check_noise
+from robust_repr.noise.attacks import ATTACK_NAMES, check_attack
 from robust_repr.text.tokens import MASK
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_LIMITS = {
+    "min_accuracy": "Exit with status 1 if the accuracy on clean text is under this percentage.",
+    "max_drop": "Exit with status 1 if a noise or attack costs more points of accuracy than this "
+    "(without labels: flips a greater percentage of predictions).",
+    "max_class_drop": "As --max_drop, for the points of recall that any one class loses.",
+}
+_SETS = ("all", "none")
 
 
 def define(values: flags.FlagValues) -> None:
-    def text(name: str, default: str | None, help: str) -> None:
-        flags.DEFINE_string(name, default, help, flag_values=values)
-
-    def several(name: str, default: str | None, help: str) -> None:
-        flags.DEFINE_list(name, default, help, flag_values=values)
-
-    flags.DEFINE_multi_string(
+    define_repeated(
+        values,
         "model",
-        None,
-        "A saved model, or file.py:function from a list of texts to labels or probabilities. "
+        "A saved model of ours, of fastText or of Keras (if it takes strings); hf:NAME for one of "
+        "Hugging Face; or file.py:function from a list of texts to labels or probabilities. "
         "Repeat it to compare several.",
-        flag_values=values,
     )
-    text("data", None, "A table of texts that the model was not trained on; labels are optional.")
-    several("text_column", None, "The column or columns of the text, if they are not found.")
-    text("label_column", None, "The column of the labels, if it is not found.")
-    text("dataset", None, "A benchmark corpus, such as sst, in place of --data.")
-    text("data_dir", None, "A folder that already holds the corpora.")
-    several("noise", "all", f"Any of {', '.join(NOISES)} and file.py:function; or all, or none.")
-    several("alpha", "0.1,0.2,0.3", "Levels of noise, from 0 to 1.")
-    several("attack", "all", f"Any of {', '.join(ATTACKS)}; or all, or none.")
-    several("edits", "1,2", "Numbers of words that an attack may change.")
-    text("tries", "8", "Candidates that an attack tries for a word.")
-    text("max_queries", "1000", "The most queries that an attack spends on a text.")
-    several("classes", None, "A function's labels, in the order of its probabilities.")
-    text("mask_token", MASK, "What the noise mask writes in place of a word.")
-    text("seed", "0", "Seed of the noises and attacks.")
-    text(
-        "max_drop",
-        None,
-        "Exit with status 1 if a chosen noise or attack costs more points of accuracy than this "
-        "(without labels: flips a greater percentage of predictions).",
+    define_repeated(
+        values, "data", "A table of texts that the model was not trained on; labels are optional."
     )
-    text("output_dir", "runs/audit", "Where the results go.")
-    flags.DEFINE_bool("overwrite", False, "Replace earlier results.", flag_values=values)
+    define_reading(values)
+    define_text(values, "label_column", None, "The column of the labels, if it is not found.")
+    define_list(values, "noisy_column", None, "Columns of your own noisy twins of the texts.")
+    define_text(values, "dataset", None, "A benchmark corpus, such as sst, in place of --data.")
+    define_text(values, "data_dir", None, "A folder that already holds the corpora.")
+    noises = f"{', '.join(NOISES)}, {OWN_MISSPELLINGS}FILE and file.py:function"
+    define_list(values, "noise", "all", f"Any of {noises}; or all, or none.")
+    define_list(values, "alpha", "0.1,0.2,0.3", "Levels of noise, from 0 to 1.")
+    attacks = f"Any of {', '.join(ATTACK_NAMES)}; or all, which leaves out every_typo; or none."
+    define_list(values, "attack", "all", attacks)
+    define_text(values, "target_class", None, "Attack only the texts of this class.")
+    define_list(values, "edits", "1,2", "Numbers of words that a sampled attack may change.")
+    define_text(values, "tries", "8", "Candidates that a sampled attack tries for a word.")
+    define_text(values, "max_queries", "1000", "The most queries of a sampled attack on a text.")
+    define_list(values, "classes", None, "A function's labels, in the order of its probabilities.")
+    define_text(values, "mask_token", MASK, "What the noise mask writes in place of a word.")
+    define_text(values, "seed", "0", "Seed of the noises and attacks.")
+    for name, text in _LIMITS.items():
+        define_text(values, name, None, text)
+    define_text(values, "output_dir", "runs/audit", "Where the results go.")
+    define_switch(values, "overwrite", "Replace earlier results.")
 
 
 def main(values: flags.FlagValues, arguments: list[str]) -> int:
@@ -67,47 +77,66 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
         raise InputError("Name a model: --model=model.keras, or --model=file.py:function.")
     if bool(values.data) == bool(values.dataset):
         raise InputError("Give the texts with either --data=FILE or --dataset=NAME.")
+    if values.noisy_column and not values.data:
+        raise InputError("--noisy_column names a column of --data, so it cannot go with --dataset.")
     options = _options(values)
-    limit = values.max_drop
-    limit = None if limit is None else numbers("max_drop", [limit], least=0, most=100)[0]
+    limits = {
+        name: numbers(name, [values[name].value], least=0, most=100)[0]
+        for name in _LIMITS
+        if values[name].value is not None
+    }
+
+    from robust_repr.auditing import audit, gate
+    from robust_repr.auditing.loading import PickleError
+    from robust_repr.auditing.report import FILES, write_folder
+
     folder = Path(values.output_dir)
-    check_output_dir(folder, ("audit.csv", "flips.csv", "report.html"), values.overwrite)
+    check_output_dir(folder, FILES, values.overwrite)
+    try:
+        models = {name: _load(reference) for name, reference in _named(values.model).items()}
+    except PickleError as error:
+        _say(f"error: {error}", *(f"    {line}" for line in error.lines))
+        return 2
+    examples = _read(values, models)
+    labelled = any(label is not None for label in examples.labels)
+    if "min_accuracy" in limits and not labelled:
+        raise InputError("--min_accuracy needs labels. Name their column with --label_column.")
 
-    models = {name: _load(reference) for name, reference in _named(values.model).items()}
-    examples = _read(values)
-
-    from robust_repr.auditing import audit, findings
-
-    labels = examples.labels
-    labelled = labels is not None and any(label is not None for label in labels)
     report = audit(
         models,
         examples.texts,
-        labels if labelled else None,
+        examples.labels if labelled else None,
+        noisy_texts=examples.extras or None,
         progress=sys.stderr.isatty(),
         **options,
     )
-    report.flips["row"] = [examples.rows[position - 1] for position in report.flips["row"]]
-    report.save(folder, overwrite=values.overwrite)
-    print(f"{report}\n\nThe full report is {terminal_safe(folder / 'report.html')}")
-    if limit is None:
-        return 0
-    worst = findings.worst_levels(report.table)
-    over = worst[worst[findings.loss_column(worst)] > limit]
-    for _, row in over.iterrows():
-        message = f"Over --max_drop={limit:g}: {row['model']}. {findings.sentence(row)}"
-        print(terminal_safe(message), file=sys.stderr)
-    return int(not over.empty)
+    _name_rows(report.flips, examples)
+    verdicts = gate.checks(report, gate.Limits(**limits))
+    write_folder(report, verdicts, folder, values.overwrite, OVERWRITE_REMEDY)
+    print(f"{report}\n\nThe full report is {terminal_safe(folder / 'report.html')}", flush=True)
+    _say(*(check.message for check in verdicts if check.outcome == "failure"))
+    _say(*{f"error: {check.message}": None for check in verdicts if check.outcome == "error"})
+    return gate.exit_status(verdicts)
+
+
+def _say(*lines: str) -> None:
+    for line in lines:
+        print(terminal_safe(line), file=sys.stderr)
 
 
 def _options(values: flags.FlagValues) -> dict[str, Any]:
-    noises, attacks = _chosen(values.noise, NOISES), _chosen(values.attack, ATTACKS)
-    for name in attacks:
-        check_attack(name)
+    for name in values.attack:
+        if name not in _SETS:
+            check_attack(name)
+    for name in values.noise:
+        is_users_own = ":" in name or name.startswith(OWN_MISSPELLINGS)
+        if name not in (*_SETS, *NOISES) and not is_users_own:
+            check_noise(name)
     return {
-        "noises": [name if name in NOISES else check_noise(name) for name in noises],
+        "noises": values.noise,
         "alphas": numbers("alpha", values.alpha, least=0, most=1),
-        "attacks": attacks,
+        "attacks": values.attack,
+        "target_class": values.target_class,
         "edits": numbers("edits", values.edits, int, least=1, most=100),
         "tries": numbers("tries", [values.tries], int, least=1)[0],
         "max_queries": numbers("max_queries", [values.max_queries], int, least=1)[0],
@@ -115,10 +144,6 @@ def _options(values: flags.FlagValues) -> dict[str, Any]:
         "mask_token": values.mask_token,
         "seed": numbers("seed", [values.seed], int, least=0)[0],
     }
-
-
-def _chosen(names: list[str], known: dict[str, Any]) -> list[str]:
-    return [each for name in names for each in {"all": known, "none": []}.get(name, [name])]
 
 
 def _named(references: list[str]) -> dict[str, str]:
@@ -132,29 +157,41 @@ def _named(references: list[str]) -> dict[str, str]:
 
 
 def _load(reference: str) -> Any:
-    if (
-        not Path(reference).exists()
-        and reference.rpartition(":")[2].isidentifier()
-        and ":" in reference
-    ):
+    from robust_repr.auditing.loading import load_foreign
+
+    _, colon, function = reference.rpartition(":")
+    is_function = colon and function.isidentifier() and not Path(reference).exists()
+    # "hf:predict" may be a function of the user's own module hf.
+    if is_function and (not reference.startswith("hf:") or Path("hf.py").exists()):
         return load_function(reference)
-    return load_model(reference)
+    foreign = load_foreign(reference)
+    return load_model(reference) if foreign is None else foreign
 
 
-def _read(values: flags.FlagValues) -> Examples:
+def _read(values: flags.FlagValues, models: dict[str, Any]) -> Examples:
     if values.dataset:
         from robust_repr.data.corpora import load_test_examples
 
         return load_test_examples(values.dataset, data_dir=values.data_dir)
     from robust_repr.data.tables import read_examples
 
-    examples = read_examples(
+    declared = [getattr(model, "classes_", values.classes) for model in models.values()]
+    known = [label for labels in declared if labels is not None for label in labels]
+    return read_examples(
         values.data,
         text_columns=values.text_column or (),
         label_column=values.label_column,
+        extra_columns=values.noisy_column or (),
         need_labels=False,
-        announce=lambda note: print(terminal_safe(note), file=sys.stderr),
+        known_labels=known or None,
+        options=read_options(values),
+        announce=messages.note,
     )
-    if Path(values.data).stem == "test_part":  # `run` wrote it, so the apostrophes are ours.
-        return dataclasses.replace(examples, texts=list(map(without_guard, examples.texts)))
-    return examples
+
+
+def _name_rows(flips: "pd.DataFrame", examples: Examples) -> None:
+    """Turn each flip's position into its row, and its file if there are several."""
+    positions = [position - 1 for position in flips["row"]]
+    flips["row"] = [examples.rows[i] for i in positions]
+    if examples.files:
+        flips.insert(flips.columns.get_loc("row"), "file", [examples.files[i] for i in positions])

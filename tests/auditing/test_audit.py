@@ -62,10 +62,13 @@ def test_the_table_agrees_with_counting_by_hand():
 
 def test_the_default_audit_says_what_it_skipped():
     report = audit(keyword, TEXTS, LABELS)
-    assert set(report.table["noise"]) == {"clean", "worst_typo", *NOISES} - {"synonym"}
+    assert set(report.table["noise"]) == {"clean", "worst_typo", *NOISES} - set(report.skipped)
+    assert {"synonym", "worst_synonym"} <= set(report.skipped)
+    assert report.missing == []
     for shown in (str(report), report._repr_html_()):
         assert "Skipped synonym and worst_synonym" in shown
         assert "searched blindly" in shown
+        assert "only an upper bound" in shown
 
 
 def test_an_attack_alone_gives_accuracy_and_queries():
@@ -86,6 +89,11 @@ def test_an_attack_alone_gives_accuracy_and_queries():
         lambda texts: [{"pos": p, "neg": 1 - p} for p in chance(texts)],
         lambda texts: pd.Series(keyword(texts), dtype="category"),
         lambda texts: iter(keyword(texts)),
+        lambda texts: [{"label": label.upper(), "score": 0.9} for label in keyword(texts)],
+        lambda texts: [[{"label": label, "score": 0.9}] for label in keyword(texts)],
+        lambda texts: [
+            [{"label": "POS", "score": p}, {"label": "NEG", "score": 1 - p}] for p in chance(texts)
+        ],
     ],
 )
 def test_every_form_of_answer_means_the_same(model):
@@ -113,7 +121,7 @@ def test_a_pipeline_and_its_methods_agree(head):
     typos = report.table.query("noise == 'typo'")["accuracy"]
     expected = 100 * pipeline.score(apply_noise("typo", TEXTS, 0.5), LABELS)
     assert typos.tolist() == pytest.approx([expected, expected])
-    assert ["'method'" in note for note in report.notes] == [True]
+    assert ["'method'" in note for note in report.notes if "blindly" in note] == [True]
     with pytest.warns(InputWarning, match="'neutral'"):
         audit(pipeline, TEXTS, ["neutral", *LABELS[1:]], **FEW)
     with pytest.raises(InputError, match="has the classes 'neg', 'pos'"):
@@ -132,6 +140,7 @@ def test_without_labels_there_are_only_flips():
     report = audit(keyword, TEXTS, **FEW)
     assert not {"accuracy", "drop"} & set(report.table)
     assert report.table["flipped"].equals(audit(keyword, TEXTS, LABELS, **FEW).table["flipped"])
+    assert "100.0% of 'pos' predictions change" in str(report)
     assert "50.0% of predictions change" in str(report)
     assert "50.0% of predictions change" in report._repr_html_()
 
@@ -203,7 +212,7 @@ def test_own_noises_and_mask_token():
         (lambda texts: np.ones((len(texts), 3)), "scores for 3 classes"),
         (lambda texts: [[0.5] * (1 + i % 2) for i in range(len(texts))], "unequal length"),
         (lambda texts: [("pos", 0.9)] * len(texts), "not numbers"),
-        (lambda texts: [{"label": "pos", "score": 0.9}] * len(texts), "not numbers"),
+        (lambda texts: [{"label": "pos", "score": "high"}] * len(texts), "not numbers"),
         (lambda texts: [{"yes": 0.9, "no": 0.1}] * len(texts), "has the classes 'yes'"),
         ("model.keras", "is a str"),
     ],
@@ -223,6 +232,11 @@ def test_a_faulty_model_gets_a_clear_error(model, message):
         ({"model": {}}, "empty"),
         ({"alphas": [2]}, "alphas must be"),
         ({"edits": []}, "edits must be"),
+        ({"target_class": "other"}, "Use one of 'pos', 'neg'"),
+        ({"target_class": "pos", "attacks": []}, "none is to run"),
+        ({"noisy_texts": TEXTS[1:]}, "40 texts but 39 in"),
+        ({"noisy_texts": [" "] * 40}, "no noisy text"),
+        ({"noisy_texts": [1] * 40}, "Text 1 of 'noisy_texts' is 1"),
         ({"attacks": ["typo"]}, "Unknown attack"),
         ({"noises": [], "attacks": []}, "Choose a noise"),
         ({"noises": ["synonym"], "attacks": []}, "need WordNet"),
@@ -255,3 +269,66 @@ def test_an_audit_does_not_import_tensorflow():
         "print({'tensorflow', 'keras'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_users_function_keeps_the_name_of_a_real_world_noise():
+    def leet(text, alpha, rng):
+        return text.upper()
+
+    report = audit(keyword, TEXTS, LABELS, noises=["leet", leet], alphas=1, attacks=[])
+    assert report.table["noise"].tolist() == ["clean", "builtin_leet", "leet"]
+    assert report.flips.query("noise == 'leet'")["noisy_text"].str.isupper().all()
+    assert "With leet at 100%" in str(report)
+
+
+def test_noisy_twins_are_scored_on_the_rows_that_have_one():
+    twins = ["g00d film", "p00r film", "good film!", "", *[None] * 35, math.nan]
+    report = audit(keyword, TEXTS, LABELS, noises=[], attacks=[], noisy_texts={"typed": twins})
+    row = report.table.iloc[1]
+    assert (row["noise"], row["examples"], row["changed"]) == ("typed", 3, 100)
+    assert row["drop"] == pytest.approx(100 / 3)
+    assert report.by_class.query("noise == 'typed'")["drop"].tolist() == [50, 0]
+    assert report.flips["noisy_text"].tolist() == ["g00d film"]
+    assert "3 pairs" in report._repr_html_()
+
+
+@pytest.mark.parametrize(("target", "drops"), [(None, [100, 100]), ("POS", [100, 0])])
+def test_an_attack_can_be_aimed_at_one_class(target, drops):
+    def brittle(texts):
+        return [
+            "pos" if ("good" in text) or ("poor" not in text and "p" in text) else "neg"
+            for text in texts
+        ]
+
+    attack = {"noises": [], "attacks": ["every_typo"], "target_class": target}
+    report = audit(brittle, TEXTS[:4], LABELS[:4], **attack)
+    assert report.by_class.query("noise == 'every_typo'")["drop"].tolist() == drops
+
+
+def test_every_typo_states_its_cost_before_it_asks(capsys):
+    asked = []
+
+    def steady(texts):
+        asked.append((len(texts), capsys.readouterr().err))
+        return ["pos"] * len(texts)
+
+    report = audit(steady, ["a good one"], noises=[], attacks=["every_typo"], progress=True)
+    said = next(text for count, text in asked if count > 1)
+    assert f"up to {report.table['queries'][1]:.0f} copies of 1 texts" in said
+    assert report.table["edits"].tolist()[1:] == [1]
+    assert "certified" in str(report)
+    assert "bound" not in str(report)
+
+
+def test_labels_match_as_in_training_unless_the_model_tells_them_apart():
+    assert audit(keyword, TEXTS, ["Pos", " NEG"] * 20, **FEW).table["accuracy"][0] == 100
+    assert audit(matrix, TEXTS, ["1.0", "0.0"] * 20, **FEW).table["accuracy"][0] == 100
+    cased = audit(matrix, TEXTS, ["a", "A"] * 20, classes=["a", "A"], **FEW)
+    assert cased.table["accuracy"][0] == 0
+
+
+def test_a_noise_that_changes_nothing_is_not_taken_for_robustness():
+    report = audit(keyword, TEXTS, LABELS, noises=["apostrophe", "typo"], attacks=[])
+    assert report.notes == [
+        "No text was changed by apostrophe, so that is no evidence of robustness."
+    ]

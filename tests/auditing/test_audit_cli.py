@@ -1,16 +1,19 @@
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
 
 from robust_repr.cli.audit import _named
+from robust_repr.noise import wordnet
 
 FEW = ("--noise=typo", "--alpha=0.5", "--attack=none")
 MINE = """
 def keyword(texts): return ["pos" if "good" in text.split() else "=neg" for text in texts]
 def constant(texts): return ["pos"] * len(texts)
 def broken(texts): raise RuntimeError("out of\\ncredit")
+def by_rating(texts): return [5 if "good" in text else 1 for text in texts]
 def shout(text, alpha, rng): return text.upper()
 """
 
@@ -27,7 +30,7 @@ def project(tmp_path, monkeypatch):
 
 def test_two_models_are_compared_and_results_are_kept(cli, tmp_path):
     command = ("audit", "--model=mine.py:keyword", "--model=mine.py:constant", "--data=data.csv")
-    status, out, _ = cli(*command, "--output_dir=out")
+    status, out, _ = cli(*command, "--alpha=0.3", "--output_dir=out")
     assert status == 0
     assert "mine.py:keyword: 100.0% accurate on 40 clean texts" in out
     table, flips = pd.read_csv("out/audit.csv"), pd.read_csv("out/flips.csv")
@@ -66,6 +69,12 @@ def test_max_drop_sets_the_exit_status(cli, tmp_path, data, limit, expected):
         ("--model=m --data=d --noise=typos", "Unknown noise"),
         ("--model=m --data=d --attack=typo", "Unknown attack"),
         ("--model=m --data=d --alpha=nan", "--alpha"),
+        ("--model=mine.py:keyword --data=unlabelled.csv --min_accuracy=1", "needs labels"),
+        ("--model=mine.py:keyword --data=data.csv --noisy_column=typed", "typed"),
+        ("--model=mine.py:keyword --data=data.csv --noise=misspelling=absent.csv", "absent.csv"),
+        ("--model=m --dataset=sst --noisy_column=typed", "--noisy_column"),
+        ("--model=hf: --data=data.csv", "needs a name"),
+        ("--model=m --data=d --min_accuracy=101", "--min_accuracy"),
         ("--model=m --data=d --edits=0", "--edits"),
         ("--model=m --data=d --max_drop=-1", "--max_drop"),
     ],
@@ -87,3 +96,100 @@ def test_models_get_the_shortest_names_that_differ():
 def test_flags_are_checked_before_heavy_imports():
     code = "import sys, robust_repr.cli.audit; print({'pandas', 'sklearn'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def outcomes():
+    """For each test case of the JUnit file, the tag that gives its outcome."""
+    [suite] = ElementTree.parse("runs/audit/junit.xml").getroot()
+    found = {case.get("name"): case[0].tag for case in suite}
+    for count, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        assert int(suite.get(count)) == list(found.values()).count(tag)
+    return found
+
+
+@pytest.mark.parametrize(
+    ("model", "limit", "failing"),
+    [
+        ("constant", "--max_drop=0", None),
+        ("constant", "--min_accuracy=50", None),
+        ("constant", "--min_accuracy=50.1", "clean"),
+        ("keyword", "--max_drop=49", "shout"),
+        ("keyword", "--max_class_drop=100", None),
+        ("keyword", "--max_class_drop=99", "shout"),
+    ],
+)
+def test_each_limit_fails_the_gate(cli, model, limit, failing):
+    flags = ("--data=data.csv", "--noise=mine.py:shout", "--attack=none", "--alpha=1", limit)
+    status, _, err = cli("audit", f"--model=mine.py:{model}", *flags)
+    assert (status, limit in err) == (bool(failing), bool(failing))
+    failures = [name for name, tag in outcomes().items() if tag == "failure"]
+    assert failures == ([failing] if failing else [])
+
+
+@pytest.mark.parametrize(
+    ("flags", "name", "expected"),
+    [
+        ("--noise=case --attack=all", "worst_synonym", 0),
+        ("--noise=case --attack=all,worst_synonym", "worst_synonym", 2),
+        ("--noise=case,synonym --attack=none --max_drop=0", "synonym", 2),
+        ("--noise=case --alpha=0 --attack=worst_typo", "case", 2),
+    ],
+)
+def test_a_named_test_that_cannot_run_is_an_error(cli, monkeypatch, flags, name, expected):
+    monkeypatch.setenv("NLTK_DATA", "nowhere")
+    monkeypatch.setattr(wordnet, "_folders", lambda _: [])
+    status, _, err = cli("audit", "--model=mine.py:keyword", "--data=data.csv", *flags.split())
+    assert status == expected
+    assert (f"error: {name} could not run" in err) == bool(expected)
+    assert outcomes()[name] == ("error" if expected else "skipped")
+
+
+def test_repeated_flags_add_up(cli, tmp_path):
+    (tmp_path / "more.csv").write_text("text,label\nvery good,pos\n")
+    flags = "--noise=mask --noise=mine.py:shout --attack=worst_typo --attack=every_typo --alpha=1"
+    data = ("--data=data.csv", "--data=more.csv")
+    status, _, err = cli("audit", "--model=mine.py:keyword", *data, *flags.split())
+    assert (status, err.count("every_typo will ask")) == (0, 1)
+    assert set(outcomes()) == {"clean", "mask", "shout", "worst_typo", "every_typo"}
+    flips = pd.read_csv("runs/audit/flips.csv").query("text == 'very good'")
+    assert set(zip(flips["file"], flips["row"], strict=True)) == {("more.csv", 2)}
+
+
+def test_own_twins_and_own_misspellings(cli, tmp_path):
+    rows = "typed,text,label\nso g00d,so good,pos\n,good too,pos\nso p00r,so poor,=neg\n"
+    (tmp_path / "twins.csv").write_text(rows)
+    (tmp_path / "pairs.csv").write_text("misspelling,correction\ngud,good\n")
+    flags = "--noisy_column=typed --noise=misspelling=pairs.csv --alpha=1 --attack=none"
+    assert cli("audit", "--model=mine.py:keyword", "--data=twins.csv", *flags.split())[0] == 0
+    assert pd.read_csv("runs/audit/audit.csv")["examples"].tolist() == [3, 3, 2]
+    flips = pd.read_csv("runs/audit/flips.csv")
+    assert flips["noisy_text"].tolist() == ["so gud", "gud too", "so g00d"]
+
+
+def test_the_output_of_predict_is_scored_on_its_true_labels(cli):
+    table = pd.read_csv("data.csv").rename(columns={"label": "input_label"})
+    table.assign(label="pos", confidence=0.9).to_csv("predicted.csv", index=False)
+    _, out, err = cli("audit", "--model=mine.py:constant", "--data=predicted.csv", *FEW)
+    assert "50.0% accurate" in out
+    assert "input_label" in err
+
+
+def test_the_label_column_is_found_as_run_finds_it(cli):
+    pd.read_csv("unlabelled.csv").assign(rating=[5, 1] * 20).to_csv("rated.csv", index=False)
+    _, out, _ = cli("audit", "--model=mine.py:by_rating", "--data=rated.csv", *FEW)
+    assert "100.0% accurate" in out
+
+
+@pytest.mark.parametrize(("name", "compress"), [("model.joblib", 3), ("model.bin", 0)])
+def test_a_joblib_file_is_not_opened_and_the_lines_shown_work(cli, tmp_path, name, compress):
+    import joblib
+    from sklearn.dummy import DummyClassifier
+
+    joblib.dump(DummyClassifier().fit(["a", "b", "c"], ["pos", "pos", "=neg"]), name, compress)
+    status, _, err = cli("audit", f"--model={name}", "--data=data.csv", *FEW)
+    message, *lines = err.splitlines()
+    assert (status, len(lines)) == (2, 3)
+    assert "would run any code" in message
+    (tmp_path / "my_model.py").write_text("\n".join(map(str.strip, lines)))
+    _, out, _ = cli("audit", "--model=my_model.py:predict", "--data=data.csv", *FEW)
+    assert "50.0% accurate" in out

@@ -1,15 +1,19 @@
+import html
+import re
 import shutil
 from html.parser import HTMLParser
 
+import pandas as pd
 import pytest
 
 from robust_repr import audit
-from robust_repr.auditing.markup import marked, tag
+from robust_repr.auditing.markup import marked
 
 SCRIPT = "<script>document.title='ran'</script>"
 IMAGE = '"><img src="missing.png">'
 TEXTS = [f"{word} {IMAGE} {SCRIPT} {i}" for i in range(30) for word in ("good", "poor")]
 TEXTS[0] = f"good {'w' * 300}"
+TEXTS[2] = f"good \u202e {'word ' * 12}"
 
 
 def model(texts):
@@ -23,26 +27,29 @@ def report():
     return audit(models, TEXTS, model(TEXTS), noises=noises, attacks=["worst_typo"])
 
 
+def bracketed(pieces):
+    return "".join(f"[{piece}]" if changed else piece for piece, changed in pieces)
+
+
 @pytest.mark.parametrize(
     ("before", "after", "old", "new"),
     [
-        ("a good film", "a god film", "a go<del>o</del>d film", "a god film"),
-        ("a good film", "a xqzxq film", "a <del>good</del> film", "a <ins>xqzxq</ins> film"),
-        ("a good film", "a goodfilm", "a good<del> </del>film", "a goodfilm"),
-        ("good", "go\u200bod", "good", "go<ins>‹U+200B›</ins>od"),
-        ("\u202e<b> good", "\u202e<b> goods", "‹U+202E›&lt;b&gt; good", None),
+        ("a good film", "a god film", "a go[o]d film", "a god film"),
+        ("a good film", "a xqzxq film", "a [good] film", "a [xqzxq] film"),
+        ("a good film", "a goodfilm", "a good[ ]film", "a goodfilm"),
+        ("good", "go\u200bod", "good", "go[‹U+200B›]od"),
     ],
 )
 def test_changed_characters_are_marked(before, after, old, new):
-    shown = [tag("p", side)[3:-4] for side in marked(before, after)]
-    assert shown == [old, new or f"{old}<ins>s</ins>"]
+    shown = list(map(bracketed, marked(before, after)))
+    assert shown == [old, new]
 
 
 def test_a_long_text_is_cut_round_its_change():
     text = " ".join(f"word{i}" for i in range(5000))
-    old, new = (tag("p", side) for side in marked(text, text.replace("word3000", "wrd3000")))
-    assert "w<del>o</del>rd3000" in old
-    assert "<ins>" not in new
+    old, new = map(bracketed, marked(text, text.replace("word3000", "wrd3000")))
+    assert "w[o]rd3000" in old
+    assert "[" not in new
     assert len(old) < 700
 
 
@@ -54,40 +61,116 @@ def test_users_text_never_becomes_markup(report):
     parser.feed(report._repr_html_())
     assert not tags & {"script", "img"}
     assert {SCRIPT, IMAGE} <= set(text)
+    assert "\u202e" not in "".join(text)
+    assert "‹U+202E›" in "".join(text)
 
 
-def test_the_summary_puts_the_worst_first_and_claims_only_clear_losses(report):
+def test_the_summary_puts_the_worst_class_first_and_claims_only_clear_losses(report):
     lines = str(report).splitlines()
-    assert lines[1].endswith("typos chosen by an attacker, accuracy falls from 100.0% to 50.0%.")
+    assert f"recall of '{SCRIPT}' falls from 100.0% to 0.0% (100.0 points; 95% interval" in lines[1]
+    assert lines[1].endswith("Overall, accuracy falls from 100.0% to 50.0%.")
+    assert "--recover_words" in lines[2]
+    assert "robust-repr augment" in lines[2]
     after = lines[lines.index("steady: 50.0% accurate on 60 clean texts") + 1]
     assert after == "  No loss is larger than the sampling error."
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("width", [1280, 360])
-def test_the_page_in_a_browser(report, tmp_path, width):
+def test_a_loss_in_a_class_leads_unless_it_is_within_its_sampling_error(tmp_path):
+    labels = ["rare"] + ["small"] * 20 + ["large"] * 400
+    texts = [f"{label} {i}" for i, label in enumerate(labels)]
+    twins = ["large"] * 11 + texts[11:]
+
+    def first_word(texts):
+        return [text.split()[0] for text in texts]
+
+    report = audit(first_word, texts, labels, noises=[], attacks=[], noisy_texts=twins)
+    assert report.by_class.query("label == 'rare'")["drop"].max() == 100
+    for shown in (str(report), html.unescape(report._repr_html_())):
+        assert "recall of 'small' falls from 100.0% to 50.0%" in shown
+        assert "recall of 'rare'" not in shown
+    report.save(tmp_path)
+    first = pd.read_csv(tmp_path / "classes.csv").iloc[0]
+    assert (first["label"], first["drop"], first["clear"]) == ("small", 50, True)
+
+
+def test_the_console_and_the_page_give_the_same_figure_when_a_low_level_is_worst():
+    def uneven(text, alpha, rng):
+        return text.upper() if alpha < 0.2 else text
+
+    report = audit(model, TEXTS, model(TEXTS), noises=[uneven], attacks=[])
+    assert re.search(r"uneven +α = 0.1 +50.0 +50.0", str(report))
+    row = re.search(r'data-noise="uneven".*?</tr>', report._repr_html_(), re.DOTALL)[0]
+    assert re.search(r">50.0<small>−50.0<.*α = 0.1", row, re.DOTALL)
+
+
+@pytest.fixture(scope="module")
+def browser():
     sync_api = pytest.importorskip("playwright.sync_api")
     if not shutil.which("chromium"):
         pytest.skip("needs chromium on PATH")
+    with sync_api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+# The words of class names that the browser has laid out on more than one line.
+BROKEN_WORDS = """() => {
+  const broken = [];
+  for (const name of document.querySelectorAll(".name, .label")) {
+    for (const node of name.childNodes) {
+      for (const word of node.textContent.matchAll(/[a-z]+/g)) {
+        const range = new Range();
+        range.setStart(node, word.index);
+        range.setEnd(node, word.index + word[0].length);
+        if (range.getClientRects().length > 1) broken.push(word[0]);
+      }
+    }
+  }
+  return broken;
+}"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("width", [1280, 390])
+def test_150_classes_stay_readable_in_a_browser(browser, tmp_path, width):
+    names = [f"international_misunderstandings_{i}" for i in range(150)]
+
+    def by_name(texts):
+        return [text if text in names else names[0] for text in texts]
+
+    audit(by_name, names * 5, names * 5, noises=["case", "typo"], attacks=[]).save(tmp_path)
+    page = browser.new_page(viewport={"width": width, "height": 800})
+    page.goto((tmp_path / "report.html").as_uri())
+    assert page.locator(".name:visible").count() == 15
+    page.locator(".classes summary").click()
+    assert sorted(page.locator(".name:visible").all_inner_texts()) == sorted(names)
+    assert page.evaluate(BROKEN_WORDS) == []
+    clipped = "names => names.filter(name => name.scrollWidth > name.clientWidth).length"
+    assert page.locator(".name").evaluate_all(clipped) == 0
+    score = page.locator(".classes td").first.bounding_box()
+    assert score["x"] + score["width"] <= width
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("width", [1280, 390])
+def test_the_page_in_a_browser(browser, report, tmp_path, width):
     report.save(tmp_path)
     address, requests, complaints = (tmp_path / "report.html").as_uri(), [], []
-    with sync_api.sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        # With the page's own policy off, only its escaping keeps it quiet.
-        page = browser.new_page(viewport={"width": width, "height": 800}, bypass_csp=True)
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("console", lambda message: complaints.append(message.text))
-        page.goto(address)
-        assert page.locator("svg:visible").count() == 4
-        assert page.locator("svg polygon").count() == 8
-        assert page.locator(".weaknesses li b").first.inner_text() == "Typo attack"
-        assert page.locator(".example .label").first.inner_text() == SCRIPT
-        assert IMAGE in page.locator(".example p").first.inner_text()
+    # With the page's own policy off, only its escaping keeps it quiet.
+    page = browser.new_page(viewport={"width": width, "height": 800}, bypass_csp=True)
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))
+    page.goto(address)
+    assert page.locator("svg:visible").count() == 4
+    assert page.locator("svg polygon").count() == 8
+    assert page.locator(".weaknesses li b").first.inner_text() == "Typo attack"
+    assert page.locator(".example .label").first.inner_text() == SCRIPT
+    assert IMAGE in "".join(page.locator(".example p").all_inner_texts())
 
-        hidden = page.locator("details", has_text="Invisible characters")
-        assert not hidden.locator("ins").first.is_visible()
-        hidden.locator("summary").click()
-        assert hidden.locator("ins").first.inner_text().startswith("‹U+")
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert page.title() == "Robustness audit"
+    hidden = page.locator("details", has_text="Invisible characters")
+    assert not hidden.locator("ins").first.is_visible()
+    hidden.locator("summary").click()
+    assert hidden.locator("ins").first.inner_text().startswith("‹U+")
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert page.title() == "Robustness audit"
     assert (requests, complaints) == ([address], [])
