@@ -12,9 +12,17 @@ from robust_repr.noise.attacks import ATTACKS, check_attack
 from robust_repr.noise.registry import why_unavailable
 
 # Where a user's function and one of these have the same name, the function keeps it.
-_YIELDING = frozenset(
-    ["stretch", "leet", "spaced", "starred", "apostrophe", "ocr", "sounds_alike", "misspelling", "every_typo"]
-)
+_YIELDING = {
+    "stretch",
+    "leet",
+    "spaced",
+    "starred",
+    "apostrophe",
+    "ocr",
+    "sounds_alike",
+    "misspelling",
+    "every_typo",
+}
 
 
 @dataclass
@@ -58,7 +66,7 @@ def make_plan(noises: Any, attacks: Any, alphas: Sequence[float], mask_token: st
     chosen_attacks = _expanded(attacks, ATTACKS)
     for name in chosen_attacks:
         check_attack(name)
-    reserved = {*NOISES, *ATTACKS} - _YIELDING | set(chosen_attacks)
+    reserved = ({*NOISES, *ATTACKS} - _YIELDING) | set(chosen_attacks)
     _add_noises(plan, _expanded(noises, NOISES), reserved, mask_token)
     if not alphas:
         for name in plan.named & plan.noises.keys():
