@@ -1,38 +1,138 @@
-"""Fetching files once. A cached file is used without asking the network."""
+"""Every download. A file is fetched once, and a cached one is used without asking the network."""
 
+import hashlib
 import os
+import sys
+from dataclasses import dataclass
 from pathlib import Path
+
+from robust_repr._core import messages
 
 
 class DownloadError(Exception):
     """Why a file cannot be had. The caller adds what it was for and the way out."""
 
 
+@dataclass(frozen=True)
+class Pin:
+    """The commit of a model that the published figures used, and the SHA-256 of its files."""
+
+    revision: str
+    checksums: dict[str, str]
+
+
+PINS = {
+    "sentence-transformers/all-MiniLM-L6-v2": Pin(
+        "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+        {
+            "config.json": "953f9c0d463486b10a6871cc2fd59f223b2c70184f49815e7efbcab5d8908b41",
+            "tokenizer.json": "be50c3628f2bf5bb5e3a7f17b1f74611b2561a3a27eeab05e5aa30f411572037",
+            "model.safetensors": "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
+        },
+    ),
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": Pin(
+        "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+        {
+            "config.json": "6300193cb75e01cf80c96decef7187dfb33094d97cc1490b7ead6ff134476e4e",
+            "tokenizer.json": "2c3387be76557bd40970cec13153b3bbf80407865484b209e655e5e4729076b8",
+            "model.safetensors": "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
+        },
+    ),
+}
+
+
 def is_offline() -> bool:
     """Whether ROBUST_REPR_OFFLINE forbids downloads."""
-    return os.environ.get("ROBUST_REPR_OFFLINE", "").lower() not in ("", "0", "false", "no")
+    value = os.environ.get("ROBUST_REPR_OFFLINE", "").strip().lower()
+    return value not in ("", "0", "false", "no", "off")
+
+
+def sha256(path: Path) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def download(url: str, checksum: str, target: Path) -> None:
+    """Fetch `url` to `target`, whole or not at all. `checksum` is such as `sha256:...`."""
+    import pooch
+
+    _refuse_if_offline(url)
+    pooch.get_logger().setLevel("WARNING")
+    try:
+        pooch.retrieve(url, checksum, target.name, target.parent, progressbar=sys.stderr.isatty())
+    except (OSError, ValueError) as error:
+        wrong_file = "does not match the known hash" in str(error)
+        reason = "it has the wrong checksum" if wrong_file else _root_cause(error)
+        raise DownloadError(f"downloading {url} failed ({reason})") from error
 
 
 def hub_file(repository: str, name: str) -> Path:
-    """The local copy of the file `name` of a model on huggingface.co."""
+    """The local copy of the file `name` of a model on huggingface.co.
+
+    A pinned model comes from its commit or, since a mirror may serve nothing else, from `main`.
+    Either way its checksum is compared.
+    """
+    pin = PINS.get(repository)
+    if pin is None:
+        return _cached(repository, name, "main") or _from_hub(repository, name, "main")
+    path = _cached(repository, name, pin.revision) or _cached(repository, name, "main")
+    if path is None:
+        try:
+            path = _from_hub(repository, name, pin.revision)
+        except DownloadError:
+            path = _from_hub(repository, name, "main")
+    if sha256(path) != pin.checksums[name]:
+        if pin.revision in path.parts:
+            raise DownloadError(f"{path.resolve()} is damaged; delete it to download it again")
+        messages.warn(
+            f"{path} is not the file of commit {pin.revision[:7]}, so results may differ from the "
+            f"published ones. To get it: hf download {repository} {name} --revision {pin.revision}"
+        )
+    return path
+
+
+def _cached(repository: str, name: str, revision: str) -> Path | None:
     import huggingface_hub
 
-    cached = huggingface_hub.try_to_load_from_cache(repository, name)
-    if isinstance(cached, str):
-        return Path(cached)
-    url = f"https://huggingface.co/{repository}/resolve/main/{name}"
-    refuse_if_offline(url)
+    path = huggingface_hub.try_to_load_from_cache(repository, name, revision=revision)
+    return Path(path) if isinstance(path, str) else None
+
+
+def _from_hub(repository: str, name: str, revision: str) -> Path:
+    import huggingface_hub
+
+    url = huggingface_hub.hf_hub_url(repository, name, revision=revision)
+    _refuse_if_offline(url)
     try:
-        return Path(huggingface_hub.hf_hub_download(repository, name))
+        return Path(huggingface_hub.hf_hub_download(repository, name, revision=revision))
     except Exception as error:  # The client raises its own errors and those of its transports.
-        raise failed(url, error) from error
+        raise DownloadError(f"downloading {url} failed ({_hub_reason(error)})") from error
 
 
-def refuse_if_offline(url: str) -> None:
+def _hub_reason(error: Exception) -> str:
+    """The cause and the way out, which the client's messages bury under several lines."""
+    from huggingface_hub import constants, errors
+
+    if constants.HF_HUB_OFFLINE:
+        return "it is not cached, and HF_HUB_OFFLINE forbids downloads; unset that"
+    if isinstance(error, errors.GatedRepoError):
+        return "the model is gated; accept its terms on its page, then set HF_TOKEN"
+    if isinstance(error, errors.RepositoryNotFoundError):
+        return "there is no such model; check its name, or set HF_TOKEN if it is private"
+    if isinstance(error, errors.LocalEntryNotFoundError):
+        return f"{_root_cause(error)}; check the network, or name a mirror in HF_ENDPOINT"
+    if isinstance(error, errors.EntryNotFoundError):
+        return "the model has no such file"
+    return _root_cause(error)
+
+
+def _refuse_if_offline(url: str) -> None:
     if is_offline():
         raise DownloadError(f"{url} is not cached, and ROBUST_REPR_OFFLINE forbids downloads")
 
 
-def failed(url: str, error: Exception) -> DownloadError:
-    reason = str(error).strip().partition("\n")[0][:160].rstrip(".") or type(error).__name__
-    return DownloadError(f"downloading {url} failed ({reason})")
+def _root_cause(error: BaseException) -> str:
+    """The first line of the innermost error, which is the readable one."""
+    while inner := error.__cause__ or error.__context__:
+        error = inner
+    return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__

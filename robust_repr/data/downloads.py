@@ -1,14 +1,12 @@
 """Finds the files of the benchmark corpora on this machine, or downloads them."""
 
-import hashlib
 import os
-import sys
 from pathlib import Path
 
 import pooch
 
 from robust_repr._core import messages
-from robust_repr._core.downloads import is_offline
+from robust_repr._core.downloads import DownloadError, download, sha256
 from robust_repr._core.output import PathLike
 from robust_repr.errors import InputError
 
@@ -52,30 +50,16 @@ def fetch(name: str, data_dir: PathLike | None = None) -> Path:
 
 
 def _is_published(path: Path) -> bool:
-    return hashlib.sha256(path.read_bytes()).hexdigest() == SHA256[path.name]
+    return sha256(path) == SHA256[path.name]
 
 
 def _download(target: Path, searched: PathLike) -> None:
     name = target.name
-    url = f"{(os.environ.get('ROBUST_REPR_MIRROR') or BASE_URL).rstrip('/')}/{name}"
-    if is_offline():
-        raise InputError(
-            f"{name} is not in {searched}, and ROBUST_REPR_OFFLINE is set. "
-            f"Get it from {url} and name its folder with --data_dir."
-        )
-    pooch.get_logger().setLevel("WARNING")
+    base_url = os.environ.get("ROBUST_REPR_MIRROR") or BASE_URL
     try:
-        pooch.retrieve(url, SHA256[name], name, target.parent, progressbar=sys.stderr.isatty())
-    except (OSError, ValueError) as error:
-        reason = "it has the wrong checksum" if "SHA256" in str(error) else _cause(error)
+        download(f"{base_url.rstrip('/')}/{name}", f"sha256:{SHA256[name]}", target)
+    except DownloadError as error:
         raise InputError(
-            f"{name} is not in {searched}, and its download from {url} failed: {reason}. "
-            "Try again, name a folder that holds it with --data_dir, or set ROBUST_REPR_MIRROR."
+            f"{name} is not in {searched}: {error}. Name a folder that holds it with --data_dir, "
+            "or another address with ROBUST_REPR_MIRROR."
         ) from error
-
-
-def _cause(error: BaseException) -> str:
-    """The innermost error, which is the readable one."""
-    while inner := error.__cause__ or error.__context__:
-        error = inner
-    return str(error).rstrip(".") or type(error).__name__

@@ -1,12 +1,18 @@
 """Reading a pretrained encoder from huggingface.co, or from a folder laid out as it is there."""
 
+import contextlib
 import functools
 import json
+import shutil
+import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
 
 from robust_repr._core.downloads import hub_file
 from robust_repr.errors import InputError, require
@@ -14,10 +20,13 @@ from robust_repr.models.transformer import BACKBONES, SIZES, backbone_class
 from robust_repr.text.pieces import PieceEncoder
 
 FILES = ("config.json", "tokenizer.json", "model.safetensors")
+_PAD_AND_MASK = (("[PAD]", "[MASK]"), ("<pad>", "<mask>"))
 
 
 @dataclass(frozen=True, eq=False)
 class Pretrained:
+    """An encoder's tokeniser, shape and weights."""
+
     encoder: PieceEncoder
     layout: dict[str, Any]  # The keywords of `build_transformer` that the encoder decides.
     table: np.ndarray  # A row for each of the encoder's ids.
@@ -46,7 +55,8 @@ def _read(name: str) -> Pretrained:
             raise ValueError(f"it has no {file}")
         return path
 
-    model_type = json.loads(fetch("config.json").read_bytes()).get("model_type")
+    config_file = fetch("config.json")
+    model_type = json.loads(config_file.read_bytes()).get("model_type")
     if model_type not in BACKBONES:
         raise ValueError(f"its model_type is {model_type!r}")
     tokenizer = fetch("tokenizer.json").read_text(encoding="utf-8")
@@ -56,7 +66,8 @@ def _read(name: str) -> Pretrained:
         raise ValueError("its tokeniser has no padding piece or no mask piece")
 
     # Given a folder, keras-hub never asks the network, so a cached encoder works offline.
-    backbone = backbone_class(model_type).from_preset(str(fetch("model.safetensors").parent))
+    with _preset_folder(config_file, fetch("model.safetensors")) as folder:
+        backbone = backbone_class(model_type).from_preset(str(folder))
     sizes = {size: getattr(backbone, size) for size in SIZES}
     encoder = PieceEncoder(tokenizer, *names, max_tokens=sizes["max_sequence_length"])
     table, *others = backbone.get_weights()
@@ -64,4 +75,25 @@ def _read(name: str) -> Pretrained:
     return Pretrained(encoder, layout, table[encoder.order], others)
 
 
-_PAD_AND_MASK = (("[PAD]", "[MASK]"), ("<pad>", "<mask>"))
+@contextlib.contextmanager
+def _preset_folder(config_file: Path, weights: Path) -> Iterator[Path]:
+    """One folder with both files, as keras-hub wants them.
+
+    keras-hub demands BERT's pooler, which we never use and which BertForMaskedLM does not save.
+    A temporary copy of such a checkpoint gets one of zeros.
+    """
+    config = json.loads(config_file.read_bytes())
+    with safe_open(weights, "np") as file:
+        names = file.keys()
+    pooler = {}
+    if config["model_type"] == "bert" and not any("pooler.dense." in name for name in names):
+        size = config["hidden_size"]
+        pooler["pooler.dense.weight"] = np.zeros((size, size), np.float32)
+        pooler["pooler.dense.bias"] = np.zeros(size, np.float32)
+    if not pooler and config_file.parent == weights.parent:
+        yield weights.parent
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copyfile(config_file, Path(folder, "config.json"))
+        save_file(load_file(weights) | pooler, Path(folder, "model.safetensors"))
+        yield Path(folder)

@@ -13,6 +13,7 @@ from robust_repr.text.tokens import RESERVED, tokenize
 MEAN_NORM = 3.0
 SCALE_SAMPLE = 50_000  # A source's first entries set its scale, whichever words are asked for.
 _BLOCK = 1000
+_OUTLIER = 1e5  # So many times the usual length is damage, and would scale the others to nothing.
 
 
 class UnusableVectors(Exception):
@@ -60,7 +61,14 @@ class WordTable(ABC):
         for start in range(0, len(words), _BLOCK):
             block = [(word, best.pop(word)[1]) for word in words[start : start + _BLOCK]]
             matrix[start : start + _BLOCK] = self._finite_vectors(block)
-        matrix *= scale_factor(np.concatenate(norms))
+        sample = np.concatenate(norms)
+        factor = scale_factor(sample)
+        largest = max(sample.max(), matrix.max(initial=0), -matrix.min(initial=0))
+        if largest > _OUTLIER * np.quantile(sample[sample > 0], 0.5, method="lower"):
+            raise UnusableVectors(
+                f"it is damaged: one vector reaches {largest:.0e}, far beyond the others"
+            )
+        matrix *= factor
         return list(commonest), words, matrix
 
     def _measured_entries(self, norms: list[np.ndarray]) -> Iterator[tuple[str, Any]]:
@@ -78,12 +86,14 @@ class WordTable(ABC):
         vectors = self.decode([handle for _, handle in block])
         broken = np.flatnonzero(~np.isfinite(vectors).all(axis=1))
         if broken.size:
-            raise UnusableVectors(f"the vector of '{block[broken[0]][0]}' holds NaN or infinity")
+            word = block[broken[0]][0]
+            raise UnusableVectors(f"the vector of {word[:40]!r} holds NaN or infinity")
         return vectors
 
 
 def scale_factor(norms: np.ndarray) -> np.float32:
-    if not norms.any():
+    """What gives vectors of these lengths a mean length of `MEAN_NORM`."""
+    if norms.mean() < 1e-30:
         raise UnusableVectors("its vectors are all zero")
     return np.float32(MEAN_NORM / norms.mean())
 

@@ -1,0 +1,185 @@
+"""Fuzz the vector readers under caps on memory and time.
+
+    python -m experiments.fuzz_vectors --seconds=600
+
+Each case writes a valid file or spaCy folder, damages most of them, and reads it. An undamaged one
+must give the vectors that were written. A damaged one must give finite vectors or one line of
+refusal. Anything else is printed with its number, which `--first=N --cases=1` repeats. Unix only.
+"""
+
+import argparse
+import bz2
+import gzip
+import io
+import itertools
+import json
+import lzma
+import random
+import resource
+import signal
+import sys
+import tempfile
+import time
+import traceback
+import warnings
+import zipfile
+from collections import Counter
+from pathlib import Path
+
+import msgpack
+import numpy as np
+
+from robust_repr.errors import InputError, InputWarning
+from robust_repr.vectors import load_vectors, word_list
+from robust_repr.vectors.spacy_folder import murmur_hashes
+
+MEMORY_CAP = 2 << 30
+SECONDS_A_CASE = 20
+WORDS = ["the", "good", "bad", "café", "好", "1999", "fine", "nan", "."]
+ODD_KEYS = ["new york", "route 66", "a day", "I am", "at the end", "", " ", "à la", "x" * 300]
+SPLINTERS = [
+    *(b" ", b"\n", b"\r", b"\t", b"\x00", b"\xff", b"\x85", b"\xa0", b"\x1c", b"-", b",", b'"'),
+    *(b"nan", b"1e39", b"1e-44", b"1_0", b"9" * 12, b"\xef\xbb\xbf", b"null", b"[]", b"\xc0"),
+]
+
+
+class Hang(BaseException):
+    """A case ran out of time. No reader's `except` may catch it."""
+
+
+def zipped(content: bytes) -> bytes:
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as file:
+        file.writestr(zipfile.ZipInfo("vectors.vec"), content, zipfile.ZIP_DEFLATED)
+    return archive.getvalue()
+
+
+PACKERS = [
+    lambda content: gzip.compress(content, mtime=0),
+    lambda content: lzma.compress(content, preset=0),
+    bz2.compress,
+    zipped,
+]
+
+
+def damage(content: bytes, rng: random.Random) -> bytes:
+    for _ in range(rng.randint(1, 3)):
+        start = rng.randint(0, min(len(content), rng.choice([12, 150, len(content)])))
+        end = start + rng.choice([0, 1, 1, 4, 40, len(content)])
+        repeated = content[start:end][:40] * rng.choice([2, 2, 50, 30_000])
+        patch = rng.choice([b"", rng.choice(SPLINTERS), rng.randbytes(rng.randint(1, 4)), repeated])
+        content = content[:start] + patch + content[end:]
+    return content
+
+
+def vector_file(keys: list[str], matrix: np.ndarray, rng: random.Random) -> bytes:
+    header = b"%d %d\n" % matrix.shape
+    if rng.random() < 0.5:
+        end = rng.choice([b"", b"\n"])
+        rows = [row.tobytes() for row in matrix]
+    else:
+        end = rng.choice([b"\n", b" \n", b"\r\n"])
+        rows = [" ".join(map(repr, row)).encode() for row in matrix.tolist()]
+        header = rng.choice([header, b""])
+    records = (key.encode() + b" " + row + end for key, row in zip(keys, rows, strict=True))
+    return header + b"".join(records)
+
+
+def spacy_files(keys: list[str], matrix: np.ndarray) -> dict[str, bytes]:
+    table = io.BytesIO()
+    np.save(table, matrix)
+    rows = {key: row for row, key in enumerate(murmur_hashes(keys).tolist())}
+    return {
+        "vectors": table.getvalue(),
+        "key2row": msgpack.packb(rows),
+        "strings.json": json.dumps(keys).encode(),
+    }
+
+
+def write_source(
+    folder: Path, keys: list[str], matrix: np.ndarray, damaged: bool, rng: random.Random
+) -> Path:
+    if rng.random() < 0.25:
+        files = spacy_files(keys, matrix)
+        if damaged:
+            victim = rng.choice(list(files))
+            files[victim] = damage(files[victim], rng)
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
+        return folder
+    content = vector_file(keys, matrix, rng)
+    pack = rng.choice(PACKERS) if rng.random() < 0.3 else bytes
+    if not damaged:
+        content = pack(content)
+    elif rng.random() < 0.5:
+        content = pack(damage(content, rng))
+    else:
+        content = damage(pack(content), rng)
+    (folder / "file").write_bytes(content)
+    return folder / "file"
+
+
+def run_case(number: int, folder: Path) -> str:
+    """Returns the outcome, and raises if the reader is at fault."""
+    rng = random.Random(number)
+    words = rng.sample(WORDS, rng.randint(4, len(WORDS)))
+    keys = words + rng.sample(ODD_KEYS, rng.randint(0, 2))
+    rng.shuffle(keys)
+    shape = len(keys), rng.choice([2, 5, 10, 50, 300])
+    matrix = np.random.default_rng(number).normal(size=shape).astype("<f4")
+    damaged = rng.random() < 0.8
+    source = write_source(folder, keys, matrix, damaged, rng)
+    try:
+        vectors = load_vectors(source, words, common=5)
+        word_list(source, 5)
+    except InputError as error:
+        assert str(error).isprintable(), f"not one plain line: {str(error)!r}"
+        return "damaged, refused" if damaged else "whole, refused"
+    assert np.isfinite(vectors.matrix).all()
+    if damaged:
+        return "damaged, read"
+    assert sorted(vectors.words) == sorted(words), f"{vectors.words} from {keys}, {shape}"
+    written = matrix[[keys.index(word) for word in vectors.words]]
+    scale = np.linalg.norm(vectors.matrix) / np.linalg.norm(written)
+    assert 0.1 < scale * np.linalg.norm(matrix, axis=1).mean() / 3 < 10
+    np.testing.assert_allclose(vectors.matrix, written * scale, rtol=1e-4)
+    return "whole, read right"
+
+
+def raise_hang(*_: object) -> None:
+    raise Hang
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description="Fuzz the vector readers.")
+    parser.add_argument("--seconds", type=float, default=600, help="How long to go on.")
+    parser.add_argument("--first", type=int, default=0, help="Number of the first case.")
+    parser.add_argument("--cases", type=int, help="Stop after this many.")
+    flags = parser.parse_args()
+
+    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+    signal.signal(signal.SIGALRM, raise_hang)
+    warnings.simplefilter("error", RuntimeWarning)
+    warnings.simplefilter("ignore", InputWarning)
+    outcomes: Counter[str] = Counter()
+    deadline = time.monotonic() + flags.seconds
+    for number in itertools.islice(itertools.count(flags.first), flags.cases):
+        if time.monotonic() > deadline:
+            break
+        signal.alarm(SECONDS_A_CASE)
+        try:
+            with tempfile.TemporaryDirectory() as folder:
+                outcomes[run_case(number, Path(folder))] += 1
+        except (Exception, Hang) as error:
+            outcomes["FAULT"] += 1
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            where = f"{Path(place.filename).name}:{place.lineno}"
+            print(f"case {number}: {where}: {error!r:.200}", flush=True)
+    signal.alarm(0)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+    print(f"{outcomes.total():,} cases, peak memory {peak} MB: {dict(sorted(outcomes.items()))}")
+    return int("FAULT" in outcomes)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

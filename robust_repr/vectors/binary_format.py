@@ -1,0 +1,66 @@
+"""The records of word2vec's binary format: a key, a space, and raw 32-bit floats.
+
+Nothing marks the end of a key but that space, so `new york` can be read in two ways.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import IO
+
+import numpy as np
+
+from robust_repr.vectors.sources import UnusableVectors
+
+_CHUNK = 1 << 20
+_LONGEST_KEY = 1 << 16
+_MORE_WORDS = re.compile(rb"[^\x00-\x1f]{0,1000} ")
+_NEXT_KEY = re.compile(rb"\n?([^\x00-\x20]*)(?: |\Z)")
+# Letters read as a float, and floats read from the wrong byte, seldom fall in this range.
+_SMALLEST, _LARGEST = 1e-12, 1e5
+
+
+def binary_records(start: bytes, file: IO[bytes], dimension: int) -> Iterator[tuple[bytes, bytes]]:
+    """Each key with the bytes of its vector. `start` was already taken from the file."""
+    size = 4 * dimension
+    buffer, position, ended = start, 0, False
+    while True:
+        if not ended and len(buffer) - position < size + 2 * _LONGEST_KEY:
+            more = file.read(_CHUNK)
+            buffer, position, ended = buffer[position:] + more, 0, not more
+            continue
+        begin = buffer.find(b" ", position, position + _LONGEST_KEY) + 1
+        if not begin or begin + size > len(buffer):
+            if buffer[position:].strip() or not ended:
+                raise UnusableVectors("it is cut short or damaged in the middle of a vector")
+            return
+        if words := _MORE_WORDS.match(buffer, begin):
+            begin = _vector_start(buffer, begin, words.end(), dimension)
+        yield buffer[position : begin - 1].lstrip(b"\n"), buffer[begin : begin + size]
+        position = begin + size
+
+
+def _vector_start(buffer: bytes, first: int, last: int, dimension: int) -> int:
+    """Where the vector begins, when it could be after any space from `first` to `last`.
+
+    It is the first place that gives ordinary numbers and then a key, or else ordinary numbers.
+    """
+    size = 4 * dimension
+    ordinary = []
+    begin = first
+    while begin and begin + size <= len(buffer):
+        if _is_ordinary(np.frombuffer(buffer, "<f4", dimension, begin)):
+            if _is_key_or_end(buffer, begin + size):
+                return begin
+            ordinary.append(begin)
+        begin = buffer.find(b" ", begin, last) + 1
+    return ordinary[0] if ordinary else first
+
+
+def _is_ordinary(vector: np.ndarray) -> bool:
+    sizes = np.abs(vector)
+    return bool(((sizes == 0) | ((sizes > _SMALLEST) & (sizes < _LARGEST))).all())
+
+
+def _is_key_or_end(buffer: bytes, position: int) -> bool:
+    key = _NEXT_KEY.match(buffer, position)
+    return key is not None and "\ufffd" not in key[1].decode(errors="replace")
