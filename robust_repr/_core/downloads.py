@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from robust_repr._core import messages
+from robust_repr._core.signals import cleanup_before_termination
 
 
 class DownloadError(Exception):
@@ -58,8 +59,10 @@ def download(url: str, checksum: str, target: Path) -> None:
 
     _refuse_if_offline(url)
     pooch.get_logger().setLevel("WARNING")
+    show_progress = sys.stderr.isatty()
     try:
-        pooch.retrieve(url, checksum, target.name, target.parent, progressbar=sys.stderr.isatty())
+        with cleanup_before_termination():
+            pooch.retrieve(url, checksum, target.name, target.parent, progressbar=show_progress)
     except (OSError, ValueError) as error:
         wrong_file = "does not match the known hash" in str(error)
         reason = "it has the wrong checksum" if wrong_file else _root_cause(error)

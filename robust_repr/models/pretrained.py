@@ -15,6 +15,7 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 from robust_repr._core.downloads import hub_file
+from robust_repr._core.signals import cleanup_before_termination
 from robust_repr.errors import InputError, require
 from robust_repr.models.transformer import BACKBONES, SIZES, backbone_class
 from robust_repr.text.pieces import PieceEncoder
@@ -93,7 +94,7 @@ def _preset_folder(config_file: Path, weights: Path) -> Iterator[Path]:
     if not pooler and config_file.parent == weights.parent:
         yield weights.parent
         return
-    with tempfile.TemporaryDirectory() as folder:
+    with cleanup_before_termination(), tempfile.TemporaryDirectory() as folder:
         shutil.copyfile(config_file, Path(folder, "config.json"))
         save_file(load_file(weights) | pooler, Path(folder, "model.safetensors"))
         yield Path(folder)

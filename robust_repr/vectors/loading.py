@@ -6,7 +6,6 @@ import hashlib
 import json
 import os
 import zipfile
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from robust_repr._core.downloads import DownloadError
+from robust_repr._core.output import terminal_safe
 from robust_repr.errors import InputError
 from robust_repr.text.tokens import RESERVED
 from robust_repr.vectors.downloads import gensim_file
@@ -52,8 +52,15 @@ class Vectors:
 def load_vectors(source: str | os.PathLike[str], words: Iterable[str], common: int = 0) -> Vectors:
     """The vectors of those `words` (tokens) that `source` knows, and of its `common` commonest.
 
-    `source` is minilm, multilingual, word2vec, glove or a path. One factor scales the whole
-    source, so that its first 50,000 vectors have a mean norm of 3.
+    One factor scales the whole source, so that its first 50,000 vectors have a mean norm of 3.
+
+    Args:
+        source: A published source's name, a vector file, a spaCy folder or a saved model.
+        words: Lower-case tokens. Those that the source lacks are left out of the result.
+        common: How many of the source's commonest words to add.
+
+    Returns:
+        The commonest words, then the other words found in sorted order, with their vectors.
     """
     name, wanted = os.fspath(source), set(words)
     with _reading(name):
@@ -62,7 +69,15 @@ def load_vectors(source: str | os.PathLike[str], words: Iterable[str], common: i
 
 
 def word_list(source: str | os.PathLike[str], limit: int) -> list[str]:
-    """The `limit` commonest tokens of a source, commonest first, without their vectors."""
+    """The `limit` commonest tokens of a source, without their vectors.
+
+    Args:
+        source: As in `load_vectors`.
+        limit: The most tokens to return.
+
+    Returns:
+        The tokens, commonest first.
+    """
     name = os.fspath(source)
     with _reading(name):
         return _open(name).commonest(limit)
@@ -74,14 +89,21 @@ def _reading(name: str) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (UnusableVectors, DownloadError, OSError, EOFError, ValueError, zlib.error) as error:
-        reason = " ".join(str(error).split()).rstrip(".")
-        if isinstance(error, EOFError | ValueError | zlib.error):
-            reason = f"a file is cut short or damaged ({reason or type(error).__name__})"
-        raise InputError(
-            f"Cannot use the vectors '{name}': {reason}. "
-            "Choose other --vectors, or train a classifier without any: --vectors=none."
-        ) from error
+    except (UnusableVectors, DownloadError, OSError) as error:
+        raise _refusal(name, str(error)) from error
+    except (EOFError, ValueError, RecursionError) as error:
+        detail = str(error)[:200].rstrip(".") or type(error).__name__
+        raise _refusal(name, f"a file is cut short or damaged ({detail})") from error
+    except MemoryError as error:
+        raise _refusal(name, "there is not enough memory for them") from error
+
+
+def _refusal(name: str, reason: str) -> InputError:
+    reason = terminal_safe(" ".join(reason.split()).rstrip("."))
+    return InputError(
+        f"Cannot use the vectors '{name}': {reason}. "
+        "Choose other --vectors, or train a classifier without any: --vectors=none."
+    )
 
 
 def _open(name: str) -> Source:

@@ -1,14 +1,16 @@
 """The vectors in a spaCy model's folder, read without spaCy."""
 
-import itertools
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import msgpack
 import numpy as np
 
+from robust_repr._core import messages
+from robust_repr.errors import InputError, require
 from robust_repr.vectors.sources import UnusableVectors, WordTable
 
 # spaCy gives the names of its own labels a small number in place of a hash. These are also words.
@@ -26,7 +28,7 @@ _SYMBOLS = {
 
 
 class SpacyFolder(WordTable):
-    """`key2row` lists the words commonest first. The rows of `vectors` are in no useful order."""
+    """`key2row` lists the words commonest first, unless the table was pruned."""
 
     def __init__(self, folder: Path) -> None:
         for depth in range(4):
@@ -39,27 +41,77 @@ class SpacyFolder(WordTable):
                 "give one model's folder, or a vector file"
             )
         self._vocab = found[0].parent
-        self._matrix = np.lib.format.open_memmap(self._vocab / "vectors", "r")
+        self._matrix = _open_table(self._vocab / "vectors")
         if self._matrix.ndim != 2 or not self._matrix.size:
             raise UnusableVectors("this spaCy model has no word vectors; take an _md or _lg one")
 
     def entries(self) -> Iterator[tuple[str, Any]]:
-        rows = msgpack.unpackb((self._vocab / "key2row").read_bytes(), strict_map_key=False)
+        keys, rows = self._keys_and_rows()
         strings = json.loads((self._vocab / "strings.json").read_bytes())
-        if not isinstance(rows, dict) or not isinstance(strings, list) or not rows:
-            raise UnusableVectors("this spaCy model has no table from words to vectors")
-        if max(rows.values()) >= len(self._matrix):
-            raise UnusableVectors("its key2row points past the end of its vectors")
+        if not isinstance(strings, list) or set(map(type, strings)) != {str}:
+            raise UnusableVectors("its strings.json is damaged: it is not a list of words")
         hashes = np.append(murmur_hashes(strings), np.array(list(_SYMBOLS), np.uint64))
         strings += _SYMBOLS.values()
-        keys = np.fromiter(rows, np.uint64, len(rows))
         order = np.argsort(hashes)
         matches = order[np.searchsorted(hashes[order], keys).clip(max=len(order) - 1)]
-        entries = zip(map(strings.__getitem__, matches.tolist()), rows.values(), strict=True)
-        return itertools.compress(entries, (hashes[matches] == keys).tolist())
+        known = hashes[matches] == keys
+        words = map(strings.__getitem__, matches[known].tolist())
+        entries = zip(words, rows[known].tolist(), strict=True)
+        return self._by_frequency(entries) if self._is_pruned(rows) else entries
 
     def decode(self, handles: Sequence[Any]) -> np.ndarray:
         return np.asarray(self._matrix[list(handles)], np.float32)
+
+    def _keys_and_rows(self) -> tuple[np.ndarray, np.ndarray]:
+        """The hash of each word, and the row of its vector."""
+        content = (self._vocab / "key2row").read_bytes()
+        try:
+            table = msgpack.unpackb(content, strict_map_key=False)
+            keys = np.fromiter(table.keys(), np.uint64)
+            rows = np.fromiter(table.values(), np.int64)
+        except (AttributeError, TypeError, OverflowError) as error:
+            raise UnusableVectors("its key2row is damaged: it is not a table of numbers") from error
+        if not rows.size:
+            raise UnusableVectors("this spaCy model has no table from words to vectors")
+        if rows.min() < 0 or rows.max() >= len(self._matrix):
+            raise UnusableVectors("its key2row points outside its vectors")
+        return keys, rows
+
+    def _is_pruned(self, rows: np.ndarray) -> bool:
+        """Pruning lists the words that keep their vectors first, then those that borrow one."""
+        kept = len(self._matrix)
+        return len(rows) > kept and np.array_equal(rows[:kept], np.arange(kept))
+
+    def _by_frequency(self, entries: Iterator[tuple[str, int]]) -> Iterator[tuple[str, int]]:
+        """A pruned model holds no trace of frequency, so the order comes from wordfreq."""
+        problem = f"{self._vocab.parent} has pruned vectors, which do not say what words are common"
+        try:
+            wordfreq = require("wordfreq", "frequencies", "Ranking them")
+        except InputError as error:
+            messages.warn(f"{problem}. {error}")
+            return entries
+        language = self._language()
+        if language not in wordfreq.available_languages():
+            messages.warn(f"{problem}, and wordfreq lacks its language. Prefer an _lg model.")
+            return entries
+        ranked = [".", ",", *wordfreq.iter_wordlist(language)]  # wordfreq lists no punctuation.
+        ranks = {word: rank for rank, word in enumerate(ranked)}
+        return iter(sorted(entries, key=lambda entry: ranks.get(entry[0].casefold(), len(ranked))))
+
+    def _language(self) -> str | None:
+        path = self._vocab.parent / "meta.json"
+        meta = json.loads(path.read_bytes()) if path.is_file() else None
+        return str(meta.get("lang")) if isinstance(meta, dict) else None
+
+
+def _open_table(path: Path) -> np.ndarray:
+    try:
+        table = np.lib.format.open_memmap(path, "r")
+    except (SyntaxError, TokenError, TypeError, OverflowError) as error:  # NumPy parses a header.
+        raise UnusableVectors("the header of its file `vectors` is damaged") from error
+    if table.dtype.kind not in "fiu":
+        raise UnusableVectors("its file `vectors` does not hold numbers")
+    return table
 
 
 def murmur_hashes(strings: Sequence[str]) -> np.ndarray:

@@ -1,7 +1,10 @@
+import bz2
 import codecs
 import gzip
 import json
+import lzma
 import pickle
+import sys
 import zipfile
 
 import msgpack
@@ -54,7 +57,7 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress])
 @pytest.mark.parametrize("form", FORMS)
 def test_every_format_is_told_by_content_and_reads_alike(save, form, pack):
     path = save(pack(FORMS[form]))
@@ -116,6 +119,47 @@ def test_glove_words_with_spaces_do_not_shadow_real_ones(save):
     assert vectors.matrix[1, 0] == 0
 
 
+ODD_KEYS = ["new york", "route 66", "a day", "I am", "at the end", "à la", "", " "]
+
+
+@pytest.mark.filterwarnings("ignore:Left out 1 line")
+@pytest.mark.parametrize("form", ["binary", "text", "glove"])
+@pytest.mark.parametrize("key", ODD_KEYS)
+def test_a_phrase_or_blank_key_from_gensim_leaves_the_other_words_right(tmp_path, form, key):
+    from gensim.models import KeyedVectors
+
+    words = ["good", "bad", "fine"]
+    for seed in range(20):
+        keys = [*words[: seed % 4], key, *words[seed % 4 :]]
+        dimension = (10, 50, 300)[seed % 3]
+        theirs = KeyedVectors(dimension)
+        theirs.add_vectors(keys, np.random.default_rng(seed).normal(size=(4, dimension)))
+        path = str(tmp_path / "v")
+        theirs.save_word2vec_format(path, binary=form == "binary", write_header=form != "glove")
+        ours = load_vectors(path, [], 10)
+        assert ours.words == words
+        assert np.linalg.norm(ours.matrix, axis=1).mean() == pytest.approx(3, rel=0.25)
+        scale = ours.matrix[0, 0] / theirs["good"][0]
+        np.testing.assert_allclose(ours.matrix, theirs[words] * scale, rtol=1e-5)
+
+
+def test_a_line_with_a_number_too_many_is_left_out_and_named(save):
+    with pytest.warns(InputWarning, match="1 line.*more than 2 numbers, first line 3"):
+        vectors = load_vectors(save(b"3 2\na 3 0\nroute 66 1 2\nb 0 3\n"), ["route"], 5)
+    assert (vectors.words, vectors.matrix.tolist()) == (["a", "b"], [[3, 0], [0, 3]])
+
+
+@pytest.mark.parametrize("end", [b"", b"\n"])
+def test_binary_vectors_that_happen_to_start_like_words_stay_whole(save, end):
+    matrix = np.random.default_rng(0).normal(size=(300, 4)).astype("<f4")
+    matrix.view(np.uint8)[:, :2] = list(b"a ")
+    words = [f"w{row}" for row in range(300)]
+    vectors = load_vectors(save(as_binary(words, matrix, end)), [], 300)
+    assert vectors.words == words
+    scale = 3 / np.linalg.norm(matrix, axis=1).mean()
+    np.testing.assert_allclose(vectors.matrix, matrix * scale, rtol=1e-5)
+
+
 def test_words_that_are_not_utf8_are_reported(save):
     with pytest.warns(InputWarning, match="1 word"):
         assert word_list(save(b"2 2\ncaf\xe9 1 2\ntea 3 4\n"), 5) == ["tea"]
@@ -143,7 +187,12 @@ class Trap:
         (as_binary()[:-26], "promises 10 words but it holds 9"),
         (gzip.compress(as_text())[:-30], "cut short"),
         (as_text()[:-40], "line 11 has"),
-        (b"2 2\na 1 2\nb 1 2 3\n", "line 3 has 3 values"),
+        (b"2 2\na 1 2 3\nb 1 2 3\n", "line 2 has 3 values"),
+        (b"0.5 0.1 0.2\n0.3 0.4 0.6\n", "numbers but no words"),
+        (b"a 1 2\nb 1 2\nc 1e30 2\n", "far beyond the others"),
+        (b"a 1e-44 1e-44\n", "all zero"),
+        (b"a 1 2\nb 1 2\xa03\n", "line 2 holds a value"),
+        (b"a 1 2\n" + b"b" * 2**20 + b" 1 2\n", "line 2 is too long"),
         (b"2 3\na 1 2\nb 1 2\n", "line 2 has 2 values"),
         (b"a 1 2\nb 1 two\n", "line 2 holds a value"),
         (b"a 1 2\nb 1 nan\n", "'b' holds NaN"),
@@ -227,6 +276,56 @@ def test_spacy_words_that_are_also_its_labels_are_found(spacy_vocab):
 def test_a_truncated_spacy_folder_gets_one_line(spacy_vocab, name, keep):
     (spacy_vocab / name).write_bytes((spacy_vocab / name).read_bytes()[:keep])
     with pytest.raises(InputError, match="damaged.*--vectors=none"):
+        load_vectors(spacy_vocab, ["the"])
+
+
+@pytest.fixture
+def pruned_vocab(spacy_vocab):
+    """As in en_core_web_md: rare words own the rows, and common ones borrow them."""
+    rows = {"zzyzx": 0, "Aardvark": 1, "good": 1, "qwxz": 0, "the": 0, ".": 1}
+    (spacy_vocab / "key2row").write_bytes(
+        msgpack.packb({murmur(word.encode()): row for word, row in rows.items()})
+    )
+    (spacy_vocab / "strings.json").write_text(json.dumps(sorted(rows)))
+    (spacy_vocab.parent / "meta.json").write_text('{"lang": "en"}')
+    with open(spacy_vocab / "vectors", "wb") as file:
+        np.save(file, 3 * np.eye(2, dtype="<f4"))
+    return spacy_vocab
+
+
+@pytest.mark.slow
+def test_a_pruned_spacy_table_is_ranked_by_real_frequency(pruned_vocab):
+    pytest.importorskip("wordfreq")
+    vectors = load_vectors(pruned_vocab, [], 4)
+    assert vectors.common == word_list(pruned_vocab, 4) == [".", "the", "good", "aardvark"]
+    assert vectors.matrix.argmax(axis=1).tolist() == [1, 0, 1, 1]
+    (pruned_vocab.parent / "meta.json").write_text('{"lang": "xx"}')
+    with pytest.warns(InputWarning, match="wordfreq lacks its language"):
+        word_list(pruned_vocab, 4)
+
+
+def test_a_pruned_spacy_table_without_wordfreq_is_read_with_a_warning(pruned_vocab, monkeypatch):
+    monkeypatch.setitem(sys.modules, "wordfreq", None)
+    with pytest.warns(InputWarning, match=r"pruned.*pip install.*\[frequencies\]"):
+        assert load_vectors(pruned_vocab, ["the"]).matrix.tolist() == [[3, 0]]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("key2row", msgpack.packb({432: -1})),
+        ("key2row", msgpack.packb({432: None})),
+        ("key2row", msgpack.packb({-1: 0})),
+        ("key2row", msgpack.packb([1, 2])),
+        ("strings.json", b'["the", null]'),
+        ("strings.json", b"[" * 100_000),
+        ("vectors", b"\x93NUMPY\x01\x00\x04\x00{'a\n"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_spacy_file_of_the_wrong_shape_gets_one_line(spacy_vocab, name, content):
+    (spacy_vocab / name).write_bytes(content)
+    with pytest.raises(InputError, match="--vectors=none"):
         load_vectors(spacy_vocab, ["the"])
 
 

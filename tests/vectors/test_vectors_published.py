@@ -1,11 +1,7 @@
 """The named sources. Their downloads are mocked, except in the slow tests."""
 
-import gzip
-
-import huggingface_hub
 import numpy as np
 import pytest
-from gensim import downloader
 from safetensors.numpy import save_file
 from sklearn.decomposition import PCA
 from threadpoolctl import threadpool_limits
@@ -21,11 +17,10 @@ UNIGRAMS = ["<unk>", "▁", "▁the", "ing", "好", "▁Play", "▁play", "▁д
 
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
-    """Puts a tiny model where the client looks for cached files; returns its reference vectors."""
-    monkeypatch.setenv("ROBUST_REPR_OFFLINE", "1")
+    """Puts a tiny model in the place of the published one; returns its reference vectors."""
     monkeypatch.setattr(pieces, "DIMENSION", 4)
     monkeypatch.setattr(pieces, "_BLOCK", 4)
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda _, n: str(tmp_path / n))
+    monkeypatch.setattr(pieces, "hub_file", lambda _, name: tmp_path / name)
 
     def publish(vocabulary):
         if vocabulary is WORDPIECES:
@@ -73,52 +68,6 @@ def test_a_word_built_from_pieces_is_pointed_out(hub, cli):
     hub(WORDPIECES)
     status, _, err = cli("vectors", "neighbours", "playing")
     assert status == 0 and "mean of its pieces. Did you mean play?" in err
-
-
-@pytest.fixture
-def attempts(tmp_path, monkeypatch):
-    """Nothing is cached, and each download is recorded and fails."""
-    seen = []
-
-    def refuse(name, *_, **__):
-        seen.append(name)
-        raise Exception("No route\nand a long story")
-
-    monkeypatch.delenv("ROBUST_REPR_OFFLINE", raising=False)
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
-    monkeypatch.setattr(downloader, "BASE_DIR", str(tmp_path))
-    monkeypatch.setattr(downloader, "load", refuse)
-    return seen
-
-
-@pytest.mark.parametrize("source", ["minilm", "multilingual", "word2vec", "glove"])
-def test_unavailable_vectors_name_the_url_and_the_way_out(source, attempts, monkeypatch):
-    with pytest.raises(InputError, match=r"https://.*\(No route\).*--vectors=none"):
-        load_vectors(source, ["good"])
-    monkeypatch.setenv("ROBUST_REPR_OFFLINE", "1")
-    with pytest.raises(InputError, match="https://.*ROBUST_REPR_OFFLINE.*--vectors=none"):
-        load_vectors(source, ["good"])
-    assert len(attempts) == 1
-
-
-def test_gensim_downloads_once_and_leaves_standard_output_alone(
-    attempts, tmp_path, monkeypatch, capsys
-):
-    def download(name, return_path):
-        assert return_path  # Otherwise gensim would run a downloaded script.
-        attempts.append(name)
-        print("[=====] 100%")
-        path = tmp_path / name / f"{name}.gz"
-        path.parent.mkdir()
-        path.write_bytes(gzip.compress(b"1 2\nGood " + np.array([3, 4], "<f4").tobytes()))
-        return str(path)
-
-    monkeypatch.setattr(downloader, "load", download)
-    for _ in range(2):
-        np.testing.assert_allclose(load_vectors("word2vec", ["good"]).matrix, [[1.8, 2.4]], 1e-6)
-    assert attempts == ["word2vec-google-news-300"]
-    assert capsys.readouterr().out == ""
 
 
 @pytest.mark.slow
