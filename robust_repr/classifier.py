@@ -11,6 +11,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from robust_repr._core.output import PathLike
+from robust_repr._core.runtime import import_tensorflow
 from robust_repr._core.settings import Settings
 from robust_repr.data.examples import Examples
 from robust_repr.data.in_memory import as_labels, as_texts, as_weights
@@ -141,6 +142,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         class_weight = self.class_weight if isinstance(self.class_weight, Mapping) else None
         weights = as_weights(sample_weight, class_weight, labels)
 
+        import_tensorflow()
         from robust_repr.data.splits import hold_out
         from robust_repr.training.fitting import fit_predictor
 

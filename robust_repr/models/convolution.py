@@ -11,9 +11,7 @@ from keras import ops
 from robust_repr._core.taps import is_tapped
 from robust_repr.models.embedding import CompactEmbedding
 from robust_repr.models.pooling import max_pooled_convolution
-
-# The graphs that Keras traces for `evaluate` and `predict`. They are never written to a file.
-_KERAS_LOOPS = ("one_step_on_data", "multi_step_on_iterator", "one_step_on_data_distributed")
+from robust_repr.regularization import keras_internals
 
 
 @keras.saving.register_keras_serializable(package="robust_repr")
@@ -80,9 +78,9 @@ class SentenceConvolution(keras.layers.Layer):
             return False
         if tf.executing_eagerly():
             return True
-        if tf.__internal__.get_enclosing_xla_context() is not None:
+        if keras_internals.in_xla():
             return False
-        return bool(training) or tf.compat.v1.get_default_graph().name in _KERAS_LOOPS
+        return bool(training) or keras_internals.in_keras_loop()
 
     def _packed(self, ids: tf.Tensor) -> tf.Tensor:
         real = tf.not_equal(ids, 0)

@@ -17,6 +17,7 @@ import tensorflow as tf
 
 from robust_repr._core import taps
 from robust_repr.errors import InputError
+from robust_repr.regularization.keras_internals import copy_mask
 
 Hook = Callable[..., Any]  # hook(call, *args, **kwargs) runs in place of call(*args, **kwargs)
 
@@ -104,10 +105,6 @@ class Recording:
         return [(layer, hook) for layer in self.site.layers]
 
 
-def keras_mask(tensor: tf.Tensor) -> tf.Tensor | None:
-    return getattr(tensor, "_keras_mask", None)
-
-
 def is_float(value: Any) -> bool:
     return isinstance(value, tf.Tensor) and value.dtype.is_floating
 
@@ -117,8 +114,7 @@ def _map_floats(function: Callable[[tf.Tensor], tf.Tensor], values: Any) -> Any:
         if not is_float(value):
             return value
         result = function(value)
-        if keras_mask(value) is not None:
-            result._keras_mask = keras_mask(value)
+        copy_mask(value, result)
         return result
 
     return keras.tree.map_structure(apply, values)
@@ -129,7 +125,9 @@ class _Wrapper:
 
     def __init__(self, layer: keras.Layer) -> None:
         functools.update_wrapper(self, layer.call)  # Keras reads the signature.
-        self.key, self.call, self.users = id(layer), layer.call, 0
+        self.key = id(layer)
+        self.call = layer.call
+        self.users = 0
         self.was_own_attribute = "call" in vars(layer)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import keras
 
 from robust_repr.errors import InputError
+from robust_repr.regularization.keras_internals import sublayers
 
 Path = tuple[keras.Layer, ...]
 
@@ -58,13 +59,7 @@ def stable_name(model: keras.Layer, layer: keras.Layer) -> str:
 
 
 def _children(layer: keras.Layer) -> list[keras.Layer]:
-    # Only models have a public list of their layers.
-    inside = (
-        layer.layers
-        if isinstance(layer, keras.Model)
-        else layer._flatten_layers(include_self=False, recursive=False)
-    )
-    return [child for child in inside if not isinstance(child, keras.layers.InputLayer)]
+    return [child for child in sublayers(layer) if not isinstance(child, keras.layers.InputLayer)]
 
 
 def _has_graph(layer: keras.Layer) -> bool:

@@ -6,6 +6,7 @@ import keras
 import tensorflow as tf
 
 from robust_repr.errors import InputError
+from robust_repr.regularization.keras_internals import adam_moments
 
 
 @keras.saving.register_keras_serializable(package="robust_repr")
@@ -16,6 +17,13 @@ class LazyAdam(keras.optimizers.Adam):
     gradients of a repeated id are summed before they are squared, and a row that the batch did
     not use keeps its value and its moments. It takes Adam's arguments, except `amsgrad`. Weight
     decay and `use_ema` still visit every row.
+
+    On a GPU with `enable_op_determinism`, TensorFlow copies the whole table to the host for each
+    update, so the cost grows with the vocabulary again.
+
+    Args:
+        learning_rate: A number or a Keras schedule.
+        **kwargs: The other arguments of `keras.optimizers.Adam`.
     """
 
     def __init__(self, learning_rate: Any = 0.001, **kwargs: Any) -> None:
@@ -24,19 +32,13 @@ class LazyAdam(keras.optimizers.Adam):
         super().__init__(learning_rate, **{"name": "lazy_adam", **kwargs})
 
     def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
-        index = self._get_variable_index(variable)
-        m, v = self._momentums[index].value, self._velocities[index].value
+        m, v = adam_moments(self, variable)
         weights = variable.value if isinstance(variable, keras.Variable) else variable
-        rate, beta_1, beta_2, epsilon, step = (
-            tf.cast(value, weights.dtype) if tf.is_tensor(value) else tf.constant(value, m.dtype)
-            for value in (
-                tf.convert_to_tensor(learning_rate),
-                self.beta_1,
-                self.beta_2,
-                self.epsilon,
-                self.iterations + 1,
-            )
-        )
+        rate = _scalar(tf.convert_to_tensor(learning_rate), weights.dtype)
+        beta_1 = _scalar(self.beta_1, weights.dtype)
+        beta_2 = _scalar(self.beta_2, weights.dtype)
+        epsilon = _scalar(self.epsilon, weights.dtype)
+        step = _scalar(self.iterations + 1, weights.dtype)
         if not isinstance(gradient, tf.IndexedSlices):
             tf.raw_ops.ResourceApplyAdam(  # One pass over the weights, where Keras makes ten.
                 var=weights.handle,
@@ -61,3 +63,8 @@ class LazyAdam(keras.optimizers.Adam):
         new_weights = tf.gather(weights, rows) - rate * new_m / (tf.sqrt(new_v) + epsilon)
         for table, values in ((m, new_m), (v, new_v), (weights, new_weights)):
             table.scatter_update(tf.IndexedSlices(values, rows))
+
+
+def _scalar(value: Any, dtype: tf.DType) -> tf.Tensor:
+    # `tf.cast` would round a Python float to float32 on its way to float64.
+    return tf.cast(value, dtype) if tf.is_tensor(value) else tf.constant(value, dtype)

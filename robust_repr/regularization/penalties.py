@@ -49,7 +49,8 @@ def jacobian(probe: Probe) -> tf.Tensor:
             f"The exact Jacobian needs a fixed number of outputs, at most {MOST_EXACT_OUTPUTS}, "
             f"and this model has {size or 'a varying number'}. Use the penalty jacobian_projection."
         )
-    rows = [probe.pull_back(tf.zeros_like(y) + e) for e in tf.unstack(tf.eye(size, dtype=y.dtype))]
+    unit_vectors = tf.unstack(tf.eye(size, dtype=y.dtype))
+    rows = [probe.pull_back(tf.zeros_like(y) + unit) for unit in unit_vectors]
     return safe_norm(tf.concat(rows, axis=1))
 
 
@@ -60,7 +61,8 @@ def jacobian_projection(probe: Probe) -> tf.Tensor:
     root keeps λ on the scale of `jacobian`.
     """
     y = probe.outputs
-    v = tf.math.l2_normalize(tf.random.normal(tf.shape(y), dtype=y.dtype), axis=1)
+    directions = tf.random.stateless_normal(tf.shape(y), probe.seed, dtype=y.dtype)
+    v = tf.math.l2_normalize(directions, axis=1)
     return tf.sqrt(tf.cast(tf.shape(y)[1], y.dtype)) * safe_norm(probe.pull_back(v))
 
 

@@ -7,7 +7,8 @@ import keras
 import tensorflow as tf
 
 from robust_repr.errors import InputError
-from robust_repr.regularization.interception import Recording, is_float, keras_mask
+from robust_repr.regularization.interception import Recording, is_float
+from robust_repr.regularization.keras_internals import mask_of
 
 
 class Probe:
@@ -24,15 +25,19 @@ class Probe:
         outputs: Any,
         tape: tf.GradientTape,
         mean_loss: Callable[[], tf.Tensor],
+        step_seed: Callable[[], tf.Tensor],
     ) -> None:
         if all(gradient is None for gradient in gradients):
             raise InputError(
                 f"The loss has no gradient at {recording.site}. Choose, with layer=, a layer that "
                 "the loss depends on."
             )
-        self._recording, self._gradients = recording, gradients
+        self._recording = recording
+        self._gradients = gradients
         self._outputs = list(filter(is_float, keras.tree.flatten(outputs)))
-        self._tape, self._mean_loss = tape, mean_loss
+        self._tape = tape
+        self._mean_loss = mean_loss
+        self._step_seed = step_seed
 
     @property
     def h(self) -> tf.Tensor:
@@ -49,9 +54,15 @@ class Probe:
         """The model's output yᵢ."""
         return _join(self._outputs)
 
+    @property
+    def seed(self) -> tf.Tensor:
+        """A seed for `tf.random.stateless_*` that is new at each step and on each replica."""
+        return self._step_seed()
+
     def pull_back(self, v: tf.Tensor) -> tf.Tensor:
         """vᵢᵀ ∂yᵢ/∂hᵢ, for `v` shaped like `outputs`."""
-        h, parts = self._recording.tensors, _split(v, self._outputs)
+        h = self._recording.tensors
+        parts = _split(v, self._outputs)
         return self._masked(self._tape.gradient(self._outputs, h, output_gradients=parts))
 
     def loss_at(self, shift: tf.Tensor) -> tf.Tensor:
@@ -67,7 +78,7 @@ class Probe:
         parts = []
         for h, gradient in zip(self._recording.tensors, gradients, strict=True):
             part = tf.zeros_like(h) if gradient is None else tf.convert_to_tensor(gradient)
-            if (mask := keras_mask(h)) is not None:
+            if (mask := mask_of(h)) is not None:
                 new_axes = (tf.newaxis,) * (h.shape.rank - mask.shape.rank)
                 part *= tf.cast(mask, part.dtype)[(..., *new_axes)]
             parts.append(part)

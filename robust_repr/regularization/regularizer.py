@@ -6,10 +6,10 @@ from typing import Any, TypeAlias
 import keras
 import tensorflow as tf
 
-from robust_repr._core.backend import require_tensorflow
+from robust_repr._core.backend import refuse_forked_process, require_tensorflow
 from robust_repr._core.checks import check_number
 from robust_repr.errors import InputError
-from robust_repr.regularization import layer_paths, penalties, second_derivatives
+from robust_repr.regularization import keras_internals, layer_paths, penalties, second_derivatives
 from robust_repr.regularization.interception import Recording, Site
 from robust_repr.regularization.probe import Probe
 
@@ -18,7 +18,7 @@ Layers: TypeAlias = str | keras.Layer | Sequence[str | keras.Layer] | None
 
 
 @keras.saving.register_keras_serializable(package="robust_repr")
-class RobustRegularizer(keras.Model):
+class RobustRegularizer(keras_internals.UnevenBatchModel):
     """Trains `model`'s own weights on its loss plus λ times a penalty at a hidden layer h.
 
     >>> net = keras.Sequential([keras.layers.Dense(8, "tanh", name="h"), keras.layers.Dense(1)])
@@ -37,7 +37,7 @@ class RobustRegularizer(keras.Model):
             weights.
         lambda_: The penalty's weight. Assign to `.lambda_` to change it, even during `fit`.
         penalty: "l2" (Equation 1), "authors", "jacobian", "jacobian_projection", "adversarial",
-            or a function like those in `robust_repr.regularization.penalties`.
+            or a function like those in `robust_repr.training.penalties`.
     """
 
     def __init__(
@@ -49,6 +49,7 @@ class RobustRegularizer(keras.Model):
         **kwargs: Any,
     ) -> None:
         require_tensorflow()
+        refuse_forked_process()
         if not isinstance(model, keras.Model):
             raise InputError(f"model must be a keras.Model, not {type(model).__name__}.")
         # The policy tells `compile` whether to scale the loss. Casting is left to the model.
@@ -69,6 +70,7 @@ class RobustRegularizer(keras.Model):
             self.output_names = model.output_names  # For losses and metrics given by name.
         self.built = model.built
 
+    @keras_internals.temporary_custom_gradients()
     def train_step(self, data: Any) -> dict[str, tf.Tensor]:
         x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
         with tf.GradientTape() as outer:
@@ -96,15 +98,16 @@ class RobustRegularizer(keras.Model):
         def loss_again() -> tf.Tensor:
             return self._mean_loss(y, self(x, training=training), sample_weight)
 
-        probe = Probe(h, dloss_dh, y_pred, inner, loss_again)
+        probe = Probe(h, dloss_dh, y_pred, inner, loss_again, self._step_seed)
         penalty = _mean_penalty(self._penalty(probe), count)  # By default, of ‖∂Lᵢ/∂hᵢ‖₂.
         objective = loss + tf.cast(self._lambda.value, loss.dtype) * penalty + own_losses
 
-        self._loss_tracker.update_state(objective, sample_weight=count)
+        keras_internals.loss_tracker(self).update_state(objective, sample_weight=count)
         self._task_loss_tracker.update_state(loss, sample_weight=count)
         self._penalty_tracker.update_state(penalty, sample_weight=count)
         return objective * share, y_pred
 
+    @keras_internals.temporary_custom_gradients()
     def test_step(self, data: Any) -> dict[str, tf.Tensor]:
         x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
         _, y_pred = self._objective(x, y, sample_weight, training=False)
@@ -115,6 +118,19 @@ class RobustRegularizer(keras.Model):
 
     def build(self, input_shape: Any) -> None:
         """Nothing to do: the model builds itself when it is first called."""
+
+    def export(self, *args: Any, **kwargs: Any) -> Any:
+        """Export the wrapped model, with the arguments of `keras.Model.export`."""
+        return self.model.export(*args, **kwargs)
+
+    @property
+    def metrics(self) -> list[keras.metrics.Metric]:
+        """Keras's list, from which callbacks learn that `task_loss` and `penalty` should fall."""
+        ours = (self._task_loss_tracker, self._penalty_tracker)
+        return [
+            keras_internals.marked_as_minimised(metric) if metric in ours else metric
+            for metric in super().metrics
+        ]
 
     @property
     def lambda_(self) -> float:
@@ -127,11 +143,12 @@ class RobustRegularizer(keras.Model):
 
     def _mean_loss(self, y: Any, y_pred: Any, sample_weight: Any) -> tf.Tensor:
         """The compiled loss over this replica's examples, without the model's own penalties."""
-        if self._compile_loss is None:
+        loss = keras_internals.compiled_loss(self)
+        if loss is None:
             raise InputError("There is no loss to differentiate. Pass loss= to compile().")
         # Keras has divided by the number of replicas, as if they all had equal shares.
         replicas = tf.distribute.get_strategy().num_replicas_in_sync
-        return tf.reduce_sum(self._compile_loss(y, y_pred, sample_weight)) * replicas
+        return tf.reduce_sum(loss(y, y_pred, sample_weight)) * replicas
 
     def _count_examples(self, x: Any) -> tuple[tf.Tensor, tf.Tensor | float]:
         """The number of examples on this replica, and their share of the global batch."""
@@ -142,16 +159,11 @@ class RobustRegularizer(keras.Model):
             return count, 1.0
         return count, count / replica.all_reduce("SUM", count)
 
-    def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
-        # Keras averages the replicas' first batches to learn their shapes, and fails if they are
-        # uneven. One replica's batch will do.
-        if self._distribute_strategy is not None and iterator is not None:
-            batch = next(next(iter(iterator))[-1])
-            iterator, data_batch = (
-                None,
-                self._distribute_strategy.experimental_local_results(batch)[0],
-            )
-        super()._maybe_symbolic_build(iterator=iterator, data_batch=data_batch)
+    def _step_seed(self) -> tf.Tensor:
+        """It follows from the optimiser's step alone, so a repeated or resumed run draws alike."""
+        step = 0 if self.optimizer is None else self.optimizer.iterations
+        replica = tf.distribute.get_replica_context().replica_id_in_sync_group
+        return tf.stack([tf.cast(step, tf.int32), tf.cast(replica, tf.int32)])
 
     def _start_recording(self, x: Any) -> Recording:
         if self._site is None:  # Which layers have weights shows only once the model is built.
@@ -189,7 +201,8 @@ class RobustRegularizer(keras.Model):
         if config.pop("version") > CONFIG_VERSION:
             raise InputError("This model was saved by a newer robust_repr. Upgrade to load it.")
         model = keras.saving.deserialize_keras_object(config.pop("model"))
-        names, penalty = config.pop("layer"), penalties.from_config(config.pop("penalty"))
+        names = config.pop("layer")
+        penalty = penalties.from_config(config.pop("penalty"))
         # From 3.16, Keras may build the model only later, so some layers may not exist yet.
         wrapper = cls(model, names if model.built else None, penalty=penalty, **config)
         wrapper._layer_names = names
