@@ -3,10 +3,13 @@
 import dataclasses
 import functools
 import json
+import multiprocessing
 import os
 import pickle
 import shutil
+import sys
 import threading
+import time
 import warnings
 from pathlib import Path
 
@@ -18,11 +21,11 @@ from robust_repr._core.plugins import load_function
 from robust_repr._core.settings import Settings
 from robust_repr.data.examples import Examples, Split
 from robust_repr.errors import InputError, InputWarning
-from robust_repr.evaluation.sweep import Run, functions, grid, jobs, sweep, worker
+from robust_repr.evaluation.sweep import Run, functions, grid, jobs, pools, sweep, worker
 
 PART = Examples(["good film", "bad film"], ["yes", "no"], [1, 2])
 SPLIT = Split("toy", "toy", 0, PART, PART, PART)
-CRASH, FAIL, WARN = 7, 8, 9
+CRASH, FAIL, WARN, GROW, EXIT = 7, 8, 9, 10, 11
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "sweep_v1"
 
 
@@ -32,6 +35,11 @@ def pretend(packed_run, revision, vectors):
     print("Users' functions print things.")
     if settings.seed == CRASH:
         os._exit(3)
+    if settings.seed == EXIT:
+        sys.exit("Enough.")
+    if settings.seed == GROW:
+        sys.ballast = b"x" * 400_000_000
+        time.sleep(1.1)  # loky looks at most once a second.
     if settings.seed == FAIL:
         raise InputError("Training diverged.")
     if settings.seed == WARN:
@@ -68,12 +76,36 @@ def test_grid_crosses_axes_with_listed_settings():
         grid(lambda_=[])
 
 
-def test_workers_are_reused_have_one_thread_and_are_recycled(monkeypatch):
-    monkeypatch.setattr(worker, "MOST_RUNS", 3)
+def test_workers_are_reused_and_have_one_thread():
     results = sweep(runs(seed=range(5)), "out", workers=1).results
     assert list(results["accuracy"]) == [50, 51, 52, 53, 54]
-    assert list(results["process"].value_counts()) == [3, 2]
+    assert results["process"].nunique() == 1
     assert set(results["threads"]) == {"1"}
+
+
+@pytest.mark.slow
+def test_a_worker_that_has_grown_is_replaced_and_gets_the_vectors_again():
+    Path("a.txt").write_text("good 1.0 0.0\nbad 0.0 1.0\nfilm 1.0 1.0\n")
+    results = sweep(runs(vectors="a.txt", seed=[0, GROW, 1]), "out", workers=1).results
+    first, grown, last = results["process"]
+    assert first == grown != last
+    assert list(results["words"]) == [3, 3, 3]
+
+
+def test_workers_are_dealt_the_listed_gpus_in_turn(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,5")
+    lists = [worker.environment(number)["CUDA_VISIBLE_DEVICES"] for number in range(3)]
+    assert lists == ["2,5", "5,2", "2,5"]
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
+    assert "CUDA_VISIBLE_DEVICES" not in worker.environment(1)
+
+
+def test_a_daemon_such_as_a_dask_worker_can_train(monkeypatch):
+    monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
+    monkeypatch.setattr(pools, "_dask_thread", threading.local())
+    (job,) = jobs.prepare(runs())
+    assert pools._call(job.task(), job.vectors)["results"][0]["accuracy"] == 50
+    pools._dask_thread.worker.close()
 
 
 def test_resuming_trains_only_what_is_new_and_returns_only_what_is_asked():
@@ -87,10 +119,11 @@ def test_resuming_trains_only_what_is_new_and_returns_only_what_is_asked():
 
 
 def test_a_failure_and_a_crash_cost_one_run_each_and_are_not_stored():
-    outcome = sweep(runs(seed=[0, CRASH, FAIL, 1]), "out", workers=1)
+    outcome = sweep(runs(seed=[0, CRASH, FAIL, EXIT, 1]), "out", workers=1)
     assert list(outcome.results["seed"]) == [0, 1]
-    assert outcome.failures[0].startswith("toy seed=7: Its process ended with status 3")
+    assert outcome.failures[0].startswith("toy seed=7: Its process ended with EXIT(3)")
     assert outcome.failures[1] == "toy seed=8: Training diverged."
+    assert outcome.failures[2] == "toy seed=11: SystemExit: Enough."
     assert len(list(Path("out/finished").iterdir())) == 2
 
 
@@ -223,6 +256,18 @@ def test_command_on_a_users_file_reports_a_failed_run(cli):
     results = pd.read_csv("runs/sweep/results.csv")
     assert status == 1 and "1 run(s) failed" in err
     assert results["test_part"].nunique() == 2
+
+
+def test_repeated_list_flags_add_up(cli):
+    for name, count in (("a", 30), ("b", 20)):
+        rows = [f"text {name} {i},{'ab'[i % 2]}" for i in range(count)]
+        Path(f"{name}.csv").write_text("\n".join(["text,label", *rows]))
+    repeats = "--data=a.csv --data=b.csv --seed=0 --seed=1,2 --noise=mask --noise=case --alpha=0"
+    assert cli("sweep", *repeats.split(), "--vectors=none", "--workers=1")[0] == 0
+    results = pd.read_csv("runs/sweep/results.csv")
+    assert set(results["dataset"]) == {"a.csv+b.csv"}
+    assert set(results["seed"]) == {0, 1, 2}
+    assert set(results["noise"]) == {"mask", "case"}
 
 
 def test_command_names_only_the_settings_that_the_recipe_does_not_imply(cli):

@@ -23,6 +23,7 @@ from robust_repr.evaluation.sweep.store import (
     examples_digest,
     folder_digest,
 )
+from robust_repr.noise import Noise, check_test_noise, noise_name
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ class Job:
 
 def prepare(runs: Sequence[Run]) -> list[Job]:
     """Load each function and each set of vectors once. A run that is listed twice is kept once."""
-    load, hash_folder = functools.cache(load_function), functools.cache(folder_digest)
+    load = functools.cache(load_function)
+    hash_folder = functools.cache(folder_digest)
     splits = {id(run.split): run.split for run in runs}
     parts = {
         place: [examples_digest(part) for part in (split.train, split.validation, split.test)]
@@ -57,7 +59,8 @@ def prepare(runs: Sequence[Run]) -> list[Job]:
     }
     jobs: dict[str, Job] = {}
     for given, (vectors, fingerprint) in zip(runs, _vectors_of(runs), strict=True):
-        run, split = _with_functions(given, load), given.split
+        run = _with_functions(given, load)
+        split = given.split
         settings = changed_settings(run.settings) | {"vectors": fingerprint}
         if callable(run.settings.penalty):
             settings["penalty"] = functions.fingerprint(run.settings.penalty)
@@ -71,10 +74,13 @@ def prepare(runs: Sequence[Run]) -> list[Job]:
             "noises": [[_noise_key(noise), float(alpha)] for noise, alpha in run.noises],
             "track_test": run.track_test,
         }
-        columns = names | {public_name(k): v for k, v in given.settings.to_dict().items()}
+        columns = names | {
+            public_name(name): value for name, value in given.settings.to_dict().items()
+        }
         columns["widths"] = ",".join(map(str, run.settings.widths))
         columns["penalty"] = functions.name_of(given.settings.penalty)
-        columns["test_part"] = parts[id(split)][2][:8]
+        *_, test_digest = parts[id(split)]
+        columns["test_part"] = test_digest[:8]
         noises = [functions.name_of(noise) for noise, _ in given.noises]
         job = Job(run, configuration, columns, noises, vectors)
         jobs.setdefault(job.key, job)
@@ -105,24 +111,20 @@ def train(packed_run: bytes, revision: int, vectors: Any) -> Record:
     }
 
 
-def _noise_key(noise: str | Callable[..., Any]) -> str:
-    from robust_repr.noise import noise_name
-
+def _noise_key(noise: Noise) -> str:
     # A function's name seeds its noise.
     return f"{noise_name(noise)}#{functions.fingerprint(noise)}" if callable(noise) else noise
 
 
 def _with_functions(run: Run, load: Callable[[str], Callable[..., Any]]) -> Run:
     """The run with each `file.py:function` replaced by the function, which can travel."""
-    from robust_repr.noise import check_noise
 
     def resolve(name: Any) -> Any:
         return load(name) if isinstance(name, str) and ":" in name else name
 
     noises = [(resolve(noise), alpha) for noise, alpha in run.noises]
     for noise, _ in noises:
-        if isinstance(noise, str) and noise != "gaussian":
-            check_noise(noise)
+        check_test_noise(noise)
     settings = dataclasses.replace(run.settings, penalty=resolve(run.settings.penalty))
     return dataclasses.replace(run, settings=settings, noises=noises)
 

@@ -1,17 +1,18 @@
 """What a sweep is to run."""
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from robust_repr._core.settings import Settings, public_name
 from robust_repr.data.examples import Split
 from robust_repr.errors import InputError
+from robust_repr.noise import Noise
 from robust_repr.recipes import resolve_settings
 
-Noise = tuple[str | Callable[..., Any], float]
-MASKING: tuple[Noise, ...] = tuple(("mask", alpha) for alpha in (0.0, 0.1, 0.2, 0.3))
+NoiseLevel = tuple[Noise, float]
+MASKING: tuple[NoiseLevel, ...] = tuple(("mask", alpha) for alpha in (0.0, 0.1, 0.2, 0.3))
 
 
 @dataclass(frozen=True)
@@ -20,15 +21,20 @@ class Run:
 
     split: Split
     settings: Settings
-    noises: Sequence[Noise] = MASKING
+    noises: Sequence[NoiseLevel] = MASKING
     track_test: bool = False
 
 
 def grid(settings: Sequence[Mapping[str, Any]] = ({},), **axes: Any) -> list[Settings]:
     """Each of `settings` with each combination of the axes, without repeats.
 
-    An axis is a list of values of one field of `Settings`, or a single value. What an entry of
-    `settings` names itself overrides the axis, and may be a list too.
+    Args:
+        settings: Fields of `Settings` by name, each with a value or a list of values. What an
+            entry names overrides the axis of that name.
+        **axes: For a field of `Settings`, a list of values or a single value.
+
+    Returns:
+        The settings, in the order given.
 
     >>> [(s.beta, s.lambda_) for s in grid([{}, {"lambda_": [0.1, 1]}], beta=0.5)]
     [(0.5, 0.0), (0.5, 0.1), (0.5, 1.0)]
@@ -49,5 +55,7 @@ def _values(name: str, value: Any) -> list[Any]:
     values = list(value)
     if not values:
         raise InputError(f"{public_name(name)} has no values. Give at least one, or leave it out.")
-    is_list_setting = isinstance(getattr(Settings, name, None), tuple)
-    return [values] if is_list_setting and not isinstance(values[0], list | tuple) else values
+    takes_a_list = isinstance(getattr(Settings, name, None), tuple)
+    if takes_a_list and not isinstance(values[0], list | tuple):
+        return [values]  # As in widths=[3, 4, 5], which is one value.
+    return values

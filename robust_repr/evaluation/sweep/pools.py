@@ -1,6 +1,8 @@
 """The two places where jobs can run. Each yields (job, record) in the order of finishing."""
 
 import concurrent.futures
+import itertools
+import multiprocessing
 import queue
 import threading
 import uuid
@@ -16,12 +18,13 @@ from robust_repr.evaluation.sweep.worker import Worker
 Finished = Generator[tuple[Job, Record], None, None]
 
 _dask_thread = threading.local()
+_dask_thread_numbers = itertools.count()
 
 
 def run_locally(jobs: Sequence[Job], count: int) -> Finished:
-    workers = [Worker() for _ in range(count)]
+    workers = [Worker(number) for number in range(count)]
     idle: queue.LifoQueue[Worker] = queue.LifoQueue()
-    for worker in workers:
+    for worker in reversed(workers):
         idle.put(worker)
     packing = threading.Lock()  # cloudpickle's list of modules to send by value is global.
 
@@ -36,7 +39,8 @@ def run_locally(jobs: Sequence[Job], count: int) -> Finished:
 
     threads = concurrent.futures.ThreadPoolExecutor(count)
     try:
-        for future in concurrent.futures.as_completed([threads.submit(call, j) for j in jobs]):
+        futures = [threads.submit(call, job) for job in jobs]
+        for future in concurrent.futures.as_completed(futures):
             yield future.result()
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
@@ -88,5 +92,8 @@ def run_on_cluster(jobs: Sequence[Job], client: Any) -> Finished:
 def _call(task: bytes, vectors: bytes) -> Record:
     """Runs in a thread of a Dask worker, which keeps a child process of its own."""
     if not hasattr(_dask_thread, "worker"):
-        _dask_thread.worker = Worker()
+        # Dask's workers are daemons, which Python forbids to have children lest those be orphaned.
+        # Ours ends with its parent.
+        multiprocessing.current_process().daemon = False
+        _dask_thread.worker = Worker(next(_dask_thread_numbers))
     return _dask_thread.worker.call(task, vectors)

@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from loky import cpu_count
+
 from robust_repr._core import messages
 from robust_repr._core.checks import check_number
 from robust_repr._core.output import PathLike
@@ -41,12 +43,18 @@ def sweep(
 ) -> Sweep:
     """Train those of `runs` that `output_dir` does not hold yet, and return the results of all.
 
-    They run in `workers` processes (default: one a core) or on the Dask scheduler at `cluster`.
-    `progress` gets a line for each run. `checkpoint` gets the sweep so far, about once a minute
-    and when it ends or is interrupted.
-    """
-    from joblib import cpu_count
+    Args:
+        runs: What to train and score.
+        output_dir: The folder that keeps finished runs.
+        workers: The number of local processes. By default, one for each core.
+        cluster: The address of a Dask scheduler to use in place of local processes.
+        progress: Is called with a line of text for each run.
+        checkpoint: Is called with the sweep so far, about once a minute and when it ends or is
+            interrupted.
 
+    Returns:
+        The results and histories of all runs that finished, now or earlier, and the failures.
+    """
     if not runs:
         raise InputError("The sweep has no runs. Give at least one data set and one setting.")
     count = cpu_count() if workers is None else check_number("workers", workers, int, least=1)
@@ -75,7 +83,8 @@ def sweep(
         started = saved = time.monotonic()
         warned: set[str] = set()
         for done, (job, record) in enumerate(finished, 1):
-            name = " ".join([job.columns["dataset"], *(f"{c}={job.columns[c]}" for c in varied)])
+            details = [f"{column}={job.columns[column]}" for column in varied]
+            name = " ".join([job.columns["dataset"], *details])
             if "error" in record:
                 failures.append(f"{name}: {record['error']}")
                 outcome = f"FAILED: {record['error']}"
@@ -86,10 +95,9 @@ def sweep(
             for message in sorted(set(record.get("warnings", ())) - warned):
                 warned.add(message)
                 messages.warn(message)
-            left = round((time.monotonic() - started) / done * (len(pending) - done))
-            say(
-                f"[{done}/{len(pending)}, {datetime.timedelta(seconds=left)} left] {name} {outcome}"
-            )
+            seconds_each = (time.monotonic() - started) / done
+            left = datetime.timedelta(seconds=round(seconds_each * (len(pending) - done)))
+            say(f"[{done}/{len(pending)}, {left} left] {name} {outcome}")
             if time.monotonic() - saved > 60:
                 save()
                 saved = time.monotonic()
@@ -97,16 +105,13 @@ def sweep(
 
 
 def _varied(jobs: Sequence[Job]) -> list[str]:
-    return [
-        column
-        for column, value in jobs[0].columns.items()
-        if column not in ("dataset", "test_part")
-        and any(job.columns[column] != value for job in jobs)
-        and not follows_recipe(column, (job.columns for job in jobs))
-        and (
-            column != "test_dataset" or any(j.columns[column] != j.columns["dataset"] for j in jobs)
-        )
-    ]
+    """The columns that tell the jobs apart, beside the data set's name."""
+    rows = [job.columns for job in jobs]
+    implied = {"dataset", "test_part"}
+    if all(row["test_dataset"] == row["dataset"] for row in rows):
+        implied.add("test_dataset")
+    differing = [name for name, first in rows[0].items() if any(row[name] != first for row in rows)]
+    return [name for name in differing if name not in implied and not follows_recipe(name, rows)]
 
 
 def _gather(jobs: Sequence[Job], records: dict[str, Record], failures: list[str]) -> Sweep:

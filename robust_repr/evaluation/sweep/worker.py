@@ -1,156 +1,146 @@
 """A one-thread child process that trains run after run, so that TensorFlow is imported once.
 
-Local sweeps and Dask workers both train through it. That gives them the same results to the last
-bit, and a crash costs one run. The pickles here pass only between a parent and its own child.
+Local sweeps and Dask workers both train through it, which gives them the same results to the last
+bit. Each child is a loky pool of its own, because a crash breaks a whole pool and should cost only
+one run. loky replaces a child whose memory has grown.
 """
 
 import contextlib
 import os
 import pickle
-import queue
 import signal
-import subprocess
-import sys
-import tempfile
 import threading
 import warnings
 from typing import Any
 
+import loky
+from loky.backend import get_context
+
 from robust_repr.errors import InputError, InputWarning
 
-ONE_THREAD = dict.fromkeys(
-    (
-        "OMP_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS",
-        "MKL_NUM_THREADS",
-        "NUMBA_NUM_THREADS",
-        "RAYON_NUM_THREADS",
-        "TF_NUM_INTRAOP_THREADS",
-        "TF_NUM_INTEROP_THREADS",
-        "VECLIB_MAXIMUM_THREADS",
-    ),
-    "1",
+_THREAD_COUNTS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "RAYON_NUM_THREADS",
+    "TF_NUM_INTRAOP_THREADS",
+    "TF_NUM_INTEROP_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
 )
-# TensorFlow never frees all of a traced model, so a process is replaced now and then.
-MOST_RUNS = 40
-MOST_GROWTH = 2**30
+_LONGEST_ERROR = 400
+
+_held: dict[str, Any] = {}  # In the child: the word vectors of its latest run.
 
 
 class Worker:
-    """The parent's end. The child starts on first use, and again after a crash."""
+    """The parent's end. The child starts on first use, and again after a crash.
 
-    def __init__(self) -> None:
-        self._process: subprocess.Popen[bytes] | None = None
+    Args:
+        number: Its place among the workers of this machine, which chooses its GPU.
+    """
+
+    def __init__(self, number: int = 0) -> None:
+        self._environment = environment(number)
+        self._pool: loky.ProcessPoolExecutor | None = None
+        self._sent_vectors: bytes | None = None
         self._lock = threading.Lock()
         self._closed = False
+        # Nothing is sent through this pipe. It closes however the parent dies, which ends the child.
+        self._lifeline = get_context("loky").Pipe(duplex=False)
 
     def call(self, task: bytes, vectors: bytes) -> dict[str, Any]:
         """The task's record, or {"error": one line}."""
-        process = self._started()
-        assert process.stdin and process.stdout
         try:
-            pickle.dump((task, None if vectors is self._vectors else vectors), process.stdin)
-            process.stdin.flush()
-            self._vectors: bytes | None = vectors
-            record, memory = pickle.load(process.stdout)
-        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
-            return {"error": self._cause_of_death(process)}
-        self._memory.append(memory)
-        if len(self._memory) >= MOST_RUNS or memory - self._memory[0] > MOST_GROWTH:
+            record = self._submit(task, None) if vectors is self._sent_vectors else None
+            if record is None:
+                record = self._submit(task, vectors)
+                self._sent_vectors = vectors
+        except loky.BrokenProcessPool as error:
             self._stop()
+            return {"error": _cause_of_death(str(error))}
         return record
 
     def close(self) -> None:
         """End the child for good. Another thread may be waiting in `call`."""
         self._closed = True
         self._stop()
+        for end in self._lifeline:
+            end.close()
 
-    def _started(self) -> "subprocess.Popen[bytes]":
+    def _submit(self, task: bytes, vectors: bytes | None) -> Any:
         with self._lock:
             if self._closed:
                 raise RuntimeError("The worker is closed.")
-            if self._process is None:
-                self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed in _stop)
-                self._vectors = None
-                self._memory: list[int] = []
-                path = os.pathsep.join(folder or os.getcwd() for folder in sys.path)
-                self._process = subprocess.Popen(
-                    [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=self._log,
-                    env={**os.environ, **ONE_THREAD, "PYTHONPATH": path},
+            if self._pool is None:
+                # loky says this when it replaces a grown child, which loses nothing.
+                warnings.filterwarnings("ignore", "A worker stopped while", module="loky")
+                self._pool = loky.ProcessPoolExecutor(
+                    max_workers=1,
+                    initializer=_start_child,
+                    initargs=(self._lifeline[0],),
+                    env=self._environment,
                 )
-            return self._process
+            future = self._pool.submit(_run, task, vectors)
+        return future.result()
 
     def _stop(self) -> None:
         with self._lock:
-            process, self._process = self._process, None
-            if process is None:
-                return
-            process.kill()
-            process.wait()
-            for stream in (process.stdin, process.stdout, self._log):
-                with contextlib.suppress(OSError):
-                    stream.close()  # type: ignore[union-attr]
-
-    def _cause_of_death(self, process: "subprocess.Popen[bytes]") -> str:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(5)
-        last = ""
-        with contextlib.suppress(ValueError, IndexError):
-            self._log.seek(0)
-            last = f", after: {self._log.read().decode(errors='replace').strip().splitlines()[-1]}"
-        self._stop()
-        if process.returncode == -9:
-            return "Its process was killed, perhaps for lack of memory. Try fewer workers."
-        return f"Its process ended with status {process.returncode}{last}"
+            if self._pool is not None:
+                self._pool.shutdown(kill_workers=True)
+                self._pool = None
 
 
-def serve() -> None:
-    """The child's end: answer tasks until the parent goes away."""
+def environment(number: int) -> dict[str, str]:
+    """The variables that a worker's process gets on top of its parent's."""
+    variables = dict.fromkeys(_THREAD_COUNTS, "1")
+    variables["PYTHONSAFEPATH"] = "1"  # A user's random.py must not hide the standard one.
+    if listed := os.environ.get("CUDA_VISIBLE_DEVICES"):
+        # A run trains on the first cards that it sees, so each worker's list starts further on.
+        cards = listed.split(",")
+        first = number % len(cards)
+        variables["CUDA_VISIBLE_DEVICES"] = ",".join(cards[first:] + cards[:first])
+    return variables
+
+
+def _cause_of_death(report: str) -> str:
+    if "SIGKILL" in report:
+        return "Its process was killed, perhaps for lack of memory. Try fewer workers."
+    _, found, rest = report.partition("exit codes of the workers are {")
+    status = rest.partition("}")[0] if found else "an unknown status"
+    return f"Its process ended with {status}."
+
+
+def _start_child(lifeline: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C does.
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)  # What a user's function prints must not end up among the replies.
-    inbox: queue.SimpleQueue[tuple[bytes, bytes | None]] = queue.SimpleQueue()
+    os.dup2(2, 1)  # What a user's function prints must not end up in the printed summary.
 
-    def listen() -> None:
-        # The pipe closes however the parent dies, and this thread notices even during a run.
-        try:
-            while True:
-                inbox.put(pickle.load(requests))
-        finally:
-            os._exit(0)
+    def exit_with_parent() -> None:
+        with contextlib.suppress(EOFError, OSError):
+            lifeline.recv()
+        os._exit(0)
 
-    threading.Thread(target=listen, daemon=True).start()
-    vectors = None
-    while True:
-        task, new_vectors = inbox.get()
-        if new_vectors is not None:
-            vectors = pickle.loads(new_vectors)
-        pickle.dump((_attempt(task, vectors), _peak_memory()), replies)
-        replies.flush()
+    threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
-def _attempt(task: bytes, vectors: Any) -> dict[str, Any]:
+def _run(task: bytes, vectors: bytes | None) -> dict[str, Any] | None:
+    """The task's record, or None if this child is new and must be sent the vectors first."""
+    if vectors is not None:
+        _held["vectors"] = pickle.loads(vectors)
+    if "vectors" not in _held:
+        return None
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", InputWarning)
         try:
-            record = pickle.loads(task)(vectors)
-        except Exception as error:
-            kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-            message = " ".join(str(error).split())
-            # TensorFlow puts a traceback first, and the cause last.
-            return {"error": kind + (message if len(message) < 400 else f"... {message[-400:]}")}
+            record = pickle.loads(task)(_held["vectors"])
+        except (Exception, SystemExit) as error:
+            return {"error": _one_line(error)}
     ours = [str(each.message) for each in caught if issubclass(each.category, InputWarning)]
     return {**record, "warnings": list(dict.fromkeys(ours))}
 
 
-def _peak_memory() -> int:
-    if sys.platform == "win32":
-        return 0
-    import resource
-
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+def _one_line(error: BaseException) -> str:
+    message = " ".join(str(error).split())
+    if len(message) > _LONGEST_ERROR:  # TensorFlow puts a traceback first, and the cause last.
+        message = f"... {message[-_LONGEST_ERROR:]}"
+    return message if isinstance(error, InputError) else f"{type(error).__name__}: {message}"
