@@ -88,6 +88,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         fold_unicode: bool | None = None,
         recover_words: bool | None = None,
         blend_typos: bool | None = None,
+        readings: bool | None = None,
         random_state: int | np.random.RandomState | None = 0,
         verbose: bool = False,
     ) -> None:
@@ -118,6 +119,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.fold_unicode = fold_unicode
         self.recover_words = recover_words
         self.blend_typos = blend_typos
+        self.readings = readings
         self.random_state = random_state
         self.verbose = verbose
 

@@ -66,6 +66,9 @@ class Settings:
     fold_unicode: bool = _setting(False, "See through look-alike and invisible characters.")
     recover_words: bool = _setting(False, "Read misspelt, joined and split words as known ones.")
     blend_typos: bool = _setting(False, "Move a word's vector toward words it may be a typo of.")
+    readings: bool = _setting(
+        False, "Use tokeniser 2, which knows a full word list and mixes a word's likely readings."
+    )
 
     def __post_init__(self) -> None:
         for spec in dataclasses.fields(self):
