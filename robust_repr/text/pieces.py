@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
+import regex
 
-from robust_repr.text.tokens import MASK, MASK_ID, BaseEncoder
+from robust_repr.text.tokens import MASK, MASK_ID, BaseEncoder, Word
 
 VERSION = 1
+_SURROGATE = regex.compile(r"\p{Cs}")
 
 
 class PieceEncoder(BaseEncoder):
@@ -50,6 +52,18 @@ class PieceEncoder(BaseEncoder):
             numbers += pieces
             offsets.append(len(numbers))
         return self._id_of_number[np.array(numbers, np.int64)], np.array(offsets), cut
+
+    def read(self, text: str) -> list[Word]:
+        """One entry for each piece. A marker is written nowhere, so its start is its end."""
+        kept = [i for i, character in enumerate(text) if not _SURROGATE.match(character)]
+        pieces = self._tokenizer.encode("".join(text[i] for i in kept))
+        words, end = [], 0
+        for reading, (first, last) in zip(pieces.tokens, pieces.offsets, strict=True):
+            start, end = (kept[first], kept[last - 1] + 1) if last > first else (end, end)
+            words.append(Word(text[start:end], start, end, reading))
+        if len(words) > self.max_tokens:
+            del words[self.max_tokens - 1 : -1]
+        return words
 
     def to_config(self) -> dict[str, Any]:
         return {"version": VERSION, **self._config}

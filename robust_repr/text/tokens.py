@@ -9,7 +9,9 @@ Saved models depend on these rules. A change to them needs a new `VERSION` that 
 """
 
 import abc
+import difflib
 import functools
+import itertools
 import json
 import math
 import os
@@ -17,7 +19,7 @@ import struct
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import regex
@@ -85,6 +87,44 @@ class _Memo(dict[str, Any]):
 
 
 _tokens_of = _Memo(_tokenize_chunk)
+
+
+class Word(NamedTuple):
+    """One word of a text: `written` is `text[start:end]`, and `reading` what it is taken for."""
+
+    written: str
+    start: int
+    end: int
+    reading: str
+
+
+def chunks_of(text: str) -> Iterator[tuple[str, int]]:
+    """Each stretch that `text.split()` gives, and where it starts."""
+    end = 0
+    for chunk in text.split():
+        start = text.index(chunk, end)
+        end = start + len(chunk)
+        yield chunk, start
+
+
+def align(written: str, parts: Sequence[str]) -> list[tuple[int, int]]:
+    """Where each of `parts` lies in `written`, of which they are a plainer spelling.
+
+    >>> align("Wait…what", ["wait", "...", "what"])
+    [(0, 4), (4, 5), (5, 9)]
+    """
+    plain = "".join(parts)
+    cuts = list(itertools.accumulate(map(len, parts), initial=0))
+    if len(parts) > 1 and plain != written.lower() and len(written) <= 200:
+        lowered = "".join(character.lower()[0] for character in written)
+        matcher = difflib.SequenceMatcher(None, plain, lowered, autojunk=False)
+        blocks = matcher.get_matching_blocks()
+        ours = [0, *(place for a, _, size in blocks for place in (a, a + size))]
+        theirs = [0, *(place for _, b, size in blocks for place in (b, b + size))]
+        cuts = [0, *np.interp(cuts[1:], ours, theirs).round().astype(int).tolist()]
+    elif len(plain) != len(written):
+        cuts = [cut * len(written) // max(len(plain), 1) for cut in cuts]
+    return list(itertools.pairwise(cuts))
 
 
 class Speller:
@@ -199,6 +239,7 @@ class BaseEncoder(abc.ABC):
     kind: ClassVar[str]  # Its name in a model file.
     source_files: ClassVar[tuple[str, ...]]  # What an export copies from this folder.
     marks_ends: ClassVar[bool] = False  # Whether each text starts and ends with a marker.
+    mixes: ClassVar[bool] = False  # Whether its ids are the codes of `codes.py`.
 
     def __init__(self, words: Sequence[str], max_tokens: int, trained: int = 0) -> None:
         if not (isinstance(max_tokens, int) and max_tokens > 0):
@@ -212,6 +253,10 @@ class BaseEncoder(abc.ABC):
     @abc.abstractmethod
     def encode(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray, list[int]]:
         """All ids end to end; the offsets that part them; the positions of texts that were cut."""
+
+    @abc.abstractmethod
+    def read(self, text: str) -> list[Word]:
+        """One entry for each word that `encode` gives for this text, in order."""
 
     @abc.abstractmethod
     def to_config(self) -> dict[str, Any]:
@@ -282,16 +327,41 @@ class Encoder(BaseEncoder):
         np.cumsum(sizes // 4, out=offsets[1:])
         return np.frombuffer(bytearray().join(packed), np.int32), offsets, cut
 
+    def read(self, text: str) -> list[Word]:
+        found = list(chunks_of(text))
+        chunks = [chunk for chunk, _ in found]
+        if self.recover_words:
+            self._pack_mended(chunks)
+        words, last_whole = [], -1
+        for i, (chunk, (original, start)) in enumerate(zip(chunks, found, strict=True)):
+            end = start + len(original)
+            if chunk and chunk != original:  # The second half of a split word.
+                start = found[last_whole + 1][1]
+            if chunk:
+                last_whole = i
+            readings = self._readings(chunk) if chunk else []
+            places = align(text[start:end], readings)
+            for reading, (first, last) in zip(readings, places, strict=True):
+                written = text[start + first : start + last]
+                known = reading in self._ids
+                words.append(
+                    Word(written, start + first, start + last, reading if known else written)
+                )
+        return words[: self.max_tokens]
+
     def _pack_chunk(self, chunk: str) -> bytes:
+        ids = [self._ids.get(word, MASK_ID) for word in self._readings(chunk)]
+        return struct.pack(f"{len(ids)}i", *ids)
+
+    def _readings(self, chunk: str) -> list[str]:
         fold = self.fold_unicode and not chunk.isascii()
-        ids = []
+        words = []
         for token in self._folded(chunk) if fold else _tokenize_chunk(chunk):
             if token in self._ids or not self.recover_words:
-                ids.append(self._ids.get(token, MASK_ID))
+                words.append(token)
             else:
-                reading = self.speller.read(token, capitalised=token.capitalize() in chunk)
-                ids += [self._ids.get(word, MASK_ID) for word in reading]
-        return struct.pack(f"{len(ids)}i", *ids)
+                words += self.speller.read(token, capitalised=token.capitalize() in chunk)
+        return words
 
     def _folded(self, chunk: str) -> tuple[str, ...]:
         """The chunk's tokens, in plainer letters if that leaves fewer of them unknown."""
@@ -307,7 +377,7 @@ class Encoder(BaseEncoder):
         )
 
     def _pack_mended(self, chunks: list[str]) -> bytes:
-        """The ids of a text's chunks, with the halves of a split word put together."""
+        """The ids of a text's chunks, with the halves of a split word put together in place."""
         parts = list(map(self._packed_ids_if_whole.__getitem__, chunks))
         doubts = [i for i, part in enumerate(parts) if part is None] if None in parts else []
         for i in doubts:

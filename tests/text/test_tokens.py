@@ -105,3 +105,17 @@ def test_recovery_depends_on_the_text_alone_and_survives_storing(robust, parts):
     stored = Encoder.from_config(json.loads(json.dumps(robust.to_config())))
     for other in (stored, pickle.loads(pickle.dumps(robust))):
         np.testing.assert_array_equal(other.padded([text]), robust.padded([text]))
+
+
+def test_read_places_each_word_that_encode_gives():
+    words = [*RESERVED, "a", "terrible", "film", "do", "n't", "...", "wonderful"]
+    encoder = Encoder(words, fold_unicode=True, recover_words=True, rarity=[30] * 9, trained=9)
+    text = " A terible  Film…Don’t wond erful Zyxxy afilm"
+    found = encoder.read(text)
+    assert [(word.written, word.reading) for word in found] == [
+        ("A", "a"), ("terible", "terrible"), ("Film", "film"), ("…", "..."), ("Do", "do"),
+        ("n’t", "n't"), ("wond erful", "wonderful"), ("Zyxxy", "Zyxxy"), ("a", "a"),
+        ("film", "film"),
+    ]  # fmt: skip
+    assert all(text[word.start : word.end] == word.written for word in found)
+    assert len(found) == len(encoder.encode([text])[0])
