@@ -117,7 +117,12 @@ def csv_line(cells: Iterable[object]) -> str:
 
 
 def csv_cell(value: object) -> str:
-    """One cell of CSV: guarded against being a formula, and quoted where it could be split."""
+    """One cell of CSV: guarded against being a formula, and quoted where it could be split.
+
+    A tuple or list of labels is written as JSON, which the readers take back without a flag.
+    """
+    if isinstance(value, tuple | list):
+        value = json.dumps(value, ensure_ascii=False, default=str)
     text = spreadsheet_safe(value) if isinstance(value, str) else str(value)
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from robust_repr.auditing import wording
+from robust_repr.auditing.wording import Wording, of_built_in, of_function
 from robust_repr.errors import InputError
 from robust_repr.noise import NOISES, NoiseFunction, check_noise, noise_name, words
 from robust_repr.noise.attacks import ATTACKS, check_attack
@@ -41,7 +41,7 @@ class Plan:
     attacks: list[str] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     named: set[str] = field(default_factory=set)
-    wording: dict[str, wording.Wording] = field(default_factory=dict)
+    wording: dict[str, Wording] = field(default_factory=dict)
 
     def free_name(self, wanted: str, reserved: Iterable[str] = ()) -> str:
         taken = {"clean", *self.wording, *self.skipped, *reserved}
@@ -103,7 +103,7 @@ def _add_noises(plan: Plan, chosen: dict[Any, bool], reserved: set[str], mask_to
             name = plan.free_name(noise_name(own[choice]), reserved)
             reference = choice if isinstance(choice, str) else None
             plan.noises[name] = own[choice]
-            plan.wording[name] = wording.of_function(name, reference)
+            plan.wording[name] = of_function(name, reference)
             plan.named.add(name)
             continue
         yields = choice in _YIELDING and choice in own_names
@@ -120,5 +120,5 @@ def _add_built_in(plan: Plan, name: str, built_in: str, is_named: bool) -> bool:
     if reason := why_unavailable(built_in):
         plan.skipped[name] = reason
         return False
-    plan.wording[name] = wording.of_built_in(built_in)
+    plan.wording[name] = of_built_in(built_in)
     return True

@@ -25,7 +25,7 @@ _OPTIONS = {
     "test_dataset": "Benchmarks to test on. (default: the one trained on)",
     "folds": "Run only the first N of the 10 cross-validation folds.",
     "data_dir": "A folder that already holds the benchmarks.",
-    "data": "A table of your own; repeat the flag for several. Each seed holds out another test part.",
+    "data": "A table of your own; repeat it for several. Each seed holds out another test part.",
     "test_data": "A table to test on, in place of a held-out part of --data.",
     **READING_HELP,
     "label_column": "The column of --data that holds the label.",

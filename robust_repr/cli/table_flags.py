@@ -17,6 +17,7 @@ READING_HELP = {
     "header_row": "The row that names the columns, or 0 if none does. By default it is detected.",
     "separator": "The character between columns, or tab, or none for one text on each line. "
     "By default it is detected.",
+    "label_separator": "What parts several labels in one cell, such as '|', or space.",
 }
 
 
@@ -39,5 +40,8 @@ def read_options(given: flags.FlagValues | Mapping[str, Any]) -> "ReadOptions":
     if header_row is not None:
         [header_row] = numbers("header_row", [str(header_row)], int, least=0)
     return ReadOptions(
-        encoding=given.get("encoding"), header_row=header_row, separator=given.get("separator")
+        encoding=given.get("encoding"),
+        header_row=header_row,
+        separator=given.get("separator"),
+        label_separator=given.get("label_separator"),
     )

@@ -9,8 +9,8 @@ from typing import Any
 class Examples:
     """Texts with their labels, and the row of its source (from 1) that each came from.
 
-    `files` names each one's source, where there were several. `extras` holds further
-    columns of text, by name.
+    In multi-label data each entry of `labels` is a sorted tuple, which may be empty. `files` names
+    each one's source, where there were several. `extras` holds further columns of text, by name.
     """
 
     texts: list[str]

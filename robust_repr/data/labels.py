@@ -85,11 +85,11 @@ def _warn_of_joined(classes: list[str], source: str) -> None:
         if len(each) > 1 and all(each) and single & set(each) and not _is_decimal(name, classes)
     ]
     if joined:
+        [(sign, _)] = Counter(_JOINER.findall("".join(joined))).most_common(1)
         messages.warn(
             f"{source}: {len(joined)} of the {len(classes)} classes, such as {quoted(joined, 3)}, "
             "look like several labels joined, as in a multi-label export. Each combination is a "
-            "class of its own. Keep one label for each text, or train one classifier for each "
-            "label from a yes/no column named with --label_column."
+            f"class of its own. If a text can have several labels, add --label_separator='{sign}'."
         )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from robust_repr._core import messages
 from robust_repr.data.examples import Examples, Split
+from robust_repr.data.label_sets import flattened, is_multi_label, members, relabelled
 from robust_repr.data.labels import match_labels, quoted
 from robust_repr.errors import InputError
 
@@ -20,14 +21,16 @@ def hold_out(examples: Examples, share: float, seed: int) -> tuple[Examples, Exa
 
     The held part is empty where the data is too small to spare anything.
     """
-    choose = _choose_rows if examples.groups is None else _choose_groups
+    choose = _choose_by_rarest_label if is_multi_label(examples.labels) else _choose_rows
+    if examples.groups is not None:
+        choose = _choose_groups
     return _parted(examples, choose(examples, share, random.Random(int(seed))))
 
 
 def cross_validation(name: str, examples: Examples, folds: int, seed: int) -> list[Split]:
     """Stratified folds, each with validation data held out of its training part."""
     classes = _shuffled_classes(examples, random.Random(int(seed)))
-    dealt = [index for members in classes for index in members]
+    dealt = [index for rows in classes for index in rows]
     parts = [_parted(examples, dealt[fold::folds]) for fold in range(folds)]
     return [
         Split(name, name, fold, *hold_out(rest, VALIDATION, seed * folds + fold), test)
@@ -44,9 +47,9 @@ def split_examples(
     seed: int = 0,
 ) -> Split:
     """Hold out validation data, and test data too unless `test` is given."""
-    sizes = Counter(examples.labels)
+    sizes = Counter(flattened(examples.labels))
     if len(sizes) < 2:
-        found = f"only the label {quoted(sizes)}" if sizes else "no examples"
+        found = f"only the label {quoted(sizes)}" if sizes else "no labelled examples"
         raise InputError(
             f"{name} has {found}, and a classifier needs two classes. "
             "Add examples of another, or choose another --label_column."
@@ -62,7 +65,8 @@ def split_examples(
     else:
         test = _matched(test, test_name or "The test data", examples)
     if single := [label for label, size in sizes.items() if size == 1]:
-        row_of = dict(zip(examples.labels, examples.rows, strict=True))
+        numbered = zip(examples.labels, examples.rows, strict=True)
+        row_of = {label: row for answer, row in numbered for label in members(answer)}
         messages.warn(
             f"{name} has only one example of {quoted(single)} "
             f"(row {quoted(row_of[label] for label in single)}), which is kept for training. "
@@ -84,10 +88,10 @@ def repeated_texts(split: Split) -> int:
 
 def _matched(test: Examples, name: str, train: Examples) -> Examples:
     """Test examples whose labels have the type and spelling of the training ones."""
-    known = dict.fromkeys(train.labels)
-    labels = match_labels(test.labels, known)
-    unseen = Counter(label for label in labels if label not in known)
-    if unseen.total() == len(labels):
+    known = dict.fromkeys(flattened(train.labels))
+    labels = relabelled(test.labels, lambda given: match_labels(given, known))
+    unseen = Counter(label for label in flattened(labels) if label not in known)
+    if unseen.total() == len(flattened(labels)):
         raise InputError(
             f"{name} has the labels {quoted(unseen)}, but the training data has {quoted(known)}. "
             "Use the same labels in both files."
@@ -120,39 +124,80 @@ def _shuffled_classes(examples: Examples, rng: random.Random) -> list[list[int]]
 def _choose_rows(examples: Examples, share: float, rng: random.Random) -> list[int]:
     """Each class gives its share rounded down; those with the largest remainders give one more."""
     classes = _shuffled_classes(examples, rng)
-    classes.sort(key=lambda members: -(len(members) * share % 1))
+    classes.sort(key=lambda rows: -(len(rows) * share % 1))
     lacking = round(len(examples) * share) - sum(int(len(each) * share) for each in classes)
     held = []
-    for members in classes:
-        count = int(len(members) * share)
-        if lacking > 0 and count + 1 < len(members):
+    for rows in classes:
+        count = int(len(rows) * share)
+        if lacking > 0 and count + 1 < len(rows):
             count, lacking = count + 1, lacking - 1
-        held += members[:count]
+        held += rows[:count]
     return held
+
+
+def _choose_by_rarest_label(examples: Examples, share: float, rng: random.Random) -> list[int]:
+    """Settle the rows of the rarest label first, as in iterative stratification.
+
+    A label too rare for its share to be a whole row still gives one, until twice the share is held.
+    """
+    order = list(range(len(examples)))
+    rng.shuffle(order)
+    rows_of: dict[Any, list[int]] = {}
+    for index in order:
+        for label in _strata(examples, index):
+            rows_of.setdefault(label, []).append(index)
+    held: list[int] = []
+    taken: Counter[Any] = Counter()
+    settled: set[int] = set()
+    for label, rows in sorted(rows_of.items(), key=lambda item: len(item[1])):
+        has_room = len(held) + 1 <= 2 * share * len(examples)
+        wanted = max(round(share * len(rows)), int(has_room))
+        for index in rows:
+            own = _strata(examples, index)
+            is_spare = all(taken[each] + 1 < len(rows_of[each]) for each in own)
+            if taken[label] < wanted and index not in settled and is_spare:
+                held.append(index)
+                taken.update(own)
+        settled.update(rows)
+    return held
+
+
+def _strata(examples: Examples, index: int) -> tuple[Any, ...]:
+    """An example's labels. Those without any form a stratum of their own."""
+    return members(examples.labels[index]) or (None,)
 
 
 def _choose_groups(examples: Examples, share: float, rng: random.Random) -> list[int]:
     """Take, in random order, each group that brings the held classes nearer to their shares."""
-    members: dict[str | int, list[int]] = {}
+    rows_of: dict[str | int, list[int]] = {}
     for index, name in enumerate(examples.groups or ()):
-        members.setdefault(name or index, []).append(index)  # A row with no group stands alone.
-    groups = list(members.values())
+        rows_of.setdefault(name or index, []).append(index)  # A row with no group stands alone.
+    groups = list(rows_of.values())
     rng.shuffle(groups)
-    sizes = Counter(examples.labels)
     taken: Counter[Any] = Counter()
 
+    def counted(rows: Iterable[int]) -> Counter[Any]:
+        return Counter(label for index in rows for label in _strata(examples, index))
+
+    sizes = counted(range(len(examples)))
+    wanted = {label: share * size for label, size in sizes.items()}
+    scale: dict[Any, int] = dict(sizes)
+    if is_multi_label(examples.labels):  # A rare label must not be outvoted by its companions.
+        wanted = {label: max(count, 1) for label, count in wanted.items()}
+        scale = {label: size**2 for label, size in sizes.items()}
+
     def cost(group: list[int]) -> float:
-        """The change in the sum of (taken - wanted)² / size over the classes."""
-        counts = Counter(examples.labels[index] for index in group).items()
+        """The change in the sum of (taken - wanted)² / scale over the classes."""
+        counts = counted(group).items()
         if any(taken[label] + n == sizes[label] for label, n in counts):
             return float("inf")
-        return sum(n * (n + 2 * (taken[c] - share * sizes[c])) / sizes[c] for c, n in counts)
+        return sum(n * (n + 2 * (taken[c] - wanted[c])) / scale[c] for c, n in counts)
 
     held: list[int] = []
     for group in groups:
         if cost(group) < 0:
             held += group
-            taken.update(examples.labels[index] for index in group)
+            taken.update(counted(group))
     if not held and round(len(examples) * share):  # Every group is larger than the share.
         best = min(groups, key=cost)
         return best if cost(best) < float("inf") else []

@@ -288,8 +288,7 @@ def test_texts_without_labels(save, name, content, texts):
         ("a.xls", b"\xd0\xcf\x11\xe0" + bytes(9), "Save it as plain xlsx"),
         ("a.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-20], "Cannot read"),
         ("a.jsonl", '{"text": "a", "label": 1}\n{"text": \n', "line 2, is not valid JSON"),
-        ("a.jsonl", '{"text": "a", "label": [1, 2]}', "row 1.*exactly one label"),
-        ("a.txt", "__label__a one\n__label__a __label__b two\n", "row 2.*exactly one label"),
+        ("a.jsonl", '{"text": "a", "label": [[0, 4, "name"]]}', "row 1.*as a label"),
     ],
     ids=lambda value: str(value)[:20],
 )

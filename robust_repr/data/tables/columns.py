@@ -8,6 +8,7 @@ from typing import Any
 
 from robust_repr._core import messages
 from robust_repr.data.labels import label_key, missing_labels, quoted
+from robust_repr.data.tables.label_cells import is_indicator
 from robust_repr.data.tables.table import Table, as_text
 from robust_repr.errors import InputError
 
@@ -23,6 +24,7 @@ LABEL_NAMES = frozenset(
 _HEADINGS = ("subject", "title", "headline")  # Beside a body, these may belong to the text.
 # A word, or one character of the scripts from Thai on, most of which have no spaces.
 _WORD = re.compile(r"[\u0e00-\u109f\u3040-\u9fff]|(?<!\S)[^\W\d_]")
+_SEVERAL = {"text": "joined", "label": "a 0/1 column for each label"}
 _PREDICTED = re.compile(r"(label|confidence)(_\d+)?")
 _CONFIDENCE = re.compile(r"[01][.,]\d{6}")
 
@@ -74,14 +76,26 @@ def find_texts(table: Table, names: Sequence[str], taken: Collection[int] = ()) 
     return [_only(table, found, "text", "--text_column")]
 
 
-def find_label(
+def find_named_labels(table: Table, name: str) -> list[int]:
+    """The label's column, or a column for each label: `a,b,c`, or `a:c` for a run of them."""
+    whole = set(map(plain, table.columns))
+    found: list[int] = []
+    for part in [name] if plain(name) in whole else name.split(","):
+        ends = [part] if plain(part) in whole else part.split(":", 1)
+        positions = [find(table, end, "--label_column") for end in ends]
+        found += range(min(positions), max(positions) + 1)
+    return list(dict.fromkeys(found))
+
+
+def find_labels(
     table: Table,
     rows: Sequence[list[Any]],
     taken: Collection[int],
     needed: bool,
     known: Collection[Any] | None = None,
-) -> int | None:
-    """The column whose name marks it as the label, else whose values repeat.
+    multi_label: bool | None = None,
+) -> list[int]:
+    """The column whose name marks it as the label, else whose values repeat, or the 0/1 columns.
 
     Unless one is `needed`, data in which none is evident is unlabelled. A column that is found by
     its values must hold one of the `known` labels.
@@ -95,12 +109,39 @@ def find_label(
     if found and not needed:
         found = [i for i in found if _has_labels(rows, i)]
     elif not found:
+        if multi_label is not False and (ticks := _indicators(table, rows, free, needed, known)):
+            return ticks
         found = _by_values(table, rows, free, needed, known)
     if predicted:
         found = _beside_predictions(table, found, predicted[0], needed)
     if not found and not needed:
-        return None
-    return _only(table, found, "label", "--label_column")
+        return []
+    return [_only(table, found, "label", "--label_column")]
+
+
+def _indicators(
+    table: Table,
+    rows: Sequence[list[Any]],
+    free: list[int],
+    needed: bool,
+    known: Collection[Any] | None,
+) -> list[int]:
+    """The 0/1 columns named as `known` labels; else all, if no other column could be the label."""
+    found = [i for i in free if is_indicator([cells[i] for cells in rows])]
+    if known:
+        keys = set(map(label_key, known))
+        found = [i for i in found if label_key(table.columns[i]) in keys]
+        return found if len(found) > 1 else []
+    if len(found) < 2 or not needed:
+        return []
+    rivals = _by_values(table, rows, free, needed, None)
+    if len(rivals) == 1 or not set(rivals) <= set(found):
+        return []
+    messages.warn(
+        f"{table.name}: each of {quoted(table.columns[i] for i in found)} is read as a label that "
+        "a text has or lacks. If that is wrong, set --label_column."
+    )
+    return found
 
 
 def _by_values(
@@ -187,7 +228,7 @@ def _only(table: Table, found: list[int], role: str, flag: str) -> int:
         raise InputError(
             f"{table.name} has several columns that could hold the {role}: "
             f"{quoted(table.columns[i] for i in found)}. Choose with {flag}, by name or number"
-            + ("; several, with commas between, are joined." if role == "text" else ".")
+            + f"; several, with commas between, are {_SEVERAL[role]}."
         )
     raise InputError(
         f"{table.name} has no {role} column that is evident among {quoted(table.columns, 20)}. "

@@ -80,7 +80,9 @@ def _layout(filled: list[str], suffix: str, wanted: Sequence[str]) -> tuple[str,
             if not regular or not plausible or (alone and not signs):
                 continue
             signs = 0
-        score = (signs, round(evenness, 1), separator == SUFFIXES.get(suffix) != ",")
+        # A .tsv suffix wins a tie for the tab. A .csv is not always parted by commas.
+        is_promised = separator == "\t" and SUFFIXES.get(suffix) == "\t"
+        score = (signs, round(evenness, 1), is_promised)
         if score > best:
             best, layout = score, (separator, len(header) if signs else width)
     return layout

@@ -18,12 +18,13 @@ def with_choices(name: str, records: Iterator[Record]) -> Iterator[Record]:
         answers = _answers(record["annotations"])
         agreed = {question: given[0] for question, given in answers.items() if len(given) == 1}
         choices = [choice for answer in agreed.values() for choice in answer]
-        if len(agreed) < len(answers):
+        is_disputed = len(agreed) < len(answers)
+        if is_disputed:
             disputed.append(row)
-            choices = []
+        is_done = any(not each.get("was_cancelled") for each in record["annotations"])
         columns = {question: _cell(answer) for question, answer in agreed.items()}
         task = {"id": record.get("id"), "data": record["data"], "annotations": columns}
-        yield row, {**task, "label": _cell(choices)}
+        yield row, {**task, "label": _cell(choices) if is_done and not is_disputed else None}
     if disputed:
         messages.warn(
             f"{name}: the annotations disagree in {len(disputed)} of the tasks "

@@ -16,15 +16,19 @@ class ReadOptions:
         encoding: The name of a text encoding, such as `cp1251`.
         header_row: The row, from 1, that holds the column names; 0 if there is none.
         separator: The character between columns, `tab`, `space`, or `none` for a single column.
+        label_separator: What parts the labels in a cell, or `space`. It makes the data multi-label.
     """
 
     encoding: str | None = None
     header_row: int | None = None
     separator: str | None = None
+    label_separator: str | None = None
 
     def __post_init__(self) -> None:
         if self.encoding is not None:
             check_encoding(self.encoding)
+        if self.label_separator == "":
+            raise InputError("--label_separator is empty. Give what parts the labels, such as '|'.")
         if self.header_row is not None and self.header_row < 0:
             raise InputError("--header_row takes the number of a row, or 0 if there is no header.")
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\\'):
@@ -39,6 +43,13 @@ class ReadOptions:
         if self.separator is None:
             return None
         return _SEPARATOR_NAMES.get(self.separator.lower(), self.separator)
+
+    @property
+    def label_delimiter(self) -> str | None:
+        """The characters that `label_separator` stands for."""
+        if self.label_separator is None:
+            return None
+        return _SEPARATOR_NAMES.get(self.label_separator.lower(), self.label_separator)
 
 
 DETECT = ReadOptions()

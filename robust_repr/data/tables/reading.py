@@ -8,8 +8,9 @@ from typing import Any
 from robust_repr._core import messages
 from robust_repr._core.output import PathLike, terminal_safe
 from robust_repr.data.examples import Examples
+from robust_repr.data.label_sets import relabelled
 from robust_repr.data.labels import clean_labels, match_labels, missing_labels, quoted
-from robust_repr.data.tables import columns
+from robust_repr.data.tables import columns, label_cells
 from robust_repr.data.tables.formats import explained, open_table
 from robust_repr.data.tables.options import DETECT, ReadOptions
 from robust_repr.data.tables.table import Row, Table, as_text, is_blank
@@ -17,6 +18,16 @@ from robust_repr.errors import InputError
 
 Announce = Callable[[str], object] | None
 Paths = PathLike | Sequence[PathLike]
+
+
+@dataclasses.dataclass(frozen=True)
+class _File:
+    """One file's rows, whose labels are still its cells, and the columns that they came from."""
+
+    table: Table
+    examples: Examples
+    text_columns: list[int]
+    label_columns: list[int]
 
 
 def read_examples(
@@ -28,6 +39,7 @@ def read_examples(
     extra_columns: Sequence[str] = (),
     need_labels: bool = True,
     known_labels: Iterable[Any] | None = None,
+    multi_label: bool | None = None,
     options: ReadOptions = DETECT,
     announce: Announce = None,
 ) -> Examples:
@@ -36,12 +48,15 @@ def read_examples(
     Args:
         path: A file or folder, or several, whose rows are joined in order.
         text_columns: Names or numbers of the text's columns. Found if empty.
-        label_column: Name or number of the label's column. Found if None.
+        label_column: Name or number of the label's column. Found if None. Several, as `a,b,c` or
+            `a:c`, are a 0/1 column for each label.
         group_column: Name or number of a column that says which rows belong together.
         extra_columns: Names or numbers of further columns, to be returned as `extras`.
         need_labels: If false, data without labels is accepted, and each label is None.
         known_labels: A model's classes. They help to find the column, and set the spelling.
-        options: The encoding, header row and separator, where they are not to be detected.
+        multi_label: Whether a text has a tuple of labels. If None, it has where any row has
+            several, where there is a column for each, and with a `label_separator`.
+        options: The encoding, header row and separators, where they are not to be detected.
         announce: Called for each file with a line that names the columns in use.
 
     Returns:
@@ -49,7 +64,8 @@ def read_examples(
     """
     known = None if known_labels is None else list(known_labels)
     wanted = [*text_columns, *extra_columns, *filter(None, [label_column, group_column])]
-    parts, typed = [], True
+    separator = options.label_delimiter
+    files = []
     names = list(map(str, as_paths(path)))
     for name in names:
         with open_table(name, wanted, options) as table, explained(name):
@@ -58,23 +74,34 @@ def read_examples(
                 raise InputError(f"{name} has no rows of data. Give a file that holds texts.")
             table.rows = iter(rows)
             group = columns.find(table, group_column, "--group_column") if group_column else None
-            label = columns.find(table, label_column, "--label_column") if label_column else None
+            labels = columns.find_named_labels(table, label_column) if label_column else []
             extras = {each: columns.find(table, each, "--noisy_column") for each in extra_columns}
-            taken = [i for i in (group, label, *extras.values()) if i is not None]
+            taken = [i for i in (group, *labels, *extras.values()) if i is not None]
             texts = columns.find_texts(table, text_columns, taken)
-            if label is None:
+            if not labels:
                 grid = [cells for _, cells in rows]
-                label = columns.find_label(table, grid, [*taken, *texts], need_labels, known)
-            if label in texts:
+                labels = columns.find_labels(
+                    table, grid, [*taken, *texts], need_labels, known, multi_label
+                )
+            if set(labels) & set(texts):
                 raise InputError(f"{name}: --text_column and --label_column name the same column.")
-            describe(table, announce, text=texts, label=[label], group=[group])
-            parts.append(_examples(table, rows, texts, label, group, extras))
-            typed &= table.typed
-    examples = _concatenated(names, parts)
+            describe(table, announce, text=texts, label=labels, group=[group])
+            cells = _label_cells(table, rows, labels, bool(multi_label or separator))
+            files.append(
+                _File(table, _examples(table, rows, texts, cells, group, extras), texts, labels)
+            )
+    if multi_label is None:
+        multi_label = separator is not None or any(map(_has_label_sets, files))
+    examples = _concatenated(names, [_complete(file, multi_label, separator) for file in files])
     if examples.labels[0] is None:
         return examples
-    labels = clean_labels(examples.labels, ", ".join(names), typed=typed)
-    return dataclasses.replace(examples, labels=match_labels(labels, known) if known else labels)
+
+    def tidy(labels: list[Any]) -> list[Any]:
+        typed = all(file.table.typed for file in files) and separator is None
+        labels = clean_labels(labels, ", ".join(names), typed=typed)
+        return match_labels(labels, known) if known else labels
+
+    return dataclasses.replace(examples, labels=relabelled(examples.labels, tidy))
 
 
 def stream_texts(
@@ -130,35 +157,62 @@ def describe(table: Table, announce: Announce, **roles: Sequence[int | None]) ->
     parts = [
         f"{role} from {' + '.join(repr(table.columns[i]) for i in used if i is not None)}"
         for role, used in roles.items()
-        if None not in used
+        if used and None not in used
     ]
     if announce:
         note = f" ({table.note})" if table.note else ""
         announce(terminal_safe(f"{table.name}{note}: {', '.join(parts)}"))
 
 
+def _label_cells(table: Table, rows: list[Row], used: list[int], expect_lists: bool) -> list[Any]:
+    if len(used) > 1:
+        return label_cells.ticked(table, rows, used)
+    if not used:
+        return [None] * len(rows)
+    column = [cells[used[0]] for _, cells in rows]
+    if expect_lists and not label_cells.has_lists(column):  # A sheet's empty cell is None.
+        column = ["" if cell is None else cell for cell in column]
+    return label_cells.with_lists_read(column, expect_lists)
+
+
+def _has_label_sets(file: _File) -> bool:
+    return len(file.label_columns) > 1 or label_cells.has_several(file.examples.labels)
+
+
 def _examples(
     table: Table,
     rows: list[Row],
     texts: list[int],
-    label: int | None,
+    labels: list[Any],
     group: int | None,
     extras: dict[str, int],
 ) -> Examples:
-    examples = Examples(
+    return Examples(
         [joined(cells, texts) for _, cells in with_plain_texts(table, rows, texts)],
-        [None if label is None else _label(cells[label], table.name, row) for row, cells in rows],
+        labels,
         [row for row, _ in rows],
         None if group is None else [as_text(cells[group]).strip().lower() for _, cells in rows],
         extras={name: [joined(cells, [i]) for _, cells in rows] for name, i in extras.items()},
     )
-    if label is not None:
-        missing = missing_labels(examples.labels)
-        lacking = [each in missing for each in examples.labels]
+
+
+def _complete(file: _File, multi_label: bool, separator: str | None) -> Examples:
+    """The file's examples that have a text and, if it is labelled, an answer."""
+    table, examples = file.table, file.examples
+    if file.label_columns:
+        numbered = zip(examples.rows, examples.labels, strict=True)
+        if multi_label:
+            answers = [label_cells.several_labels(c, table.name, n, separator) for n, c in numbered]
+        else:
+            answers = [label_cells.one_label(cell, table.name, row) for row, cell in numbered]
+        missing = missing_labels(each for each in answers if not isinstance(each, tuple))
+        lacking = [each in missing for each in answers]
         marks = sorted(mark for mark in missing if not is_blank(mark))
         remark = f" {quoted(marks)} is read as a missing label." if marks else ""
-        examples = _without(examples, lacking, table, "label", [label], remark)
-    return _without(examples, [not text for text in examples.texts], table, "text", texts)
+        examples = dataclasses.replace(examples, labels=answers)
+        examples = _without(examples, lacking, table, "label", file.label_columns, remark)
+    lacking = [not text for text in examples.texts]
+    return _without(examples, lacking, table, "text", file.text_columns)
 
 
 def _without(
@@ -201,17 +255,3 @@ def _concatenated(names: list[str], parts: list[Examples]) -> Examples:
         [name for name, part in named for _ in part.rows],
         {key: [cell for part in parts for cell in part.extras[key]] for key in parts[0].extras},
     )
-
-
-def _label(cell: Any, name: str, row: int) -> Any:
-    if isinstance(cell, list) and len(cell) <= 1:
-        cell = cell[0] if cell else None
-    if isinstance(cell, list | dict):
-        raise InputError(
-            f"{name}, row {row}, has {quoted([as_text(cell)])} as its label, as in a multi-label "
-            "export. Give each text exactly one label, or train one classifier for each label "
-            "from a yes/no column named with --label_column."
-        )
-    if isinstance(cell, float) and cell.is_integer():
-        return int(cell)  # An integer column with gaps is stored as floats.
-    return cell if isinstance(cell, int) else as_text(cell)
