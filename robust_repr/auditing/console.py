@@ -13,12 +13,17 @@ def summary(results: Results) -> str:
     lines: list[str] = []
     for model, rows in results.table.groupby("model", sort=False):
         clean = rows.iloc[0]
-        score = f"{clean['accuracy']:.1f}% accurate on " if "accuracy" in clean else ""
-        lines.append(f"{model}: {score}{clean['examples']:,} clean texts")
+        lines.append(f"{model}: {_clean_score(clean)}{clean['examples']:,} clean texts")
         found = findings.weaknesses(results.table, results.by_class, model)
         lines += [*_headlines(results, found), "", *_table(rows, found), ""]
     lines += [f"Note: {note}" for note in results.notes]
     return "\n".join(map(terminal_safe, lines)).rstrip()
+
+
+def _clean_score(clean: pd.Series) -> str:
+    if "f1" in clean:
+        return f"micro-F1 {clean['f1']:.1f}% and macro-F1 {clean['macro_f1']:.1f}% on "
+    return f"{clean['accuracy']:.1f}% accurate on " if "accuracy" in clean else ""
 
 
 def _headlines(results: Results, found: list[findings.Weakness]) -> Iterator[str]:
@@ -42,13 +47,14 @@ def _table(rows: pd.DataFrame, found: list[findings.Weakness]) -> Iterator[str]:
         scores = f"{accuracy}  {size:>7}  {span:>14}  {queries:>7}"
         return f"  {name:{width}}  {level:<9}{scores}  {harmed}".rstrip()
 
-    yield line("", "level", "accuracy", loss, "95% interval", "queries", "worst class")
+    name = findings.score_name(rows)
+    yield line("", "level", name, loss, "95% interval", "queries", "worst class")
     for _, row in worst.iterrows():
         harmed = in_class.get(row["noise"])
         yield line(
             row["noise"],
             findings.level(row),
-            f"{row.get('accuracy', 0):.1f}",
+            f"{row[findings.score_column(rows)]:.1f}",
             f"{row[loss]:.1f}",
             findings.interval(row, loss),
             f"{row['queries']:.0f}" if findings.is_attack(row) else "",

@@ -34,7 +34,7 @@ class Chart:
 
 def charts(table: pd.DataFrame) -> list[Chart]:
     """A chart for each noise, the worst first. Noises share one scale, and attacks another."""
-    score = "accuracy" if "accuracy" in table else "flipped"
+    score = findings.score_column(table)
     clean = table[table["noise"] == "clean"].assign(edits=0)
     with_levels = table.dropna(subset=["alpha", "edits"], how="all")
     found = []

@@ -32,6 +32,22 @@ def loss_column(table: pd.DataFrame | pd.Series) -> str:
     return "drop" if "drop" in table else "flipped"
 
 
+def score_column(table: pd.DataFrame | pd.Series) -> str:
+    """What is plotted: accuracy, F1 for multi-label data or, without labels, flips."""
+    return next((column for column in ("accuracy", "f1") if column in table), "flipped")
+
+
+def score_name(table: pd.DataFrame | pd.Series, in_class: bool = False) -> str:
+    """What labelled data's score is called, over all texts or in one class."""
+    if "f1" in table:
+        return "F1" if in_class else "micro-F1"
+    return "recall" if in_class else "accuracy"
+
+
+def capitalised(name: str) -> str:
+    return name[:1].upper() + name[1:]
+
+
 def is_attack(row: Any) -> bool:
     return bool(pd.notna(row["edits"]))
 
@@ -62,9 +78,10 @@ def effect(row: Any) -> str:
     if "drop" not in row:
         which = f"{label} predictions" if label else "predictions"
         return f"{row['flipped']:.1f}% of {which} change"
-    score = f"recall of {label}" if label else "accuracy"
+    name = f"{score_name(row, in_class=True)} of {label}" if label else score_name(row)
+    score = row[score_column(row)]
     verb = "falls" if row["drop"] > 0 else "goes"
-    return f"{score} {verb} from {row['accuracy'] + row['drop']:.1f}% to {row['accuracy']:.1f}%"
+    return f"{name} {verb} from {score + row['drop']:.1f}% to {score:.1f}%"
 
 
 def sentence(row: Any, wording: Wording) -> str:

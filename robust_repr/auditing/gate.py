@@ -59,10 +59,11 @@ def _exceeds(value: float, limit: float) -> bool:
 
 def _clean_check(clean: pd.Series, least: float | None) -> Check:
     model = clean["model"]
-    if "accuracy" not in clean:
+    if "drop" not in clean:
         return Check(model, "clean", "skipped", "There are no labels.")
-    text = f"Accuracy on clean text is {clean['accuracy']:.1f}%."
-    if least is not None and _exceeds(least, clean["accuracy"]):
+    score = clean[findings.score_column(clean)]
+    text = f"{findings.capitalised(findings.score_name(clean))} on clean text is {score:.1f}%."
+    if least is not None and _exceeds(least, score):
         return Check(model, "clean", "failure", f"Under --min_accuracy={least:g}: {model}. {text}")
     return Check(model, "clean", "passed", text)
 

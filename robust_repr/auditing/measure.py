@@ -1,6 +1,7 @@
 """`audit`: put each model through the same noises and attacks, and count what changes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import contextlib
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,12 @@ from tqdm.auto import tqdm
 from robust_repr._core import messages
 from robust_repr._core.checks import check_number
 from robust_repr.auditing import wording
+from robust_repr.auditing.multi_label import MultiLabelSubject, thresholds_of
 from robust_repr.auditing.plan import Plan, listed, make_plan
 from robust_repr.auditing.report import Report
-from robust_repr.auditing.subject import Classes, Subject, own_classes
+from robust_repr.auditing.subject import Classes, GivesLabelSets, Subject, own_classes
 from robust_repr.auditing.tally import FLIP_COLUMNS, Tally
+from robust_repr.data.label_sets import is_multi_label, members
 from robust_repr.errors import InputError
 from robust_repr.noise import Noise, apply_noise, checked_texts
 from robust_repr.noise.attacks import ATTACKS, Budget
@@ -56,13 +59,15 @@ def audit(
             labels or probabilities, a Hugging Face pipeline, a fastText model, a Keras model
             that takes strings, or a dict of several by name.
         texts: Clean texts that the model was not trained on.
-        labels: Their true labels. Without them, only changes of prediction are counted.
+        labels: Their true labels. Without them, only changes of prediction are counted. A list
+            for each text, or a 0/1 matrix, makes the audit multi-label, with F1 as its score.
         noises: Names from `robust_repr.noise.NOISES`, or functions. By default, all the names.
         alphas: The levels at which each noise is applied.
         noisy_texts: Your own noisy twin of each text, or None where it has none; or a dict of
             several such lists by name. Each list is audited like a noise.
         attacks: Any of "worst_typo" and "worst_synonym" (the default is both) and "every_typo".
-        target_class: A label. The attacks then edit only the texts of that class.
+        target_class: A label. The attacks then edit only the texts of that class; in
+            multi-label data, they try to remove that label.
         edits: The numbers of changed words at which each sampled attack is scored.
         tries: Candidates that an attack tries for a word.
         max_queries: The most queries that an attack spends on a text.
@@ -77,7 +82,7 @@ def audit(
     texts = checked_texts(texts)
     if not texts:
         raise InputError("There are no texts to audit. Give at least one.")
-    labels = None if labels is None else _checked_labels(labels, len(texts))
+    labels = None if labels is None else _checked_labels(labels, len(texts), classes)
     alphas = [alpha for alpha in _levels("alphas", alphas, float, least=0, most=1) if alpha]
     edits = _levels("edits", edits, int, least=1, most=100)
     budget = Budget(
@@ -123,12 +128,22 @@ def _tallies(model: Any, texts: list[str], labels: list[Any] | None, classes: An
     models = model if isinstance(model, Mapping) else {"model": model}
     if not models or len(set(map(str, models))) < len(models):
         raise InputError("The dict of models is empty or repeats a name. Give each its own name.")
+    gives_sets = [thresholds_of(each) is not None for each in models.values()]
+    if not any(gives_sets) and not is_multi_label(labels or ()):
+        with contextlib.suppress(GivesLabelSets):
+            return _tallies_as(Subject, models, texts, labels, classes)
+    sets = None if labels is None else list(map(members, labels))
+    return _tallies_as(MultiLabelSubject, models, texts, sets, classes)
+
+
+def _tallies_as(
+    kind: type[Subject], models: Mapping[Any, Any], texts: list[str], labels: Any, classes: Any
+) -> list[Tally]:
     numbering = Classes()
     for declared in (classes, *map(own_classes, models.values())):
         numbering.keep_apart(() if declared is None else declared)
-    truths = None if labels is None else numbering.number(labels)
-    subjects = [Subject(str(name), m, numbering, truths, classes) for name, m in models.items()]
-    return [Tally(subject, texts, truths) for subject in subjects]
+    subjects = [kind(str(name), m, numbering, labels, classes) for name, m in models.items()]
+    return [Tally(subject, texts) for subject in subjects]
 
 
 def _target(label: Any, plan: Plan, tallies: list[Tally]) -> int:
@@ -136,7 +151,7 @@ def _target(label: Any, plan: Plan, tallies: list[Tally]) -> int:
     if not plan.attacks:
         raise InputError("target_class (--target_class) aims an attack, but none is to run.")
     numbering = tallies[0].subject.classes
-    present = np.unique(np.concatenate([tally.truths for tally in tallies])).tolist()
+    present = sorted({n for tally in tallies for n in tally.subject.classes_in(tally.truths)})
     number = numbering.find(label)
     if number is None or number not in present:
         raise InputError(
@@ -148,9 +163,10 @@ def _target(label: Any, plan: Plan, tallies: list[Tally]) -> int:
 def _report(plan: Plan, tallies: list[Tally], target_class: Any) -> Report:
     notes = plan.notes()
     sampled = [name for name in plan.attacks if name in ATTACKS]
-    labelled = tallies[0].labelled
+    labelled, is_multi = tallies[0].labelled, isinstance(tallies[0].subject, MultiLabelSubject)
     if sampled:
-        bound = "accuracy is only an upper" if labelled else "share of flips is only a lower"
+        score = "F1" if is_multi else "accuracy"
+        bound = f"{score} is only an upper" if labelled else "share of flips is only a lower"
         notes.append(
             f"Under {' and '.join(sampled)}, the {bound} bound: a sample of the edits is tried, "
             "and a full search may do more harm. --attack=every_typo is exact for one typo."
@@ -159,6 +175,11 @@ def _report(plan: Plan, tallies: list[Tally], target_class: Any) -> Report:
         notes.append(
             "every_typo is exact: a text that survives it is certified against any one swap, drop, "
             "insertion or replacement (a to z) inside a word of four letters or more."
+        )
+    if is_multi and plan.attacks:
+        notes.append(
+            "An attack on a text stops at the first right label that it removes or wrong label "
+            "that it adds, so a further search could lower F1 more."
         )
     if target_class is not None:
         notes.append(f"The attacks edited only the texts of the class '{target_class}'.")
@@ -204,16 +225,41 @@ def _checked_twins(name: str, twins: list[Any], count: int) -> list[str | None]:
     return twins
 
 
-def _checked_labels(labels: Iterable[Any], count: int) -> list[Any]:
+def _checked_labels(labels: Any, count: int, classes: Any) -> list[Any]:
+    if is_multi := _are_sets(labels):
+        labels = _label_sets(labels, classes)
     if isinstance(labels, str) or not isinstance(labels, Iterable) or hasattr(labels, "columns"):
         raise InputError(f"labels must be a list or column, not {type(labels).__name__}.")
     labels = list(labels)
     if len(labels) != count:
         raise InputError(f"There are {count} texts but {len(labels)} labels. Give one for each.")
+    if is_multi:
+        return labels
     for position, label in enumerate(labels, 1):
         if not np.isscalar(label) or pd.isna(label):
             raise InputError(f"Label {position} is {label!r:.40}. Give one string or number.")
     return labels
+
+
+def _are_sets(labels: Any) -> bool:
+    if len(getattr(labels, "shape", ())) == 2:
+        return labels.shape[1] > 1
+    first = next(iter(labels), None) if isinstance(labels, Collection) else None
+    return isinstance(first, list | tuple | set | frozenset | np.ndarray)
+
+
+def _label_sets(labels: Any, classes: Any) -> list[Any]:
+    """A tuple for each text. `classes`, if given, name the columns of a matrix."""
+    from robust_repr.data.in_memory import as_labels, indicator_matrix  # It needs scikit-learn.
+
+    sets, matrix = as_labels(labels), indicator_matrix(labels)
+    if not any(sets):
+        raise InputError("No text has a label. Leave the labels out to count changes only.")
+    if matrix is None or classes is None:
+        return sets
+    if len(classes) != matrix.shape[1]:
+        raise InputError(f"labels has {matrix.shape[1]} columns, so give as many classes.")
+    return [tuple(classes[position] for position in each) for each in sets]
 
 
 def _levels(name: str, values: Any, kind: type, **limits: Any) -> list[Any]:

@@ -12,6 +12,7 @@ from markupsafe import Markup
 from robust_repr._core.version import __version__
 from robust_repr.auditing import curves, findings, markup
 from robust_repr.auditing.results import Results
+from robust_repr.data.label_sets import members
 
 # Okabe and Ito's colours stay apart for colour-blind readers.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
@@ -30,7 +31,8 @@ def fragment(results: Results) -> str:
 
 
 @functools.cache
-def _environment() -> jinja2.Environment:
+def environment() -> jinja2.Environment:
+    """The templates, with autoescaping and the filters that they use."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("robust_repr.auditing"),
         autoescape=True,
@@ -39,7 +41,13 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"signed": _signed, "shade": _shade, "counted": _counted}
+    environment.filters |= {
+        "signed": _signed,
+        "shade": _shade,
+        "counted": _counted,
+        "capitalised": findings.capitalised,
+        "answer": _answer,
+    }
     environment.globals |= {
         "findings": findings,
         "frame": curves,
@@ -68,6 +76,10 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
+def _answer(answer: Any) -> str:
+    return ", ".join(map(str, members(answer))) or "no label"
+
+
 def _render(template: str, results: Results) -> str:
     table = results.table
     models = list(table["model"].unique())
@@ -81,7 +93,10 @@ def _render(template: str, results: Results) -> str:
             "noise": len(tested) - attacks,
             "attack": attacks,
         },
-        "labelled": "accuracy" in table,
+        "labelled": "drop" in table,
+        "score": findings.score_column(table),
+        "score_name": findings.score_name(table),
+        "class_score_name": findings.score_name(table, in_class=True),
         "loss": findings.loss_column(table),
         "notes": results.notes,
         "wording": results.wording,
@@ -93,7 +108,7 @@ def _render(template: str, results: Results) -> str:
         "classes": {model: _classes(results, model, found[model]) for model in models},
         "examples": dict(_examples(results)),
     }
-    return _environment().get_template(template).render(context)
+    return environment().get_template(template).render(context)
 
 
 def _records(rows: pd.DataFrame) -> list[dict[str, Any]]:
@@ -132,7 +147,7 @@ def _classes(
 def _examples(results: Results) -> Iterator[tuple[str, list[tuple[str, int, list[Any]]]]]:
     """For each model and noise: how many texts flipped, and a few of them."""
     table, flips = results.table, results.flips
-    if "accuracy" in table:
+    if "accuracy" in table:  # A set of labels that was partly right can be harmed too.
         flips = flips[flips["before"] == flips["label"]]
     for model, own in flips.groupby("model", sort=False):
         ranked = findings.worst_levels(table[table["model"] == model])["noise"]

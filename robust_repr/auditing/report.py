@@ -12,7 +12,8 @@ class Report(Results):
     """Print it for a summary; a notebook shows the whole page. Scores are in percent.
 
     Attributes:
-        table: A row for each model, noise and level, and one for its "clean" texts.
+        table: A row for each model, noise and level, and one for its "clean" texts. For multi-label
+            data, `f1` (micro) and `macro_f1` take the place of `accuracy`.
         by_class: The same scores within each true class (without labels, each predicted one).
         flips: Every prediction that changed, with the text before and after.
         notes: What was skipped, and what limits the results.

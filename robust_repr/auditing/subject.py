@@ -9,6 +9,7 @@ import pandas as pd
 
 from robust_repr._core import messages
 from robust_repr.auditing.adapters import adapt, is_labelled_score
+from robust_repr.auditing.scores import Answers, Scores, accuracy_scores
 from robust_repr.data.labels import label_key
 from robust_repr.errors import InputError, InputWarning
 from robust_repr.inference.predictor import Predictor
@@ -61,26 +62,38 @@ def own_classes(model: Any) -> Any:
     return getattr(getattr(model, "__self__", model), "classes_", None)
 
 
-def _encoder_of(model: Any) -> Encoder | None:
-    """The encoder of one of our models, which sees a text only through it."""
+def predictor_of(model: Any) -> Predictor | None:
+    """What is behind one of our models, which sees a text only through its encoder."""
     predictor = getattr(model, "predictor_", model)
+    return predictor if isinstance(predictor, Predictor) else None
+
+
+def _encoder_of(model: Any) -> Encoder | None:
     is_ours = type(model).__module__.startswith("robust_repr.")  # A subclass may read otherwise.
-    return predictor.encoder if is_ours and isinstance(predictor, Predictor) else None
+    predictor = predictor_of(model)
+    return predictor.encoder if is_ours and predictor is not None else None
+
+
+class GivesLabelSets(InputError):
+    """A model that was taken to give one label for each text gives several."""
 
 
 class Subject:
-    """`truths` are the numbers of the data's labels; `given` is the user's list of classes."""
+    """A model that gives one label for each text. `given` is the user's list of its classes.
+
+    Answers are numbers: `truths` are those of the data's `labels`, or None without any.
+    """
 
     def __init__(
-        self, name: str, model: Any, classes: Classes, truths: np.ndarray | None, given: Any
+        self, name: str, model: Any, classes: Classes, labels: list[Any] | None, given: Any
     ) -> None:
         self.name, self.classes = name, classes
         self.gives_scores = self._asked = False
-        self._in_data = None if truths is None else sorted(set(truths.tolist()))
+        self.truths, self._in_data = (None, None) if labels is None else self._number_truths(labels)
         self.encoder = _encoder_of(model)
         adapted = adapt(model)
         self._call = adapted.call
-        declared = given if own_classes(model) is None else own_classes(model)
+        declared = self._declaration(model, given)
         if declared is None and adapted.names is not None:
             declared = self._names_or_positions(adapted.names)
         self._declared = None if declared is None else classes.number(declared)
@@ -94,6 +107,14 @@ class Subject:
             )
         if self._declared is not None and self._in_data is not None:
             self._check_classes(self._declared.tolist(), self._in_data)
+
+    def _number_truths(self, labels: list[Any]) -> tuple[np.ndarray, list[int]]:
+        """The number of each answer, and of each class that occurs."""
+        truths = self.classes.number(labels)
+        return truths, self.classes_in(truths)
+
+    def _declaration(self, model: Any, given: Any) -> Any:
+        return given if own_classes(model) is None else own_classes(model)
 
     def _names_or_positions(self, names: list[str]) -> list[Any]:
         """A model's names for its classes, unless the data numbers them 0, 1, 2... instead."""
@@ -115,6 +136,26 @@ class Subject:
             message = f"The model '{self.name}' {problem} Those texts count as wrong."
             messages.warn(message)
 
+    def answer(self, number: int) -> Any:
+        """The answer that has this number, as the user knows it."""
+        return self.classes.labels[number]
+
+    def classes_in(self, answers: np.ndarray) -> list[int]:
+        return np.unique(answers).tolist()
+
+    def scores(self, answers: Answers) -> tuple[Scores, dict[int, Scores]]:
+        """The scores over all texts, and by the number of each class."""
+        return accuracy_scores(answers)
+
+    def goals(self, clean: np.ndarray, truths: np.ndarray, target: int | None) -> dict[int, int]:
+        """For the position of each text to attack, what `judge` says until the attack wins.
+
+        They are the texts that the model gets right, of the class `target` if one is given.
+        """
+        right = clean == truths
+        chosen = np.flatnonzero(right if target is None else right & (truths == target))
+        return dict(zip(chosen.tolist(), truths[chosen].tolist(), strict=True))
+
     def predict(self, texts: list[str]) -> np.ndarray:
         return self._ask(texts)[0] if texts else np.zeros(0, np.int64)
 
@@ -132,23 +173,38 @@ class Subject:
 
         A model that names one class for a text has no columns: its score is that of its answer.
         """
+        answer, confidence = self._without_pipeline_form(self._called(texts))
+        if _are_label_sets(answer):
+            raise GivesLabelSets(
+                f"The model '{self.name}' returned lists of labels for some texts and not for "
+                "others. Return the same kind of answer for every text."
+            )
+        values, names = self._as_array(answer, len(texts))
+        if values.ndim == 1 and not self._is_score(values):
+            return self._labels(values), np.array(confidence or [1.0] * len(texts)), None
+        scores = self._as_scores(values)
+        if scores.ndim == 1:
+            scores = np.column_stack([-scores if self._signed else 1 - scores, scores])
+        columns = self._named_columns(scores.shape[1], names)
+        self.gives_scores = True
+        return columns[scores.argmax(axis=1)], scores, columns
+
+    def _called(self, texts: list[str]) -> Any:
         try:
             with warnings.catch_warnings():
                 if self._asked:  # A text that is too long is named once, not at each noisy copy.
                     warnings.simplefilter("ignore", InputWarning)
                 self._asked = True
                 answer = self._call(list(texts))
-            answer = list(answer) if hasattr(answer, "__next__") else answer
+            return list(answer) if hasattr(answer, "__next__") else answer
         except Exception as error:
             reason = " ".join(str(error).split())[:300]
             raise self._error(
                 f"raised {type(error).__name__} ({reason}). It must take a list of any strings, "
                 "even empty ones."
             ) from error
-        answer, confidence = self._without_pipeline_form(answer)
-        values, names = self._as_array(answer, len(texts))
-        if values.ndim == 1 and not self._is_score(values):
-            return self._labels(values), np.array(confidence or [1.0] * len(texts)), None
+
+    def _as_scores(self, values: np.ndarray) -> np.ndarray:
         try:
             scores = values.astype(float)
         except (TypeError, ValueError) as error:
@@ -158,13 +214,16 @@ class Subject:
             ) from error
         if not np.isfinite(scores).all():
             raise self._error("returned an infinite score. Return finite probabilities.")
-        if scores.ndim == 1:
-            scores = np.column_stack([-scores if self._signed else 1 - scores, scores])
-        columns = self._columns(scores.shape[1]) if names is None else self.classes.number(names)
-        if names is not None and self._in_data and not set(columns) & set(self._in_data):
+        return scores
+
+    def _named_columns(self, width: int, names: Any) -> np.ndarray:
+        """The class of each column of scores, which the answer may have named."""
+        if names is None:
+            return self._columns(width)
+        columns = self.classes.number(names)
+        if self._in_data and not set(columns) & set(self._in_data):
             self._check_classes(columns.tolist(), self._in_data)
-        self.gives_scores = True
-        return columns[scores.argmax(axis=1)], scores, columns
+        return columns
 
     def _without_pipeline_form(self, answer: Any) -> tuple[Any, list[float]]:
         """A Hugging Face pipeline's answer as labels with their scores, or as dicts of scores."""
@@ -266,3 +325,13 @@ class Subject:
 
     def _error(self, problem: str) -> InputError:
         return InputError(f"The model '{self.name}' {problem}")
+
+
+def _are_label_sets(answer: Any) -> bool:
+    """Whether an answer is a collection of strings for each text, and not always of one."""
+    if not isinstance(answer, list):
+        return False
+    if not all(isinstance(row, list | tuple | set | frozenset) for row in answer):
+        return False
+    are_names = all(isinstance(label, str) for row in answer for label in row)
+    return are_names and any(len(row) != 1 for row in answer)

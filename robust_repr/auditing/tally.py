@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from robust_repr._core import messages
-from robust_repr.auditing.intervals import drop_interval, share_interval
+from robust_repr.auditing.scores import Answers, without_doubt
 from robust_repr.auditing.subject import Subject
 from robust_repr.noise.attacks import Budget, count_typos, run_attack
 from robust_repr.noise.registry import REGISTRY
@@ -17,9 +17,9 @@ FLIP_COLUMNS = [*_CONDITION, "row", "text", "noisy_text", "label", "before", "af
 
 
 class Tally:
-    """Without `truths`, the model's answers on the clean texts stand in for them."""
+    """Without labels, the model's answers on the clean texts stand in for the truth."""
 
-    def __init__(self, subject: Subject, texts: list[str], truths: np.ndarray | None) -> None:
+    def __init__(self, subject: Subject, texts: list[str]) -> None:
         self.subject, self.texts = subject, texts
         self.rows: list[dict[str, Any]] = []
         self.class_rows: list[dict[str, Any]] = []
@@ -27,8 +27,8 @@ class Tally:
         self.clean = subject.predict(texts)
         self.steady = self.clean == subject.predict(texts)
         self.unconfirmed = 0
-        self.labelled = truths is not None
-        self.truths = self.clean if truths is None else truths
+        self.labelled = subject.truths is not None
+        self.truths = self.clean if subject.truths is None else subject.truths
         self._record("clean", 0.0, math.nan, texts, self.clean.copy(), math.nan)
 
     def add_noise(self, name: str, alpha: float, noisy: list[str]) -> None:
@@ -46,13 +46,8 @@ class Tally:
         predictions[changed] = self.subject.predict([noisy[i] for i in changed])
         return predictions
 
-    def _to_attack(self, target: int | None) -> np.ndarray:
-        """The positions of the texts that the model gets right, of the class `target` if given."""
-        right = self.clean == self.truths
-        return np.flatnonzero(right if target is None else right & (self.truths == target))
-
     def cost_of_every_typo(self, target: int | None) -> str:
-        texts = [self.texts[i] for i in self._to_attack(target)]
+        texts = [self.texts[i] for i in self.subject.goals(self.clean, self.truths, target)]
         return (
             f"every_typo will ask the model '{self.subject.name}' about up to "
             f"{count_typos(texts):,} copies of {len(texts):,} texts."
@@ -61,17 +56,19 @@ class Tally:
     def add_attack(
         self, name: str, edits: Sequence[int], budget: Budget, seed: int, target: int | None
     ) -> None:
-        right = self._to_attack(target)
-        targets, truths = [self.texts[i] for i in right], self.truths[right].tolist()
+        goals = self.subject.goals(self.clean, self.truths, target)
+        targets = [self.texts[i] for i in goals]
         judge, encoder = self.subject.judge, self.subject.encoder
-        results = run_attack(name, judge, targets, truths, budget, seed, encoder)
+        results = run_attack(name, judge, targets, list(goals.values()), budget, seed, encoder)
         for count in [1] if REGISTRY[name].exact else edits:
             noisy, predictions, queries = list(self.texts), self.clean.copy(), 0
-            for i, steps in zip(right, results, strict=True):
+            for (i, goal), steps in zip(goals.items(), results, strict=True):
                 step = steps[count - 1]
-                noisy[i], predictions[i] = step.text, step.prediction
+                noisy[i] = step.text
+                if step.prediction != goal:
+                    predictions[i] = step.prediction
                 queries += step.queries
-            self._record(name, math.nan, count, noisy, predictions, queries / max(len(right), 1))
+            self._record(name, math.nan, count, noisy, predictions, queries / max(len(goals), 1))
 
     def _confirm(self, noisy: list[str], predictions: np.ndarray) -> None:
         """Ask again about every flip, and undo those that the model does not repeat."""
@@ -92,37 +89,21 @@ class Tally:
         among: np.ndarray | None = None,
     ) -> None:
         self._confirm(noisy, predictions)
-        labels = self.subject.classes.labels
+        labels, answer = self.subject.classes.labels, self.subject.answer
         among = np.ones(len(noisy), bool) if among is None else among
         condition = (self.subject.name, name, alpha, edits)
         row = dict(zip(_CONDITION, condition, strict=True))
         changed = 100 * sum(map(str.__ne__, self.texts, noisy)) / int(among.sum())
-        scores = self._scores(predictions, among, name)
-        self.rows.append({**row, **scores, "changed": changed, "queries": queries})
-        for number in np.unique(self.truths[among]):
-            scores = self._scores(predictions, among & (self.truths == number), name)
-            self.class_rows.append({**row, "label": labels[number], **scores})
+        answers = Answers(self.truths, self.clean, predictions, self.labelled)
+        overall, by_class = self.subject.scores(answers.part(among))
+        settled = without_doubt if name == "clean" else dict
+        self.rows.append({**row, **settled(overall), "changed": changed, "queries": queries})
+        for number, scores in by_class.items():
+            self.class_rows.append({**row, "label": labels[number], **settled(scores)})
         for i in np.flatnonzero(predictions != self.clean).tolist():
-            label = labels[self.truths[i]] if self.labelled else None
-            before, after = labels[self.clean[i]], labels[predictions[i]]
+            label = answer(self.truths[i]) if self.labelled else None
+            before, after = answer(self.clean[i]), answer(predictions[i])
             self.flips.append((*condition, i + 1, self.texts[i], noisy[i], label, before, after))
-
-    def _scores(self, predictions: np.ndarray, among: np.ndarray, noise: str) -> dict[str, Any]:
-        count = int(among.sum())
-        estimates = {}
-        if self.labelled:
-            was, now = (self.clean == self.truths)[among], (predictions == self.truths)[among]
-            estimates["accuracy"] = share_interval(int(now.sum()), count)
-            estimates["drop"] = drop_interval(int((was > now).sum()), int((was < now).sum()), count)
-        estimates["flipped"] = share_interval(int((predictions != self.clean)[among].sum()), count)
-        if noise == "clean":  # Nothing was changed, so there is no loss to be unsure of.
-            estimates |= dict.fromkeys(estimates.keys() - {"accuracy"}, (0.0, 0.0, 0.0))
-        scores = {
-            name + suffix: value
-            for name, values in estimates.items()
-            for suffix, value in zip(("", "_low", "_high"), values, strict=True)
-        }
-        return {**scores, "examples": count}
 
     def notes(self, sampled_attacks: bool) -> list[str]:
         name, notes = self.subject.name, []

@@ -29,7 +29,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _LIMITS = {
-    "min_accuracy": "Exit with status 1 if the accuracy on clean text is under this percentage.",
+    "min_accuracy": "Exit with status 1 if the accuracy on clean text is under this percentage. "
+    "For multi-label data, this and the next two limit F1.",
     "max_drop": "Exit with status 1 if a noise or attack costs more points of accuracy than this "
     "(without labels: flips a greater percentage of predictions).",
     "max_class_drop": "As --max_drop, for the points of recall that any one class loses.",
@@ -91,6 +92,9 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
     from robust_repr.auditing.report import FILES, write_folder
 
     folder = Path(values.output_dir)
+    if (folder / "model.keras").exists() and not (folder / "audit.csv").exists():
+        folder /= "audit"
+        messages.note(f"The audit goes in {folder}, since a run has files of the same names.")
     check_output_dir(folder, FILES, values.overwrite)
     try:
         models = {name: _load(reference) for name, reference in _named(values.model).items()}
@@ -173,8 +177,10 @@ def _read(values: flags.FlagValues, models: dict[str, Any]) -> Examples:
         from robust_repr.data.corpora import load_test_examples
 
         return load_test_examples(values.dataset, data_dir=values.data_dir)
+    from robust_repr.auditing.multi_label import thresholds_of
     from robust_repr.data.tables import read_examples
 
+    gives_sets = any(thresholds_of(model) is not None for model in models.values())
     declared = [getattr(model, "classes_", values.classes) for model in models.values()]
     known = [label for labels in declared if labels is not None for label in labels]
     return read_examples(
@@ -184,6 +190,7 @@ def _read(values: flags.FlagValues, models: dict[str, Any]) -> Examples:
         extra_columns=values.noisy_column or (),
         need_labels=False,
         known_labels=known or None,
+        multi_label=gives_sets or None,
         options=read_options(values),
         announce=messages.note,
     )

@@ -16,20 +16,29 @@ def own_splits(given: Mapping[str, Any], seeds: Sequence[int]) -> list[Split]:
     """Read the files once, and split them for each seed.
 
     Args:
-        given: Flags' values by name. `data` is a list of paths. `test_data` (also a list),
-            `label_column`, `group_column` and those of `table_flags` may be missing or None.
+        given: Flags' values by name. `data` is a list of paths. `test_data` and
+            `validation_data` (also lists), `label_column`, `group_column`, `off_topic` and those
+            of `table_flags` may be missing or None.
         seeds: Each decides which examples are held out.
 
     Returns:
         One split for each seed, in order.
     """
-    examples = _read(given, "data", given.get("group_column"))
-    name, test, test_name = _name(given["data"]), None, None
-    if given.get("test_data"):
-        test = _read_test(given, is_multi_label(examples.labels))
-        test_name = _name(given["test_data"])
+    examples = read_flag(given, "data", given.get("group_column"))
+    multi_label = is_multi_label(examples.labels)
+    test = _read_held_out(given, "test_data", multi_label)
+    validation = _read_held_out(given, "validation_data", multi_label)
     splits = [
-        split_examples(name, examples, test=test, test_name=test_name, seed=seed) for seed in seeds
+        split_examples(
+            _name(given["data"]),
+            examples,
+            test=test,
+            test_name=None if test is None else _name(given["test_data"]),
+            validation=validation,
+            off_topic=given.get("off_topic"),
+            seed=seed,
+        )
+        for seed in seeds
     ]
     if repeated := max(map(repeated_texts, splits)):
         messages.warn(
@@ -39,9 +48,13 @@ def own_splits(given: Mapping[str, Any], seeds: Sequence[int]) -> list[Split]:
     return splits
 
 
-def _read(
-    given: Mapping[str, Any], flag: str, group_column: str | None, multi_label: bool | None = None
+def read_flag(
+    given: Mapping[str, Any],
+    flag: str,
+    group_column: str | None = None,
+    multi_label: bool | None = None,
 ) -> Examples:
+    """The labelled examples in the files that `flag` names, read as the other flags say."""
     from robust_repr.data.tables import read_examples
 
     if not all(given[flag]):
@@ -57,15 +70,17 @@ def _read(
     )
 
 
-def _read_test(given: Mapping[str, Any], multi_label: bool) -> Examples:
-    """Test data is never split, so its groups only serve to warn of overlap and may be absent."""
+def _read_held_out(given: Mapping[str, Any], flag: str, multi_label: bool) -> Examples | None:
+    """Such data is never split, so its groups only serve to warn of overlap and may be absent."""
+    if not given.get(flag):
+        return None
     if not given.get("group_column"):
-        return _read(given, "test_data", None, multi_label)
+        return read_flag(given, flag, None, multi_label)
     try:
-        return _read(given, "test_data", given["group_column"], multi_label)
+        return read_flag(given, flag, given["group_column"], multi_label)
     except InputError:  # Any other fault is raised again here.
-        examples = _read(given, "test_data", None, multi_label)
-    messages.note("--test_data lacks the --group_column, so shared groups cannot be looked for.")
+        examples = read_flag(given, flag, None, multi_label)
+    messages.note(f"--{flag} lacks the --group_column, so shared groups cannot be looked for.")
     return examples
 
 

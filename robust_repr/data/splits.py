@@ -9,7 +9,7 @@ from typing import Any
 from robust_repr._core import messages
 from robust_repr.data.examples import Examples, Split
 from robust_repr.data.label_sets import flattened, is_multi_label, members, relabelled
-from robust_repr.data.labels import match_labels, quoted
+from robust_repr.data.labels import label_key, match_labels, quoted
 from robust_repr.errors import InputError
 
 TEST = 0.2
@@ -21,9 +21,9 @@ def hold_out(examples: Examples, share: float, seed: int) -> tuple[Examples, Exa
 
     The held part is empty where the data is too small to spare anything.
     """
-    choose = _choose_by_rarest_label if is_multi_label(examples.labels) else _choose_rows
-    if examples.groups is not None:
-        choose = _choose_groups
+    choose = _choose_rows if examples.groups is None else _choose_groups
+    if is_multi_label(examples.labels):
+        choose = _choose_by_rarest_label
     return _parted(examples, choose(examples, share, random.Random(int(seed))))
 
 
@@ -44,9 +44,14 @@ def split_examples(
     *,
     test: Examples | None = None,
     test_name: str | None = None,
+    validation: Examples | None = None,
+    off_topic: Any = None,
     seed: int = 0,
 ) -> Split:
-    """Hold out validation data, and test data too unless `test` is given."""
+    """Hold out whichever of `test` and `validation` is not given.
+
+    Those may have the label `off_topic`, which the training data need not have.
+    """
     sizes = Counter(flattened(examples.labels))
     if len(sizes) < 2:
         found = f"only the label {quoted(sizes)}" if sizes else "no labelled examples"
@@ -63,7 +68,7 @@ def split_examples(
                 "testing. Add more, give --test_data, or choose another --label_column."
             )
     else:
-        test = _matched(test, test_name or "The test data", examples)
+        test = _matched(test, test_name or "The test data", examples, off_topic)
     if single := [label for label, size in sizes.items() if size == 1]:
         numbered = zip(examples.labels, examples.rows, strict=True)
         row_of = {label: row for answer, row in numbered for label in members(answer)}
@@ -72,7 +77,11 @@ def split_examples(
             f"(row {quoted(row_of[label] for label in single)}), which is kept for training. "
             "If it is a total or a second line of the header, delete it."
         )
-    return Split(name, test_name or name, 0, *hold_out(examples, VALIDATION, seed), test)
+    if validation is None:
+        examples, validation = hold_out(examples, VALIDATION, seed)
+    else:
+        validation = _matched(validation, "The validation data", examples, off_topic)
+    return Split(name, test_name or name, 0, examples, validation, test)
 
 
 def repeated_texts(split: Split) -> int:
@@ -86,8 +95,8 @@ def repeated_texts(split: Split) -> int:
     return count
 
 
-def _matched(test: Examples, name: str, train: Examples) -> Examples:
-    """Test examples whose labels have the type and spelling of the training ones."""
+def _matched(test: Examples, name: str, train: Examples, off_topic: Any) -> Examples:
+    """Held-out examples whose labels have the type and spelling of the training ones."""
     known = dict.fromkeys(flattened(train.labels))
     labels = relabelled(test.labels, lambda given: match_labels(given, known))
     unseen = Counter(label for label in flattened(labels) if label not in known)
@@ -96,6 +105,9 @@ def _matched(test: Examples, name: str, train: Examples) -> Examples:
             f"{name} has the labels {quoted(unseen)}, but the training data has {quoted(known)}. "
             "Use the same labels in both files."
         )
+    if off_topic is not None:
+        expected = label_key(off_topic)
+        unseen = Counter(label for label in unseen.elements() if label_key(label) != expected)
     if unseen:
         messages.warn(
             f"{name} has labels that the training data lacks: {quoted(unseen)}. "
@@ -136,68 +148,65 @@ def _choose_rows(examples: Examples, share: float, rng: random.Random) -> list[i
 
 
 def _choose_by_rarest_label(examples: Examples, share: float, rng: random.Random) -> list[int]:
-    """Settle the rows of the rarest label first, as in iterative stratification.
+    """Settle the groups or rows of the rarest label first, as in iterative stratification.
 
     A label too rare for its share to be a whole row still gives one, until twice the share is held.
     """
-    order = list(range(len(examples)))
-    rng.shuffle(order)
-    rows_of: dict[Any, list[int]] = {}
-    for index in order:
-        for label in _strata(examples, index):
-            rows_of.setdefault(label, []).append(index)
+    groups = _shuffled_groups(examples, rng)
+    counts = [_label_counts(examples, group) for group in groups]
+    sizes = _label_counts(examples, range(len(examples)))
+    groups_of: dict[Any, list[int]] = {}
+    for number, own in enumerate(counts):
+        for label in own:
+            groups_of.setdefault(label, []).append(number)
     held: list[int] = []
     taken: Counter[Any] = Counter()
     settled: set[int] = set()
-    for label, rows in sorted(rows_of.items(), key=lambda item: len(item[1])):
-        has_room = len(held) + 1 <= 2 * share * len(examples)
-        wanted = max(round(share * len(rows)), int(has_room))
-        for index in rows:
-            own = _strata(examples, index)
-            is_spare = all(taken[each] + 1 < len(rows_of[each]) for each in own)
-            if taken[label] < wanted and index not in settled and is_spare:
-                held.append(index)
+    for label in sorted(groups_of, key=sizes.__getitem__):
+        for number in groups_of[label]:
+            own = counts[number]
+            is_wanted = not taken[label] or taken[label] + own[label] / 2 < share * sizes[label]
+            has_room = len(held) + len(groups[number]) <= 2 * share * len(examples)
+            is_spare = all(taken[each] + count < sizes[each] for each, count in own.items())
+            if is_wanted and has_room and is_spare and number not in settled:
+                held += groups[number]
                 taken.update(own)
-        settled.update(rows)
-    return held
+        settled.update(groups_of[label])
+    return held or _choose_groups(examples, share, rng)
 
 
-def _strata(examples: Examples, index: int) -> tuple[Any, ...]:
-    """An example's labels. Those without any form a stratum of their own."""
-    return members(examples.labels[index]) or (None,)
+def _label_counts(examples: Examples, rows: Iterable[int]) -> Counter[Any]:
+    """How many of these rows have each label. Those that have none are counted under None."""
+    return Counter(label for row in rows for label in members(examples.labels[row]) or [None])
+
+
+def _shuffled_groups(examples: Examples, rng: random.Random) -> list[list[int]]:
+    rows_of: dict[str | int, list[int]] = {}
+    for index, name in enumerate(examples.groups or [""] * len(examples)):
+        rows_of.setdefault(name or index, []).append(index)  # A row with no group stands alone.
+    groups = list(rows_of.values())
+    rng.shuffle(groups)
+    return groups
 
 
 def _choose_groups(examples: Examples, share: float, rng: random.Random) -> list[int]:
     """Take, in random order, each group that brings the held classes nearer to their shares."""
-    rows_of: dict[str | int, list[int]] = {}
-    for index, name in enumerate(examples.groups or ()):
-        rows_of.setdefault(name or index, []).append(index)  # A row with no group stands alone.
-    groups = list(rows_of.values())
-    rng.shuffle(groups)
+    groups = _shuffled_groups(examples, rng)
+    sizes = _label_counts(examples, range(len(examples)))
     taken: Counter[Any] = Counter()
 
-    def counted(rows: Iterable[int]) -> Counter[Any]:
-        return Counter(label for index in rows for label in _strata(examples, index))
-
-    sizes = counted(range(len(examples)))
-    wanted = {label: share * size for label, size in sizes.items()}
-    scale: dict[Any, int] = dict(sizes)
-    if is_multi_label(examples.labels):  # A rare label must not be outvoted by its companions.
-        wanted = {label: max(count, 1) for label, count in wanted.items()}
-        scale = {label: size**2 for label, size in sizes.items()}
-
     def cost(group: list[int]) -> float:
-        """The change in the sum of (taken - wanted)² / scale over the classes."""
-        counts = counted(group).items()
+        """The change in the sum of (taken - wanted)² / size over the classes."""
+        counts = _label_counts(examples, group).items()
         if any(taken[label] + n == sizes[label] for label, n in counts):
             return float("inf")
-        return sum(n * (n + 2 * (taken[c] - wanted[c])) / scale[c] for c, n in counts)
+        return sum(n * (n + 2 * (taken[c] - share * sizes[c])) / sizes[c] for c, n in counts)
 
     held: list[int] = []
     for group in groups:
         if cost(group) < 0:
             held += group
-            taken.update(counted(group))
+            taken.update(_label_counts(examples, group))
     if not held and round(len(examples) * share):  # Every group is larger than the share.
         best = min(groups, key=cost)
         return best if cost(best) < float("inf") else []

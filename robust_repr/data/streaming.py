@@ -1,14 +1,10 @@
-"""Rows in, the same rows out as CSV with a model's answers, in constant memory."""
+"""The rows of files or of standard input, in batches and in constant memory."""
 
 import contextlib
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TextIO
+from typing import Any
 
-import numpy as np
-
-from robust_repr._core.output import spreadsheet_safe, terminal_safe
 from robust_repr.data.labels import quoted
 from robust_repr.data.tables import columns, reading
 from robust_repr.data.tables.formats import explained, open_table
@@ -19,14 +15,6 @@ from robust_repr.errors import InputError
 
 _BATCH_ROWS = 4096
 _BATCH_CHARACTERS = 2_000_000
-_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
-
-
-class Model(Protocol):
-    @property
-    def labels(self) -> list[Any]: ...
-
-    def predict_proba(self, texts: list[str], rows: list[int]) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
@@ -88,50 +76,6 @@ def _column_order(table: Table, first: Table) -> list[int]:
             f"{quoted(first.columns, 20)}. Give files with the same columns, or one at a time."
         )
     return [names.index(name) for name in wanted]
-
-
-def write_predictions(
-    model: Model, source: Source, file: TextIO, top_k: int = 1, min_confidence: float = 0.0
-) -> None:
-    """Write each row with its `top_k` labels and their probabilities."""
-    on_terminal = file.isatty()
-
-    def cell(text: str) -> str:
-        text = spreadsheet_safe(terminal_safe(text) if on_terminal else text)
-        return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
-
-    top_k = min(top_k, len(model.labels))
-    endings = ["", *(f"_{rank}" for rank in range(2, top_k + 1))]
-    added = [name + ending for ending in endings for name in ("label", "confidence")]
-    file.write(",".join(map(cell, [*_set_apart(source.columns, added), *added])) + "\n")
-    file.flush()
-    labels = np.array([cell(str(label)) for label in model.labels], object)
-    for batch in source.batches:
-        texts = [reading.joined(cells, source.text_columns) for _, cells in batch]
-        probabilities = model.predict_proba(texts, rows=[row for row, _ in batch])
-        order = np.argsort(-probabilities, axis=1, kind="stable")[:, :top_k]
-        # Rounded before the threshold is applied, so that it agrees with the printed figure.
-        confidences = np.take_along_axis(probabilities, order, 1).astype(float).round(6)
-        answers = np.where(confidences[:, :1] >= min_confidence, labels[order], "")
-        parts = [[",".join(map(cell, cells)) for _, cells in batch]]
-        for rank in range(top_k):
-            parts.append(answers[:, rank].tolist())
-            parts.append([f"{value:.6f}" for value in confidences[:, rank].tolist()])
-        file.write("\n".join(map(",".join, zip(*parts, strict=True))) + "\n")
-        file.flush()
-
-
-def _set_apart(names: list[str], added: list[str]) -> list[str]:
-    """The input's column names, with `input_` before any that the output needs for itself."""
-    used = {name.lower() for name in (*names, *added)}
-    result = []
-    for name in names:
-        if name.lower() in added:
-            while name.lower() in used:
-                name = f"input_{name}"
-            used.add(name.lower())
-        result.append(name)
-    return result
 
 
 def _batched(rows: Iterable[Row]) -> Iterator[list[Row]]:
