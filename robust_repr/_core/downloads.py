@@ -136,6 +136,9 @@ def _refuse_if_offline(url: str) -> None:
 
 def _root_cause(error: BaseException) -> str:
     """The first line of the innermost error, which is the readable one."""
-    while inner := error.__cause__ or error.__context__:
-        error = inner
+    seen = [error]
+    while (inner := error.__cause__ or error.__context__) and inner not in seen:
+        if isinstance(inner, DownloadError):  # That of an earlier attempt.
+            break
+        seen.append(error := inner)
     return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
