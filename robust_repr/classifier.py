@@ -89,6 +89,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         recover_words: bool | None = None,
         blend_typos: bool | None = None,
         readings: bool | None = None,
+        teacher: PathLike | Sequence[str] | Callable[..., Any] | None = None,
+        teacher_texts: int | None = None,
+        fit_head: bool | None = None,
         random_state: int | np.random.RandomState | None = 0,
         verbose: bool = False,
     ) -> None:
@@ -120,6 +123,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.recover_words = recover_words
         self.blend_typos = blend_typos
         self.readings = readings
+        self.teacher = teacher
+        self.teacher_texts = teacher_texts
+        self.fit_head = fit_head
         self.random_state = random_state
         self.verbose = verbose
 

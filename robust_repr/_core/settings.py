@@ -10,6 +10,7 @@ from robust_repr._core.checks import check_choice, check_number
 from robust_repr.errors import InputError
 
 PENALTIES = ("l2", "authors", "jacobian", "jacobian_projection", "adversarial")
+_MAY_BE_FUNCTIONS = ("penalty", "teacher")
 
 
 def _setting(default: Any, help: str, **rules: Any) -> Any:
@@ -69,19 +70,34 @@ class Settings:
     readings: bool = _setting(
         False, "Use tokeniser 2, which knows a full word list and mixes a word's likely readings."
     )
+    teacher: str | Callable[..., Any] = _setting(
+        "none",
+        "What the model learns from beside the labels: auto, none, or one or more (joined by +) of "
+        "minilm, e5, multilingual, tfidf, a sentence encoder on huggingface.co or in a folder, a "
+        "saved model, or your own as file.py:function.",
+    )
+    teacher_texts: int = _setting(
+        24_000, "Most texts that the teacher labels, beside the training rows.", least=1
+    )
+    fit_head: bool = _setting(False, "Start from a head that is fitted to the frozen encoder.")
 
     def __post_init__(self) -> None:
+        if isinstance(self.teacher, list | tuple):
+            names = [os.fspath(n) if isinstance(n, os.PathLike) else n for n in self.teacher]
+            if all(isinstance(name, str) for name in names):
+                object.__setattr__(self, "teacher", "+".join(names))
         for spec in dataclasses.fields(self):
             object.__setattr__(self, spec.name, _checked(spec, getattr(self, spec.name)))
         if isinstance(self.penalty, str) and ":" not in self.penalty:
             check_choice("penalty", self.penalty, (*PENALTIES, "file.py:function"))
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain values for JSON. A penalty function is recorded by its name only."""
+        """Plain values for JSON. A function is recorded by its name only."""
         values = {spec.name: getattr(self, spec.name) for spec in dataclasses.fields(self)}
-        if not isinstance(self.penalty, str):
-            name = getattr(self.penalty, "__name__", type(self.penalty).__name__)
-            values["penalty"] = f"{self.penalty.__module__}:{name}"
+        for setting in _MAY_BE_FUNCTIONS:
+            if callable(function := values[setting]):
+                name = getattr(function, "__name__", type(function).__name__)
+                values[setting] = f"{function.__module__}:{name}"
         return {**values, "widths": list(self.widths)}
 
 
@@ -105,6 +121,8 @@ def _checked(spec: "dataclasses.Field[Any]", value: Any) -> Any:
         value = os.fspath(value)
     if "choices" in spec.metadata:
         check_choice(name, value, spec.metadata["choices"])
-    elif not (isinstance(value, str) and value) and not (name == "penalty" and callable(value)):
+    elif not (isinstance(value, str) and value) and not (
+        name in _MAY_BE_FUNCTIONS and callable(value)
+    ):
         raise InputError(f"{name} must be a name, not {value!r}. {spec.metadata['help']}")
     return value

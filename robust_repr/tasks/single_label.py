@@ -14,6 +14,11 @@ class SingleLabel(Task):
     """Targets are positions in `labels`, and the answer is the likeliest label."""
 
     name = "single_label"
+    several = False
+    score_name = "accuracy"
+
+    def indicator(self, answers: Sequence[Any]) -> np.ndarray:
+        return self.targets(answers)[:, None] == np.arange(len(self.labels))
 
     def targets(self, answers: Sequence[Any]) -> np.ndarray:
         position = {label: i for i, label in enumerate(self.labels)}
@@ -23,19 +28,42 @@ class SingleLabel(Task):
         _, class_of, sizes = np.unique(targets, return_inverse=True, return_counts=True)
         return len(targets) / (len(sizes) * sizes[class_of])
 
-    def keras_loss(self) -> Any:
+    def keras_loss(self, soft: bool = False) -> Any:
         import keras
 
+        if soft:
+            return keras.losses.CategoricalCrossentropy(from_logits=True)
         return keras.losses.SparseCategoricalCrossentropy(from_logits=True)
 
-    def keras_metric(self) -> Any:
+    def keras_metric(self, soft: bool = False) -> Any:
         import keras
 
+        if soft:
+            return keras.metrics.CategoricalAccuracy(name="accuracy")
         return keras.metrics.SparseCategoricalAccuracy(name="accuracy")
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
         powers = np.exp(logits - logits.max(axis=1, keepdims=True), dtype=np.float64)
         return powers / powers.sum(axis=1, keepdims=True)
+
+    def logits(self, probabilities: np.ndarray) -> np.ndarray:
+        return np.log(np.maximum(probabilities, 1e-7))
+
+    def log_odds(self, logits: np.ndarray) -> np.ndarray:
+        logits = logits.astype(np.float64)
+        is_top = self.chosen(logits)
+        total = np.logaddexp.reduce(logits, axis=1, keepdims=True)
+        # Subtracting the likeliest label from the total would cancel, so sum the rest afresh.
+        rest = np.logaddexp.reduce(np.where(is_top, -np.inf, logits), axis=1, keepdims=True)
+        shares = np.where(is_top, 0, np.exp(logits - total))
+        return logits - np.where(is_top, rest, total + np.log1p(-shares))
+
+    def chosen(self, probabilities: np.ndarray) -> np.ndarray:
+        return probabilities.argmax(axis=1)[:, None] == np.arange(len(self.labels))
+
+    def losses(self, logits: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        lowered = logits - logits.max(axis=1, keepdims=True)
+        return np.log(np.exp(lowered).sum(axis=1)) - (wanted * lowered).sum(axis=1)
 
     def keras_probabilities(self, logits: Any) -> Any:
         import tensorflow as tf

@@ -2,7 +2,7 @@
 
 import abc
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -11,9 +11,27 @@ class Task(abc.ABC):
     """A kind of question about a text. A network has one logit for each of its `labels`."""
 
     name: ClassVar[str]
+    several: ClassVar[bool]  # Whether an answer is a tuple of labels.
+    score_name: ClassVar[str]  # What `score` measures.
 
     def __init__(self, labels: Sequence[Any]) -> None:
         self.labels = list(labels)
+
+    def to_config(self) -> dict[str, Any]:
+        """What it needs beside its labels, as plain data."""
+        return {}
+
+    @classmethod
+    def from_config(cls, labels: Sequence[Any], config: dict[str, Any]) -> Self:
+        return cls(labels, **config)
+
+    def tuned(self, probabilities: np.ndarray, targets: np.ndarray) -> Self:
+        """The same task, with its way of deciding fitted to held-out examples."""
+        return self
+
+    @abc.abstractmethod
+    def indicator(self, answers: Sequence[Any]) -> np.ndarray:
+        """Whether each answer has each label. Labels that the task lacks are left out."""
 
     @abc.abstractmethod
     def targets(self, answers: Sequence[Any]) -> np.ndarray:
@@ -24,16 +42,32 @@ class Task(abc.ABC):
         """A weight for each example, with a mean of 1, that makes every class count equally."""
 
     @abc.abstractmethod
-    def keras_loss(self) -> Any:
-        """The loss on targets and logits."""
+    def keras_loss(self, soft: bool = False) -> Any:
+        """The loss on targets and logits. `soft` targets are rows of probabilities."""
 
     @abc.abstractmethod
-    def keras_metric(self) -> Any:
+    def keras_metric(self, soft: bool = False) -> Any:
         """The metric that is logged in training, under the name `accuracy`."""
 
     @abc.abstractmethod
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
         """A row for each text and a column for each label."""
+
+    @abc.abstractmethod
+    def logits(self, probabilities: np.ndarray) -> np.ndarray:
+        """Finite logits that give about these probabilities."""
+
+    @abc.abstractmethod
+    def log_odds(self, logits: np.ndarray) -> np.ndarray:
+        """ln(p / (1 - p)) for each text and label."""
+
+    @abc.abstractmethod
+    def chosen(self, probabilities: np.ndarray) -> np.ndarray:
+        """The `indicator` of `decide`."""
+
+    @abc.abstractmethod
+    def losses(self, logits: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        """Each text's cross-entropy, where `wanted` are rows of probabilities."""
 
     @abc.abstractmethod
     def keras_probabilities(self, logits: Any) -> Any:

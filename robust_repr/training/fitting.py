@@ -3,8 +3,11 @@
 import dataclasses
 import gc
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from robust_repr import architectures
 from robust_repr._core import messages
@@ -13,7 +16,7 @@ from robust_repr.data.examples import Examples
 from robust_repr.errors import InputError, InputWarning
 from robust_repr.inference.network import Weights
 from robust_repr.inference.predictor import Predictor
-from robust_repr.tasks import SingleLabel, Task
+from robust_repr.tasks import Task, task_for
 from robust_repr.text.tokens import Encoder
 from robust_repr.training.blending import blend_typos
 from robust_repr.training.devices import device_scope
@@ -24,10 +27,20 @@ from robust_repr.vectors import Vectors
 
 
 @dataclass(frozen=True)
+class HeldOut:
+    """Calibrated predictions for labelled texts, by models that were not trained on them."""
+
+    probabilities: np.ndarray
+    labels: list[Any]
+
+
+@dataclass(frozen=True)
 class Fitted:
     predictor: Predictor
     history: list[dict[str, float]]
     best_epoch: int
+    held_out: HeldOut
+    teacher: Any = None
 
 
 def fit_predictor(
@@ -39,19 +52,22 @@ def fit_predictor(
     watched: Examples | None = None,
     labels: list[Any] | None = None,
     progress: bool = False,
+    unlabelled: Sequence[str] = (),
+    tested: Sequence[str] = (),
 ) -> Fitted:
     """Train, and keep the epoch that does best on `validation`.
 
     `watched` is scored after each epoch for the history, and has no effect on the model.
     `labels` are the model's classes; by default, those of the examples.
     """
-    present = sorted({*train.labels, *validation.labels})
+    answers = [*train.labels, *validation.labels]
+    present = task_for(answers).labels
     if len(present) < 2:
         raise InputError(
             f"A classifier needs at least two classes, but the training labels are {present}. "
             "Add examples of another class, or check which column holds the labels."
         )
-    task = SingleLabel(labels or present)
+    task = task_for(answers, labels)
     architecture = architectures.find(settings.model)
     architecture.check(settings)
     device_scope(settings.devices)  # First: devices are fixed once TensorFlow has run.
@@ -62,6 +78,12 @@ def fit_predictor(
         stage = train_stage(train, validation, watched, task, settings, vectors, progress)
         history, best_epoch = stage.history, stage.best_epoch
         temperature = _temperature(stage, task, settings)
+        logits = np.zeros((0, len(task.labels)))
+        if len(validation):
+            network = architecture.network(stage.blueprint, stage.weights)
+            logits = logits_of(network, stage.validation)
+        held_out = HeldOut(task.probabilities(logits / temperature), validation.labels)
+        task = task.tuned(held_out.probabilities, stage.validation.targets)
         if settings.refit and len(validation):
             del stage
             gc.collect()  # Keras models hold cycles, and the first one's optimiser state is large.
@@ -74,7 +96,7 @@ def fit_predictor(
     predictor = Predictor(
         stage.encoder, network, task, architecture.name, stage.blueprint, settings
     )
-    return Fitted(predictor, history, best_epoch)
+    return Fitted(predictor, history, best_epoch, held_out)
 
 
 def _temperature(stage: Stage, task: Task, settings: Settings) -> float:

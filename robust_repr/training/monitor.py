@@ -103,6 +103,10 @@ class KeepBest(keras.callbacks.Callback):
 class Progress(keras.callbacks.Callback):
     """A bar for each epoch on a terminal, and a note at its end."""
 
+    def __init__(self, task: Task) -> None:
+        super().__init__()
+        self._score_name = task.score_name
+
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         self._bar = messages.progress_bar(total=self.params["steps"], desc=f"epoch {epoch + 1}")
 
@@ -113,5 +117,5 @@ class Progress(keras.callbacks.Callback):
         self._bar.close()
         line = f"epoch {epoch + 1}: loss {logs['task_loss']:.3f}, penalty {logs['penalty']:.4f}"
         if math.isfinite(logs["val_accuracy"]):
-            line += f", validation accuracy {logs['val_accuracy']:.1f}%"
+            line += f", validation {self._score_name} {logs['val_accuracy']:.1f}%"
         messages.note(line)

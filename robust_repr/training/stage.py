@@ -80,7 +80,7 @@ def train_stage(
     if settings.average_weights:
         callbacks.insert(0, AverageWeights())
     if progress:
-        callbacks.append(Progress())
+        callbacks.append(Progress(task))
     batches = training_batches(
         compact["train"],
         settings,
@@ -91,7 +91,7 @@ def train_stage(
 
     table[present] = best.weights["table"]
     weights = {**best.weights, "table": table}
-    if settings.naive_bayes:
+    if settings.naive_bayes and not task.several:
         scores = word_scores(encoded["train"], encoder.trained, num_classes)
         weights["word_scores"] = settings.naive_bayes * scores
     blueprint = architecture.blueprint(settings, table, num_classes)
