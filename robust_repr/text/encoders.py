@@ -1,14 +1,16 @@
 """The kinds of encoder that a model file can name. An encoder turns texts into ids."""
 
+import re
 from pathlib import Path
 from typing import Any
 
-from robust_repr.text import pieces, tokens
+from robust_repr.text import mixing, pieces, tokens
 from robust_repr.text.tokens import BaseEncoder
 
 ENCODERS: dict[str, type[BaseEncoder]] = {
-    encoder.kind: encoder for encoder in (tokens.Encoder, pieces.PieceEncoder)
+    encoder.kind: encoder for encoder in (tokens.Encoder, pieces.PieceEncoder, mixing.MixingEncoder)
 }
+_OWN_IMPORT = re.compile(rf"^from {__package__}\.\w+ import (\([^)]*\)|.*)\n", re.MULTILINE)
 
 
 def describe_encoder(encoder: BaseEncoder) -> dict[str, Any]:
@@ -22,8 +24,17 @@ def encoder_from_description(description: dict[str, Any]) -> BaseEncoder:
 
 
 def write_standalone(encoder: BaseEncoder, folder: Path) -> None:
-    """Copy the encoder's source files into `folder`, where they run without this package."""
-    for name in encoder.source_files:
-        source = Path(__file__).with_name(name).read_text(encoding="utf-8")
+    """Copy the encoder's source files into `folder`, where they run without this package.
+
+    Those of tokeniser 2 become a single `tokens.py`, whose `Encoder` is the one to load.
+    """
+    sources = {
+        name: Path(__file__).with_name(name).read_text(encoding="utf-8")
+        for name in encoder.source_files
+    }
+    if isinstance(encoder, mixing.MixingEncoder):
+        parts = [_OWN_IMPORT.sub("", source) for source in sources.values()]
+        sources = {"tokens.py": "\n\n".join([*parts, f"Encoder = {type(encoder).__name__}\n"])}
+    for name, source in sources.items():
         standalone = source.replace(f"from {__package__}.", "from ")
         (folder / name).write_text(standalone, encoding="utf-8")

@@ -44,14 +44,14 @@ _TOKEN = regex.compile(
     regex.VERBOSE | regex.V1,
 )
 _QUOTES = str.maketrans({"’": "'", "‘": "'", "ʼ": "'", "´": "'", "“": '"', "”": '"', "…": "..."})
-_TREEBANK = {"``": '"', "''": '"', "`": "'", "-lrb-": "(", "-rrb-": ")"}
+TREEBANK = {"``": '"', "''": '"', "`": "'", "-lrb-": "(", "-rrb-": ")"}
 
 _INVISIBLE = regex.compile(r"(?![\u200c\u200d\U000e0020-\U000e007f])\p{Cf}")  # Not emoji's parts.
 _JOINERS_AND_MARKS = regex.compile(r"[\u200c\u200d]|(?<=\p{Latin})\p{Mn}+")
 _CYRILLIC, _ITS_TWINS = "аеіјорсѕухһАВЕІЈКМНОРСЅТУХ", "aeijopcsyxhABEIJKMHOPCSTYX"
 _OTHERS, _THEIR_TWINS = "ԁԛԝӏɡıαικνορυΑΒΕΖΗΙΚΜΝΟΡΤΥΧ", "dqwlgiaikvopuABEZHIKMNOPTYX"
-_TO_LATIN = str.maketrans(_CYRILLIC + _OTHERS, _ITS_TWINS + _THEIR_TWINS)
-_TO_CYRILLIC = str.maketrans(_ITS_TWINS, _CYRILLIC)
+TO_LATIN = str.maketrans(_CYRILLIC + _OTHERS, _ITS_TWINS + _THEIR_TWINS)
+TO_CYRILLIC = str.maketrans(_ITS_TWINS, _CYRILLIC)
 
 
 def tokenize(text: str) -> list[str]:
@@ -68,7 +68,7 @@ def _tokenize_chunk(chunk: str) -> tuple[str, ...]:
     chunk = unicodedata.normalize("NFC", chunk.lower())
     if chunk.isascii() and chunk.isalnum():
         return (chunk,)
-    return tuple(_TOKEN.findall(_TREEBANK.get(chunk, chunk).translate(_QUOTES)))
+    return tuple(_TOKEN.findall(TREEBANK.get(chunk, chunk).translate(_QUOTES)))
 
 
 class _Memo(dict[str, Any]):
@@ -370,7 +370,7 @@ class Encoder(BaseEncoder):
         if all(token in self._ids for token in tokens):
             return tokens
         plain = _JOINERS_AND_MARKS.sub("", unicodedata.normalize("NFKD", chunk))
-        spellings = (plain, plain.translate(_TO_LATIN), plain.translate(_TO_CYRILLIC))
+        spellings = (plain, plain.translate(TO_LATIN), plain.translate(TO_CYRILLIC))
         return min(
             (tokens, *(tuple(tokenize(spelling)) for spelling in spellings)),
             key=lambda tokens: sum(token not in self._ids for token in tokens),

@@ -1,7 +1,7 @@
 """Which words a classifier knows, and the vectors that they start from."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +9,16 @@ import numpy as np
 from robust_repr import architectures
 from robust_repr._core import messages
 from robust_repr._core.settings import Settings
+from robust_repr.text.mixing import MixingEncoder
+from robust_repr.text.reader import Reader
 from robust_repr.text.tokens import MASK, RESERVED, BaseEncoder, Encoder, tokenize
+from robust_repr.training.reading import study
+from robust_repr.training.tables import encoder_and_table
 from robust_repr.vectors import Vectors, load_vectors
+from robust_repr.vectors.loading import HUB_SOURCES
 
 LOW_COVERAGE = 0.7
+RAREST = 17.0  # A string that costs more than this, in nats, is hardly a word.
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,9 @@ def vectors_for_texts(texts: Iterable[str], settings: Settings) -> Vectors | Non
     """The vectors that training on `texts`, or on any part of them, can need."""
     if settings.vectors == "none" or architectures.find(settings.model).has_own_vocabulary:
         return None
-    return load_vectors(settings.vectors, count_words(texts), settings.extra_words)
+    by_pieces = settings.readings and settings.vectors in HUB_SOURCES  # They spell any other word.
+    common = 0 if by_pieces else settings.extra_words
+    return load_vectors(settings.vectors, count_words(texts), common)
 
 
 def coverage(counts: Counter[str], vectors: Vectors) -> tuple[float, float]:
@@ -41,11 +49,34 @@ def coverage(counts: Counter[str], vectors: Vectors) -> tuple[float, float]:
     return (len(found) / len(words), sum(found) / sum(words.values())) if words else (1.0, 1.0)
 
 
-def build_vocabulary(texts: list[str], settings: Settings, vectors: Vectors | None) -> Vocabulary:
-    """The training words, commonest first, then the vectors' commonest other words."""
+def build_reader(texts: Sequence[str], settings: Settings, also: Sequence[str] = ()) -> Reader:
+    """A reader of text like `texts` and `also`, which mends words and needs no vectors."""
+    return study(texts, settings, also).reader
+
+
+def common_words(encoder: BaseEncoder, limit: int) -> list[str]:
+    """Up to `limit` real words that have a row of their own, commonest first."""
+    words = [word for word in encoder.words[len(RESERVED) :] if word[0].isalpha()]
+    if isinstance(encoder, MixingEncoder):
+        speller = encoder.reader.speller
+        words = sorted((word for word in words if speller.cost(word) < RAREST), key=speller.cost)
+    return words[:limit]
+
+
+def build_vocabulary(
+    texts: list[str], settings: Settings, vectors: Vectors | None, also: Sequence[str] = ()
+) -> Vocabulary:
+    """The training words, commonest first, then the vectors' commonest other words or pieces.
+
+    With `settings.readings`, the frequent words of the unlabelled texts `also` get rows too.
+    """
     architecture = architectures.find(settings.model)
     if architecture.has_own_vocabulary:
         return Vocabulary(*architecture.vocabulary(settings))
+    if settings.readings:
+        if vectors is not None:
+            _warn_of_poor_fit(count_words(texts), vectors)
+        return Vocabulary(*encoder_and_table(study(texts, settings, also), settings, vectors))
     counts = count_words(texts)
     words = [*RESERVED, *(word for word, _ in counts.most_common())]
     trained = len(words)

@@ -9,7 +9,7 @@ import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from robust_repr.text.tokens import RESERVED
 from robust_repr.vectors.downloads import gensim_file
 from robust_repr.vectors.files import VectorFile
 from robust_repr.vectors.sources import Source, UnusableVectors, WordTable
+
+if TYPE_CHECKING:
+    from robust_repr.vectors.pieces import PieceTable
 
 HUB_SOURCES = {
     "minilm": "sentence-transformers/all-MiniLM-L6-v2",
@@ -83,6 +86,19 @@ def word_list(source: str | os.PathLike[str], limit: int) -> list[str]:
         return _open(name).commonest(limit)
 
 
+def piece_names(source: str) -> dict[str, int]:
+    """The number of each piece of one of `HUB_SOURCES`. One inside a word starts with `##`."""
+    with _reading(source):
+        return _piece_table(source).names()
+
+
+def piece_vectors(source: str, numbers: np.ndarray) -> np.ndarray:
+    """A row for each of these pieces of one of `HUB_SOURCES`, scaled as in `load_vectors`."""
+    ascending, positions = np.unique(numbers, return_inverse=True)
+    with _reading(source):
+        return _piece_table(source).vectors(ascending)[positions]
+
+
 @contextlib.contextmanager
 def _reading(name: str) -> Iterator[None]:
     try:
@@ -106,11 +122,15 @@ def _refusal(name: str, reason: str) -> InputError:
     )
 
 
+def _piece_table(name: str) -> "PieceTable":
+    from robust_repr.vectors.pieces import PieceTable
+
+    return PieceTable(HUB_SOURCES[name], latin_only=name == "minilm")
+
+
 def _open(name: str) -> Source:
     if name in HUB_SOURCES:
-        from robust_repr.vectors.pieces import PieceTable
-
-        return PieceTable(HUB_SOURCES[name], latin_only=name == "minilm")
+        return _piece_table(name)
     if name in GENSIM_SOURCES:
         return VectorFile(gensim_file(GENSIM_SOURCES[name]))
     path = Path(os.path.expanduser(name))

@@ -11,6 +11,8 @@ from threadpoolctl import threadpool_limits
 from tokenizers import Tokenizer
 
 from robust_repr._core.downloads import hub_file
+from robust_repr.text.letters import word_key
+from robust_repr.text.rows import INNER
 from robust_repr.text.tokens import UNSPACED
 from robust_repr.vectors.pca import principal_axes
 from robust_repr.vectors.sources import SCALE_SAMPLE, UnusableVectors, first_tokens, scale_factor
@@ -20,6 +22,8 @@ _TENSOR = "embeddings.word_embeddings.weight"
 _WORD_START = "▁"
 _UNSPACED_CHARACTER = regex.compile(rf"[{UNSPACED}]\p{{M}}*")
 _OTHER_SCRIPT = regex.compile(r"(?!\p{Latin})\p{L}")
+_SYMBOL = regex.compile(r"[\p{P}\p{S}]")
+_SPECIAL = regex.compile(r"\[\w+\]|</?\w+>")
 _BLOCK = 2000
 
 
@@ -43,11 +47,7 @@ class PieceTable:
         counts = np.array([len(ids) for ids in pieces.values()], np.int64)
         flat = np.array([i for ids in pieces.values() for i in ids], np.int64)
         needed, positions = np.unique(flat, return_inverse=True)
-        weights = hub_file(self._repository, "model.safetensors")
-        try:
-            table = _reduced_rows(weights, needed)
-        except SafetensorError as error:
-            raise UnusableVectors(f"{weights} is damaged ({error}); delete it") from error
+        table = self.vectors(needed)
         starts = np.cumsum(counts) - counts
         matrix = table[positions[starts]]
         for place in range(1, counts.max(initial=0)):
@@ -55,6 +55,34 @@ class PieceTable:
             matrix[longer] += table[positions[starts[longer] + place]]
         matrix /= counts[:, None].astype(np.float32)
         return [word for word in commonest if word in pieces], list(pieces), matrix
+
+    def names(self) -> dict[str, int]:
+        """Each piece's number, under its key; that of a piece inside a word starts with `##`."""
+        vocabulary = json.loads(self._definition)["model"]["vocab"]
+        if isinstance(vocabulary, dict):
+            named = [(p, n) for p, n in vocabulary.items() if not _SPECIAL.fullmatch(p)]
+        else:
+            named = []
+            for number, (piece, _) in enumerate(vocabulary):
+                if piece.startswith(_WORD_START):
+                    named.append((piece[1:], number))
+                elif _UNSPACED_CHARACTER.fullmatch(piece) or _SYMBOL.fullmatch(piece):
+                    named.append((piece, number))
+                elif not _SPECIAL.fullmatch(piece):
+                    named.append((INNER + piece, number))
+        numbers: dict[str, int] = {}
+        for name, number in named:  # Of `Haus` and `haus`, the commoner comes first.
+            if name:
+                numbers.setdefault(word_key(name), number)
+        return numbers
+
+    def vectors(self, numbers: np.ndarray) -> np.ndarray:
+        """The vectors of the pieces with these numbers, which must ascend."""
+        weights = hub_file(self._repository, "model.safetensors")
+        try:
+            return _reduced_rows(weights, numbers)
+        except SafetensorError as error:
+            raise UnusableVectors(f"{weights} is damaged ({error}); delete it") from error
 
     def _speaks(self, word: str) -> bool:
         return not self._latin_only or word.isascii() or not _OTHER_SCRIPT.search(word)

@@ -1,0 +1,178 @@
+"""Fits the costs of misspellings, `robust_repr/training/slips.json`, on codespell's pairs.
+
+    ROBUST_REPR_DATA=folder python -m experiments.reading_weights
+
+Pairs that toefl_spell has are left out, because it is the test. So are the misspellings of one
+word in ten, on which the fit is checked.
+"""
+
+import csv
+import functools
+import json
+import os
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import wordfreq
+from scipy.optimize import minimize
+from scipy.special import logsumexp
+
+import robust_repr
+from robust_repr.noise.misspellings import public_list
+from robust_repr.text.letters import letter_matrix
+from robust_repr.text.lexicon import LONGEST_WORD
+from robust_repr.text.slips import EDITS, FEATURES, KINDS, OTHER, REPEAT, START, Slips
+from robust_repr.text.speller import Speller, domain_lexicon
+from robust_repr.training.languages import word_list
+
+OUTPUT = Path(robust_repr.__file__).parent / "training" / "slips.json"
+ATTESTED = 8.0  # The weight of a misspelling that is common enough for wordfreq to have met it.
+RANDOM_SHARE = 0.25  # Of slips, the share that is taken to favour no letter.
+RANKED_PAIRS = 8000
+
+Pair = tuple[str, str]  # A misspelling and its correction.
+Edit = tuple[str, int, int]  # Its name, and its row and column in that table.
+
+
+def toefl_pairs() -> list[Pair]:
+    """toefl_spell's non-words and their corrections, in lower case, as often as they occur."""
+    path = Path(os.environ["ROBUST_REPR_DATA"], "toefl_spell", "Annotations.tsv")
+    with path.open(encoding="utf-8", newline="") as file:
+        rows = [row for row in csv.DictReader(file, delimiter="\t") if row["Type"] == "M"]
+    return [(row["Misspelling"].lower(), row["Correction"].lower()) for row in rows]
+
+
+def codespell_pairs() -> tuple[list[Pair], list[Pair]]:
+    """The pairs to fit on, and those to check on."""
+    tested, words = set(toefl_pairs()), set(word_list(("en",)).lexicon.words)
+    parts: tuple[list[Pair], list[Pair]] = [], []
+    for right, wrongs in public_list().items():
+        for wrong in wrongs:
+            plain = wrong.isascii() and wrong.isalpha() and 2 < len(wrong) <= LONGEST_WORD
+            if plain and right in words and right.isascii() and (wrong, right) not in tested:
+                parts[zlib.crc32(right.encode()) % 10 == 0].append((wrong, right))
+    return parts
+
+
+def weight_of(wrong: str) -> float:
+    """How much a pair counts. Most of codespell's were made once, by one programmer."""
+    return ATTESTED if wrong in wordfreq.get_frequency_dict("en") else 1.0
+
+
+def before(word: str, i: int) -> int:
+    """The row, in the tables `drop` and `add`, of a word's letter."""
+    return START if i == 0 else REPEAT if word[i - 1] == word[i] else KINDS.index(word[i - 1])
+
+
+def fewest_edits(wrong: str, right: str) -> tuple[Edit, ...]:
+    """A shortest way from `right` to `wrong`, which matches letters as early as it can."""
+
+    @functools.cache
+    def rest(i: int, j: int) -> tuple[Edit, ...]:
+        written, meant = wrong[i : i + 2], right[j : j + 2]
+        if written[:1] == meant[:1]:
+            return rest(i + 1, j + 1) if written else ()
+        ways = []
+        if len(meant) == 2 and written == meant[::-1]:
+            ways.append((("swap", *map(KINDS.index, meant)), *rest(i + 2, j + 2)))
+        if meant:
+            ways.append((("drop", before(right, j), KINDS.index(meant[0])), *rest(i, j + 1)))
+        if written:
+            ways.append((("add", before(wrong, i), KINDS.index(written[0])), *rest(i + 1, j)))
+        if written and meant:
+            edit = ("replace", KINDS.index(meant[0]), KINDS.index(written[0]))
+            ways.append((edit, *rest(i + 1, j + 1)))
+        return min(ways, key=len)
+
+    return rest(0, 0)
+
+
+def edit_prices(pairs: Iterable[Pair]) -> dict[str, list[list[int]]]:
+    """−10 ln of how often each edit is made, out of the times that it could have been."""
+    size = len(KINDS)
+    made = {edit: np.zeros((size, size)) for edit in EDITS}
+    chances = {edit: np.zeros((size, size)) for edit in EDITS}
+    for wrong, right in pairs:
+        weight, kinds = weight_of(wrong), [KINDS.index(letter) for letter in right]
+        for edit, row, column in fewest_edits(wrong, right):
+            made[edit][row, column] += weight
+        chances["add"][START, 0] += weight
+        for i, kind in enumerate(kinds):
+            chances["drop"][before(right, i), kind] += weight
+            chances["add"][kind, 0] += weight
+            if i:
+                chances["swap"][kinds[i - 1], kind] += weight
+    letters = chances["add"][:, 0].copy()
+    chances["replace"][:] = chances["add"][:] = letters[:, None]
+    chances["add"][REPEAT] = letters
+
+    prices = {}
+    for edit in EDITS:
+        # A random slip is one of four kinds, at one of eight places, with one of 26 letters.
+        at_random = np.full((size, size), 1 / 32 / (26 if edit in ("replace", "add") else 1))
+        if edit == "add":
+            at_random[REPEAT] = 1 / 32
+        by_people = (made[edit] + 100 * at_random) / (chances[edit] + 100)
+        by_people[OTHER] = at_random[OTHER]
+        rates = (1 - RANDOM_SHARE) * by_people + RANDOM_SHARE * at_random
+        prices[edit] = np.rint(-10 * np.log(rates)).astype(int).tolist()
+    return prices
+
+
+def speller_with(weights: dict[str, Any]) -> Speller:
+    """A speller of general English."""
+    return Speller(word_list(("en",)).lexicon, domain_lexicon(()), 0.0, 0.0, {}, Slips(weights))
+
+
+def feature_weights(pairs: list[Pair], weights: dict[str, Any]) -> dict[str, float]:
+    """The weights under which the right word is likeliest among a misspelling's candidates."""
+    speller = speller_with(weights)
+    found = speller.misspelt([wrong for wrong, _ in pairs], [99.0] * len(pairs), margin=10)
+    cases = [
+        (wrong, [right, *sorted(near.keys() - {right})])
+        for (wrong, right), near in zip(pairs, found, strict=True)
+        if right in near and len(near) > 1
+    ]
+    width = max(len(words) for _, words in cases)
+    features = np.zeros((len(cases), width, len(FEATURES)))
+    priors = np.full((len(cases), width), 1e3)
+    for i, (wrong, words) in enumerate(cases):
+        written = letter_matrix([wrong] * len(words), len(wrong))
+        meant = letter_matrix(words, max(map(len, words)))
+        features[i, : len(words)] = np.transpose(speller.slips.features(written, meant))
+        priors[i, : len(words)] = list(map(speller.cost, words))
+    # A list has each word once, but text has common words more often.
+    counts = np.array([weight_of(wrong) for wrong, _ in cases]) * np.exp(-priors[:, 0] / 2)
+
+    def loss(values: np.ndarray) -> float:
+        costs = priors + features @ values
+        return float(np.average(costs[:, 0] + logsumexp(-costs, axis=1), weights=counts))
+
+    best = minimize(loss, [weights["features"][name] for name in FEATURES], method="L-BFGS-B")
+    return dict(zip(FEATURES, best.x.round(2).tolist(), strict=True))
+
+
+def ranked_first(pairs: list[Pair], weights: dict[str, Any]) -> float:
+    """The share of misspellings whose cheapest candidate is the right word."""
+    found = speller_with(weights).misspelt([wrong for wrong, _ in pairs], [99.0] * len(pairs))
+    firsts = [min(near, key=near.__getitem__, default="") for near in found]
+    return float(np.mean([first == right for first, (_, right) in zip(firsts, pairs, strict=True)]))
+
+
+def main() -> None:
+    fitting, checking = codespell_pairs()
+    weights: dict[str, Any] = edit_prices(fitting)
+    weights["features"] = {name: float(name == "edits") for name in FEATURES}
+    print(f"Edits alone rank {ranked_first(checking, weights):.1%} of unseen pairs first.")
+    sample = np.random.default_rng(0).permutation(len(fitting))[:RANKED_PAIRS]
+    weights["features"] = feature_weights([fitting[i] for i in sample], weights)
+    print(f"With {weights['features']}: {ranked_first(checking, weights):.1%}.")
+    text = json.dumps(weights, separators=(",", ":")).replace("],", "],\n")
+    OUTPUT.write_text(text + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

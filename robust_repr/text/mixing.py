@@ -1,0 +1,109 @@
+"""Tokeniser 2: text to codes, where a word is a weighted mixture of its readings' rows."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from robust_repr.text.chunks import Chunks
+from robust_repr.text.codes import ROWS, mixture, starts_word
+from robust_repr.text.lexicon import ranges
+from robust_repr.text.reader import Reader, batches_of
+from robust_repr.text.rows import Rows
+from robust_repr.text.scanning import words_of
+from robust_repr.text.speller import Readings, weighted
+from robust_repr.text.tokens import MAX_TOKENS, BaseEncoder, Word
+
+_MOST_MIXED = 3
+_LEAST_MIXED = 0.1  # As a share of the likeliest reading's weight.
+
+
+class MixingEncoder(BaseEncoder):
+    """An encoder whose ids are the codes of `codes.py`.
+
+    Args:
+        words: What each row of the table stands for: `RESERVED`, the training words, then other
+            words and pieces of words.
+        reader: Finds the words of a text. It serves this encoder only.
+        max_tokens: The most words of a text that are read.
+        trained: How many of the first rows are reserved or those of training words.
+    """
+
+    kind = "readings"
+    mixes = True
+    source_files = (
+        "tokens.py", "codes.py", "letters.py", "lexicon.py", "slips.py", "disguises.py",
+        "negation.py", "speller.py", "scanning.py", "chunks.py", "reader.py", "rows.py",
+        "mixing.py",
+    )  # fmt: skip
+
+    def __init__(
+        self, words: Sequence[str], reader: Reader, max_tokens: int = MAX_TOKENS, trained: int = 0
+    ) -> None:
+        super().__init__(words, max_tokens, trained)
+        if len(self.words) > ROWS:
+            raise ValueError(f"it has {len(self.words):,} words, and at most {ROWS:,} fit")
+        self.reader, self.rows = reader, Rows(self.words)
+
+    def encode(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray, list[int]]:
+        parts, sizes = [np.zeros(0, np.int32)], [np.zeros(1, np.int64)]
+        for batch in batches_of(texts):
+            with self.reader.memory() as chunks:
+                numbers, offsets = self.reader.resolve(batch)
+                self._code_new_chunks(chunks)
+                starts = np.frombuffer(chunks.code_starts, np.int64)[numbers]
+                counts = np.frombuffer(chunks.code_starts, np.int64)[numbers + 1] - starts
+                parts.append(np.frombuffer(chunks.codes, np.int32)[ranges(starts, counts)])
+            sizes.append(np.diff(np.concatenate(([0], np.cumsum(counts)))[offsets]))
+        return self._cut(np.concatenate(parts), np.cumsum(np.concatenate(sizes)))
+
+    def read(self, text: str) -> list[Word]:
+        return self.reader.read(text)[: self.max_tokens]
+
+    def mended(self, text: str) -> str:
+        """The text with each misspelt or disguised stretch replaced by its likeliest reading."""
+        return self.reader.mended(text)
+
+    def _code_new_chunks(self, chunks: Chunks) -> None:
+        own = self.rows.own
+        for stretches in chunks.stretches[len(chunks.code_starts) - 1 :]:
+            for _, _, readings in stretches:
+                if len(readings) == 1 and readings[0][0] in own and "'" not in readings[0][0]:
+                    chunks.codes.append(own[readings[0][0]])
+                else:
+                    chunks.codes.extend(self._codes(readings))
+            chunks.code_starts.append(len(chunks.codes))
+
+    def _codes(self, readings: Readings) -> list[int]:
+        if len(readings) == 1:
+            each = map(self.rows.of, words_of(readings[0][0]))
+            return [code for rows in each for code in mixture((r, 1 / len(rows)) for r in rows)]
+        weights: dict[int, float] = {}
+        for word, weight in weighted(dict(readings[:_MOST_MIXED]), _LEAST_MIXED):
+            rows = self.rows.of(word)
+            for row in rows:
+                weights[row] = weights.get(row, 0) + weight / len(rows)
+        return mixture(weights.items())
+
+    def _cut(
+        self, codes: np.ndarray, offsets: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, list[int]]:
+        """Keep the first `max_tokens` words of each text."""
+        sizes, cut = np.diff(offsets), []
+        for position in np.flatnonzero(sizes > self.max_tokens).tolist():
+            starts = np.flatnonzero(starts_word(codes[offsets[position] : offsets[position + 1]]))
+            if len(starts) > self.max_tokens:
+                sizes[position] = starts[self.max_tokens]
+                cut.append(position)
+        if not cut:
+            return codes, offsets, cut
+        return codes[ranges(offsets[:-1], sizes)], np.concatenate(([0], np.cumsum(sizes))), cut
+
+    def to_config(self) -> dict[str, Any]:
+        own = {"max_tokens": self.max_tokens, "trained": self.trained, "words": self.words}
+        return {**self.reader.to_config(), **own}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        reader = Reader.from_config(config)
+        return cls(config["words"], reader, config["max_tokens"], config["trained"])

@@ -1,0 +1,117 @@
+"""Which languages a text is in, and their word lists, from wordfreq (CC BY-SA 4.0)."""
+
+import functools
+import itertools
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import regex
+
+from robust_repr.text.disguises import plain_spellings
+from robust_repr.text.letters import word_key
+from robust_repr.text.lexicon import Lexicon, general_lexicon, grouped
+from robust_repr.text.speller import TRUSTED
+from robust_repr.training.english import ALIASES
+
+LIST_SIZE = 180_000  # Words, for all of a model's languages together.
+MOST_LANGUAGES = 6
+LEAST_SHARE = 0.04  # A language must explain this share of the words that the others leave.
+
+_UNSPACED = {"zh", "ja"}  # They are read a character at a time, so need no word list.
+_TELLING = 3000  # So many of a language's commonest words are used to recognise it.
+_STRETCHED = re.compile(r"(.)\1\1")
+_LETTERS = regex.compile(r"\p{L}[\p{L}\p{M}]*")
+
+
+@dataclass(frozen=True)
+class WordList:
+    """The words of some languages, their aliases, and the share of running words that it lacks."""
+
+    lexicon: Lexicon
+    aliases: dict[str, str]
+    missing: float
+
+
+def detect_languages(counts: Counter[str]) -> list[str]:
+    """The languages of a text, the chief one first.
+
+    Args:
+        counts: How often the text has each word.
+
+    Returns:
+        wordfreq's codes. English stands in for any unknown language in Latin letters.
+    """
+    left = {word: n for word, n in counts.most_common(5000) if _LETTERS.fullmatch(word)}
+    total = sum(left.values())
+
+    def explained(language: str) -> int:
+        return sum(left[word] for word in left.keys() & _telling_words(language))
+
+    english = word_list(("en",)).lexicon.costs
+    if sum(n for word, n in left.items() if english.get(word, 99) < TRUSTED) >= 0.88 * total:
+        return ["en"]  # The usual case needs no other language's list.
+
+    import wordfreq
+
+    candidates = ["en", *sorted(wordfreq.available_languages("small").keys() - _UNSPACED)]
+    found: list[str] = []
+    while len(found) < MOST_LANGUAGES:
+        best = max(candidates, key=explained)
+        if explained(best) < max(LEAST_SHARE * total, 2):
+            break
+        found.append(best)
+        left = {word: n for word, n in left.items() if word not in _telling_words(best, 20_000)}
+    return found or ["en"] * any(word.isascii() for word in left)
+
+
+@functools.lru_cache(4)
+def word_list(languages: tuple[str, ...]) -> WordList:
+    """The commonest words of these languages. A word costs what it does where it is commonest."""
+    costs: dict[str, float] = {}
+    foreign: set[str] = set()
+    missing = 0.0 if languages else 0.3
+    for rank, language in enumerate(languages):
+        size = LIST_SIZE * (1 if rank else 2) // (len(languages) + 1)
+        own = dict(itertools.islice(_entries(language, "best"), size))
+        missing = max(missing, 1 - sum(math.exp(-cost) for cost in own.values()))
+        for word, cost in own.items():
+            costs[word] = min(cost + (1 if rank else 0), costs.get(word, math.inf))
+        if language != "en":
+            foreign.update(word for word in ALIASES if own.get(word, 99) < 11)
+    aliases = {a: word for a, word in ALIASES.items() if "en" in languages and a not in foreign}
+    for word in [*aliases, *filter(_STRETCHED.search, costs)]:
+        shorter = (costs.get(spelling, math.inf) for spelling in plain_spellings(word))
+        if word in aliases or min(shorter, default=math.inf) < costs.get(word, 0) - 2:
+            costs.pop(word, None)
+    return WordList(general_lexicon(grouped(costs)), aliases, missing)
+
+
+@functools.cache
+def _telling_words(language: str, count: int = _TELLING) -> frozenset[str]:
+    return frozenset(word for word, _ in itertools.islice(_entries(language, "small"), count))
+
+
+def _entries(language: str, size: str) -> Iterator[tuple[str, float]]:
+    """The keys and costs of a language's words in its own script, commonest first."""
+    import wordfreq
+
+    # Not `get_frequency_list`, which would keep every list in memory for good.
+    bands = wordfreq.read_cBpack(wordfreq.available_languages(size)[language])
+    first_words = itertools.islice(itertools.chain.from_iterable(bands), 50)
+    scripts = Counter(unicodedata.name(word[0], "?").split()[0] for word in first_words)
+    script = scripts.most_common(1)[0][0]
+    in_script = regex.compile(rf"\p{{{script}}}[\p{{{script}}}\p{{M}}]*").fullmatch
+    contractions = set(ALIASES.values()) if language == "en" else set()
+    for centibels, band in enumerate(bands):
+        cost = centibels * math.log(10) / 100
+        for word in band:
+            if script == "LATIN" and word.isascii():
+                if word.isalpha() or word in contractions:
+                    yield word, cost
+            elif in_script(word := word.replace("\u200c", "").replace("\u200d", "")):
+                key = word_key(unicodedata.normalize("NFC", word))
+                yield (key[:-1] + "ς" if key.endswith("σ") else key), cost
