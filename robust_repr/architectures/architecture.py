@@ -25,7 +25,11 @@ class Architecture(abc.ABC):
 
     name: ClassVar[str]
     presets: ClassVar[Mapping[str, Any]] = {}  # Settings that it needs, whatever the recipe.
-    unfit: ClassVar[tuple[str, ...]] = ("naive_bayes",)  # Ingredients that it cannot use.
+    unfit: ClassVar[tuple[str, ...]] = (
+        "naive_bayes",
+        "readings",
+    )  # Ingredients that it cannot use.
+    is_taught: ClassVar[bool] = False  # If so, a recipe's teacher and student's shape apply to it.
     has_own_vocabulary: ClassVar[bool] = False  # If so, `vocabulary` replaces `--vectors`.
     computes_on_padding: ClassVar[bool] = True  # If so, a batch holds texts of about one length.
     predicts_with_tensorflow: ClassVar[bool] = True
@@ -42,7 +46,8 @@ class Architecture(abc.ABC):
         """An untrained model from padded ids (0 pads) to logits.
 
         It has an `Embedding` named `embedding`, the representation `h`, dropout at the rate
-        `beta`, and last a `Dense` layer named `logits`.
+        `beta`, and last a `Dense` layer named `logits`. Unless `readings` is `unfit`, it also takes
+        `mixtures=True`, and its embedding is then a `MixingEmbedding`.
         """
 
     def check(self, settings: Settings) -> None:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 class BiLSTM(Architecture):
     name = "bilstm"
+    unfit = ("naive_bayes",)
 
     def layout(self, settings: Settings, dimension: int) -> dict[str, Any]:
         return {"dimension": dimension, "units": settings.filters}

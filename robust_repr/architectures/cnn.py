@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from robust_repr._core.settings import Settings
 from robust_repr.architectures.architecture import Architecture, Blueprint
+from robust_repr.inference.folded import FoldedCNN
 from robust_repr.inference.network import Network, Weights
 from robust_repr.inference.weights_file import WeightsFile
 
@@ -13,18 +14,19 @@ if TYPE_CHECKING:
 
 # Where Keras stores each weight of `build_cnn`, and of the naive Bayes vote if there is one.
 _STORED_AT = {
-    "table": "layers/sentence_convolution/embedding/vars/0",
     "kernel": "layers/sentence_convolution/vars/0",
     "bias": "layers/sentence_convolution/vars/1",
     "head": "layers/dense/vars/0",
     "head_bias": "layers/dense/vars/1",
 }
+_TABLE_AT = "layers/sentence_convolution/embedding"
 _WORD_SCORES_AT = "layers/word_evidence/vars/0"
 
 
 class CNN(Architecture):
     name = "cnn"
     unfit = ()
+    is_taught = True
     computes_on_padding = False
     predicts_with_tensorflow = False
     is_the_papers = True
@@ -49,12 +51,11 @@ class CNN(Architecture):
         return lambda: self.network(blueprint, get_weights(model))
 
     def network(self, blueprint: Blueprint, weights: Weights) -> Network:
-        from robust_repr.inference.folded import FoldedCNN  # Numba is slow to import.
-
-        return FoldedCNN(weights, blueprint["widths"])
+        return FoldedCNN(weights, blueprint["widths"], blueprint.get("mixtures", False))
 
     def stored_network(self, blueprint: Blueprint, file: WeightsFile) -> Network:
         weights = {name: file.array(place) for name, place in _STORED_AT.items()}
+        weights["table"] = file.table(_TABLE_AT)
         if _WORD_SCORES_AT in file.names():
             weights["word_scores"] = file.array(_WORD_SCORES_AT)
         sizes = len(weights["table"]), len(weights["head_bias"])

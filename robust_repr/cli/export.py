@@ -57,7 +57,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
     from robust_repr.persistence.export import export
 
     with atomic_folder(folder, _WRITTEN, values.overwrite, _REMEDY) as scratch:
-        export(predictor, values.format, scratch, ())
+        export(predictor, values.format, scratch)
     print(terminal_safe(f"Wrote the model, its labels and its tokeniser to {folder}"))
 
 

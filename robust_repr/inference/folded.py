@@ -1,28 +1,33 @@
 """The CNN's forward pass without TensorFlow, with the convolution folded into a table."""
 
+import sys
 import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from robust_repr.inference.mixtures import vectors_of, word_offsets
 from robust_repr.inference.network import Weights
-from robust_repr.kernels import pooled_scores, word_evidence
+from robust_repr.inference.small_jobs import pooled_windows, summed_scores
+from robust_repr.text.codes import rows_of
 
 if TYPE_CHECKING:
     import keras
 
 CACHE_BYTES = 200_000_000
+_SMALL_JOB = 5000  # Words that NumPy alone scores in a tenth of the time that Numba takes to start.
 
 
 class FoldedCNN:
     """Multiplies a word by the kernel when it first appears, and afterwards only adds rows.
 
     `weights` are those of `build_cnn`. Their `word_scores`, if any, are those of a `WordEvidence`
-    layer whose output is added to the logits.
+    layer whose output is added to the logits. `mixtures` only decides the layers of `keras_model`.
     """
 
-    def __init__(self, weights: Weights, widths: Sequence[int]) -> None:
+    def __init__(self, weights: Weights, widths: Sequence[int], mixtures: bool = False) -> None:
+        self._mixtures = mixtures
         self._weights, self._scores = weights, weights.get("word_scores")
         self._table, self._kernel, self._bias = weights["table"], weights["kernel"], weights["bias"]
         self._head, self._head_bias = weights["head"], weights["head_bias"]
@@ -40,37 +45,59 @@ class FoldedCNN:
         capacity = min(len(self._table), CACHE_BYTES // (4 * len(self._kernel)))
         self._folded = np.empty((capacity, len(self._kernel)), np.float32)
         self._slot_of = np.full(len(self._table), -1, np.int32)
-        self._used = 0
+        self._used = self._scored = 0
         self._lock = threading.Lock()
 
     def logits(
         self, ids: np.ndarray, offsets: np.ndarray, shift: np.ndarray | None = None
     ) -> np.ndarray:
+        self._scored += len(ids) + len(offsets)
+        if self._scored < _SMALL_JOB and "numba" not in sys.modules:
+            return self._without_numba(ids, offsets, shift)
+        from robust_repr.kernels import pooled_scores, word_evidence
+
         if shift is None:
-            logits = self._from_cache(ids, offsets)
+            logits = pooled_scores(*self._from_cache(ids), offsets, *self._layers)
         else:
-            projected = (self._table[ids] + shift).astype(np.float32) @ self._kernel.T
-            rows = np.arange(len(ids), dtype=np.int32)
-            logits = pooled_scores(projected, rows, offsets, *self._layers)
+            projected = (vectors_of(self._table, ids) + shift).astype(np.float32) @ self._kernel.T
+            rows = np.arange(len(projected), dtype=np.int32)
+            logits = pooled_scores(projected, rows, word_offsets(ids, offsets), *self._layers)
         logits += self._head_bias
         if self._scores is not None:
             return logits + word_evidence(self._scores, ids, offsets)
         return logits
 
-    def _from_cache(self, ids: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    def _without_numba(
+        self, ids: np.ndarray, offsets: np.ndarray, shift: np.ndarray | None
+    ) -> np.ndarray:
+        vectors = vectors_of(self._table, ids) + (0 if shift is None else shift)
+        pooled = pooled_windows(
+            vectors @ self._kernel.T, word_offsets(ids, offsets), self._widths.tolist()
+        )
+        logits = np.maximum(pooled + self._bias, 0) @ self._head + self._head_bias
+        if self._scores is not None:
+            return logits + summed_scores(self._scores, ids, offsets)
+        return logits
+
+    def _from_cache(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The folded table, and `ids` as codes of its rows.
+
+        A row is never written twice, so other threads can read the table without the lock.
+        """
+        rows = rows_of(ids)
         with self._lock:
-            rows = self._slot_of[ids]
-            if rows.min(initial=0) < 0:
-                self._fold(np.unique(ids[rows < 0]), ids)
-                rows = self._slot_of[ids]
-            return pooled_scores(self._folded, rows, offsets, *self._layers)
+            slots = self._slot_of.take(rows)
+            if slots.min(initial=0) < 0:
+                self._fold(np.unique(rows[slots < 0]), rows)
+                slots = self._slot_of.take(rows)
+            return self._folded, ids + (slots - rows)
 
     def _fold(self, words: np.ndarray, needed: np.ndarray) -> None:
         if self._used + len(words) > len(self._folded):  # Full: start again from this batch.
             words = np.unique(needed)
             self._slot_of[:], self._used = -1, 0
-            if len(words) > len(self._folded):
-                self._folded = np.empty((len(words), len(self._kernel)), np.float32)
+            capacity = max(len(words), len(self._folded))
+            self._folded = np.empty((capacity, len(self._kernel)), np.float32)
         first, self._used = self._used, self._used + len(words)
         vectors = self._table[words].astype(np.float32, copy=False)
         np.matmul(vectors, self._kernel.T, out=self._folded[first : self._used])
@@ -94,9 +121,10 @@ class FoldedCNN:
             filters=self._filters,
             widths=self._widths.tolist(),
             seed=0,
+            mixtures=self._mixtures,
         )
         set_weights(model, self._weights)
         return model if self._scores is None else with_evidence(model, self._scores)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FoldedCNN, (self._weights, self._widths.tolist())
+        return FoldedCNN, (self._weights, self._widths.tolist(), self._mixtures)

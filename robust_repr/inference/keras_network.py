@@ -8,6 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from robust_repr.inference.mixtures import word_offsets
 from robust_repr.inference.network import Weights
 from robust_repr.models.weights import get_weights, set_weights
 from robust_repr.regularization import layer_paths
@@ -33,7 +34,7 @@ class KerasNetwork:
     def logits(
         self, ids: np.ndarray, offsets: np.ndarray, shift: np.ndarray | None = None
     ) -> np.ndarray:
-        lengths = np.diff(offsets)
+        lengths, words = np.diff(offsets), word_offsets(ids, offsets)
         logits = np.empty((len(lengths), self._model.output_shape[1]), np.float32)
         for texts in _batches_by_length(lengths):
             positions = np.concatenate([np.arange(offsets[i], offsets[i + 1]) for i in texts])
@@ -42,7 +43,8 @@ class KerasNetwork:
                 logits[texts] = self._plain(rows)
             else:
                 shifts = np.zeros((*rows.shape, shift.shape[1]), np.float32)
-                shifts[np.arange(rows.shape[1]) < lengths[texts, None]] = shift[positions]
+                for row, i in zip(shifts, texts, strict=True):
+                    row[: words[i + 1] - words[i]] = shift[words[i] : words[i + 1]]
                 logits[texts] = self._shifted(rows, shifts)
         return logits
 

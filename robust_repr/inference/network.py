@@ -15,7 +15,10 @@ class Network(Protocol):
     def logits(
         self, ids: np.ndarray, offsets: np.ndarray, shift: np.ndarray | None = None
     ) -> np.ndarray:
-        """Scores for texts that lie end to end. `shift[t]` is added to the vector of token t."""
+        """Scores for texts that lie end to end. `shift[t]` is added to the vector of word t.
+
+        `ids` are those of an encoder: rows of the table or, if it mixes them, codes.
+        """
 
     def word_vectors(self) -> np.ndarray:
         """A row for each id."""

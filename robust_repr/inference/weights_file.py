@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 import h5py
 import numpy as np
 
+from robust_repr._core.eight_bits import from_8_bits
+
 if TYPE_CHECKING:
     import keras
 
@@ -28,6 +30,13 @@ class WeightsFile:
     def array(self, name: str) -> np.ndarray:
         with self._opened() as file:
             return _plain_dataset(file, name)[()]
+
+    def table(self, layer: str) -> np.ndarray:
+        """What a `CompactEmbedding` stored."""
+        stored = self.array(f"{layer}/vars/0")
+        if stored.dtype == np.int8:
+            return from_8_bits(stored, self.array(f"{layer}/vars/1"))
+        return stored
 
     def load_into(self, model: "keras.Model") -> None:
         with self._opened() as file:
@@ -53,6 +62,6 @@ def _plain_dataset(file: h5py.File, name: str) -> h5py.Dataset:
         if not isinstance(node.get(part, getlink=True), h5py.HardLink):
             raise ValueError(f"{name} is missing")
         node = node[part]
-    if node.external or node.is_virtual or node.dtype.kind != "f":
+    if node.external or node.is_virtual or node.dtype.kind not in "fi":
         raise ValueError(f"{name} is not a plain array")
     return node

@@ -3,7 +3,7 @@
 import keras
 import numpy as np
 
-from robust_repr.models.embedding import CompactEmbedding
+from robust_repr.models.embedding import CompactEmbedding, MixingEmbedding
 
 
 def build_bilstm(
@@ -15,6 +15,7 @@ def build_bilstm(
     dimension: int = 300,
     units: int = 128,
     seed: int = 0,
+    mixtures: bool = False,
 ) -> keras.Model:
     """A functional model from word ids (0 pads) to logits. `h` is the two last states, joined.
 
@@ -33,7 +34,7 @@ def build_bilstm(
             name=name,
         )
 
-    embedding = CompactEmbedding(
+    embedding = (MixingEmbedding if mixtures else CompactEmbedding)(
         vocabulary_size,
         dimension if vectors is None else vectors.shape[1],
         embeddings_initializer=keras.initializers.RandomUniform(-0.25, 0.25, seed=next(seeds)),

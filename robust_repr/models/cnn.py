@@ -21,11 +21,13 @@ def build_cnn(
     filters: int = 128,
     widths: Sequence[int] = (3, 4, 5),
     seed: int | None = None,
+    mixtures: bool = False,
 ) -> keras.Model:
     """A functional model from word ids (0 pads) to logits, with the representation named `h`.
 
     `beta` is the dropout rate on h. `vectors`, with a row for each id, is where the word vectors
-    start, and sets `dimension`; without it they start from U[-0.25, 0.25).
+    start, and sets `dimension`; without it they start from U[-0.25, 0.25). With `mixtures`, the
+    ids are the codes of tokeniser 2.
 
     >>> build_cnn(vocabulary_size=100, num_classes=2).get_layer("h").output.shape
     (None, 384)
@@ -43,7 +45,7 @@ def build_cnn(
     seeds = [None] * 3 if seed is None else np.random.default_rng(seed).choice(2**30, 3).tolist()
 
     encoder = SentenceConvolution(
-        vocabulary_size, sizes.dimension, sizes.filters, sizes.widths, seeds[0], name="h"
+        vocabulary_size, sizes.dimension, sizes.filters, sizes.widths, seeds[0], mixtures, name="h"
     )
     head = keras.layers.Dense(
         num_classes, kernel_initializer=keras.initializers.GlorotUniform(seeds[1]), name="logits"

@@ -9,7 +9,7 @@ import tensorflow as tf
 from keras import ops
 
 from robust_repr._core.taps import is_tapped
-from robust_repr.models.embedding import CompactEmbedding
+from robust_repr.models.embedding import CompactEmbedding, MixingEmbedding
 from robust_repr.models.pooling import max_pooled_convolution
 from robust_repr.regularization import keras_internals
 
@@ -20,7 +20,8 @@ class SentenceConvolution(keras.layers.Layer):
 
     Id 0 is padding, on either side, and never changes the result. The layer computes one function
     in two ways: packed, by compiled loops, and plain, by stock operations where those loops
-    cannot run (XLA, a GPU, half precision, an exported graph).
+    cannot run (XLA, a GPU, half precision, an exported graph). With `mixtures`, the ids are the
+    codes of tokeniser 2, and it is always plain.
 
     >>> SentenceConvolution(100, dimension=8, filters=4)(ops.array([[5, 7, 0]])).shape
     TensorShape([1, 12])
@@ -33,12 +34,14 @@ class SentenceConvolution(keras.layers.Layer):
         filters: int = 128,
         widths: Sequence[int] = (3, 4, 5),
         seed: int | None = None,
+        mixtures: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.vocabulary_size, self.dimension = vocabulary_size, dimension
         self.filters, self.widths, self.seed = filters, tuple(widths), seed
-        self.embedding = CompactEmbedding(
+        self.mixtures = mixtures
+        self.embedding = (MixingEmbedding if mixtures else CompactEmbedding)(
             vocabulary_size,
             dimension,
             embeddings_initializer=keras.initializers.RandomUniform(-0.25, 0.25, seed=seed),
@@ -74,6 +77,8 @@ class SentenceConvolution(keras.layers.Layer):
         return ops.relu(pooled + self.bias)  # Both are monotonic, so they can follow the maximum.
 
     def _can_pack(self, training: bool) -> bool:
+        if self.mixtures:
+            return False
         if self.compute_dtype not in ("float32", "float64") or tf.config.get_visible_devices("GPU"):
             return False
         if tf.executing_eagerly():
@@ -94,7 +99,8 @@ class SentenceConvolution(keras.layers.Layer):
         return max_pooled_convolution(vectors, tf.convert_to_tensor(self.kernel), rows, self.widths)
 
     def _plain(self, ids: Any) -> Any:
-        real = ops.cast(ops.not_equal(ids, 0), self.compute_dtype)[:, :, None]
+        has_word = self.embedding.has_word(ids) if self.mixtures else ops.not_equal(ids, 0)
+        real = ops.cast(has_word, self.compute_dtype)[:, :, None]
         vectors = self.embedding(ids) * real
         any_real = ops.max(ops.pad(real, [(0, 0), (1, 0), (0, 0)]), axis=1)
         pooled, tap = [], 0
@@ -112,5 +118,5 @@ class SentenceConvolution(keras.layers.Layer):
         return input_shape[0], len(self.widths) * self.filters
 
     def get_config(self) -> dict[str, Any]:
-        names = ("vocabulary_size", "dimension", "filters", "widths", "seed")
+        names = ("vocabulary_size", "dimension", "filters", "widths", "seed", "mixtures")
         return {**super().get_config(), **{name: getattr(self, name) for name in names}}

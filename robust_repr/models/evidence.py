@@ -7,6 +7,9 @@ import keras
 import numpy as np
 from keras import ops
 
+from robust_repr.models.embedding import code_weights, word_starts
+from robust_repr.text.codes import ROWS
+
 
 @keras.saving.register_keras_serializable(package="robust_repr")
 class WordEvidence(keras.layers.Layer):
@@ -24,8 +27,10 @@ class WordEvidence(keras.layers.Layer):
         self.scores = self.add_weight(shape, "zeros", trainable=False, name="scores")
 
     def call(self, ids: Any) -> Any:
-        scores = ops.take(self.scores, ops.where(ids < self.words, ids, 0), axis=0)
-        lengths = ops.sum(ops.cast(ops.not_equal(ids, 0), scores.dtype), axis=1, keepdims=True)
+        rows = ids % ROWS  # An id is a row, or the code of one.
+        scores = ops.take(self.scores, ops.where(rows < self.words, rows, 0), axis=0)
+        scores *= code_weights(ids, scores.dtype)[:, :, None]
+        lengths = ops.sum(ops.cast(word_starts(ids), scores.dtype), axis=1, keepdims=True)
         return ops.sum(scores, axis=1) / ops.sqrt(ops.maximum(lengths, 1))
 
     def compute_output_shape(self, input_shape: Sequence[int | None]) -> tuple[int | None, int]:

@@ -1,8 +1,6 @@
 """A saved classifier as a SavedModel or ONNX file that runs without this package."""
 
 import json
-import os
-import tempfile
 from pathlib import Path
 
 import keras
@@ -18,39 +16,13 @@ _OPSET = 17
 _TOLERANCE = 1e-4
 
 
-def export(predictor: Predictor, format: str, folder: Path, replaced: tuple[str, ...]) -> None:
-    """Write the model and its tokeniser to `folder`, in place of its entries named `replaced`.
-
-    Everything is first written beside them and checked, so a failure changes nothing.
-    """
+def export(predictor: Predictor, format: str, folder: Path) -> None:
+    """Write the model and its tokeniser into an empty `folder`, and check the model's answers."""
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".partial", dir=folder) as scratch:
-            new, old = Path(scratch, "new"), Path(scratch, "old")
-            new.mkdir()
-            old.mkdir()
-            (_write_onnx if format == "onnx" else _write_savedmodel)(predictor, new)
-            _write_tokeniser(predictor, new)
-            _swap(folder, new, old, replaced)
-    except (OSError, tf.errors.OpError) as error:
-        reason = getattr(error, "strerror", None) or getattr(error, "message", error)
-        raise InputError(
-            f"Cannot write to {folder}: {reason}. Free some space or choose another --output."
-        ) from error
-
-
-def _swap(folder: Path, new: Path, old: Path, replaced: tuple[str, ...]) -> None:
-    moves = [(folder / name, old / name) for name in replaced if os.path.lexists(folder / name)]
-    moves += [(path, folder / path.name) for path in new.iterdir()]
-    done = []
-    try:
-        for source, target in moves:
-            os.replace(source, target)
-            done.append((source, target))
-    except BaseException:
-        for source, target in reversed(done):
-            os.replace(target, source)
-        raise
+        (_write_onnx if format == "onnx" else _write_savedmodel)(predictor, folder)
+    except tf.errors.OpError as error:
+        raise OSError(error.message) from error
+    _write_tokeniser(predictor, folder)
 
 
 def _write_savedmodel(predictor: Predictor, folder: Path) -> None:
@@ -102,7 +74,8 @@ def _write_tokeniser(predictor: Predictor, folder: Path) -> None:
 def _probes(predictor: Predictor) -> list[str]:
     words = predictor.encoder.words
     spread = words[2 :: max(1, len(words) // 30)]
-    return ["", " ".join(spread[:1]), " ".join(spread[-7:]), " ".join(spread)]
+    misspelt = " ".join(word[:2] + word[3:] for word in spread)
+    return ["", " ".join(spread[:1]), " ".join(spread[-7:]), " ".join(spread), misspelt]
 
 
 def _check(predictor: Predictor, texts: list[str], found: np.ndarray) -> None:

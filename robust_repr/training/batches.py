@@ -1,7 +1,6 @@
 """Encoded examples, and the endless stream of batches that `fit` trains on."""
 
 import copy
-import dataclasses
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -31,9 +30,6 @@ class Encoded:
         positions = np.repeat(self.offsets[chosen] - offsets[:-1], lengths) + np.arange(offsets[-1])
         weights = None if self.weights is None else self.weights[chosen]
         return Encoded(self.ids[positions], offsets, self.targets[chosen], weights)
-
-    def renumbered(self, new_ids: np.ndarray) -> "Encoded":
-        return dataclasses.replace(self, ids=new_ids[self.ids])
 
 
 def steps_per_epoch(data: Encoded, settings: Settings) -> int:

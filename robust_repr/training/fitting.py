@@ -11,13 +11,13 @@ import numpy as np
 
 from robust_repr import architectures
 from robust_repr._core import messages
+from robust_repr._core.eight_bits import rounded_to_8_bits
 from robust_repr._core.settings import Settings
 from robust_repr.data.examples import Examples
 from robust_repr.errors import InputError, InputWarning
 from robust_repr.inference.network import Weights
 from robust_repr.inference.predictor import Predictor
 from robust_repr.tasks import Task, task_for
-from robust_repr.text.tokens import Encoder
 from robust_repr.training.blending import blend_typos
 from robust_repr.training.devices import device_scope
 from robust_repr.training.monitor import logits_of
@@ -90,8 +90,10 @@ def fit_predictor(
             fixed = dataclasses.replace(settings, epochs=best_epoch)
             stage = _refit(_joined(train, validation), task, fixed, vectors, progress)
 
-    if settings.blend_typos and isinstance(stage.encoder, Encoder):
+    if settings.blend_typos:
         blend_typos(stage.encoder, stage.weights["table"], stage.weights.get("word_scores"))
+    if stage.encoder.mixes:
+        stage.weights["table"] = rounded_to_8_bits(stage.weights["table"])
     network = architecture.network(stage.blueprint, _with_temperature(stage.weights, temperature))
     predictor = Predictor(
         stage.encoder, network, task, architecture.name, stage.blueprint, settings

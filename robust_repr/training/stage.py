@@ -18,9 +18,10 @@ from robust_repr.regularization import penalties
 from robust_repr.regularization.lazy_adam import LazyAdam
 from robust_repr.regularization.regularizer import RobustRegularizer
 from robust_repr.tasks import Task
-from robust_repr.text.tokens import RESERVED, BaseEncoder
+from robust_repr.text.tokens import BaseEncoder
 from robust_repr.training.averaging import AverageWeights
 from robust_repr.training.batches import Encoded, steps_per_epoch, training_batches
+from robust_repr.training.compact import CompactTable
 from robust_repr.training.devices import device_scope
 from robust_repr.training.monitor import KeepBest, Progress, ScoreEpochs
 from robust_repr.training.naive_bayes import word_scores
@@ -52,50 +53,43 @@ def train_stage(
     architecture, num_classes = architectures.find(settings.model), len(task.labels)
     vocabulary = build_vocabulary(train.texts, settings, vectors)
     encoder = vocabulary.encoder
-    parts = {"train": train, "validation": validation}
-    if watched is not None:
-        parts["watched"] = watched
-    encoded = {name: _encode(part, encoder, task) for name, part in parts.items()}
+    parts = [train, validation] if watched is None else [train, validation, watched]
+    encoded = [encode(part, encoder, task) for part in parts]
 
-    # Most of the vocabulary never occurs here. Leaving those rows out of the model while it
-    # trains changes no result, and saves their copies and their optimiser state.
-    present = np.zeros(len(vocabulary.table), bool)
-    present[: len(RESERVED)] = True
-    for part in encoded.values():
-        present[part.ids] = True
-    compact_ids = np.cumsum(present, dtype=np.int32) - 1
-    compact = {name: part.renumbered(compact_ids) for name, part in encoded.items()}
-    start = vocabulary.table[present]
+    compact = CompactTable(vocabulary.table, encoded)
     table = vocabulary.table.astype(np.float16)  # Halves the file; done now so saving is exact.
     del vocabulary
+    taught, held, *others = compact.parts
     if settings.class_weight == "balanced":
-        compact.update({name: _balanced(compact[name], task) for name in ("train", "validation")})
+        taught, held = _balanced(taught, task), _balanced(held, task)
 
     with device_scope(settings.devices):
-        model = architecture.starting_model(settings, start, num_classes)
-    network = architecture.live_network(model, architecture.blueprint(settings, start, num_classes))
-    scoring = ScoreEpochs(network, task, compact["validation"], compact.get("watched"))
+        model = architecture.starting_model(settings, compact.start, num_classes)
+    blueprint = architecture.blueprint(settings, compact.start, num_classes)
+    network = architecture.live_network(model, blueprint)
+    scoring = ScoreEpochs(network, task, held, others[0] if others else None)
     best = KeepBest(settings.patience)
-    callbacks = [scoring, best]
+    callbacks = compact.callbacks()
     if settings.average_weights:
-        callbacks.insert(0, AverageWeights())
-    if progress:
-        callbacks.append(Progress(task))
+        callbacks.append(AverageWeights())
+    callbacks += [scoring, best, Progress(task)] if progress else [scoring, best]
     batches = training_batches(
-        compact["train"],
+        taught,
         settings,
         bucketed=architecture.computes_on_padding,
         spare_ends=encoder.marks_ends,
     )
-    _train(model, task, batches, steps_per_epoch(compact["train"], settings), settings, callbacks)
+    _train(model, task, batches, steps_per_epoch(taught, settings), settings, callbacks)
 
-    table[present] = best.weights["table"]
+    table[compact.used] = compact.own_rows(best.weights["table"])
     weights = {**best.weights, "table": table}
     if settings.naive_bayes and not task.several:
-        scores = word_scores(encoded["train"], encoder.trained, num_classes)
+        scores = word_scores(encoded[0], encoder.trained, num_classes)
         weights["word_scores"] = settings.naive_bayes * scores
     blueprint = architecture.blueprint(settings, table, num_classes)
-    return Stage(encoder, blueprint, weights, encoded["validation"], scoring.history, best.epoch)
+    if encoder.mixes:
+        blueprint["mixtures"] = True
+    return Stage(encoder, blueprint, weights, encoded[1], scoring.history, best.epoch)
 
 
 def _train(
@@ -130,7 +124,7 @@ def _train(
     )
 
 
-def _encode(examples: Examples, encoder: BaseEncoder, task: Task) -> Encoded:
+def encode(examples: Examples, encoder: BaseEncoder, task: Task) -> Encoded:
     ids, offsets, cut = encoder.encode(examples.texts)
     for position in cut:
         warn_of_cut(examples.rows[position], encoder)

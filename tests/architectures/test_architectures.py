@@ -145,7 +145,7 @@ def test_predict_starts_tensorflow_quietly():
 
 @pytest.mark.slow
 def test_it_exports_as_a_savedmodel(predictor, tmp_path):
-    export(predictor, "savedmodel", tmp_path, ())
+    export(predictor, "savedmodel", tmp_path)
     loaded = tf.saved_model.load(tmp_path)
     served = loaded.serve(predictor.encoder.padded(TEXTS))["probabilities"]
     np.testing.assert_allclose(served, predictor.predict_proba(TEXTS), atol=1e-5)
