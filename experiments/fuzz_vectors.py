@@ -7,69 +7,22 @@ must give the vectors that were written. A damaged one must give finite vectors 
 refusal. Anything else is printed with its number, which `--first=N --cases=1` repeats. Unix only.
 """
 
-import argparse
-import bz2
-import gzip
 import io
-import itertools
 import json
-import lzma
 import random
-import resource
-import signal
 import sys
-import tempfile
-import time
-import traceback
-import warnings
-import zipfile
-from collections import Counter
 from pathlib import Path
 
 import msgpack
 import numpy as np
 
-from robust_repr.errors import InputError, InputWarning
+from experiments.fuzzing import PACKERS, damage, fuzz
+from robust_repr.errors import InputError
 from robust_repr.vectors import load_vectors, word_list
 from robust_repr.vectors.spacy_folder import murmur_hashes
 
-MEMORY_CAP = 2 << 30
-SECONDS_A_CASE = 20
 WORDS = ["the", "good", "bad", "café", "好", "1999", "fine", "nan", "."]
 ODD_KEYS = ["new york", "route 66", "a day", "I am", "at the end", "", " ", "à la", "x" * 300]
-SPLINTERS = [
-    *(b" ", b"\n", b"\r", b"\t", b"\x00", b"\xff", b"\x85", b"\xa0", b"\x1c", b"-", b",", b'"'),
-    *(b"nan", b"1e39", b"1e-44", b"1_0", b"9" * 12, b"\xef\xbb\xbf", b"null", b"[]", b"\xc0"),
-]
-
-
-class Hang(BaseException):
-    """A case ran out of time. No reader's `except` may catch it."""
-
-
-def zipped(content: bytes) -> bytes:
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as file:
-        file.writestr(zipfile.ZipInfo("vectors.vec"), content, zipfile.ZIP_DEFLATED)
-    return archive.getvalue()
-
-
-PACKERS = [
-    lambda content: gzip.compress(content, mtime=0),
-    lambda content: lzma.compress(content, preset=0),
-    bz2.compress,
-    zipped,
-]
-
-
-def damage(content: bytes, rng: random.Random) -> bytes:
-    for _ in range(rng.randint(1, 3)):
-        start = rng.randint(0, min(len(content), rng.choice([12, 150, len(content)])))
-        end = start + rng.choice([0, 1, 1, 4, 40, len(content)])
-        repeated = content[start:end][:40] * rng.choice([2, 2, 50, 30_000])
-        patch = rng.choice([b"", rng.choice(SPLINTERS), rng.randbytes(rng.randint(1, 4)), repeated])
-        content = content[:start] + patch + content[end:]
-    return content
 
 
 def vector_file(keys: list[str], matrix: np.ndarray, rng: random.Random) -> bytes:
@@ -146,40 +99,5 @@ def run_case(number: int, folder: Path) -> str:
     return "whole, read right"
 
 
-def raise_hang(*_: object) -> None:
-    raise Hang
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description="Fuzz the vector readers.")
-    parser.add_argument("--seconds", type=float, default=600, help="How long to go on.")
-    parser.add_argument("--first", type=int, default=0, help="Number of the first case.")
-    parser.add_argument("--cases", type=int, help="Stop after this many.")
-    flags = parser.parse_args()
-
-    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
-    signal.signal(signal.SIGALRM, raise_hang)
-    warnings.simplefilter("error", RuntimeWarning)
-    warnings.simplefilter("ignore", InputWarning)
-    outcomes: Counter[str] = Counter()
-    deadline = time.monotonic() + flags.seconds
-    for number in itertools.islice(itertools.count(flags.first), flags.cases):
-        if time.monotonic() > deadline:
-            break
-        signal.alarm(SECONDS_A_CASE)
-        try:
-            with tempfile.TemporaryDirectory() as folder:
-                outcomes[run_case(number, Path(folder))] += 1
-        except (Exception, Hang) as error:
-            outcomes["FAULT"] += 1
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            where = f"{Path(place.filename).name}:{place.lineno}"
-            print(f"case {number}: {where}: {error!r:.200}", flush=True)
-    signal.alarm(0)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
-    print(f"{outcomes.total():,} cases, peak memory {peak} MB: {dict(sorted(outcomes.items()))}")
-    return int("FAULT" in outcomes)
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(fuzz(run_case, "Fuzz the vector readers."))

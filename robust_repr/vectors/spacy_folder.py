@@ -10,7 +10,6 @@ import msgpack
 import numpy as np
 
 from robust_repr._core import messages
-from robust_repr.errors import InputError, require
 from robust_repr.vectors.sources import UnusableVectors, WordTable
 
 # spaCy gives the names of its own labels a small number in place of a hash. These are also words.
@@ -84,12 +83,9 @@ class SpacyFolder(WordTable):
 
     def _by_frequency(self, entries: Iterator[tuple[str, int]]) -> Iterator[tuple[str, int]]:
         """A pruned model holds no trace of frequency, so the order comes from wordfreq."""
+        import wordfreq
+
         problem = f"{self._vocab.parent} has pruned vectors, which do not say what words are common"
-        try:
-            wordfreq = require("wordfreq", "frequencies", "Ranking them")
-        except InputError as error:
-            messages.warn(f"{problem}. {error}")
-            return entries
         language = self._language()
         if language not in wordfreq.available_languages():
             messages.warn(f"{problem}, and wordfreq lacks its language. Prefer an _lg model.")

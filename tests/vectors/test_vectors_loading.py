@@ -4,7 +4,6 @@ import gzip
 import json
 import lzma
 import pickle
-import sys
 import zipfile
 
 import msgpack
@@ -295,19 +294,12 @@ def pruned_vocab(spacy_vocab):
 
 @pytest.mark.slow
 def test_a_pruned_spacy_table_is_ranked_by_real_frequency(pruned_vocab):
-    pytest.importorskip("wordfreq")
     vectors = load_vectors(pruned_vocab, [], 4)
     assert vectors.common == word_list(pruned_vocab, 4) == [".", "the", "good", "aardvark"]
     assert vectors.matrix.argmax(axis=1).tolist() == [1, 0, 1, 1]
     (pruned_vocab.parent / "meta.json").write_text('{"lang": "xx"}')
     with pytest.warns(InputWarning, match="wordfreq lacks its language"):
         word_list(pruned_vocab, 4)
-
-
-def test_a_pruned_spacy_table_without_wordfreq_is_read_with_a_warning(pruned_vocab, monkeypatch):
-    monkeypatch.setitem(sys.modules, "wordfreq", None)
-    with pytest.warns(InputWarning, match=r"pruned.*pip install.*\[frequencies\]"):
-        assert load_vectors(pruned_vocab, ["the"]).matrix.tolist() == [[3, 0]]
 
 
 @pytest.mark.parametrize(
