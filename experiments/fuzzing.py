@@ -70,6 +70,7 @@ def fuzz(run_case: Callable[[int, Path], str], description: str) -> int:
     flags = parser.parse_args()
 
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+    signal.signal(signal.SIGPROF, raise_hang)
     signal.signal(signal.SIGALRM, raise_hang)
     warnings.simplefilter("error", RuntimeWarning)
     warnings.simplefilter("ignore", InputWarning)
@@ -78,16 +79,19 @@ def fuzz(run_case: Callable[[int, Path], str], description: str) -> int:
     for number in itertools.islice(itertools.count(flags.first), flags.cases):
         if time.monotonic() > deadline:
             break
-        signal.alarm(SECONDS_A_CASE)
+        signal.setitimer(signal.ITIMER_PROF, SECONDS_A_CASE)
+        signal.alarm(20 * SECONDS_A_CASE)  # A case that waits uses no processor time.
         try:
             with tempfile.TemporaryDirectory() as folder:
                 outcomes[run_case(number, Path(folder))] += 1
         except (Exception, Hang) as error:
             outcomes["FAULT"] += 1
-            place = traceback.extract_tb(error.__traceback__)[-1]
+            place = traceback.extract_tb(error.__traceback__)[-2 if isinstance(error, Hang) else -1]
             where = f"{Path(place.filename).name}:{place.lineno}"
             print(f"case {number}: {where}: {error!r:.200}", flush=True)
+    signal.setitimer(signal.ITIMER_PROF, 0)
     signal.alarm(0)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+    print(f"{time.process_time():.0f} s of processor time")
     print(f"{outcomes.total():,} cases, peak memory {peak} MB: {dict(sorted(outcomes.items()))}")
     return int("FAULT" in outcomes)

@@ -25,9 +25,11 @@ from robust_repr.cli.sweep_grid import SETTINGS, benchmark_pairs, define_grid, r
 from robust_repr.data import corpora
 from robust_repr.data.examples import Split
 from robust_repr.evaluation.sweep import Run, Sweep, sweep
+from robust_repr.evaluation.sweep.runner import main_score
 from robust_repr.evaluation.sweep.store import Store
 from robust_repr.recipes import follows_recipe
 
+_SCORE_NAMES = {"accuracy": "Accuracy", "macro_f1": "Macro-F1"}
 _OUTPUTS = ("results.csv", "history.csv", "summary.csv")
 
 
@@ -43,8 +45,8 @@ def main(values: flags.FlagValues, arguments: Sequence[str]) -> int:
     resuming = Store(folder).folder.is_dir()
     check_output_dir(folder, _OUTPUTS, values.overwrite or resuming)
 
-    if any(":" in str(each.penalty) for each in settings):
-        runtime.configure()  # The penalty's file will import TensorFlow, which is noisy otherwise.
+    if any(":" in f"{each.penalty}{each.teacher}" for each in settings):
+        runtime.configure()  # A user's file may import TensorFlow, which is noisy otherwise.
     seeds = list(dict.fromkeys(each.seed for each in settings))
     runs = [
         Run(split, each, noises)
@@ -103,19 +105,20 @@ def _summarise(outcome: Sweep, folder: Path) -> None:
     rows = results.to_dict("records")
     by = [name for name in by if not follows_recipe(name, rows)]
     first_setting = dict(results[by].iloc[0]) if by else None
-    table = summarise(results, by, first_setting)
+    score = main_score(results.columns)
+    table = summarise(results, by, first_setting, score)
     write_csv(folder / "summary.csv", table)
 
     names = ["dataset", "test_dataset", "noise", "alpha", *by, "runs"]
     if table["dataset"].equals(table["test_dataset"]):
         names.remove("test_dataset")
     shown = table[names].map(terminal_safe)
-    shown["accuracy"] = list(map(_interval, table["accuracy"], table["margin"]))
+    shown[score] = list(map(_interval, table[score], table["margin"]))
     if by:
         gains = zip(table["difference"], table["difference_margin"], strict=True)
         shown["difference"] = [_interval(gain, margin, "+") for gain, margin in gains]
     print(shown.to_string(index=False))
-    print("\nAccuracy in percent, with 95% intervals where there are several runs.")
+    print(f"\n{_SCORE_NAMES[score]} in percent, with 95% intervals where there are several runs.")
     if by:
         print("Differences from the first setting are paired, with simultaneous 95% intervals.")
     print(f"Wrote {', '.join(_OUTPUTS)} to {terminal_safe(folder)}")

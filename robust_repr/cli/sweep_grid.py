@@ -28,7 +28,7 @@ _OPTIONS = {
     "data": "A table of your own; repeat it for several. Each seed holds out another test part.",
     "test_data": "A table to test on, in place of a held-out part of --data.",
     **READING_HELP,
-    "label_column": "The column of --data that holds the label.",
+    "label_column": "The column of --data that holds the label, or a,b,c: one for each label.",
     "group_column": "Rows that share a value here stay on one side of the split.",
     "noise": f"Test noises: {', '.join(names('vectors', 'noise'))}, or file.py:function. "
     "(default: mask)",

@@ -4,29 +4,30 @@ Train skip-gram vectors with negative sampling on your own text, for `run --vect
 """
 
 import dataclasses
-import sys
 import time
 from pathlib import Path
 
 from absl import flags
 
+from robust_repr._core import messages
 from robust_repr._core.output import terminal_safe
 from robust_repr.cli import vectors_options as options
+from robust_repr.cli.flag_kinds import define_repeated, define_text
 from robust_repr.cli.options import numbers, refuse_arguments
+from robust_repr.cli.table_flags import define_reading, read_options
 from robust_repr.errors import InputError
 from robust_repr.vectors.settings import SkipGramSettings
 
 
 def define(values: flags.FlagValues) -> None:
-    text = "A text file (gzipped or not), a table, or a folder of them. Repeat it for several."
-    flags.DEFINE_multi_string("data", None, text, flag_values=values)
-    text = "A table's column of text; several are joined. Found by itself if that is unambiguous."
-    flags.DEFINE_multi_string("text_column", None, text, flag_values=values)
+    text = "A text file (compressed or not), a table, or a folder of them. Repeat it for several."
+    define_repeated(values, "data", text)
+    define_reading(values)
     options.define_output(
         values, "The word2vec file to write: text for .txt and .vec, else binary; .gz compresses."
     )
     for spec in dataclasses.fields(SkipGramSettings):
-        flags.DEFINE_string(spec.name, str(spec.default), spec.metadata["help"], flag_values=values)
+        define_text(values, spec.name, str(spec.default), spec.metadata["help"])
 
 
 def main(values: flags.FlagValues, arguments: list[str]) -> None:
@@ -50,7 +51,13 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
     from robust_repr.vectors.skipgram import save_word2vec, train_skipgram
 
     started = time.perf_counter()
-    texts = stream_corpus(paths, text_columns=values.text_column or (), skip=output, announce=_note)
+    texts = stream_corpus(
+        paths,
+        text_columns=values.text_column or (),
+        skip=output,
+        announce=messages.note,
+        options=read_options(values),
+    )
     model = train_skipgram(texts, settings, progress=True)
     save_word2vec(model.wv, output)
     print(
@@ -58,7 +65,3 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
         f"{terminal_safe(output)}, from {model.corpus_total_words:,} tokens "
         f"in {time.perf_counter() - started:.0f} s."
     )
-
-
-def _note(message: str) -> None:
-    print(terminal_safe(message), file=sys.stderr)

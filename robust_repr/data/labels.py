@@ -37,7 +37,7 @@ def clean_labels(cells: Sequence[Any], source: str, *, typed: bool) -> list[Any]
     would be written back as it was, so `7` does and `007` does not.
     """
     labels = [cell.strip() if isinstance(cell, str) else cell for cell in cells]
-    if len(set(map(type, labels))) > 1:
+    if len(set(map(type, labels))) > 1 or not typed:
         labels, typed = list(map(str, labels)), False
     spellings: dict[str, list[Any]] = {}
     for label, _ in Counter(labels).most_common():

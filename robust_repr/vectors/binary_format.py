@@ -16,7 +16,8 @@ _LONGEST_KEY = 1 << 16
 _MORE_WORDS = re.compile(rb"[^\x00-\x1f]{0,1000} ")
 _NEXT_KEY = re.compile(rb"\n?([^\x00-\x20]*)(?: |\Z)")
 # Letters read as a float, and floats read from the wrong byte, seldom fall in this range.
-_SMALLEST, _LARGEST = 1e-12, 1e5
+_ORDINARY = 1e-12, 1e5
+_USUAL = 1e-6, 1e2
 
 
 def binary_records(start: bytes, file: IO[bytes], dimension: int) -> Iterator[tuple[bytes, bytes]]:
@@ -42,23 +43,24 @@ def binary_records(start: bytes, file: IO[bytes], dimension: int) -> Iterator[tu
 def _vector_start(buffer: bytes, first: int, last: int, dimension: int) -> int:
     """Where the vector begins, when it could be after any space from `first` to `last`.
 
-    It is the first place that gives ordinary numbers and then a key, or else ordinary numbers.
+    Of the places that give ordinary numbers, those followed by a key are preferred, then those
+    whose numbers are of a usual size, and then the first.
     """
     size = 4 * dimension
-    ordinary = []
+    doubts = {}
     begin = first
     while begin and begin + size <= len(buffer):
-        if _is_ordinary(np.frombuffer(buffer, "<f4", dimension, begin)):
-            if _is_key_or_end(buffer, begin + size):
-                return begin
-            ordinary.append(begin)
+        vector = np.frombuffer(buffer, "<f4", dimension, begin)
+        if _is_within(vector, *_ORDINARY):
+            is_usual = _is_within(vector, *_USUAL)
+            doubts[begin] = (not _is_key_or_end(buffer, begin + size), not is_usual)
         begin = buffer.find(b" ", begin, last) + 1
-    return ordinary[0] if ordinary else first
+    return min(doubts, key=doubts.__getitem__, default=first)
 
 
-def _is_ordinary(vector: np.ndarray) -> bool:
+def _is_within(vector: np.ndarray, smallest: float, largest: float) -> bool:
     sizes = np.abs(vector)
-    return bool(((sizes == 0) | ((sizes > _SMALLEST) & (sizes < _LARGEST))).all())
+    return bool(((sizes == 0) | ((sizes > smallest) & (sizes < largest))).all())
 
 
 def _is_key_or_end(buffer: bytes, position: int) -> bool:

@@ -1,17 +1,19 @@
-"""Unlabelled text from files, gzip, folders and tables, in constant memory."""
+"""Unlabelled text from files, archives, folders and tables, in constant memory."""
 
-import gzip
+import contextlib
 import io
 import os
 import re
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from robust_repr._core import messages
 from robust_repr.data.tables import is_table, stream_texts
 from robust_repr.data.tables.encodings import is_binary
+from robust_repr.data.tables.formats import explained
 from robust_repr.data.tables.lines import LineReader
+from robust_repr.data.tables.options import DETECT, ReadOptions
+from robust_repr.data.tables.unpacking import unpacked
 from robust_repr.errors import InputError
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__\S+")
@@ -28,14 +30,18 @@ def stream_corpus(
     text_columns: Sequence[str] = (),
     skip: Path | None = None,
     announce: Callable[[str], object] | None = None,
+    options: ReadOptions = DETECT,
 ) -> Iterator[str]:
     """Each line of a text file and each row of a table. Folders are read to any depth."""
-    reader = LineReader()
+    reader = LineReader(options.encoding)
+    says_table = bool(text_columns or options.separator or options.header_row)
     for path in paths:
         in_folder, binary = path.is_dir(), []
         for file in _files(path, skip) if in_folder else [path]:
-            if is_table(file) or (text_columns and not in_folder):
-                yield from stream_texts(file, text_columns=text_columns, announce=announce)
+            if is_table(file) or (says_table and not in_folder):
+                yield from stream_texts(
+                    file, text_columns=text_columns, options=options, announce=announce
+                )
                 continue
             try:
                 yield from _lines(file, reader)
@@ -62,19 +68,19 @@ def _files(folder: Path, skip: Path | None) -> Iterator[Path]:
 
 
 def _lines(path: Path, reader: LineReader) -> Iterator[str]:
-    try:
-        with open(path, "rb") as raw:
-            file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
-            if is_binary(file.peek(1024)):
-                raise _NotText(
-                    f"{path} is a binary file, not text. "
-                    "Give --data plain or gzipped text, a table, or a folder of them."
-                )
-            for line in reader.lines(_Wrapped(file), str(path)):
-                yield _FASTTEXT_LABEL.sub("", line) if "__label__" in line else line
-    except (OSError, EOFError, zlib.error) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(f"Cannot read {path}: {reason}. Check that the file is whole.") from error
+    name = str(path)
+    with explained(name), open(path, "rb") as raw, contextlib.ExitStack() as stack:
+        try:
+            file = stack.enter_context(unpacked(raw, name))
+        except InputError as error:  # An archive of other things, which a folder may well hold.
+            raise _NotText(str(error)) from error
+        if is_binary(file.peek(1024)):
+            raise _NotText(
+                f"{path} is a binary file, not text. "
+                "Give --data plain or compressed text, a table, or a folder of them."
+            )
+        for line in reader.lines(_Wrapped(file), name):
+            yield _FASTTEXT_LABEL.sub("", line) if "__label__" in line else line
 
 
 class _Wrapped(io.BufferedIOBase):
@@ -84,8 +90,20 @@ class _Wrapped(io.BufferedIOBase):
         self._file = file
         self._length = 0
 
+    def seekable(self) -> bool:
+        """Whether reading ahead is safe, which is what `LineReader` asks by this."""
+        return self._file.seekable()
+
+    def read(self, size: int | None = -1) -> bytes:
+        return self._wrapped(self._file.read(size))
+
+    def readline(self, size: int | None = -1) -> bytes:
+        return self._wrapped(self._file.readline(size))
+
     def read1(self, size: int = -1) -> bytes:
-        chunk = self._file.read1(size)
+        return self._wrapped(self._file.read1(size))
+
+    def _wrapped(self, chunk: bytes) -> bytes:
         self._length = 0 if b"\n" in chunk else self._length + len(chunk)
         if self._length > _LONGEST_LINE and b" " in chunk:
             self._length = 0

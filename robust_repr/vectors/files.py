@@ -47,6 +47,11 @@ class VectorFile(WordTable):
         with open(self._path, "rb") as raw, unpacked(raw, str(self._path)) as file:
             for key, handle in self._records(file):
                 count += 1
+                if self._promised is not None and count > self._promised:
+                    raise UnusableVectors(
+                        f"its header promises {self._promised:,} words but it holds more, "
+                        "so it is damaged or was edited"
+                    )
                 if key is None:
                     first_overlong = first_overlong if overlong else handle
                     overlong += 1

@@ -15,6 +15,7 @@ import numpy as np
 
 from robust_repr._core.downloads import DownloadError
 from robust_repr._core.output import terminal_safe
+from robust_repr.data.tables.unpacking import DAMAGE
 from robust_repr.errors import InputError
 from robust_repr.text.tokens import RESERVED
 from robust_repr.vectors.downloads import gensim_file
@@ -107,7 +108,7 @@ def _reading(name: str) -> Iterator[None]:
         raise
     except (UnusableVectors, DownloadError, OSError) as error:
         raise _refusal(name, str(error)) from error
-    except (EOFError, ValueError, RecursionError) as error:
+    except (*DAMAGE, ValueError, RecursionError) as error:
         detail = str(error)[:200].rstrip(".") or type(error).__name__
         raise _refusal(name, f"a file is cut short or damaged ({detail})") from error
     except MemoryError as error:

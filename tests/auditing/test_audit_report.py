@@ -13,7 +13,7 @@ SCRIPT = "<script>document.title='ran'</script>"
 IMAGE = '"><img src="missing.png">'
 TEXTS = [f"{word} {IMAGE} {SCRIPT} {i}" for i in range(30) for word in ("good", "poor")]
 TEXTS[0] = f"good {'w' * 300}"
-TEXTS[2] = f"good \u202e {'word ' * 12}"
+TEXTS[2] = f"good \u202e {'word ' * 12}ok."
 
 
 def model(texts):

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from robust_repr.cli.main import main
+from robust_repr.data.tables import read_examples
 
 TABLE = 'id,text,label\n007,"a noisy, noisy hall",bad\n008,=so dull,bad\n009,ok,good\n010,,good\n'
 
@@ -81,3 +82,12 @@ def test_an_earlier_output_is_kept_and_is_not_augmented_again(capsys):
     assert main(["augment", "--data=augmented.csv", "--noise=typo", "--output=more.csv"]) == 2
     assert "already has a column source_row" in capsys.readouterr().err
     assert written() == before
+
+
+def test_label_sets_are_kept_and_read_back(cli, tmp_path):
+    data, output = tmp_path / "tags.txt", tmp_path / "more.csv"
+    data.write_text("__label__b __label__a broken parcel\n__label__a late parcel\nnice parcel\n")
+    assert (
+        cli("augment", f"--data={data}", f"--output={output}", "--noise=leet", "--alpha=1")[0] == 0
+    )
+    assert read_examples(output).labels == [("a", "b")] * 2 + [("a",)] * 2 + [()] * 2

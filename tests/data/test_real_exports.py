@@ -60,6 +60,7 @@ WRITERS = {
 
 
 @pytest.mark.filterwarnings("ignore::robust_repr.errors.InputWarning")
+@pytest.mark.filterwarnings("ignore:.*will not write the byte order mark")
 @pytest.mark.parametrize("name", WRITERS)
 @settings(max_examples=20)
 @given(
@@ -187,8 +188,8 @@ SENTENCES = {
     "shift_jis": "配達がとても早かったです/商品が壊れていました/丁寧な対応をありがとうございました",
     "gbk": "这家餐厅的服务非常好/我们收到的商品已经坏了/送货速度很快，下次还会再买",
     "euc-kr": "배송이 정말 빨랐습니다/상품이 파손되어 도착했어요/친절한 응대에 감사드립니다",
-    "cp1250": "Przesyłka dotarła bardzo późno/Jakość jest świetna/Dziękuję za miłą obsługę, będę wracać",
-    "mac-roman": "Le café était très bon/Nous sommes déçus de la qualité/Hôtel agréable, à côté du marché",
+    "cp1250": "Przesyłka dotarła bardzo późno/Jakość jest świetna/Dziękuję za miłą obsługę",
+    "mac-roman": "Le café était très bon/Nous sommes déçus/Hôtel agréable, à côté du marché",
     "cp1252": "Le café était très bon/Die Größe passt für mich/It’s not worth €5",
 }
 
@@ -231,3 +232,18 @@ def test_a_sheets_errors_escapes_and_stray_cells(tmp_path):
         assert pairs(tmp_path / "a.xlsx") == [("one\vtwo", 1), ("four", 0)]
     assert "'stray', are left out" in str(caught[0].message)
     assert "without a label (row 3)" in str(caught[1].message)
+
+
+@pytest.mark.slow
+def test_damage_inside_parquet_gets_one_line(tmp_path):
+    pytest.importorskip("pyarrow")
+    content = pd.DataFrame(RECORDS).to_parquet()
+    (tmp_path / "a.parquet").write_bytes(content[:5] + b"\xff" * 12 + content[17:])
+    with pytest.raises(InputError, match="damaged") as caught:
+        read_examples(tmp_path / "a.parquet")
+    assert "\n" not in str(caught.value)
+
+
+def test_numbers_in_json_may_come_with_a_label_separator(save):
+    path = save("a.json", [{"text": text, "label": n} for n, text in enumerate(TEXTS[:2])])
+    assert read_examples(path, options=ReadOptions(label_separator=",")).labels == [(0,), (1,)]

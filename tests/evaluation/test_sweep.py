@@ -49,6 +49,8 @@ def pretend(packed_run, revision, vectors):
         score = settings.penalty(1)
     shared = {"examples": 2, "train_examples": 2, "process": os.getpid()}
     shared |= {"threads": os.environ["OMP_NUM_THREADS"], "words": vectors and len(vectors.words)}
+    if isinstance(run.split.test.labels[0], tuple):
+        shared |= {"micro_f1": 70.0, "macro_f1": 60.0 + settings.beta}
     rows = [{"alpha": alpha, "accuracy": score - alpha, **shared} for _, alpha in run.noises]
     return {"results": rows, "history": [{"epoch": 1}]}
 
@@ -65,6 +67,31 @@ def runs(**axes):
 
 def key(run):
     return jobs.prepare([run])[0].key
+
+
+def test_a_teacher_is_keyed_by_its_code_or_content_and_not_by_its_name():
+    def keys(content, constant):
+        Path("a.keras").write_text(content)
+        Path(f"t{constant}.py").write_text(f"def teach(texts): return {constant}")
+        teachers = ["a.keras", f"t{constant}.py:teach", f"tfidf+t{constant}.py:teach"]
+        return [key(run) for run in runs(teacher=teachers)]
+
+    first = keys("old", 1)
+    assert keys("old", 1) == first and not set(keys("new", 2)) & set(first)
+    shutil.move("a.keras", "b.keras")
+    assert key(*runs(teacher="b.keras")) == keys("new", 2)[0]
+
+
+def test_multi_label_data_is_summarised_by_macro_f1(cli):
+    cells = ["a|b", "a", "b", ""] * 10
+    Path("tags.csv").write_text(
+        "text,label\n" + "".join(f"t{i},{c}\n" for i, c in enumerate(cells))
+    )
+    flags = "--data=tags.csv --label_separator=| --vectors=none --beta=0,0.5 --alpha=0 --workers=1"
+    status, out, _ = cli("sweep", *flags.split())
+    assert status == 0 and "Macro-F1 in percent" in out
+    summary = pd.read_csv("runs/sweep/summary.csv")
+    assert (list(summary["macro_f1"]), list(summary["difference"])) == ([60, 60.5], [0, 0.5])
 
 
 def test_grid_crosses_axes_with_listed_settings():

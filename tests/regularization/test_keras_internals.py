@@ -15,10 +15,10 @@ from robust_repr.regularization import keras_internals
 X = np.ones((2, 1), "float32")
 
 
-def doubling(base=keras.Model, **options):
+def doubling(**options):
     inputs = keras.Input((1,))
     dense = layers.Dense(1, kernel_initializer=keras.initializers.Constant(2), **options)
-    return base(inputs, dense(inputs))
+    return keras.Model(inputs, dense(inputs))
 
 
 def test_a_mask_is_read_and_a_copied_one_is_obeyed():
@@ -124,8 +124,17 @@ def test_the_first_batch_of_one_replica_builds_the_model():
         def on_train_begin(self, logs=None):
             raise InterruptedError
 
+    # Not a functional model: Keras would make the base class functional for all its subclasses.
+    class Doubling(keras_internals.UnevenBatchModel):
+        def __init__(self):
+            super().__init__()
+            self.inner = doubling()
+
+        def call(self, inputs):
+            return self.inner(inputs)
+
     with Strategy("CPU:0").scope():
-        model = doubling(keras_internals.UnevenBatchModel)
+        model = Doubling()
         model.compile("sgd", "mse")
     with pytest.raises(InterruptedError):
         model.fit(X, X, callbacks=[Stop()], verbose=0)

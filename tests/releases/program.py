@@ -169,8 +169,9 @@ def a_run_and_what_follows():
     assert Path("runs/audit/report.html").exists() and Path("runs/a/audit/report.html").exists()
 
     command(f"export {model} --format=savedmodel --output=serving/1")
-    serve = "tf.saved_model.load('.').serve(ids)['probabilities'].numpy()"
-    _check_export("serving/1", f"import tensorflow as tf; rows = {serve}", texts[:5])
+    load = "import tensorflow as tf; model = tf.saved_model.load('.')"
+    serve = "model.serve(ids)['probabilities'].numpy()"
+    _check_export("serving/1", f"{load}; rows = {serve}", texts[:5])
 
 
 def an_export_to_onnx():

@@ -128,7 +128,8 @@ def test_evaluate_command_shows_no_score_without_coverage(cli, toy):
 def test_bad_input_gets_one_line(cli, toy, arguments, cause):
     command, *rest = arguments.split()
     status, out, err = cli("vectors", command, toy, *rest)
-    assert (status, out, err.count("\n")) == (2, "", 1) and cause in err
+    [line] = [line for line in err.splitlines() if "The last is used" not in line]
+    assert (status, out) == (2, "") and cause in line
 
 
 @pytest.mark.slow

@@ -213,15 +213,30 @@ def test_a_corrupt_file_gets_one_line_with_the_way_out(save, content, cause):
 
 def test_paths_that_are_no_vectors(tmp_path):
     with zipfile.ZipFile(tmp_path / "glove.zip", "w") as archive:
-        archive.writestr("glove.txt", "a 1 2")
+        archive.writestr("glove.50d.txt", "a 1 2")
+        archive.writestr("glove.100d.txt", "a 1 2 3")
     causes = {
         "minlm": "minilm, multilingual",
         tmp_path: "no spaCy",
-        tmp_path / "glove.zip": "zip a",
+        tmp_path / "glove.zip": "holds 2 files",
     }
     for source, cause in causes.items():
         with pytest.raises(InputError, match=cause):
             load_vectors(source, [])
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, lzma.compress])
+def test_damage_inside_a_compressed_file_gets_one_line(tmp_path, pack):
+    content = pack(b"".join(b"w%d 1 %d\n" % (i, i) for i in range(500)))
+    (tmp_path / "vectors").write_bytes(content[:40] + b"\xff" * 20 + content[60:])
+    with pytest.raises(InputError, match="Cannot use the vectors"):
+        load_vectors(tmp_path / "vectors", [])
+
+
+def test_reading_stops_at_more_records_than_the_header_promises(tmp_path):
+    (tmp_path / "vectors").write_bytes(b"2 2\na \0\0\x80?\0\0\x80?" + b" " * 2_000_000)
+    with pytest.raises(InputError, match="promises 2 words but it holds more"):
+        load_vectors(tmp_path / "vectors", [])
 
 
 def murmur(data):

@@ -146,7 +146,8 @@ def test_bad_input_gets_one_line_and_loses_nothing(cli, tmp_path, content, flag,
     output.write_bytes(b"earlier")
     flags = [f"--data={data}", f"--output={output}", "--overwrite", flag.format(data=data)]
     status, out, err = cli("vectors", "train", *flags)
-    assert (status, out, err.count("\n")) == (2, "", 1) and cause in err
+    [line] = [line for line in err.splitlines() if "The last is used" not in line]
+    assert (status, out) == (2, "") and cause in line
     assert (data.read_bytes(), output.read_bytes()) == (content, b"earlier")
 
 

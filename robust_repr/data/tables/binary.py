@@ -95,6 +95,7 @@ def _damage(name: str, kind: str) -> Iterator[None]:
     except (InputError, MemoryError):
         raise
     except Exception as error:  # The libraries report damage with a dozen unrelated types.
+        reason = " ".join(str(error).split())[:100]
         raise InputError(
-            f"{name} is damaged or is not {kind} ({str(error)[:100]}). Save it again, or as CSV."
+            f"{name} is damaged or is not {kind} ({reason}). Save it again, or as CSV."
         ) from error

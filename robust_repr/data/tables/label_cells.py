@@ -44,18 +44,19 @@ def ticked(table: Table, rows: Sequence[Row], used: Sequence[int]) -> list[Any]:
 
 
 def with_lists_read(cells: list[Any], expected: bool) -> list[Any]:
-    """The cells as lists, if each is one written out, as in `["a", "b"]` or `['a']`.
+    """The cells with each list that is written out, as `["a", "b"]` or `['a']`, made a list.
 
     Unless lists are `expected`, their lengths must vary: `[0, 5]` and `[5, 9]` are two classes.
+    Beside cells that are not lists, only a JSON list of several strings is evidence of one.
     """
     if not all(cell is None or isinstance(cell, str) for cell in cells):
         return cells
-    lists = {}
-    for cell in set(cells) - missing_labels(cells) - {None}:
-        lists[cell] = _written_list(cell.strip())
-        if lists[cell] is None:
-            return cells
-    lengths = {len(each or ()) for each in lists.values()}
+    filled = set(cells) - missing_labels(cells) - {None}
+    lists = {cell: found for cell in filled if (found := _written_list(cell.strip())) is not None}
+    if len(lists) < len(filled):
+        is_evident = any(len(each) > 1 and cell.startswith('["') for cell, each in lists.items())
+        return [lists.get(cell, cell) for cell in cells] if expected or is_evident else cells
+    lengths = set(map(len, lists.values()))
     if not lists or not (expected or (len(lengths) > 1 and max(lengths) > 1)):
         return cells
     return [lists.get(cell) for cell in cells]

@@ -21,7 +21,7 @@ from robust_repr.evaluation.sweep.store import (
     changed_settings,
     digest,
     examples_digest,
-    folder_digest,
+    path_digest,
 )
 from robust_repr.noise import Noise, check_test_noise, noise_name
 
@@ -42,7 +42,8 @@ class Job:
 
     def task(self) -> bytes:
         """A pickled function of the vectors, which returns the run's record."""
-        named = [self.run.settings.penalty, *(noise for noise, _ in self.run.noises)]
+        settings = self.run.settings
+        named = [settings.penalty, settings.teacher, *(noise for noise, _ in self.run.noises)]
         run = functions.pack(self.run, list(filter(callable, named)))
         call = functools.partial(train, run, self.configuration["revision"])
         return functions.pack(call, [train])
@@ -51,7 +52,7 @@ class Job:
 def prepare(runs: Sequence[Run]) -> list[Job]:
     """Load each function and each set of vectors once. A run that is listed twice is kept once."""
     load = functools.cache(load_function)
-    hash_folder = functools.cache(folder_digest)
+    hash_path = functools.cache(path_digest)
     splits = {id(run.split): run.split for run in runs}
     parts = {
         place: [examples_digest(part) for part in (split.train, split.validation, split.test)]
@@ -65,7 +66,9 @@ def prepare(runs: Sequence[Run]) -> list[Job]:
         if callable(run.settings.penalty):
             settings["penalty"] = functions.fingerprint(run.settings.penalty)
         if "pretrained" in settings and os.path.isdir(run.settings.pretrained):
-            settings["pretrained"] = hash_folder(Path(run.settings.pretrained))
+            settings["pretrained"] = hash_path(Path(run.settings.pretrained))
+        if "teacher" in settings:
+            settings["teacher"] = _teacher_key(run.settings.teacher, load, hash_path)
         names = {"dataset": split.dataset, "test_dataset": split.test_dataset, "fold": split.fold}
         configuration = names | {
             "revision": training.REVISION,
@@ -79,6 +82,7 @@ def prepare(runs: Sequence[Run]) -> list[Job]:
         }
         columns["widths"] = ",".join(map(str, run.settings.widths))
         columns["penalty"] = functions.name_of(given.settings.penalty)
+        columns["teacher"] = functions.name_of(given.settings.teacher)
         *_, test_digest = parts[id(split)]
         columns["test_part"] = test_digest[:8]
         noises = [functions.name_of(noise) for noise, _ in given.noises]
@@ -116,6 +120,21 @@ def _noise_key(noise: Noise) -> str:
     return f"{noise_name(noise)}#{functions.fingerprint(noise)}" if callable(noise) else noise
 
 
+def _teacher_key(
+    teacher: str | Callable[..., Any], load: Callable[[str], Any], hash_path: Callable[[Path], str]
+) -> list[str]:
+    """Each teacher by its code, by its files, or else by its name."""
+    if callable(teacher):
+        return [functions.fingerprint(teacher)]
+    keys = []
+    for name in [teacher] if os.path.exists(teacher) else teacher.split("+"):
+        if ":" in name and not os.path.exists(name):
+            keys.append(functions.fingerprint(load(name)))
+        else:
+            keys.append(hash_path(Path(name)) if os.path.exists(name) else name)
+    return keys
+
+
 def _with_functions(run: Run, load: Callable[[str], Callable[..., Any]]) -> Run:
     """The run with each `file.py:function` replaced by the function, which can travel."""
 
@@ -126,6 +145,8 @@ def _with_functions(run: Run, load: Callable[[str], Callable[..., Any]]) -> Run:
     for noise, _ in noises:
         check_test_noise(noise)
     settings = dataclasses.replace(run.settings, penalty=resolve(run.settings.penalty))
+    if "+" not in str(settings.teacher):
+        settings = dataclasses.replace(settings, teacher=resolve(settings.teacher))
     return dataclasses.replace(run, settings=settings, noises=noises)
 
 
@@ -147,7 +168,7 @@ def _vectors_of(runs: Sequence[Run]) -> list[tuple[bytes, str | None]]:
             texts = frozenset((*split.train.texts, *split.validation.texts, *split.test.texts))
             corpus_of[id(split)] = corpora.setdefault(texts, texts)
         texts = corpus_of[id(split)]
-        name = (texts, settings.vectors, settings.extra_words, settings.model)
+        name = (texts, settings.vectors, settings.extra_words, settings.model, settings.readings)
         if name not in loaded:
             vectors = vectors_for_texts(sorted(texts), settings)
             loaded[name] = pickle.dumps(vectors), None if vectors is None else vectors.fingerprint

@@ -3,7 +3,7 @@
 import contextlib
 import datetime
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -91,7 +91,8 @@ def sweep(
             else:
                 store.put(job.key, {"configuration": job.configuration, **record})
                 records[job.key] = record
-                outcome = f"{record['results'][0]['accuracy']:.1f}%"
+                first = record["results"][0]
+                outcome = f"{first[main_score(first)]:.1f}%"
             for message in sorted(set(record.get("warnings", ())) - warned):
                 warned.add(message)
                 messages.warn(message)
@@ -102,6 +103,11 @@ def sweep(
                 save()
                 saved = time.monotonic()
     return _gather(jobs, records, failures)
+
+
+def main_score(columns: Container[str]) -> str:
+    """The column of results that a sweep reports. Only multi-label data has a micro-F1."""
+    return "macro_f1" if "micro_f1" in columns else "accuracy"
 
 
 def _varied(jobs: Sequence[Job]) -> list[str]:

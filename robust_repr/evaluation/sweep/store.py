@@ -25,9 +25,10 @@ def examples_digest(examples: Examples) -> str:
     return digest([examples.texts, examples.labels])
 
 
-def folder_digest(folder: Path) -> str:
+def path_digest(folder: Path) -> str:
+    """A hash of the content of a folder, or of one file."""
     hashes = {}
-    for path in filter(Path.is_file, folder.rglob("*")):
+    for path in filter(Path.is_file, [folder, *folder.rglob("*")]):
         with open(path, "rb") as file:
             name = path.relative_to(folder).as_posix()
             hashes[name] = hashlib.file_digest(file, "sha256").hexdigest()

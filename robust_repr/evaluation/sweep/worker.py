@@ -46,7 +46,7 @@ class Worker:
         self._sent_vectors: bytes | None = None
         self._lock = threading.Lock()
         self._closed = False
-        # Nothing is sent through this pipe. It closes however the parent dies, which ends the child.
+        # Nothing goes through this pipe. It closes however the parent dies, which ends the child.
         self._lifeline = get_context("loky").Pipe(duplex=False)
 
     def call(self, task: bytes, vectors: bytes) -> dict[str, Any]:
