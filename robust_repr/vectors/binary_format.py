@@ -55,6 +55,9 @@ def _vector_start(buffer: bytes, first: int, last: int, dimension: int) -> int:
             is_usual = _is_within(vector, *_USUAL)
             doubts[begin] = (not _is_key_or_end(buffer, begin + size), not is_usual)
         begin = buffer.find(b" ", begin, last) + 1
+    # Floats that are read from the wrong byte can all look usual only in a very short vector.
+    if len({begin % 4 for begin, doubt in doubts.items() if not any(doubt)}) > 1:
+        raise UnusableVectors("a key with a space can be read in two ways; save it as text")
     return min(doubts, key=doubts.__getitem__, default=first)
 
 
