@@ -11,6 +11,7 @@ import functools
 import json
 import os
 import zlib
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -49,8 +50,9 @@ def codespell_pairs() -> tuple[list[Pair], list[Pair]]:
     """The pairs to fit on, and those to check on."""
     tested, words = set(toefl_pairs()), set(word_list(("en",)).lexicon.words)
     parts: tuple[list[Pair], list[Pair]] = [], []
+    corrections = Counter(wrong for wrongs in public_list().values() for wrong in wrongs)
     for right, wrongs in public_list().items():
-        for wrong in wrongs:
+        for wrong in (wrong for wrong in wrongs if corrections[wrong] == 1):
             plain = wrong.isascii() and wrong.isalpha() and 2 < len(wrong) <= LONGEST_WORD
             if plain and right in words and right.isascii() and (wrong, right) not in tested:
                 parts[zlib.crc32(right.encode()) % 10 == 0].append((wrong, right))

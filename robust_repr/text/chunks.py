@@ -16,6 +16,8 @@ ENDS_LONE = 2  # or ends with one.
 ODD_HEAD = 4  # Its first letters may be the end of a word that a space has split,
 ODD_TAIL = 8  # or its last letters the start of one.
 TIED = 16  # It has a word whose readings are close.
+NAMES = 32  # It starts with what is taken for a name, unless it opens a sentence.
+CLOSES = 64  # It ends a sentence.
 
 _MOST_ENTRIES = 300_000
 _MOST_CHARACTERS = 5_000_000
@@ -30,6 +32,7 @@ class Chunks:
         stretches: For each number, the chunk's stretches.
         heads: For each number, the letters that the chunk starts with, as a key.
         tails: The same for the letters that it ends with.
+        openers: For a chunk that starts with a name, its number where it opens a sentence.
         joins: For two neighbouring chunks, the gain of joining them and the number of the result.
         settled: For a tied chunk between two others, its number when read in their light.
         codes: The encoder's codes for the first chunks, end to end.
@@ -42,6 +45,7 @@ class Chunks:
         self.stretches: list[tuple[Stretch, ...]] = []
         self.heads: list[str] = []
         self.tails: list[str] = []
+        self.openers: dict[int, int] = {}
         self.joins: dict[tuple[int, int], tuple[float, int]] = {}
         self.settled: dict[tuple[int, int, int], int] = {}
         self.codes = array.array("i")

@@ -15,7 +15,8 @@ _STRETCH = re.compile(r"([^\d*])\1\1+")
 _MOST_SPELLINGS = 16
 # Quantities, ordinals and Roman numerals, some of which would otherwise spell words: `50ft`.
 _NUMBER = re.compile(
-    r"\d+(st|nd|rd|th|s|[kmgt]b?|bn|[ap]m|[kcmn]m|[km]g|ml|ft|in|lbs?|oz|hrs?|mins?|[dhlpvwx])?"
+    r"\d+(th|s|[km]|[kmgt]b|bn|[ap]m|[kcmn]m|[km]g|ml|ft|in|lbs?|oz|hrs?|mins?|[dghlpvwx])?"
+    r"|\d*(1st|2nd|3rd)"
     r"|(?=[xvi]{3})x{0,3}v?i{0,3}"
 )
 

@@ -79,8 +79,8 @@ class MixingEncoder(BaseEncoder):
             each = map(self.rows.of, words_of(readings[0][0]))
             return [code for rows in each for code in mixture((r, 1 / len(rows)) for r in rows)]
         weights: dict[int, float] = {}
-        for word, weight in weighted(dict(readings[:_MOST_MIXED]), _LEAST_MIXED):
-            rows = self.rows.of(word)
+        for reading, weight in weighted(dict(readings[:_MOST_MIXED]), _LEAST_MIXED):
+            rows = [row for word in words_of(reading) for row in self.rows.of(word)]
             for row in rows:
                 weights[row] = weights.get(row, 0) + weight / len(rows)
         return mixture(weights.items())

@@ -13,7 +13,9 @@ import numpy as np
 import regex
 
 from robust_repr.text.chunks import (
+    CLOSES,
     ENDS_LONE,
+    NAMES,
     NOTHING,
     ODD_HEAD,
     ODD_TAIL,
@@ -24,7 +26,7 @@ from robust_repr.text.chunks import (
 from robust_repr.text.letters import lower_case, plain_form, word_key
 from robust_repr.text.lexicon import Groups, ungrouped
 from robust_repr.text.scanning import Scanner, Stretch, words_of
-from robust_repr.text.speller import Readings, Speller, Written, weighted
+from robust_repr.text.speller import NAME, ONE_LETTER_WORDS, Readings, Speller, Written, weighted
 from robust_repr.text.tokens import MASK, Word, align, chunks_of
 
 READER_VERSION = 2
@@ -33,10 +35,10 @@ CREDIT = "Word frequencies are from wordfreq by Robyn Speer, under CC BY-SA 4.0.
 _BATCH = 2000  # Texts. Their chunks then stay in the processor's cache.
 _ODD, _ODD_IF_SHORT = 11.5, 8.5  # A string that costs more may be half of a word.
 _SURE = 0.95  # Neighbours are not asked about a reading with this much weight.
-_HEAD = regex.compile(r"[\p{L}\p{M}]{0,30}")
-_TAIL = regex.compile(r"(?r)(?<![\p{L}\p{M}\p{N}'’])[\p{L}\p{M}]{1,30}")
-_LONE_START = regex.compile(r"[\p{L}\p{N}@$]\p{M}*+(?![\p{L}\p{N}])")
-_LONE_END = regex.compile(r"(?r)(?<![\p{L}\p{M}\p{N}'’])[\p{L}\p{N}@$]\p{M}*+")
+_HEAD = regex.compile(r"[\p{L}\p{M}]{1,30}(?![\w\p{Cf}*@$])")
+_TAIL = regex.compile(r"(?r)(?<![\w\p{Cf}*@$'’.])[\p{L}\p{M}]{1,30}")
+_LONE_START = regex.compile(r"[\p{L}\p{N}@$]\p{M}*+(?![\w\p{Cf}*@$]|\.\w)")
+_LONE_END = regex.compile(r"(?r)(?<![\w\p{Cf}*@$'’.])[\p{L}\p{N}@$]\p{M}*+")
 
 
 class Reader:
@@ -135,9 +137,10 @@ class Reader:
         offsets = np.fromiter(itertools.accumulate(map(len, split), initial=0), np.int64)
         written = list(itertools.chain.from_iterable(split))
         numbers = self._numbers(written)
-        if self.recover_words and len(written) > 1:
+        if self.recover_words and written:
             has_next = np.ones(len(written), bool)
             has_next[offsets[1:] - 1] = False
+            self._open_sentences(numbers, has_next)
             self._join_letters(numbers, written, has_next)
             self._join_halves(numbers, has_next)
             self._settle_ties(numbers, has_next)
@@ -153,35 +156,45 @@ class Reader:
         return numbers
 
     def _learn(self, new: Iterable[str]) -> None:
-        """Read chunks that are met for the first time. The speller takes all their words at once."""
-        chunks, known, aliases = self._chunks, self.speller.known, self.speller.aliases
-        scanned = {}
+        """Read chunks that are met for the first time."""
+        chunks, known, others = self._chunks, self.speller.known, []
         for chunk in new:
-            if chunk in known and len(chunk) > 1 and chunk.isalpha() and chunk not in aliases:
+            if chunk in known and len(chunk) > 1 and chunk.isascii() and chunk.isalpha():
                 flags = (ODD_HEAD | ODD_TAIL) * self._is_odd(chunk)
                 whole = (Stretch(0, len(chunk), ((chunk, 1.0),)),)
-                if chunk.isascii():
-                    chunks.numbers[chunk] = chunks.add(chunk, whole, chunk, chunk, flags)
-                    continue
-            scanned[chunk] = self._scanner.scan(chunk)
-        tokens = (token for found in scanned.values() for _, _, token in found)
+                chunks.numbers[chunk] = chunks.add(chunk, whole, chunk, chunk, flags)
+            else:
+                others.append(chunk)
+        chunks.numbers.update(zip(others, self._add_all(others), strict=True))
+
+    def _add_all(self, written: list[str], opens_sentence: bool = False) -> list[int]:
+        """Read and number some chunks. The speller takes all their words at once."""
+        scanned = [self._scanner.scan(chunk, opens_sentence) for chunk in written]
+        tokens = (token for found in scanned for _, _, token in found)
         strings = list(dict.fromkeys(token for token in tokens if isinstance(token, Written)))
         readings = dict(zip(strings, self.speller.read(strings), strict=True))
-        for chunk, found in scanned.items():
+        numbers = []
+        for chunk, found in zip(written, scanned, strict=True):
             stretches = [
                 Stretch(start, end, ((token, 1.0),) if isinstance(token, str) else readings[token])
                 for start, end, token in found
             ]
-            chunks.numbers[chunk] = self._add(chunk, tuple(stretches))
+            names = any(isinstance(t, Written) and t.capitals == NAME for _, _, t in found[:2])
+            numbers.append(self._add(chunk, tuple(stretches), NAMES * names))
+        return numbers
 
-    def _add(self, chunk: str, stretches: tuple[Stretch, ...]) -> int:
+    def _add(self, chunk: str, stretches: tuple[Stretch, ...], flags: int) -> int:
         if chunk.isalpha():
             head = tail = self._key(chunk)
-            flags = (STARTS_LONE | ENDS_LONE) * (len(chunk) == 1)
+            flags |= (STARTS_LONE | ENDS_LONE) * (len(chunk) == 1)
+        elif " " in chunk:
+            head = tail = ""
         else:
             first, last = _HEAD.match(chunk), _TAIL.match(chunk)
             head, tail = (self._key(edge[0]) if edge else "" for edge in (first, last))
-            flags = STARTS_LONE * bool(_LONE_START.match(chunk))
+            is_title = chunk[0].isupper() and len(chunk) < 6 and chunk[-1] == "."  # As `Mrs.`
+            flags |= CLOSES * (chunk[-1] in ".!?" and not is_title)
+            flags |= STARTS_LONE * bool(_LONE_START.match(chunk))
             flags |= ENDS_LONE * bool(_LONE_END.match(chunk))
         if chunk[0].isupper() and not chunk[:2].isupper():  # A capital starts a word.
             head = ""
@@ -193,6 +206,8 @@ class Reader:
         return self._chunks.add(chunk, stretches, head or " ", tail or " ", flags)
 
     def _is_odd(self, letters: str) -> bool:
+        if len(letters) == 1:
+            return letters not in ONE_LETTER_WORDS
         limit = _ODD if len(letters) > 3 else _ODD_IF_SHORT
         return letters not in ("", MASK) and self.speller.known.get(letters, math.inf) > limit
 
@@ -200,6 +215,18 @@ class Reader:
         """A word that is likeliest as written stays so: neighbours choose only among mendings."""
         reading, weight = stretch.readings[0]
         return weight < _SURE and reading != self._key(chunk[stretch.start : stretch.end])
+
+    def _open_sentences(self, numbers: np.ndarray, has_next: np.ndarray) -> None:
+        """Read again what was taken for a name, where its capital may only open a sentence."""
+        chunks = self._chunks
+        flags = chunks.flags(numbers)
+        places = np.flatnonzero(flags & NAMES)
+        places = places[(flags[places - 1] & CLOSES > 0) | ~has_next[places - 1]]
+        opening = numbers[places].tolist()
+        if new := [number for number in dict.fromkeys(opening) if number not in chunks.openers]:
+            again = self._add_all([chunks.written[number] for number in new], opens_sentence=True)
+            chunks.openers.update(zip(new, again, strict=True))
+        numbers[places] = list(map(chunks.openers.__getitem__, opening))
 
     def _join_letters(self, numbers: np.ndarray, written: list[str], has_next: np.ndarray) -> None:
         """Make one chunk of three or more letters in a row with spaces between them."""

@@ -8,7 +8,7 @@ import regex
 
 from robust_repr.text.disguises import plain_spellings
 from robust_repr.text.letters import plain_form, word_key
-from robust_repr.text.speller import Readings, Speller, Written
+from robust_repr.text.speller import CAPITALS, NAME, Readings, Speller, Written
 from robust_repr.text.tokens import MASK, TO_CYRILLIC, TO_LATIN, TREEBANK, UNSPACED
 
 _ALPHABETIC = rf"[\p{{L}}--[{UNSPACED}]]"
@@ -26,7 +26,8 @@ _ORDINARY = rf"""
 _DISGUISED = rf"""
     (?P<apart> (?<!{_IN_WORD}'?){_LONE}(?P<gap>[ ._/+*-]){_LONE}(?:(?P=gap){_LONE})+
                (?:'t)?{_WORD_END} )
-    | (?P<signed> \$?{_IN_WORD}++(?:[@$!*|]++{_IN_WORD}++)++\$* | \$(?=\p{{Ll}}){_IN_WORD}++\$*
+    | (?P<signed> \$?{_IN_WORD}++(?:[@$!*|]++(?:(?![nN]'[tT]){_IN_WORD})++)++\$*
+                  | \$(?=\p{{Ll}}){_IN_WORD}++\$*
                   | (?<!\*)\p{{L}}{_IN_WORD}*+(?:\$\$+|(?<=\p{{Ll}}{{3}})\$|\*\*\*?(?!\*)) )
 """
 _ADDRESS = r"://|^\W?(?:www\.|@\w)|\w@[\w-]{1,63}\.\w|\w\.(?:com|org|net|edu|gov|io|co)\b|^~?/\w"
@@ -80,8 +81,15 @@ class Scanner:
         self.turkish = languages[:1] == ["tr"]
         self._cyrillic = not {"ru", "uk", "bg", "mk"}.isdisjoint(languages)
 
-    def scan(self, chunk: str) -> Scanned:
+    def scan(self, chunk: str, opens_sentence: bool = False) -> Scanned:
         """Each token's start and end in the chunk, with its key or what is to be read."""
+        found = self._scanned(chunk)
+        for i, (start, end, token) in enumerate(found[:2] if opens_sentence else ()):
+            if isinstance(token, Written) and not chunk[start:end].isupper():
+                found[i] = start, end, token._replace(capitals=min(token.capitals, CAPITALS))
+        return found
+
+    def _scanned(self, chunk: str) -> Scanned:
         if chunk in TREEBANK:
             return [(0, len(chunk), TREEBANK[chunk])]
         if not self._cyrillic and _SIMPLE.fullmatch(chunk):
@@ -117,12 +125,16 @@ class Scanner:
         key = word_key(written, self.turkish)
         if not self._recover or key == MASK or not any(map(str.isalpha, key)):
             return key
-        capitals = not written.islower() and written != written.lower()
         if key in self._speller.aliases:
             # `u` in `u-turn` is a letter, and `IM` an acronym.
             is_initial = len(key) == 1 and chunk.rstrip(",!?") != key
             return key if is_initial or (len(key) < 4 and written.isupper()) else Written(key)
-        return key if key in self._speller.known else Written(key, capitals)
+        if key in self._speller.known:
+            return key
+        if written == written.lower():
+            return Written(key)
+        is_shouted = written.isupper() and (len(written) > 5 or not written.isalpha())
+        return Written(key, NAME if written[0].isupper() and not is_shouted else CAPITALS)
 
     def _hides_a_word(self, written: str) -> bool:
         """Whether the signs in a string are letters. In `great!really` they are not."""
@@ -138,9 +150,10 @@ class Scanner:
         key = word_key(written.replace(gap, ""), self.turkish)
         if 2 * sum(map(str.isdigit, key)) > len(key) or (gap != " " and len(key) < 4):
             return None
-        if len(key) < 4 and self._speller.cost(key) > 12:
+        cost = self._speller.cost
+        if len(key) == 3 and min(cost(key), *(cost(key[:i]) + cost(key[i:]) for i in (1, 2))) > 12:
             return None
-        if gap == "." and written.isupper() and self._speller.cost(key) > 12:
+        if gap == "." and written.isupper() and cost(key) > 12:
             return None
         return Written(key, apart=True)
 

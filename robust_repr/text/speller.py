@@ -8,6 +8,7 @@ explanation has a cost, its improbability in nats, and a reading's weight follow
 import functools
 import itertools
 import math
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
@@ -24,31 +25,56 @@ Readings = tuple[tuple[str, float], ...]  # With their weights, likeliest first.
 
 TRUSTED = 13.0  # A listed word that costs less than this (1 in 440,000) is taken as written.
 MISSPELLING = 2.0  # The cost of misspelling a word at all.
-DOUBT = 2.0  # Added to a rarer listed word, because word lists count misspellings too.
-NAME = 5.0  # How much cheaper a string is as written when it has capitals.
-JOIN = 6.5  # For leaving out a space.
+DOUBT = 3.0  # Added to a rarer listed word of eight letters, when deciding whether to mend it.
+HEDGE = 1.5  # Added to any such word when weighing its readings, which errs toward typos.
+OWN_SHARE = 1 / 3  # A word that is not mended keeps this much of its own vector.
+ABBREVIATION = 6.0  # How much less readily a few consonants are mended.
+NOVELTY = 6.0
+LETTERS = 0.8
+SLOPE = 3.0
+RARER = 3.0  # A misspelling is listed as at least this much rarer than its word,
+FORM = 4.0  # and more so if it looks like another form of that word.
+ENDING = 3.0  # For a new form of a listed word,
+RARER_THAN_LISTED = 20.0  # which would be listed itself if it cost much less than this.
+NAME = 11.0  # How much cheaper a string is as written when its capitals mark a name,
+CAPITALS = 3.0  # and when they may only open a sentence, or shout.
+FIRST_JOIN, JOIN = 7.0, 4.5  # For leaving out a space, and for each further one.
 JOIN_APART = 2.0  # The same among letters set apart, where nothing shows a word's end.
 SPLIT = 5.5  # For a space inside a word.
 OPPOSITE = 7.0  # For making a new word with a negative prefix or suffix.
 CODE = 15.0  # A code such as `x4b0` costs at most this, and a nat a character.
 LONGEST_WRITTEN = 64
+ONE_LETTER_WORDS = "aiàyвискуяо"
 
 _CANDIDATES = 16  # From each lexicon, so many of the nearest words get their exact cost.
 _MOST_READINGS = 5
 _LEAST_WEIGHT = 0.02
 _MARGIN = -math.log(_LEAST_WEIGHT)
 _BLOCK = 1000
+_FORMS = ("s", "es", "d", "ed", "r", "er", "y", "ly")
+_GRAMMATICAL = 7.5  # Words that cost less are mostly those of grammar.
+_INITIALS = 4.0  # Added to a rare string of one or two letters, as part of a longer one.
+_ABBREVIATED = re.compile("[b-df-hj-np-tv-xz]{3,4}")
+_ENDING = re.compile("(?<=....)(?:s|ed|ing|ly|ness|er|est|ish|like)$")
 # A Korean character is a whole syllable, so changing one is no slip.
 _SPELLABLE = regex.compile(r"(?V1)[[\p{L}\p{M}']--\p{Hangul}]+")
 _LETTERS_OR_DIGITS = regex.compile(r"\d+|\D+")
 
 
 class Written(NamedTuple):
-    """A string to be read: its key, whether it had capitals, and whether its letters were apart."""
+    """A string to be read: its key, what its capitals are worth, and whether its letters were apart."""
 
     word: str
-    capitals: bool = False
+    capitals: float = 0.0
     apart: bool = False
+
+
+class _Case(NamedTuple):
+    """What is known of a string before any search for misspelt words."""
+
+    costs: dict[str, float]  # Of its readings so far, itself among them.
+    bar: float  # It is mended only by a reading that costs less.
+    doubtful: list[tuple[str, float]]  # Spellings to search around, and their disguises' costs.
 
 
 class Speller:
@@ -106,6 +132,7 @@ class Speller:
             min(self.cost(half), self.novelty + 3 * len(half) + 6) for half in (left, right)
         )
         both_words = all(len(half) > 2 and half in self.known for half in (left, right))
+        apart += 3 * sum(len(half) == 1 and half not in ONE_LETTER_WORDS for half in (left, right))
         return apart - self.cost(whole) - SPLIT * (2 if both_words else 1)
 
     def misspelt(
@@ -156,40 +183,33 @@ class Speller:
     def _read_block(self, strings: list[Written]) -> list[Readings]:
         model = self.general if self.general.groups else self.domain
         spelling_costs = model.spelling_costs([string.word for string in strings]).tolist()
-        explained, owners, searches, limits, extras = [], [], [], [], []
-        for string, spelling_cost in zip(strings, spelling_costs, strict=True):
-            costs, doubtful = self._without_slips(string, spelling_cost)
-            explained.append(costs)
-            limit = min(costs.values()) + _MARGIN
-            for spelling, disguise in doubtful:
-                owners.append(costs)
-                searches.append(spelling)
-                extras.append(disguise + MISSPELLING)
-                limits.append(limit - extras[-1])
-        for costs, extra, found in zip(
-            owners, extras, self.misspelt(searches, limits), strict=True
-        ):
-            for word, cost in found.items():
-                _offer(costs, self.aliases.get(word, word), cost + extra)
-        return list(map(self._weighed, strings, explained))
+        cases = list(map(self._without_slips, strings, spelling_costs))
+        searches = [(case, *spelling) for case in cases for spelling in case.doubtful]
+        limits = [
+            min(case.costs.values()) + _MARGIN - disguise - MISSPELLING
+            for case, _, disguise in searches
+        ]
+        found = self.misspelt([spelling for _, spelling, _ in searches], limits)
+        for (case, _, disguise), costs in zip(searches, found, strict=True):
+            for word, cost in costs.items():
+                _offer(case.costs, self.aliases.get(word, word), cost + disguise + MISSPELLING)
+        return list(map(self._weighed, strings, cases))
 
-    def _without_slips(
-        self, string: Written, spelling_cost: float
-    ) -> tuple[dict[str, float], list[tuple[str, float]]]:
-        """The costs of readings that need no misspelling, and the spellings to search around."""
+    def _without_slips(self, string: Written, spelling_cost: float) -> _Case:
         word = string.word
         if is_number(word) or (len(word) > LONGEST_WRITTEN and not string.apart):
-            return {word: 0.0}, []
+            return _Case({word: 0.0}, 0.0, [])
         if alias := self.aliases.get(word.replace("'", "")):
-            return {alias: 0.0}, []
+            return _Case({alias: 0.0}, math.inf, [])
         letters_only = word.isalpha() or _SPELLABLE.fullmatch(word)
-        own = self._as_written(word, spelling_cost) if letters_only else self._as_code(word)
-        costs = {word: own - NAME * (string.capitals and not string.apart)}
+        own, bar = self._as_written(word, spelling_cost) if letters_only else self._as_code(word)
+        costs, bar = {word: own - string.capitals}, bar - string.capitals
+        if not letters_only and not _may_hide_a_word(word):
+            return _Case(costs, bar, [])
+
         spellings = plain_spellings(word) if len(word) <= LONGEST_WRITTEN else {}
         if not word.isascii() and (bare := without_accents(word)) != word:
             spellings[bare] = MISSPELLING + 1
-        if not letters_only and not _may_hide_a_word(word):
-            return costs, []
         for spelling, disguise in spellings.items():
             reading = self.aliases.get(spelling, spelling)
             _offer(costs, reading, self.cost(reading) + disguise)
@@ -197,71 +217,105 @@ class Speller:
             for match in self.domain.fitting(pattern) + self.general.fitting(pattern):
                 _offer(costs, match, self.cost(match) + disguise + word.count("*"))
 
-        doubtful = [(word, 0.0)] if letters_only else []
+        doubtful = [(word, 0.0)] if letters_only or string.apart else []
         if letters_only or not string.capitals:
             doubtful += itertools.islice(spellings.items(), 2)
-        doubtful = [item for item in doubtful if _SPELLABLE.fullmatch(item[0])]
-        for spelling, disguise in doubtful[:1]:
+        for spelling, disguise in doubtful[: 1 + string.apart]:
             cost, words = self._run_together(spelling, string.apart)
             _offer(costs, words, cost + disguise)
-        return costs, doubtful
+        return _Case(costs, bar, [item for item in doubtful if _SPELLABLE.fullmatch(item[0])])
 
-    def _as_written(self, word: str, spelling_cost: float) -> float:
-        """The cost of a string of letters being meant just as it is."""
-        cost = self.cost(word)
-        if word not in self.domain.costs and word not in self.known:
-            cost += DOUBT
+    def _as_written(self, word: str, spelling_cost: float) -> tuple[float, float]:
+        """The cost of letters being meant as they are, and what a mending must cost less than."""
+        new = self.novelty + self.shift + NOVELTY + LETTERS * spelling_cost
         if stem := negated_stem(word, self.known):
-            cost = min(cost, self.known[stem] + OPPOSITE)
-        return min(cost, self.novelty + self.shift + spelling_cost)
+            new = min(new, self.known[stem] + OPPOSITE)
+        listed = self.cost(word)
+        if listed == math.inf:
+            if ending := _ENDING.search(word):
+                new = min(new, max(self.cost(word[: ending.start()]) + ENDING, RARER_THAN_LISTED + self.shift))
+            own = bar = new
+        elif word in self.domain.costs or word in self.known:
+            own = bar = listed
+        else:
+            # Lists count misspellings too. Short strings near a common word are mostly words
+            # themselves, and long ones mostly misspellings.
+            own = min(listed + HEDGE, new)
+            bar = min(listed + DOUBT + SLOPE * math.log(len(word) / 8), new)
+        return own, bar - ABBREVIATION * bool(_ABBREVIATED.fullmatch(word))
 
-    def _as_code(self, word: str) -> float:
+    def _as_code(self, word: str) -> tuple[float, float]:
         """The same for a string with digits or signs, such as `iphone5`."""
         parts = _LETTERS_OR_DIGITS.findall(word)
         cost = sum(4 + 2 * len(part) if part.isdigit() else self.cost(part) for part in parts)
-        return min(cost, self.cost(word), CODE + self.shift + len(word))
+        cost = min(cost, self.cost(word), CODE + self.shift + len(word))
+        return cost, cost
 
     def _run_together(self, string: str, apart: bool) -> tuple[float, str]:
         """The cheapest way to cut a string into words: its cost, and the words with spaces."""
-        costs = self.general.costs if apart else self.known
-        join = JOIN_APART if apart else JOIN
-        best = {0: (-join, 0)}  # For each end of a word: the cost so far, and the word's start.
-        for start in range(len(string)):
-            if start in best:
-                so_far = best[start][0] + join
-                for end in range(start + 1, min(start + LONGEST_WORD, len(string)) + 1):
-                    word = string[start:end]
-                    if word in costs or (apart and word in self.known):
-                        cost = so_far + self.cost(word)
-                        if end - start < 3 and cost - so_far > 8:  # An initial or an abbreviation.
-                            cost += 4
-                        if end not in best or cost < best[end][0]:
-                            best[end] = cost, start
-        end, words = len(string), []
-        if end not in best:
+        known, listed, size = self.known, self.general.costs, len(string)
+        first, join = (JOIN_APART, JOIN_APART) if apart else (FIRST_JOIN, JOIN)
+        best = {0: (first - 2 * join, 0)}  # For each end of a word: the cost so far, and the word's start.
+        for start in range(size):
+            if start not in best or (best[start][0] > 4 * start + 10 and not apart):
+                continue
+            so_far = best[start][0] + join
+            for end in range(start + 1, min(start + LONGEST_WORD, size) + 1):
+                word = string[start:end]
+                if word in known:
+                    cost = known[word]
+                elif (apart or end - start > 5) and word in listed:
+                    cost = listed[word] + self.shift
+                elif apart and word.isdigit():
+                    cost = 4 + 2 * len(word)
+                else:
+                    continue
+                cost += so_far + _INITIALS * (end - start < 3 and cost > 8 + self.shift)
+                if end not in best or cost < best[end][0]:
+                    best[end] = cost, start
+        if size not in best or best[size][1] == 0:
             return math.inf, string
+        end, words = size, []
         while end:
             words.append(string[best[end][1] : end])
             end = best[end][1]
-        return best[len(string)][0] if len(words) > 1 else math.inf, " ".join(reversed(words))
+        return best[size][0], " ".join(reversed(words))
 
-    def _weighed(self, string: Written, costs: dict[str, float]) -> Readings:
-        word = string.word
+    def _weighed(self, string: Written, case: _Case) -> Readings:
+        word, costs = string.word, case.costs
         if len(costs) > 1 and not string.apart and negated_stem(word, self.known):
             costs = {r: cost for r, cost in costs.items() if r == word or has_negative_affix(r)}
         if len(costs) == 1:
             return ((next(iter(costs)), 1.0),)
-        ranked = sorted(costs, key=costs.__getitem__)[:_MOST_READINGS]
-        best = ranked[0]
-        if " " in best or "'" in best:  # Several words cannot be mixed with one.
+        others = sorted(costs.keys() - {word}, key=lambda reading: (costs[reading], reading))
+        best = others[0]
+        mended = costs[best] < min(case.bar, costs[word])
+        mended &= string.apart or not self._may_be_meant(word, best)
+        if mended and (" " in best or "'" in best):  # Several words cannot be mixed with one.
             return ((best, 1.0),)
-        odds = {
-            reading: math.exp(costs[best] - costs[reading])
-            for reading in ranked
-            if " " not in reading and "'" not in reading
-            if not (best == word and negates(reading) and reading != word)
-        }
-        return weighted(odds, _LEAST_WEIGHT)
+        others = [reading for reading in others[:_MOST_READINGS] if "'" not in reading]
+        if mended:
+            single = [reading for reading in others if " " not in reading]
+            odds = {r: math.exp(costs[best] - costs[r]) for r in (*single, word)}
+            return weighted(odds, _LEAST_WEIGHT)
+        # The word stays, but its vector leans toward what it may be a typo of.
+        odds = {r: math.exp(min(costs[word] - costs[r], 50)) for r in others if not negates(r)}
+        odds = {reading: value for reading, value in odds.items() if value >= _LEAST_WEIGHT}
+        total = sum(odds.values())
+        own = max(1 / (1 + total), OWN_SHARE)
+        return (word, own), *((r, (1 - own) * value / total) for r, value in odds.items())
+
+    def _may_be_meant(self, word: str, reading: str) -> bool:
+        """Whether a string differs from its reading as words differ, not as slips do."""
+        parts = reading.split(" ")
+        if len(parts) > 1:  # Two words that carry meaning make a compound, such as `mudcrab`.
+            return len(parts) == 2 and all(self.cost(part) > _GRAMMATICAL for part in parts)
+        listed = self.general.costs
+        if word not in listed or reading not in listed or not reading.isascii():
+            return False
+        shorter, longer = sorted((word, reading), key=len)
+        is_form = longer.startswith(shorter) and longer[len(shorter) :] in _FORMS
+        return listed[word] - listed[reading] < RARER + FORM * is_form
 
     def to_config(self) -> dict[str, Any]:
         """Plain data for `from_config`."""

@@ -6,9 +6,9 @@ import numpy as np
 
 from robust_repr.text.mixing import MixingEncoder
 from robust_repr.text.negation import negates
+from robust_repr.text.speller import OWN_SHARE
 from robust_repr.text.tokens import BaseEncoder, Encoder
 
-OWN_SHARE = 1 / 3  # However likely a typo it is, a word keeps this much of its own vector.
 _WORTH_TRYING = 11.0  # Typos of words rarer than this cost (1 in 60,000) are too rare to matter.
 
 _LEAST_ODDS = 3.0  # A source that is this many nats less likely than the word itself is left out.

@@ -105,7 +105,7 @@ def _entries(language: str, size: str) -> Iterator[tuple[str, float]]:
     scripts = Counter(unicodedata.name(word[0], "?").split()[0] for word in first_words)
     script = scripts.most_common(1)[0][0]
     in_script = regex.compile(rf"\p{{{script}}}[\p{{{script}}}\p{{M}}]*").fullmatch
-    contractions = set(ALIASES.values()) if language == "en" else set()
+    contractions = set(ALIASES.values()) - {"n't"} if language == "en" else set()
     for centibels, band in enumerate(bands):
         cost = centibels * math.log(10) / 100
         for word in band:
