@@ -3,21 +3,23 @@
     python -m experiments.fuzz_vectors --seconds=600
 
 Each case writes a valid file or spaCy folder, damages most of them, and reads it. An undamaged one
-must give the vectors that were written. A damaged one must give finite vectors or one line of
-refusal. Anything else is printed with its number, which `--first=N --cases=1` repeats. Unix only.
+must give the vectors that were written, or a warning. A damaged one must give finite vectors or
+one line of refusal. Anything else is printed with its number, which `--first=N --cases=1` repeats.
+Unix only.
 """
 
 import io
 import json
 import random
 import sys
+import warnings
 from pathlib import Path
 
 import msgpack
 import numpy as np
 
 from experiments.fuzzing import PACKERS, damage, fuzz
-from robust_repr.errors import InputError
+from robust_repr.errors import InputError, InputWarning
 from robust_repr.vectors import load_vectors, word_list
 from robust_repr.vectors.spacy_folder import murmur_hashes
 
@@ -84,7 +86,9 @@ def run_case(number: int, folder: Path) -> str:
     damaged = rng.random() < 0.8
     source = write_source(folder, keys, matrix, damaged, rng)
     try:
-        vectors = load_vectors(source, words, common=5)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", InputWarning)
+            vectors = load_vectors(source, words, common=5)
         word_list(source, 5)
     except InputError as error:
         assert str(error).isprintable(), f"not one plain line: {str(error)!r}"
@@ -92,6 +96,8 @@ def run_case(number: int, folder: Path) -> str:
     assert np.isfinite(vectors.matrix).all()
     if damaged:
         return "damaged, read"
+    if any("two ways" in str(each.message) for each in caught):
+        return "whole, called ambiguous"
     found = sorted(set(vectors.words) - {LONG_KEY})
     assert found == sorted(words), f"{found} from {keys}, {shape}"
     written = matrix[[keys.index(word) for word in vectors.words]]

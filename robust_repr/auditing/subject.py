@@ -13,7 +13,7 @@ from robust_repr.auditing.scores import Answers, Scores, accuracy_scores
 from robust_repr.data.labels import label_key
 from robust_repr.errors import InputError, InputWarning
 from robust_repr.inference.predictor import Predictor
-from robust_repr.text.tokens import Encoder
+from robust_repr.text.tokens import BaseEncoder
 
 
 class Classes:
@@ -68,7 +68,7 @@ def predictor_of(model: Any) -> Predictor | None:
     return predictor if isinstance(predictor, Predictor) else None
 
 
-def _encoder_of(model: Any) -> Encoder | None:
+def _encoder_of(model: Any) -> BaseEncoder | None:
     is_ours = type(model).__module__.startswith("robust_repr.")  # A subclass may read otherwise.
     predictor = predictor_of(model)
     return predictor.encoder if is_ours and predictor is not None else None

@@ -12,7 +12,7 @@ from robust_repr.noise.registry import REGISTRY, names
 from robust_repr.noise.searches import BATCH_CHARACTERS, Budget, Judge, Search, Step, Verdicts
 from robust_repr.noise.seeding import reseed
 from robust_repr.noise.typos import count_inner_typos, long_words
-from robust_repr.text.tokens import Encoder
+from robust_repr.text.tokens import BaseEncoder
 
 __all__ = ["ATTACKS", "ATTACK_NAMES", "Budget", "check_attack", "count_typos", "run_attack"]
 
@@ -42,7 +42,7 @@ def run_attack(
     truths: Sequence[int],
     budget: Budget,
     seed: int,
-    encoder: Encoder | None = None,
+    encoder: BaseEncoder | None = None,
 ) -> list[list[Step]]:
     """Attack texts that the model gets right.
 
@@ -95,7 +95,7 @@ def run_attack(
 
 
 def _judge_each_reading_once(
-    judge: Judge, encoder: Encoder, texts: list[str], truths: np.ndarray
+    judge: Judge, encoder: BaseEncoder, texts: list[str], truths: np.ndarray
 ) -> Verdicts:
     """Ask about one of the texts that the encoder reads alike, and share out the answer.
 

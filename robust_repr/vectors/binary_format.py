@@ -9,6 +9,7 @@ from typing import IO
 
 import numpy as np
 
+from robust_repr._core import messages
 from robust_repr.vectors.sources import UnusableVectors
 
 _CHUNK = 1 << 20
@@ -57,7 +58,10 @@ def _vector_start(buffer: bytes, first: int, last: int, dimension: int) -> int:
         begin = buffer.find(b" ", begin, last) + 1
     # Floats that are read from the wrong byte can all look usual only in a very short vector.
     if len({begin % 4 for begin, doubt in doubts.items() if not any(doubt)}) > 1:
-        raise UnusableVectors("a key with a space can be read in two ways; save it as text")
+        messages.warn(
+            "A record of the binary vector file can be read in two ways, so a key with a space "
+            "may be misread. If it has such keys, save it as text."
+        )
     return min(doubts, key=doubts.__getitem__, default=first)
 
 

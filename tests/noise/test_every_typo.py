@@ -88,16 +88,23 @@ def test_a_reading_that_depends_on_a_neighbour_is_not_missed():
     assert attacked(predict, ["derfal", "won derfal"], encoder)[0] == [True, False]
 
 
-@pytest.mark.parametrize("recover_words", [False, True])
-def test_it_equals_brute_force_for_our_model_with_far_fewer_queries(recover_words):
+@pytest.mark.parametrize(
+    ("reading", "saving"),
+    [
+        ({"readings": False, "recover_words": False}, 20),
+        ({"readings": False, "recover_words": True}, 20),
+        ({"readings": True}, 2),
+    ],
+)
+def test_it_equals_brute_force_for_our_model_with_fewer_queries(reading, saving):
     good, bad = ["good", "fine", "warm"], ["fool", "fake", "worm"]
     train = [f"{a} {b} film" for words in (good, bad) for a in words for b in words]
     labels = [0] * 9 + [1] * 9
     settings = {"vectors": "none", "dimension": 8, "filters": 4, "epochs": 2}
-    model = TextClassifier(recover_words=recover_words, **settings).fit(train * 3, labels * 3)
+    model = TextClassifier(**reading, **settings).fit(train * 3, labels * 3)
     texts = [*train[::2], *good, *bad, "good fake", "worm fine", "fi lm warm"]
 
     survived, asked = attacked(model.predict, texts, model.predictor_.encoder)
     assert survived == survivors(model.predict, texts)
     assert set(survived) == {True, False}
-    assert len(asked) < count_typos(texts) / 20
+    assert len(asked) < count_typos(texts) / saving

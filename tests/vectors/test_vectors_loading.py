@@ -239,9 +239,9 @@ def test_reading_stops_at_more_records_than_the_header_promises(tmp_path):
         load_vectors(tmp_path / "vectors", [])
 
 
-def test_a_phrase_before_a_short_vector_that_reads_in_two_ways_is_refused(tmp_path):
+def test_a_phrase_before_a_short_vector_that_reads_in_two_ways_is_pointed_out(tmp_path):
     (tmp_path / "vectors").write_bytes(b"2 2\ni am ????????good " + b"\0\0\x80?" * 2)
-    with pytest.raises(InputError, match="two ways"):
+    with pytest.warns(InputWarning, match="two ways"):
         load_vectors(tmp_path / "vectors", [])
 
 
