@@ -3,24 +3,32 @@
 import dataclasses
 import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from robust_repr._core import messages
 from robust_repr._core.output import PathLike
 from robust_repr._core.runtime import import_tensorflow
 from robust_repr._core.settings import Settings
 from robust_repr.data.examples import Examples
-from robust_repr.data.in_memory import as_labels, as_texts, as_weights
+from robust_repr.data.in_memory import as_labels, as_texts, as_weights, indicator_matrix
+from robust_repr.data.label_sets import members
 from robust_repr.errors import InputError
+from robust_repr.inference import explanations
 from robust_repr.inference.predictor import Predictor
 from robust_repr.persistence.model_file import load_predictor, save_predictor
 from robust_repr.recipes import describe_setting, resolve_settings
+from robust_repr.tasks import task_for
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 VALIDATION_SHARE = 0.1
+_WORD_COLUMNS = list(explanations.WeightedWord._fields)
 
 T = TypeVar("T")
 
@@ -44,11 +52,13 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         classifier.save("model.keras")
 
     The arguments are the flags of `robust-repr run`. One left as None takes the recipe's value.
-    Here `class_weight` may also be a dict from labels to weights, and `penalty` a function.
+    Here `class_weight` may also be a dict from labels to weights, `penalty` a function, and
+    `teacher` a list of names, or a function from a list of texts to their probabilities.
 
     Args:
         recipe: Preset for the other settings: robust, or paper for the paper's baseline.
         {settings}
+        off_topic: The label in `y` of texts that the model should refuse.
         random_state: Seed of the weights, batches and validation part. None draws a new one.
         verbose: Whether to print progress to standard error.
 
@@ -92,6 +102,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         teacher: PathLike | Sequence[str] | Callable[..., Any] | None = None,
         teacher_texts: int | None = None,
         fit_head: bool | None = None,
+        off_topic: Any = None,
         random_state: int | np.random.RandomState | None = 0,
         verbose: bool = False,
     ) -> None:
@@ -126,54 +137,128 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.teacher = teacher
         self.teacher_texts = teacher_texts
         self.fit_head = fit_head
+        self.off_topic = off_topic
         self.random_state = random_state
         self.verbose = verbose
 
     def fit(
-        self, X: Iterable[str], y: Iterable[Any], sample_weight: Iterable[float] | None = None
+        self,
+        X: Iterable[str],
+        y: Iterable[Any],
+        sample_weight: Iterable[float] | None = None,
+        unlabelled: Iterable[str] | None = None,
     ) -> "TextClassifier":
         """Train a new model. A tenth of the examples is held out to choose the epoch.
 
         Args:
             X: The texts.
-            y: A label for each text: all strings, or all whole numbers.
+            y: A label for each text: all strings, or all whole numbers. For several labels a text,
+                a list of them for each, or a 0/1 matrix with a column for each label.
             sample_weight: How much each example counts. Only the ratios matter, and an example of
                 weight 0 is left out.
+            unlabelled: Further texts of the same kind, for the teacher to label.
 
         Returns:
             This classifier.
         """
         settings = self._settings()
-        texts, labels = as_texts(X), as_labels(y)
+        texts, labels, matrix = as_texts(X), as_labels(y), indicator_matrix(y)
         if len(texts) != len(labels):
             raise InputError(f"There are {len(texts)} texts but {len(labels)} labels.")
         class_weight = self.class_weight if isinstance(self.class_weight, Mapping) else None
         weights = as_weights(sample_weight, class_weight, labels)
+        extra_texts = [] if unlabelled is None else as_texts(unlabelled)
 
-        import_tensorflow()
         from robust_repr.data.splits import hold_out
-        from robust_repr.training.fitting import fit_predictor
+        from robust_repr.deciding.abstaining import find_off_topic, fit_abstaining
 
+        off_topic = find_off_topic("off_topic", self.off_topic, labels)
         examples = Examples(texts, labels, list(range(1, len(texts) + 1)), weights=weights)
         if weights is not None:
             examples = examples.take(np.flatnonzero(weights))
-        train, validation = hold_out(examples, VALIDATION_SHARE, settings.seed)
-        fitted = fit_predictor(
-            train, validation, settings, labels=sorted(set(labels)), progress=bool(self.verbose)
+        import_tensorflow()
+        fitted = fit_abstaining(
+            *hold_out(examples, VALIDATION_SHARE, settings.seed),
+            settings,
+            labels=task_for(labels).labels if matrix is None else list(range(matrix.shape[1])),
+            unlabelled=extra_texts,
+            off_topic=off_topic,
+            progress=bool(self.verbose),
         )
         self.history_ = fitted.history
-        return self._adopt(fitted.predictor)
+        return self._adopt(dataclasses.replace(fitted.predictor, as_matrix=matrix is not None))
 
     def predict_proba(self, X: Iterable[str]) -> np.ndarray:
         """The probabilities of the texts `X`: a row for each, and a column for each class."""
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
-        return self.predictor_.predict_proba(as_texts(X))
+        return self._predictor().predict_proba(as_texts(X))
 
-    def predict(self, X: Iterable[str]) -> np.ndarray:
-        """The likeliest label for each of the texts `X`."""
-        probabilities = self.predict_proba(X)
-        return np.array(self.predictor_.task.decide(probabilities), self.classes_.dtype)
+    def predict(self, X: Iterable[str], precision: float | None = None) -> Any:
+        """Label texts.
+
+        Args:
+            X: The texts.
+            precision: The percentage of the labels given that should be right. Doubtful and
+                off-topic texts then get None, and a warning says if that cannot be promised.
+
+        Returns:
+            An array with a label for each text. A model of several labels gives what it was
+            trained on: a list of labels for each text, or a 0/1 matrix.
+        """
+        predictor = self._predictor()
+        threshold = predictor.abstention.threshold(precision)
+        if threshold.caveat:
+            messages.warn(threshold.caveat)
+        predictions = predictor.predictions(self.predict_proba(X), threshold.confidence)
+        if predictor.as_matrix:
+            return predictions.given.astype(int)
+        if predictor.task.several:
+            return list(map(list, predictions.answers()))
+        if precision is not None:
+            return np.array(predictions.answers(), object)
+        off_topic = predictor.abstention.off_topic
+        is_a_class = off_topic is None or off_topic in predictor.labels
+        return np.array(
+            predictions.answers(off_topic), self.classes_.dtype if is_a_class else object
+        )
+
+    def score(
+        self, X: Iterable[str], y: Iterable[Any], sample_weight: Iterable[float] | None = None
+    ) -> float:
+        """The weighted share of the texts `X` that get exactly their label or labels in `y`."""
+        predictor = self._predictor()
+        if not predictor.task.several:
+            return super().score(X, y, sample_weight)
+        pairs = zip(predictor.predict(as_texts(X)), as_labels(y), strict=True)
+        right = [set(answer) == set(members(truth)) for answer, truth in pairs]
+        return float(np.average(right, weights=as_weights(sample_weight, None, right)))
+
+    def read(self, texts: Iterable[str]) -> list[list[str]]:
+        """For each text, the words of its likeliest reading. One that has none stays as written."""
+        encoder = self._predictor().encoder
+        readings = (explanations.words_of(encoder, text) for text in as_texts(texts))
+        return [[word.reading for word in words] for words in readings]
+
+    def explain(self, texts: Iterable[str], label: Any = None) -> "list[pd.DataFrame]":
+        """Show which words led to each prediction.
+
+        Args:
+            texts: The texts.
+            label: The label to explain. By default, each text's likeliest.
+
+        Returns:
+            For each text, a table with a row for each word: the `word` as written, what it was
+            `read_as`, its `start` and `end` in the text, and its `weight`, which is how far the
+            label's log-odds fall when the word is deleted. `attrs["label"]` is that label.
+        """
+        import pandas as pd
+
+        predictor, tables = self._predictor(), []
+        for row, text in enumerate(as_texts(texts), 1):
+            found = explanations.explain(predictor, text, label, row)
+            table = pd.DataFrame(found.words, columns=_WORD_COLUMNS, dtype=object)
+            tables.append(table.astype({"start": int, "end": int, "weight": float}))
+            tables[-1].attrs["label"] = found.label
+        return tables
 
     def save(self, path: PathLike) -> None:
         """Write one `.keras` file with the weights, vocabulary and labels."""
@@ -186,9 +271,15 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         predictor = load_predictor(path)
         arguments = dataclasses.asdict(predictor.settings)
         arguments["random_state"] = arguments.pop("seed")
-        if ":" in arguments["penalty"]:  # A later `fit` must not run code that the file names.
-            arguments["penalty"] = None
-        return cls(**arguments)._adopt(predictor)
+        for name in ("penalty", "teacher"):
+            if ":" in arguments[name]:  # A later `fit` must not run code that the file names.
+                arguments[name] = None
+        return cls(**arguments, off_topic=predictor.abstention.off_topic)._adopt(predictor)
+
+    def _predictor(self) -> Predictor:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        return self.predictor_
 
     def _adopt(self, predictor: Predictor) -> "TextClassifier":
         self.predictor_ = predictor
@@ -197,7 +288,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     def _settings(self) -> Settings:
         given = self.get_params(deep=False)
-        del given["verbose"]
+        del given["verbose"], given["off_topic"]
         if isinstance(self.class_weight, Mapping):  # `fit` makes it the examples' weights.
             del given["class_weight"]
         seed = given.pop("random_state")
@@ -212,4 +303,5 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.string = tags.input_tags.one_d_array = True
         tags.input_tags.two_d_array = False
+        tags.classifier_tags.multi_label = True
         return tags

@@ -2,6 +2,7 @@ import csv
 import errno
 import json
 import pickle
+import pydoc
 import subprocess
 import sys
 import zipfile
@@ -16,6 +17,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils import estimator_checks
 
 from robust_repr import TextClassifier
 from robust_repr._core.settings import Settings
@@ -25,6 +27,7 @@ from robust_repr.text.tokens import MAX_TOKENS
 
 FIXTURES = Path(__file__).parent / "fixtures"
 TINY = {"vectors": "none", "dimension": 16, "filters": 8, "learning_rate": 0.02, "epochs": 4}
+TINY["teacher"] = "none"
 TEXTS = [
     f"{a} is {b}" for a in ("it", "this", "café", "食物") for b in ("good", "bad", "so-so")
 ] * 9
@@ -62,7 +65,7 @@ def test_it_learns_and_gives_labels_back_as_they_went_in(fitted):
 
 
 def test_every_setting_is_an_argument():
-    arguments = set(TextClassifier().get_params()) - {"random_state", "verbose"}
+    arguments = set(TextClassifier().get_params()) - {"off_topic", "random_state", "verbose"}
     assert arguments == set(Settings().to_dict()) - {"seed"}
 
 
@@ -122,12 +125,13 @@ def test_code_that_a_file_names_is_never_run(saved, tmp_path):
 
     def name_code(manifest):
         manifest["settings"]["penalty"] = f"{tmp_path / 'own.py'}:penalty"
+        manifest["settings"]["teacher"] = f"{tmp_path / 'own.py'}:teacher"
         return manifest
 
     loaded = TextClassifier.load(
         rewritten(saved, tmp_path / "m.keras", "robust_repr.json", name_code)
     )
-    loaded.set_params(epochs=1, refit=False).fit(TEXTS, LABELS)
+    loaded.set_params(epochs=1, refit=False, teacher_texts=50).fit(TEXTS, LABELS)
     assert not (tmp_path / "ran").exists()
 
 
@@ -176,7 +180,7 @@ def test_low_coverage_names_the_multilingual_vectors(tmp_path):
 def test_multilingual_vectors_carry_a_classifier_to_unseen_words():
     good = ["excelente", "perfecto", "bueno", "maravilloso", "отлично", "хорошо", "好", "优"]
     bad = ["terrible", "malo", "horrible", "peor", "плохо", "ужасно", "坏", "差"]
-    classifier = TextClassifier(vectors="multilingual", epochs=8)
+    classifier = TextClassifier(vectors="multilingual", teacher="none", epochs=8)
     classifier.fit((good + bad) * 10, (["+"] * 8 + ["-"] * 8) * 10)
     assert classifier.predict(["excellent", "perfect", "bad", "worst"]).tolist() == [*"++--"]
 
@@ -188,6 +192,95 @@ def test_balanced_class_weights_favour_the_rare_class():
         classifier = TextClassifier("paper", **settings, class_weight=class_weight, batch_size=180)
         rare = classifier.fit(texts, labels).predict_proba(["same"])[0, 1]
         assert rare == pytest.approx(expected, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("class_weight", "sample_weight"),
+    [(None, [1] * 180 + [27] * 20), ({1: 27}, None), ({0: 1, 1: 9}, [2] * 180 + [6] * 20)],
+)
+def test_weights_of_examples_and_of_classes_multiply(class_weight, sample_weight):
+    settings = {**TINY, "epochs": 14, "patience": 14, "batch_size": 180}
+    classifier = TextClassifier("paper", **settings, class_weight=class_weight)
+    classifier.fit(["same"] * 200, [0] * 180 + [1] * 20, sample_weight)
+    assert classifier.predict_proba(["same"])[0, 1] == pytest.approx(540 / 720, abs=0.1)
+
+
+def test_an_example_of_no_weight_is_left_out():
+    classifier = TextClassifier("paper", **{**TINY, "epochs": 1})
+    classifier.fit(["good", "bad", "ignored"], [0, 1, 1], sample_weight=[1, 1, 0])
+    assert "ignored" not in classifier.predictor_.encoder.words
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "cause"),
+    [
+        ({}, {"sample_weight": [1]}, "2 labels but 1 sample weights"),
+        ({}, {"sample_weight": [1, -1]}, r"sample_weight\[1\]"),
+        ({}, {"unlabelled": "one text"}, "Give a list"),
+        ({"class_weight": {"z": 2}}, {}, "'z', which is not a label"),
+        ({"off_topic": "z"}, {}, "off_topic is 'z'"),
+    ],
+)
+def test_bad_weights_and_options_are_named(arguments, options, cause):
+    with pytest.raises(InputError, match=cause):
+        TextClassifier(**TINY, **arguments).fit(["a", "b"], ["x", "y"], **options)
+
+
+def test_a_continuous_target_gets_scikit_learns_error():
+    with pytest.raises(ValueError, match="Unknown label type: continuous"):
+        TextClassifier(**TINY).fit(TEXTS, np.linspace(0, 1, len(TEXTS)))
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "check_do_not_raise_errors_in_init_or_set_params",
+        "check_estimator_cloneable",
+        "check_estimator_repr",
+        "check_estimator_tags_renamed",
+        "check_estimators_unfitted",
+        "check_get_params_invariance",
+        "check_mixin_order",
+        "check_no_attributes_set_in_init",
+        "check_parameters_default_constructible",
+        "check_set_params",
+        "check_valid_tag_types",
+    ],
+)
+def test_the_estimator_checks_that_need_no_numeric_features(check):
+    getattr(estimator_checks, check)("TextClassifier", TextClassifier())
+
+
+def test_fitting_changes_no_argument_and_order_changes_no_prediction(fitted):
+    assert fitted.get_params() == TextClassifier(**{**TINY, "epochs": 12}).get_params()
+    expected = fitted.predict_proba(PROBES)
+    np.testing.assert_allclose(fitted.predict_proba(PROBES[::-1])[::-1], expected, atol=1e-6)
+    np.testing.assert_allclose(fitted.predict_proba(PROBES[:1]), expected[:1], atol=1e-6)
+
+
+def test_help_describes_every_argument():
+    lines = pydoc.plain(pydoc.render_doc(TextClassifier)).splitlines()
+    described = {line.strip(" |").partition(": ")[0] for line in lines}
+    assert set(TextClassifier().get_params()) | {"sample_weight", "unlabelled"} <= described
+
+
+def test_a_model_without_a_limit_on_tokens_gets_one_line(cli, saved, tmp_path):
+    def unlimited(manifest):
+        manifest["encoder"]["max_tokens"] = None
+        return manifest
+
+    path = rewritten(saved, tmp_path / "m.keras", "robust_repr.json", unlimited)
+    status, out, err = cli("predict", f"--model={path}", f"--data={SAMPLE}")
+    assert (status, out) == (2, "")
+    assert err.splitlines()[-1].startswith("error: ") and "max_tokens" in err.splitlines()[-1]
+
+
+def test_it_says_how_it_read_each_text(fitted):
+    assert fitted.read(["It is GOOD", "", "this is Zq7"]) == [
+        ["it", "is", "good"],
+        [],
+        ["this", "is", "Zq7"],
+    ]
 
 
 def test_it_works_inside_scikit_learn():

@@ -17,7 +17,7 @@ TEXTS = [f"w{i} w{i + 1} is {word}" for i in range(1000) for word in ("good", "b
 LABELS = ["yes", "no"] * 1000
 
 def fit(**options):
-    options = {"vectors": "none", "epochs": 1, "batch_size": 500, **options}
+    options = {"vectors": "none", "teacher": "none", "epochs": 1, "batch_size": 500, **options}
     return TextClassifier(**options).fit(TEXTS, LABELS)
 """
 TWENTY_FITS = """

@@ -23,6 +23,9 @@ from robust_repr.errors import InputError, InputWarning
 COMMANDS = {
     "run": "Train a classifier and measure its accuracy under noise.",
     "predict": "Label new text with a saved model.",
+    "explain": "Show which words led a saved model to its label.",
+    "suspects": "List the rows whose label is probably wrong.",
+    "serve": "Serve a saved model over HTTP.",
     "export": "Write a saved model as a SavedModel or ONNX.",
     "sweep": "Run a grid of experiments, locally or on a cluster.",
     "audit": "Show what breaks a classifier.",

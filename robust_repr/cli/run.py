@@ -6,10 +6,11 @@ robust-repr run --data=FILE --output_dir=my_model   your own text
 """
 
 import contextlib
+import dataclasses
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
@@ -20,12 +21,16 @@ from robust_repr._core.settings import Settings
 from robust_repr.cli import options
 from robust_repr.cli.flag_kinds import define_list, define_repeated, define_switch, define_text
 from robust_repr.cli.own_data import own_splits
-from robust_repr.cli.table_flags import READING_HELP, define_reading
+from robust_repr.cli.table_flags import READING_HELP, define_reading, read_options
 from robust_repr.data import corpora
-from robust_repr.data.examples import Split
+from robust_repr.data.examples import Examples, Split
 from robust_repr.errors import InputError
 from robust_repr.evaluation import run_folder
 from robust_repr.noise import check_test_noise, level_limits, registry
+
+if TYPE_CHECKING:
+    from robust_repr.evaluation.experiment import Outcome
+    from robust_repr.inference.predictor import Predictor
 
 _BENCHMARK_FLAGS = {
     "dataset": f"A benchmark: {', '.join(corpora.DATASETS)}. Without it or --data: sample.",
@@ -38,13 +43,20 @@ _FILE_FLAGS = {
     "each class. Repeat it for several files. The default recipe is then robust.",
     "test_data": "A file to test on; repeat it for several. Without it, a fifth of --data is "
     "held out.",
+    "validation_data": "A file that chooses the epoch and the thresholds; repeat it for several. "
+    "Without it, a tenth of the training rows is held out.",
 }
 _COLUMN_FLAGS = {
-    "label_column": "The column of labels, where that is not obvious.",
+    "label_column": "The column of labels, where that is not obvious. Several, as a,b,c or a:c, "
+    "are a 0/1 column for each label.",
     "group_column": "A column, such as the customer, whose rows must stay within one part.",
 }
 _OWN_FLAGS = (*_FILE_FLAGS, *_COLUMN_FLAGS, *READING_HELP)
 _LONGEST_NAME = 60  # Of a default folder, which is named after all the files of --data.
+_TRAINED_ON_ALL = (
+    "The saved model was trained again on every row. The scores are those of the model that had "
+    "not seen the test part."
+)
 
 
 def define(values: flags.FlagValues) -> None:
@@ -55,6 +67,12 @@ def define(values: flags.FlagValues) -> None:
     for name, text in _COLUMN_FLAGS.items():
         define_text(values, name, None, text)
     define_reading(values)
+    text = "Texts without labels for the teacher, in any format of --data. Repeat it for several."
+    define_repeated(values, "unlabelled", text)
+    text = "The label of texts that the model should refuse. Any part of the data may have it."
+    define_text(values, "off_topic", None, text)
+    text = "Once the model is scored, train it again on every row, and save that one."
+    define_switch(values, "train_on_all", text)
     names = ", ".join(registry.names("vectors", "noise"))
     text = f"Noises to test under: {names}, or your own as file.py:function."
     define_list(values, "noise", "mask", text)
@@ -80,6 +98,8 @@ def main(values: flags.FlagValues, arguments: Sequence[str]) -> None:
         splits = own_splits(values.flag_values_dict(), [settings.seed])
     else:
         splits = _benchmark_splits(values, settings)
+    if values.train_on_all and _is_cross_validated(values, splits[0]):
+        raise InputError("--train_on_all needs a model to save, and cross-validation saves none.")
     _run(values, splits, settings, noises)
 
 
@@ -92,16 +112,55 @@ def _run(
     import pandas as pd
 
     from robust_repr.cli import run_summary
+    from robust_repr.deciding.tables import curve_table
     from robust_repr.evaluation.breakdown import breakdown
+    from robust_repr.evaluation.page import document
+
+    first, own_data = splits[0], values.data is not None
+    extras = {"unlabelled": _read_unlabelled(values), "off_topic": _off_topic(values, first)}
+    parts: dict[str, list[pd.DataFrame]] = {"results": [], "predictions": [], "history": []}
+    for outcome in _outcomes(splits, settings, noises, extras):
+        for name, frames in parts.items():
+            frames.append(getattr(outcome, name))
+    tables = {name: pd.concat(frames, ignore_index=True) for name, frames in parts.items()}
+    print(f"\n{run_summary.accuracy_table(tables['results'], settings, not own_data)}")
+
+    predictor, page = None, None
+    if not _is_cross_validated(values, first):
+        predictor, notes = outcome.predictor, []
+        tables |= breakdown(first, predictor, outcome.teacher)
+        if own_data or settings.recipe != "paper":
+            print(f"\n{run_summary.breakdown_tables(tables)}")
+        if values.train_on_all:
+            predictor, notes = _trained_on_all(first, settings, extras), [_TRAINED_ON_ALL]
+            tables["precision"] = curve_table(predictor.abstention.curve)
+            del tables["test_part"]  # An audit on it would flatter a model that has seen it.
+        print(f"\n{run_summary.precision_table(predictor)}")
+        page = document(first.dataset, tables, predictor, notes)
+
+    config = {"flags": _recorded_flags(values), "settings": settings.to_dict()}
+    with _output_folder(values.output_dir, first.dataset) as folder:
+        run_folder.write_run(
+            folder, tables, config, predictor, overwrite=values.overwrite, page=page
+        )
+    if remark := _closing_remark(values, first):
+        print(f"\n{remark}")
+    written = "the results" if predictor is None else "report.html, the results and model.keras"
+    print(f"\nWrote {written} to {terminal_safe(folder)}")
+
+
+def _outcomes(
+    splits: list[Split], settings: Settings, noises: list[tuple[str, float]], extras: dict[str, Any]
+) -> Iterator["Outcome"]:
     from robust_repr.evaluation.experiment import run_experiment, vectors_for
     from robust_repr.training.vocabulary import count_words, coverage
 
-    first, own_data = splits[0], values.data is not None
+    first = splits[0]
     messages.note(
         f"{first.dataset}: {len(first.train):,} training, {len(first.validation):,} validation "
         f"and {len(first.test):,} test examples"
     )
-    vectors = vectors_for(splits, settings)
+    vectors = vectors_for(splits, settings, extras["unlabelled"])
     if vectors is not None:
         distinct, running = coverage(count_words(first.train.texts), vectors)
         messages.note(
@@ -110,39 +169,76 @@ def _run(
     runtime.configure()
     if isinstance(settings.penalty, str) and ":" in settings.penalty:
         load_function(settings.penalty)
-
-    parts: dict[str, list[pd.DataFrame]] = {"results": [], "predictions": [], "history": []}
     for split in splits:
         if len(splits) > 1:
             messages.note(f"fold {split.fold + 1} of {len(splits)}")
-        outcome = run_experiment(split, settings, noises, vectors, progress=True)
+        outcome = run_experiment(split, settings, noises, vectors, progress=True, **extras)
         outcome.history.insert(0, "fold", split.fold)
-        for name, frames in parts.items():
-            frames.append(getattr(outcome, name))
-    tables = {name: pd.concat(frames, ignore_index=True) for name, frames in parts.items()}
+        yield outcome
 
-    print(f"\n{run_summary.accuracy_table(tables['results'], settings, not own_data)}")
-    if own_data:
-        tables |= breakdown(first, outcome.predictor)
-        print(f"\n{run_summary.breakdown_tables(tables)}")
-    elif first.dataset == "sample":
-        print("\nThe sample is tiny and model-labelled. For real figures, try --dataset=sst.")
 
-    cross_validated = not own_data and corpora.count_splits(first.dataset, first.test_dataset) > 1
-    predictor = None if cross_validated else outcome.predictor
-    config = {"flags": _recorded_flags(values), "settings": settings.to_dict()}
-    with _output_folder(values.output_dir, first.dataset) as folder:
-        run_folder.write_run(folder, tables, config, predictor, overwrite=values.overwrite)
-    written = "the results" if cross_validated else "the results and model.keras"
-    print(f"\nWrote {written} to {terminal_safe(folder)}")
+def _trained_on_all(split: Split, settings: Settings, extras: dict[str, Any]) -> "Predictor":
+    """A model whose training part also holds the test rows. Validation data keeps its role."""
+    from robust_repr.deciding.abstaining import fit_abstaining
+
+    messages.note("training the model to be saved, on every row")
+    train, test = split.train, split.test
+    both = Examples(train.texts + test.texts, train.labels + test.labels, train.rows + test.rows)
+    settings = dataclasses.replace(settings, refit=True)
+    return fit_abstaining(both, split.validation, settings, progress=True, **extras).predictor
+
+
+def _closing_remark(values: flags.FlagValues, split: Split) -> str | None:
+    if values.train_on_all:
+        return _TRAINED_ON_ALL
+    if values.data and not values.test_data:
+        return (
+            f"The saved model was not trained on the {len(split.test):,} test rows. "
+            "--train_on_all adds them once it is scored."
+        )
+    if not values.data and split.dataset == "sample":
+        return "The sample is tiny and model-labelled. For real figures, try --dataset=sst."
+    return None
+
+
+def _is_cross_validated(values: flags.FlagValues, split: Split) -> bool:
+    return not values.data and corpora.count_splits(split.dataset, split.test_dataset) > 1
+
+
+def _off_topic(values: flags.FlagValues, split: Split) -> Any:
+    from robust_repr.deciding.abstaining import find_off_topic
+
+    answers = [*split.train.labels, *split.validation.labels, *split.test.labels]
+    return find_off_topic("--off_topic", values.off_topic, answers)
+
+
+def _read_unlabelled(values: flags.FlagValues) -> list[str]:
+    """Such a file often lacks the layout of --data, so if the flags do not fit, it is detected."""
+    from robust_repr.data.tables import ReadOptions, stream_texts
+
+    def read(path: str, columns: Sequence[str], reading: ReadOptions) -> list[str]:
+        texts = stream_texts(path, text_columns=columns, options=reading, announce=messages.note)
+        return list(filter(None, texts))
+
+    texts = []
+    for path in values.unlabelled or ():
+        if not path:
+            raise InputError("--unlabelled is empty. Give a file, as in --unlabelled=texts.txt.")
+        try:
+            found = read(path, values.text_column or (), read_options(values))
+        except InputError:
+            found = read(path, (), ReadOptions())  # Any other fault is raised again here.
+        if not found:
+            raise InputError(f"{path} has no texts. Give another file as --unlabelled.")
+        texts += found
+    return texts
 
 
 def _recorded_flags(values: flags.FlagValues) -> dict[str, Any]:
     """The flags that chose the data and the noise. One file is recorded as a string."""
-    recorded = {
-        name: values[name].value for name in (*_BENCHMARK_FLAGS, *_OWN_FLAGS, "noise", "alpha")
-    }
-    for name in _FILE_FLAGS:
+    names = (*_BENCHMARK_FLAGS, *_OWN_FLAGS, "unlabelled", "off_topic", "train_on_all")
+    recorded = {name: values[name].value for name in (*names, "noise", "alpha")}
+    for name in (*_FILE_FLAGS, "unlabelled"):
         if recorded[name] and len(recorded[name]) == 1:
             [recorded[name]] = recorded[name]
     return recorded

@@ -1,13 +1,21 @@
 """What `robust-repr run` prints."""
 
+import math
+from typing import Any
+
 import pandas as pd
 
 from robust_repr import architectures
 from robust_repr._core.output import terminal_safe
 from robust_repr._core.settings import Settings
+from robust_repr.deciding.tables import target_table
+from robust_repr.evaluation.page import weakest_classes
 from robust_repr.evaluation.published import published_accuracy
+from robust_repr.evaluation.wording import verdicts
+from robust_repr.inference.predictor import Predictor
 
 _MOST_CLASSES_SHOWN = 12
+_CONFUSIONS_SHOWN = 5
 
 
 def accuracy_table(results: pd.DataFrame, settings: Settings, benchmark: bool) -> str:
@@ -20,7 +28,7 @@ def accuracy_table(results: pd.DataFrame, settings: Settings, benchmark: bool) -
         if folds > 1:
             row[f"sd of {folds} folds"] = f"{group.accuracy.std():.1f}"
         if not benchmark:
-            row["macro_f1"] = f"{group.macro_f1.mean():.1f}"
+            row |= group.filter(["macro_f1", "micro_f1"]).mean().to_dict()
         if comparable and (noise == "mask" or not alpha):
             figure = published_accuracy(
                 first.dataset, first.test_dataset, settings.beta, settings.lambda_, alpha
@@ -32,14 +40,40 @@ def accuracy_table(results: pd.DataFrame, settings: Settings, benchmark: bool) -
 
 
 def breakdown_tables(tables: dict[str, pd.DataFrame]) -> str:
-    parts = [_plain(tables["baselines"])]
+    """The baselines and who wins, scores by class, the top confusions and off-topic recall."""
+    heading = ["On the on-topic rows, with none refused:"] if "off_topic" in tables else []
+    sentences = map(terminal_safe, verdicts(tables["baselines"]))
+    parts = ["\n".join([*heading, _plain(tables["baselines"]), *sentences])]
     if len(tables["classes"]) <= _MOST_CLASSES_SHOWN:
-        parts += [_plain(tables["classes"]), _plain(tables["confusion"])]
+        parts += [_plain(tables[name]) for name in ("classes", "confusion") if name in tables]
     else:
-        tested = tables["classes"].query("examples > 0")
-        worst = tested.nsmallest(_MOST_CLASSES_SHOWN, "f1")
-        parts.append(f"The weakest of {len(tested)} classes with test examples:\n{_plain(worst)}")
+        tested = (tables["classes"]["examples"] > 0).sum()
+        worst = weakest_classes(tables["classes"], _MOST_CLASSES_SHOWN)
+        parts.append(f"The weakest of {tested} classes with test examples:\n{_plain(worst)}")
+    pairs = tables["confused_pairs"].head(_CONFUSIONS_SHOWN).itertuples(index=False)
+    if lines := [f"{count:>6,}  {truth} taken for {given}" for truth, given, count in pairs]:
+        parts.append("\n".join(["Most confused:", *map(terminal_safe, lines)]))
+    if "off_topic" in tables:
+        parts.append(f"Refusing off-topic test texts:\n{_with_targets(tables['off_topic'])}")
     return "\n\n".join(parts)
+
+
+def precision_table(predictor: Predictor) -> str:
+    """Precision against the share answered, on the rows that were held out from training."""
+    total = predictor.abstention.curve.total
+    if not total:
+        return "There were too few held-out answers for predict --precision to promise anything."
+    table = target_table(predictor.abstention)
+    table["promised"] = table["promised"].map({True: "yes", False: "too few rows"})
+    if predictor.task.several:
+        table = table.rename(columns={"answered": "labels kept"})
+    heading = f"When not to answer, from {total:,} held-out answers (not the test part):"
+    return f"{heading}\n{_with_targets(table)}"
+
+
+def _with_targets(table: pd.DataFrame) -> str:
+    shown = table.assign(min_confidence=table["min_confidence"].map("{:.3f}".format))
+    return _plain(shown.rename(columns={"target": "--precision"}))
 
 
 def _is_as_in_paper(settings: Settings) -> bool:
@@ -52,5 +86,10 @@ def _is_as_in_paper(settings: Settings) -> bool:
 
 
 def _plain(table: pd.DataFrame) -> str:
-    shown = table.map(lambda v: f"{v:.1f}" if isinstance(v, float) else terminal_safe(v))
-    return shown.rename(columns=terminal_safe).to_string(index=False, col_space=8)
+    return table.map(_cell).rename(columns=terminal_safe).to_string(index=False, col_space=8)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return "-" if math.isnan(value) else f"{value:.1f}"
+    return terminal_safe(value)

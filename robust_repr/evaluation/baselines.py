@@ -1,44 +1,102 @@
 """What simple methods score on the same split, to set beside our score."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import accuracy_score, balanced_accuracy_score
+from sklearn.metrics import precision_recall_curve
+from sklearn.pipeline import FeatureUnion, make_union
+from sklearn.svm import LinearSVC
 
-from robust_repr.data.examples import Split
+from robust_repr.data.examples import Examples, Split
+from robust_repr.data.label_sets import flattened, is_multi_label, label_set
 from robust_repr.text.tokens import tokenize
+
+_MOST_WEIGHTS = 20_000_000  # Features times labels, so that memory is bounded.
+_FEWEST_TO_TUNE = 5  # A label with fewer validation examples takes the threshold of all together.
+
+
+class TfidfBaseline:
+    """TF-IDF of word 1- and 2-grams and of character 2- to 5-grams, under a linear SVM.
+
+    With one label for a text it is fitted on `train` and `validation`, as the robust recipe is.
+    With several, `validation` chooses each label's threshold instead.
+
+    Args:
+        train: The training examples.
+        validation: The validation examples; there may be none.
+        balanced: Whether each class counts equally.
+    """
+
+    def __init__(self, train: Examples, validation: Examples, balanced: bool = False) -> None:
+        self._labels = list(dict.fromkeys(flattened([*train.labels, *validation.labels])))
+        self._features = _features(len(self._labels))
+        self._thresholds: np.ndarray | None = None
+        if is_multi_label(train.labels):
+            self._fit_each_label(train, validation if len(validation) else train)
+            return
+        features = self._features.fit_transform([*train.texts, *validation.texts])
+        number = {label: i for i, label in enumerate(self._labels)}
+        classes = [number[label] for label in (*train.labels, *validation.labels)]
+        self._svm = LinearSVC(class_weight="balanced" if balanced else None, random_state=0)
+        self._svm.fit(features, classes)
+
+    def predict(self, texts: Sequence[str]) -> list[Any]:
+        """An answer for each text."""
+        if self._thresholds is None:
+            return [self._labels[i] for i in self._svm.predict(self._features.transform(texts))]
+        given = self._margins(texts) >= self._thresholds
+        return [label_set(self._labels[i] for i in np.flatnonzero(row)) for row in given]
+
+    def _fit_each_label(self, train: Examples, validation: Examples) -> None:
+        features = self._features.fit_transform(train.texts)
+        self._weights = np.zeros((features.shape[1], len(self._labels)), np.float32)
+        self._biases = np.zeros(len(self._labels))
+        for i, has_label in enumerate(self._indicator(train).T):
+            if has_label.all() or not has_label.any():
+                self._biases[i] = 1 if has_label.any() else -2
+                continue
+            # Only the order of the margins counts here, and a soft margin orders them better.
+            svm = LinearSVC(C=0.1, random_state=0).fit(features, has_label)
+            self._weights[:, i], self._biases[i] = svm.coef_[0], svm.intercept_[0]
+        margins, truths = self._margins(validation.texts), self._indicator(validation)
+        shared = _best_threshold(truths.ravel(), margins.ravel()) if truths.any() else 0.0
+        self._thresholds = np.full(len(self._labels), shared)
+        for i in np.flatnonzero(truths.sum(axis=0) >= _FEWEST_TO_TUNE):
+            self._thresholds[i] = _best_threshold(truths[:, i], margins[:, i])
+
+    def _margins(self, texts: Sequence[str]) -> np.ndarray:
+        return self._features.transform(texts) @ self._weights + self._biases
+
+    def _indicator(self, examples: Examples) -> np.ndarray:
+        return np.array([[label in each for label in self._labels] for each in examples.labels])
+
+
+def tfidf_svm(split: Split, balanced: bool = False) -> list[Any]:
+    """The answers of `TfidfBaseline` for the test part."""
+    if not any(map(tokenize, split.train.texts)):
+        return majority_class(split)
+    return TfidfBaseline(split.train, split.validation, balanced).predict(split.test.texts)
 
 
 def majority_class(split: Split) -> list[Any]:
+    """The commonest training answer, for each test example."""
     return [Counter(split.train.labels).most_common(1)[0][0]] * len(split.test)
 
 
-def tfidf_logistic_regression(split: Split, balanced: bool) -> list[Any]:
-    """Words and word pairs. Validation data chooses the strength of the regularisation."""
-    if not any(map(tokenize, split.train.texts)):
-        return majority_class(split)
-    vectorizer = TfidfVectorizer(
-        tokenizer=tokenize,
-        token_pattern=None,
-        ngram_range=(1, 2),
-        sublinear_tf=True,
-        # The solver keeps some thirty copies of the weights, a row of them for each class.
-        max_features=min(200_000, 2_000_000 // len(set(split.train.labels))),
-        dtype=np.float32,
+def _features(labels: int) -> FeatureUnion:
+    shared = {"sublinear_tf": True, "max_features": min(200_000, _MOST_WEIGHTS // (2 * labels))}
+    return make_union(
+        TfidfVectorizer(tokenizer=tokenize, token_pattern=None, ngram_range=(1, 2), **shared),
+        TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), **shared),
     )
-    features = vectorizer.fit_transform(split.train.texts)
-    models = [
-        LogisticRegression(C=c, max_iter=200, class_weight="balanced" if balanced else None).fit(
-            features, split.train.labels
-        )
-        for c in ((10, 1, 100) if len(split.validation) else (10,))
-    ]
-    best = models[0]
-    if len(split.validation):
-        score = balanced_accuracy_score if balanced else accuracy_score
-        held = vectorizer.transform(split.validation.texts)
-        best = max(models, key=lambda model: score(split.validation.labels, model.predict(held)))
-    return best.predict(vectorizer.transform(split.test.texts)).tolist()
+
+
+def _best_threshold(truths: np.ndarray, margins: np.ndarray) -> float:
+    """The threshold with the highest F1, halfway between two margins."""
+    precision, recall, thresholds = precision_recall_curve(truths, margins)
+    f1 = 2 * precision * recall / np.maximum(precision + recall, 1e-12)
+    best = int(f1[:-1].argmax())
+    return float(thresholds[max(best - 1, 0) : best + 1].mean())

@@ -2,23 +2,24 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import f1_score
 
 from robust_repr._core.settings import Settings, public_name
 from robust_repr.data.examples import Split
+from robust_repr.deciding.abstaining import fit_abstaining
+from robust_repr.deciding.suspects import places
+from robust_repr.evaluation.scores import overall_scores
 from robust_repr.inference.predictor import Predictor
-from robust_repr.noise import apply_noise
+from robust_repr.noise import Noise, acts_on_vectors, apply_noise
+from robust_repr.text import codes
 from robust_repr.text.tokens import RESERVED
 from robust_repr.training.vocabulary import vectors_for_texts
 from robust_repr.vectors import Vectors
-
-Noise = str | Callable[..., Any]
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,15 @@ class Outcome:
     history: pd.DataFrame  # A row for each epoch.
     predictions: pd.DataFrame  # A row for each noise, level and test example.
     predictor: Predictor
+    teacher: Any = None  # If there was one: its `name` and `predict_proba`.
 
 
-def vectors_for(splits: Sequence[Split], settings: Settings) -> Vectors | None:
+def vectors_for(
+    splits: Sequence[Split], settings: Settings, unlabelled: Sequence[str] = ()
+) -> Vectors | None:
     """Load once the vectors that any of these splits needs. Each run takes only its own."""
     texts = (text for split in splits for text in (*split.train.texts, *split.validation.texts))
-    return vectors_for_texts(dict.fromkeys(texts), settings)
+    return vectors_for_texts(dict.fromkeys([*texts, *unlabelled]), settings)
 
 
 def run_experiment(
@@ -43,23 +47,38 @@ def run_experiment(
     *,
     track_test: bool = False,
     progress: bool = False,
+    unlabelled: Sequence[str] = (),
+    off_topic: Any = None,
 ) -> Outcome:
-    """`track_test` adds each epoch's test accuracy to the history; it chooses nothing."""
-    from robust_repr.training.fitting import fit_predictor
+    """Train one model and test it.
 
+    Args:
+        split: The data.
+        settings: How to train.
+        noises: Each noise to test under, with its level.
+        vectors: Word vectors that are already loaded.
+        track_test: Whether to add each epoch's test accuracy to the history. It chooses nothing.
+        progress: Whether to show notes and progress bars.
+        unlabelled: Further texts for the teacher. Any that is in the test part is dropped.
+        off_topic: The label of texts that should be refused. A refusal is scored as that label.
+
+    Returns:
+        The scores, the history, the predictions and the model.
+    """
     began = time.perf_counter()
-    fitted = fit_predictor(
+    fitted = fit_abstaining(
         split.train,
         split.validation,
         settings,
         vectors,
         watched=split.test if track_test else None,
         progress=progress,
+        unlabelled=unlabelled,
+        tested=split.test.texts,
+        off_topic=off_topic,
     )
     seconds = time.perf_counter() - began
     predictor, test = fitted.predictor, split.test
-    number = {label: i for i, label in enumerate(dict.fromkeys([*predictor.labels, *test.labels]))}
-    truth = np.array([number[label] for label in test.labels])
     clean = predictor.predict_proba(test.texts, test.rows)
 
     described = {public_name(name): value for name, value in settings.to_dict().items()}
@@ -78,30 +97,28 @@ def run_experiment(
         probabilities = clean
         if alpha:
             probabilities = noisy_probabilities(predictor, test.texts, noise, alpha, settings.seed)
-        decided, confidence = predictor.task.decide(probabilities), probabilities.max(axis=1)
-        predicted = np.array([number[label] for label in decided])
+        decided, confidence = predictor.decide(probabilities), probabilities.max(axis=1)
         level = {"noise": getattr(noise, "__name__", str(noise)), "alpha": alpha}
-        scores = {
-            "accuracy": 100 * float(np.mean(predicted == truth)),
-            "macro_f1": 100 * float(f1_score(truth, predicted, average="macro", zero_division=0)),
-            "confidence": float(confidence.mean()),
-        }
+        scores = {**overall_scores(test.labels, decided), "confidence": float(confidence.mean())}
         results.append({**run, **described, **level, **scores, **summary})
         answers = {
-            "row": test.rows,
+            **places(test),
             "label": test.labels,
             "prediction": decided,
             "confidence": confidence.round(4),
         }
         predictions.append(pd.DataFrame({"fold": split.fold, **level, **answers}))
     history = pd.DataFrame(fitted.history)
-    return Outcome(pd.DataFrame(results), history, pd.concat(predictions), predictor)
+    return Outcome(
+        pd.DataFrame(results), history, pd.concat(predictions), predictor, fitted.teacher
+    )
 
 
 def noisy_probabilities(
     predictor: Predictor, texts: Sequence[str], noise: Noise, alpha: float, seed: int
 ) -> np.ndarray:
-    if noise != "gaussian":
+    """The probabilities of `texts` under a noise on the text or on the word vectors."""
+    if not acts_on_vectors(noise):
         return predictor.predict_proba(apply_noise(noise, texts, alpha, seed))
     table = predictor.word_vectors()
     deviation, dimension = alpha * table[len(RESERVED) :].std(), table.shape[1]
@@ -109,9 +126,11 @@ def noisy_probabilities(
     for start in range(0, len(texts), 128):
         batch = texts[start : start + 128]
         ids, offsets, _ = predictor.encoder.encode(batch)
+        is_word = codes.starts_word(ids) if predictor.encoder.mixes else np.ones(len(ids), bool)
+        lengths = np.diff(np.concatenate([[0], np.cumsum(is_word)])[offsets])
         draws = [
             _generator(text, seed).standard_normal((length, dimension), np.float32)
-            for text, length in zip(batch, np.diff(offsets), strict=True)
+            for text, length in zip(batch, lengths, strict=True)
         ]
         logits.append(predictor.network.logits(ids, offsets, deviation * np.concatenate(draws)))
     return predictor.task.probabilities(np.concatenate(logits))

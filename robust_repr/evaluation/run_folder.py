@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from robust_repr._core.folders import atomic_folder
-from robust_repr._core.output import write_csv, write_json
+from robust_repr._core.output import write_csv, write_json, write_text
 from robust_repr._core.runtime import versions
 from robust_repr._core.signals import cleanup_before_termination
 
@@ -25,11 +25,17 @@ FILES = (
     "baselines.csv",
     "classes.csv",
     "confusion.csv",
+    "confused_pairs.csv",
     "misclassified.csv",
+    "precision.csv",
+    "calibration.csv",
+    "off_topic.csv",
+    "report.html",
     "test_part.csv",
     "config.json",
 )
-_FOR_PEOPLE = ("misclassified", "confusion")  # Opened in a spreadsheet; scripts parse the others.
+# These are opened in a spreadsheet; scripts parse the others.
+_FOR_PEOPLE = ("misclassified", "confusion", "confused_pairs")
 
 
 def write_run(
@@ -39,6 +45,7 @@ def write_run(
     predictor: "Predictor | None",
     *,
     overwrite: bool,
+    page: str | None = None,
 ) -> None:
     """Write a run's files, all or none. An earlier run's files never stay beside them."""
     with atomic_folder(folder, FILES, overwrite) as scratch:
@@ -46,6 +53,8 @@ def write_run(
             write_csv(scratch / f"{name}.csv", table, for_people=name in _FOR_PEOPLE)
         stored = {"format_version": FORMAT_VERSION, **config, "versions": versions()}
         write_json(scratch / "config.json", stored)
+        if page is not None:
+            write_text(scratch / "report.html", page)
         if predictor is not None:
             from robust_repr.persistence.model_file import save_predictor
 

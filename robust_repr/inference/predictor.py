@@ -1,7 +1,7 @@
 """A trained classifier: strings in, probabilities out."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from robust_repr._core import messages
 from robust_repr._core.settings import Settings
 from robust_repr.inference.network import Network
+from robust_repr.inference.predictions import Abstention, Predictions
 from robust_repr.tasks import Task
 from robust_repr.text.tokens import BaseEncoder
 
@@ -29,6 +30,8 @@ class Predictor:
     architecture: str  # With `blueprint`, the plain data that builds the network again.
     blueprint: dict[str, Any]
     settings: Settings  # How it was trained. Predictions depend on none of them.
+    abstention: Abstention = field(default_factory=Abstention)
+    as_matrix: bool = False  # Whether it was trained on a 0/1 matrix, and so answers with one.
 
     @property
     def labels(self) -> list[Any]:
@@ -40,18 +43,35 @@ class Predictor:
 
     def predict_proba(self, texts: Sequence[str], rows: Sequence[int] | None = None) -> np.ndarray:
         """A row for each text and a column for each label. `rows` name the texts in warnings."""
+        return self.task.probabilities(self.logits(texts, rows))
+
+    def logits(
+        self, texts: Sequence[str], rows: Sequence[int] | None = None, *, warn: bool = True
+    ) -> np.ndarray:
+        """The scores behind `predict_proba`. Without `warn`, a text is cut in silence."""
         texts = list(texts)
         logits = np.empty((len(texts), len(self.labels)), np.float32)
         for part in _batches(texts):
             ids, offsets, cut = self.encoder.encode(texts[part])
-            for position in cut:
+            for position in cut if warn else ():
                 position += part.start
                 warn_of_cut(position + 1 if rows is None else rows[position], self.encoder)
             logits[part] = self.network.logits(ids, offsets)
-        return self.task.probabilities(logits)
+        return logits
+
+    def predictions(self, probabilities: np.ndarray, min_confidence: float = 0.0) -> Predictions:
+        """The labels that these probabilities give, less the doubtful and the off-topic."""
+        least, off_topic = max(min_confidence, self.abstention.floor), self.abstention.off_topic
+        return Predictions.from_probabilities(probabilities, self.task, least, off_topic)
+
+    def decide(self, probabilities: np.ndarray) -> list[Any]:
+        """An answer for every row. A text that is refused as off-topic gets that label."""
+        if self.abstention.off_topic is None:
+            return self.task.decide(probabilities)
+        return self.predictions(probabilities).answers(refusal=self.abstention.off_topic)
 
     def predict(self, texts: Sequence[str]) -> list[Any]:
-        return self.task.decide(self.predict_proba(texts))
+        return self.decide(self.predict_proba(texts))
 
     def word_vectors(self) -> np.ndarray:
         """Row i is the vector of `encoder.words[i]`."""

@@ -16,6 +16,7 @@ from robust_repr._core.output import PathLike, atomic_path
 from robust_repr._core.settings import Settings
 from robust_repr._core.version import __version__
 from robust_repr.errors import InputError
+from robust_repr.inference.predictions import Abstention
 from robust_repr.inference.predictor import Predictor
 from robust_repr.inference.weights_file import WeightsFile
 from robust_repr.persistence.upgrades import UPGRADES, Manifest
@@ -34,9 +35,12 @@ def save_predictor(predictor: Predictor, path: PathLike) -> None:
         "format_version": FORMAT_VERSION,
         "written_by": __version__,
         "task": predictor.task.name,
+        "task_config": predictor.task.to_config(),
         "labels": predictor.labels,
         "encoder": describe_encoder(predictor.encoder),
         "network": {"architecture": predictor.architecture, "blueprint": predictor.blueprint},
+        "abstention": predictor.abstention.to_config(),
+        "as_matrix": predictor.as_matrix,
         "settings": predictor.settings.to_dict(),
     }
     model = predictor.keras_model()
@@ -101,7 +105,7 @@ def _manifest(archive: zipfile.ZipFile, path: PathLike) -> Manifest:
 def _predictor(
     manifest: Manifest, weights: WeightsFile, start_tensorflow: Callable[[], None]
 ) -> Predictor:
-    task = TASKS[manifest["task"]](manifest["labels"])
+    task = TASKS[manifest["task"]].from_config(manifest["labels"], manifest.get("task_config", {}))
     encoder = encoder_from_description(manifest["encoder"])
     architecture = architectures.find(manifest["network"]["architecture"])
     blueprint = manifest["network"]["blueprint"]
@@ -111,7 +115,17 @@ def _predictor(
     if architecture.predicts_with_tensorflow:
         start_tensorflow()
     network = architecture.stored_network(blueprint, weights)
-    return Predictor(encoder, network, task, architecture.name, blueprint, _settings(manifest))
+    recorded = manifest.get("abstention")
+    return Predictor(
+        encoder,
+        network,
+        task,
+        architecture.name,
+        blueprint,
+        _settings(manifest),
+        Abstention.from_config(recorded) if recorded else Abstention(),
+        bool(manifest.get("as_matrix")),
+    )
 
 
 def _settings(manifest: Manifest) -> Settings:

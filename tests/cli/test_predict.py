@@ -5,13 +5,15 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from robust_repr import TextClassifier
-from robust_repr.data.corpora import load_splits
+from robust_repr.data.corpora import SAMPLE, load_splits
 from robust_repr.data.tables.lines import MAX_CHARACTERS
+from robust_repr.errors import InputWarning
 from robust_repr.text.tokens import MAX_TOKENS
 
 TEXTS = ["great food, great staff", "", 'a "terrible" café 😀', "  ", "one\rline\u2028only"]
@@ -21,7 +23,7 @@ TEXTS = ["great food, great staff", "", 'a "terrible" café 😀', "  ", "one\rl
 def trained(tmp_path_factory):
     train = load_splits("sample")[0].train
     labels = ["=other" if i % 5 == 0 else label for i, label in enumerate(train.labels)]
-    classifier = TextClassifier(vectors="none", epochs=2, dimension=16, filters=8)
+    classifier = TextClassifier(vectors="none", teacher="none", epochs=2, dimension=16, filters=8)
     path = tmp_path_factory.mktemp("model") / "model.keras"
     classifier.fit(train.texts, labels).save(path)
     return classifier, path
@@ -82,6 +84,26 @@ def test_doubtful_rows_are_left_unlabelled(predict):
     assert not all(row["label"] for row in rows)
 
 
+def test_a_precision_leaves_the_same_rows_unlabelled_as_python_and_keeps_suggestions(
+    predict, trained
+):
+    classifier, texts = trained[0], load_splits("sample")[0].test.texts
+    with pytest.warns(InputWarning, match="promise"):
+        expected = classifier.predict(texts, precision=60)
+    _, rows, err = predict("--precision=60", "--suggestions=2", stdin="\n".join(texts))
+    assert err.count("\n") == 1 and "promise 60% precision" in err
+    assert [row["label"].lstrip("'") or None for row in rows] == expected.tolist()
+    assert [row["suggestion_1"].lstrip("'") for row in rows] == classifier.predict(texts).tolist()
+
+
+def test_a_model_without_a_curve_says_so(cli):
+    old = Path(__file__).parents[1] / "fixtures" / "run_v1"
+    status, out, err = cli("predict", f"--model={old}", f"--data={SAMPLE}", "--precision=70")
+    assert status == 0 and "no record of held-out rows" in err
+    rows = list(csv.DictReader(io.StringIO(out)))
+    assert [bool(row["label"]) for row in rows] == [float(r["confidence"]) >= 0.7 for r in rows]
+
+
 def test_a_long_text_is_cut_and_the_stream_goes_on(predict):
     csv.field_size_limit(MAX_CHARACTERS)
     status, rows, err = predict(stdin="fine\n" * 5000 + "a " * (MAX_TOKENS + 1) + "\nlast\n")
@@ -138,6 +160,9 @@ def test_sigterm_leaves_no_partial_file(trained, tmp_path):
         ("--top_k=0", "--top_k"),
         ("--min_confidence=nan", "--min_confidence"),
         ("--min_confidence=80", "at most 1"),
+        ("--precision=0.95", "Write 95"),
+        ("--precision=101", "below 100"),
+        ("--suggestions=-1", "--suggestions"),
         ("--text_column=body", "needs --data"),
         ("--header_row=0", "needs --data"),
         ("--encoding=klingon", "klingon"),
@@ -166,4 +191,4 @@ def test_an_open_pipe_is_answered_line_by_line_without_heavy_imports(trained):
             assert process.stdout.readline().startswith(text + b",")
         loaded = set(process.communicate()[0].decode().split())
     assert "numpy" in loaded
-    assert not loaded & {"tensorflow", "keras", "pandas", "sklearn"}
+    assert not loaded & {"tensorflow", "keras", "pandas", "sklearn", "jinja2", "tqdm"}

@@ -3,6 +3,7 @@
 import os
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,9 @@ from robust_repr.data.tables import read_examples
 from robust_repr.evaluation import baselines
 from robust_repr.evaluation.breakdown import breakdown
 from robust_repr.evaluation.run_folder import write_run
+from robust_repr.inference.predictor import Predictor
+from robust_repr.tasks import SingleLabel
+from robust_repr.text.tokens import RESERVED, Encoder
 
 PIECES = [*"'\"=+-@＝＋;,|\t\n\\ ", "''", "-5", "1.0", "NA", "déçu", "太", "😀", "text", "sep="]
 TEXTS = st.lists(
@@ -35,16 +39,10 @@ LABELS = st.lists(
 )
 
 
-class FirstLabel:
+def first_label(labels):
     """A model that always gives the first of its labels."""
-
-    settings = Settings()
-
-    def __init__(self, labels):
-        self.labels = labels
-
-    def predict_proba(self, texts, rows=None):
-        return np.tile([0.75, 0.25], (len(texts), 1))
+    network = SimpleNamespace(logits=lambda _, offsets: np.tile([1, 0], (len(offsets) - 1, 1)))
+    return Predictor(Encoder(RESERVED), network, SingleLabel(labels), "cnn", {}, Settings())
 
 
 def alternating(labels, count):
@@ -66,6 +64,7 @@ def table_of(path):
         return pd.DataFrame(rows, columns=source.columns, dtype=object)
 
 
+@pytest.mark.filterwarnings("ignore:.*holds a model's predictions")
 @given(TEXTS, LABELS)
 def test_the_output_of_predict(texts, classes):
     labels = alternating(classes, len(texts))
@@ -73,7 +72,7 @@ def test_the_output_of_predict(texts, classes):
         data, output = Path(folder, "data.csv"), Path(folder, "output.csv")
         write_csv(data, pd.DataFrame({"text": texts, "label": labels}))
         with streaming.from_file(data, (), None) as source, atomic_text_file(output) as file:
-            write_predictions(FirstLabel(classes), source, file, top_k=2)
+            write_predictions(first_label(classes), source, file, top_k=2)
         assert read_back(output, need_labels=False) == (texts, labels)
         table = table_of(output)
         assert (set(table.label), set(table.label_2)) == ({classes[0]}, {classes[1]})
@@ -85,9 +84,9 @@ def test_the_tables_of_a_run(texts, classes):
     labels = alternating(classes, len(texts))
     examples = Examples(texts, labels, list(range(2, len(texts) + 2)))
     with tempfile.TemporaryDirectory() as parent, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(baselines, "tfidf_logistic_regression", lambda *_: labels)
+        patch.setattr(baselines, "tfidf_svm", lambda *_: labels)
         patch.setattr(os, "fsync", lambda _: None)
-        tables = breakdown(Split("a", "a", 0, examples, examples, examples), FirstLabel(classes))
+        tables = breakdown(Split("a", "a", 0, examples, examples, examples), first_label(classes))
         tables["predictions"] = pd.DataFrame({"row": examples.rows, "label": labels})
         folder = Path(parent, "run")
         write_run(folder, tables, {}, None, overwrite=False)

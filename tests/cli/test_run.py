@@ -12,9 +12,17 @@ from sklearn.metrics import f1_score
 
 from robust_repr import TextClassifier
 from robust_repr.data.corpora import SAMPLE
-from robust_repr.persistence.model_file import load_predictor
+from robust_repr.errors import InputError
+from robust_repr.persistence.model_file import load_predictor, save_predictor
 
-TINY = ["--vectors=none", "--dimension=16", "--filters=8", "--epochs=2", "--learning_rate=0.02"]
+TINY = [
+    "--vectors=none",
+    "--teacher=none",
+    "--dimension=16",
+    "--filters=8",
+    "--epochs=2",
+    "--learning_rate=0.02",
+]
 
 
 @pytest.fixture(autouse=True)
@@ -83,7 +91,7 @@ def test_own_data_gets_scores_baselines_and_mistakes(cli, tmp_path):
     expected = 100 * f1_score(clean.label, clean.prediction, average="macro")
     assert scores.macro_f1["this model"] == pytest.approx(expected)
     assert scores.accuracy["majority class"] == pytest.approx(50, abs=10)
-    assert scores.accuracy["TF-IDF, logistic regression"] > 70
+    assert scores.accuracy["TF-IDF, linear SVM"] > 70
     counts = pd.crosstab(clean.label, clean.prediction).reindex(columns=sorted(set(clean.label)))
     assert read("confusion").iloc[:, 1:].to_numpy().tolist() == counts.fillna(0).to_numpy().tolist()
     assert Path("out/misclassified.csv").read_bytes().startswith(b"\xef\xbb\xbfrow,")
@@ -107,9 +115,9 @@ def test_the_test_part_scores_the_same_when_its_cells_look_like_formulas(cli):
     assert cli(*run, "--output_dir=out")[0] == 0
     flags = ["--noise=mask", "--alpha=1", "--attack=none", "--output_dir=out"]
     assert cli("audit", "--model=out", "--data=out/test_part.csv", *flags)[0] == 0
-    clean = pd.read_csv("out/audit.csv").query("noise == 'clean'").accuracy.item()
+    clean = pd.read_csv("out/audit/audit.csv").query("noise == 'clean'").accuracy.item()
     assert clean == pytest.approx(pd.read_csv("out/results.csv").accuracy.item())
-    page = html.unescape(Path("out/report.html").read_text())
+    page = html.unescape(Path("out/audit/report.html").read_text())
     assert "@shop" in page and "'@shop" not in page
 
     Path("out/test_part.csv").rename("renamed.csv")
@@ -117,10 +125,75 @@ def test_the_test_part_scores_the_same_when_its_cells_look_like_formulas(cli):
     for name in ("renamed.csv", "p.csv"):
         status, _, err = cli("audit", "--model=out", f"--data={name}", "--overwrite", *flags)
         assert status == 0 and ("input_label" in err) == (name == "p.csv")
-        assert pd.read_csv("out/audit.csv").query("noise == 'clean'").accuracy.item() == clean
+        assert pd.read_csv("out/audit/audit.csv").query("noise == 'clean'").accuracy.item() == clean
 
     assert cli(*run, "--test_data=renamed.csv", "--output_dir=again")[0] == 0
     assert len(pd.read_csv("again/classes.csv")) == 2
+
+
+def test_the_curve_is_printed_written_and_saved_whatever_the_test_part_holds(cli):
+    rows = pd.read_csv(SAMPLE)
+    rows[:150].to_csv("a.csv", index=False)
+    rows[150:300].to_csv("b.csv", index=False)
+    rows[300:].to_csv("test.csv", index=False)
+    rows[300:].assign(label=rows.label[300:].tolist()[::-1])[:60].to_csv("odd.csv", index=False)
+    run = ["run", "--data=a.csv", "--alpha=0", "--norefit", *TINY]
+    status, out, _ = cli(*run, "--test_data=test.csv", "--test_data=b.csv", "--output_dir=out")
+    assert status == 0 and "When not to answer" in out and "taken for" in out
+    assert cli(*run, "--test_data=odd.csv", "--output_dir=odd")[0] == 0
+    curve = pd.read_csv("out/precision.csv")
+    assert curve.equals(pd.read_csv("odd/precision.csv"))
+    assert curve.answered.iloc[-1] == 100
+    assert curve.precision.iloc[-1] == pytest.approx(
+        pd.read_csv("out/results.csv").validation_accuracy.item()
+    )
+    assert list(load_predictor("out").abstention.curve.answered) == curve.answers.tolist()
+    for name in ("predictions", "test_part", "misclassified"):
+        assert set(pd.read_csv(f"out/{name}.csv").file) == {"test.csv", "b.csv"}
+
+
+@pytest.mark.parametrize("part", ["data", "validation_data", "test_data"])
+def test_an_off_topic_label_in_any_part_is_to_be_refused(cli, part):
+    rows = pd.read_csv(SAMPLE).sample(frac=1, random_state=0)
+    strays = pd.DataFrame({"text": [f"zebra quark {i}" for i in range(40)], "label": "Other"})
+    files = {"data": rows[:200], "validation_data": rows[200:300], "test_data": rows[300:]}
+    for name, table in files.items():
+        extra = strays[:20] if name == "test_data" else strays[20:] if name == part else None
+        pd.concat([table, extra]).to_csv(f"{name}.csv", index=False)
+    flags = [f"--{name}={name}.csv" for name in files] + ["--alpha=0", "--norefit", *TINY]
+    status, out, err = cli("run", *flags, "--off_topic=other", "--output_dir=out")
+    assert status == 0 and "off_topic_recall" in out and "count as errors" not in err
+    assert ("Other" in load_predictor("out").labels) == (part == "data")
+
+    assert cli("predict", "--model=out", "--data=test_data.csv", "--output=p.csv")[0] == 0
+    answers, reported = pd.read_csv("p.csv"), pd.read_csv("out/off_topic.csv").iloc[0]
+    off, on = answers[answers.input_label == "Other"], answers[answers.input_label != "Other"]
+    assert "Other" not in set(answers.label)
+    assert reported.off_topic_recall == pytest.approx(100 * off.label.isna().mean())
+    assert reported.on_topic_accuracy == pytest.approx(100 * (on.label == on.input_label).mean())
+    expected = answers.label.fillna("Other").tolist()
+    assert TextClassifier.load("out").predict(answers.text).tolist() == expected
+
+
+def test_the_saved_model_can_learn_from_the_test_rows_too(cli):
+    Path("test.csv").write_text("text,label\nzzyzx,positive\nqwghlm,negative\n")
+    flags = [f"--data={SAMPLE}", "--test_data=test.csv", "--alpha=0", "--recipe=paper", *TINY]
+    status, out, _ = cli("run", *flags, "--train_on_all", "--output_dir=out")
+    assert status == 0 and "trained again on every row" in out
+    assert {"zzyzx", "qwghlm"} <= set(load_predictor("out").encoder.words)
+    assert pd.read_csv("out/predictions.csv").confidence.nunique() == 1  # Both were unknown.
+    assert not Path("out/test_part.csv").exists()
+
+
+def test_unlabelled_files_and_the_test_texts_reach_training(cli, monkeypatch):
+    def stop(*_, unlabelled, tested, **__):
+        raise InputError(f"{unlabelled} {len(tested)}")
+
+    monkeypatch.setattr("robust_repr.training.fitting.fit_predictor", stop)
+    Path("a.txt").write_text("one text\n\nanother\n")
+    Path("b.jsonl").write_text('{"text": "a third"}\n')
+    flags = [f"--data={SAMPLE}", "--text_column=text", "--unlabelled=a.txt", "--unlabelled=b.jsonl"]
+    assert "['one text', 'another', 'a third'] 80" in cli("run", *flags, *TINY)[2]
 
 
 def test_results_are_not_overwritten_unasked_nor_by_a_failed_run(cli, tmp_path, monkeypatch):
@@ -141,14 +214,12 @@ def test_results_are_not_overwritten_unasked_nor_by_a_failed_run(cli, tmp_path, 
 
 
 def test_a_run_that_finishes_second_leaves_the_first_and_keeps_its_own(cli, monkeypatch):
-    save = Predictor.save
-
-    def overtaken(self, path):
+    def overtaken(predictor, path):
         Path("out").mkdir()
         Path("out/results.csv").write_text("of the quicker run")
-        save(self, path)
+        save_predictor(predictor, path)
 
-    monkeypatch.setattr(Predictor, "save", overtaken)
+    monkeypatch.setattr("robust_repr.persistence.model_file.save_predictor", overtaken)
     status, _, err = cli("run", "--output_dir=out", "--alpha=0", *TINY, "--epochs=1")
     assert status == 2 and "out-2" in err.splitlines()[-1]
     assert [path.read_text() for path in Path("out").iterdir()] == ["of the quicker run"]
@@ -176,6 +247,8 @@ def test_a_run_that_finishes_second_leaves_the_first_and_keeps_its_own(cli, monk
         ("--data=absent.csv", "absent.csv"),
         ("--data=x.csv --dataset=sst", "--dataset is for benchmarks"),
         ("--label_column=y", "needs --data"),
+        ("--off_topic=spam", "--off_topic is 'spam'"),
+        ("--unlabelled=absent.txt", "absent.txt"),
         ("--lamda=1", "lambda? See"),
         ("sst", "Unexpected argument"),
         ("--vectors=broken.txt", "--vectors=none"),

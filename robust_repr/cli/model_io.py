@@ -1,0 +1,105 @@
+"""The flags, input and output of the commands that apply a saved model or write one table."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+from absl import flags
+
+from robust_repr._core import messages
+from robust_repr._core.output import atomic_text_file
+from robust_repr.cli.flag_kinds import define_repeated, define_switch, define_text
+from robust_repr.cli.table_flags import define_reading, read_options
+from robust_repr.errors import InputError
+
+if TYPE_CHECKING:
+    from robust_repr.data.streaming import Source
+
+_NOT_CSV = (".xlsx", ".parquet", ".jsonl", ".json", ".tsv", ".gz", ".bz2", ".xz", ".zip")
+
+
+def define_model(values: flags.FlagValues) -> None:
+    """Define --model."""
+    define_text(values, "model", None, "The model.keras that robust-repr run saved.")
+
+
+def check_model(values: flags.FlagValues) -> None:
+    """Refuse a command line without --model."""
+    if not values.model:
+        raise InputError("--model is missing. Give the model.keras that robust-repr run saved.")
+
+
+def define_texts(values: flags.FlagValues) -> None:
+    """Define --data and the flags that say how to read it."""
+    text = "A file or folder of texts, in any format that run reads. Repeat it for several."
+    define_repeated(values, "data", text)
+    define_reading(values)
+
+
+def text_paths(values: flags.FlagValues) -> list[str]:
+    """The files of --data. There are none if the texts come from standard input."""
+    paths = [] if values.data in (None, ["-"]) else values.data
+    if "-" in paths:
+        raise InputError("--data=- is standard input, which cannot be joined to files. Drop one.")
+    if paths:
+        return paths
+    for name in ("text_column", "header_row", "separator"):
+        if values[name].value is not None:
+            raise InputError(f"--{name} needs --data: each line of standard input is one text.")
+    if sys.stdin is None:
+        raise InputError("Standard input is closed. Pipe texts to it, or give --data=FILE.")
+    return paths
+
+
+def open_texts(
+    values: flags.FlagValues, paths: list[str]
+) -> "contextlib.AbstractContextManager[Source]":
+    """The rows of these files or, without any, the lines of standard input."""
+    from robust_repr.data import streaming
+
+    reading = read_options(values)
+    if paths:
+        return streaming.from_file(paths, values.text_column or (), messages.note, options=reading)
+    if sys.stdin.isatty():
+        messages.note("Type one text on each line. End with Ctrl-D.")
+    lines = streaming.from_lines(sys.stdin.buffer, "Standard input", encoding=reading.encoding)
+    return contextlib.nullcontext(lines)
+
+
+def define_output(values: flags.FlagValues, help: str) -> None:
+    """Define --output, with this help, and --overwrite."""
+    define_text(values, "output", None, help)
+    define_switch(values, "overwrite", "Replace an existing --output.")
+
+
+def check_output(values: flags.FlagValues, **inputs: Sequence[str]) -> None:
+    """Refuse an --output that would mislead or destroy. `inputs` are the files read, by flag."""
+    output = values.output
+    if not output or output == "-":
+        if sys.stdout is None:
+            raise InputError("Standard output is closed. Name a file with --output=FILE.csv.")
+        return
+    if Path(output).suffix.lower() in _NOT_CSV:
+        raise InputError(f"--output is written as CSV, so {output} would mislead. End it in .csv.")
+    if not os.path.isfile(output):
+        return
+    for flag, paths in inputs.items():
+        if any(os.path.isfile(path) and os.path.samefile(path, output) for path in paths):
+            raise InputError(f"--output would replace --{flag}. Choose another file name.")
+    if not values.overwrite:
+        raise InputError(f"{output} exists. Choose another --output, or add --overwrite.")
+
+
+@contextlib.contextmanager
+def open_output(values: flags.FlagValues) -> Iterator[TextIO]:
+    """The file of --output, which appears only when complete; or else standard output."""
+    if values.output and values.output != "-":
+        with atomic_text_file(values.output, overwrite=values.overwrite) as file:
+            yield file
+        return
+    if hasattr(sys.stdout, "reconfigure") and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="")
+    yield sys.stdout

@@ -1,0 +1,87 @@
+"""List the rows whose label is probably wrong.
+
+usage: robust-repr suspects --data=FILE [--output=FILE.csv]
+
+Each row is judged by a quick model that was fitted on the other rows. The most doubtful come
+first, each with a likelier label. Equal texts with different labels are listed too.
+"""
+
+from typing import TYPE_CHECKING
+
+from absl import flags
+
+from robust_repr._core import messages
+from robust_repr._core.output import csv_line, terminal_safe
+from robust_repr.cli import model_io, options
+from robust_repr.cli.flag_kinds import define_repeated, define_text
+from robust_repr.cli.own_data import read_flag
+from robust_repr.cli.table_flags import define_reading
+from robust_repr.errors import InputError
+from robust_repr.recipes import resolve_settings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_LONGEST_TEXT = 160
+
+
+def define(values: flags.FlagValues) -> None:
+    text = "Your labelled text, in any format that run reads. Repeat it for several files."
+    define_repeated(values, "data", text)
+    define_text(values, "label_column", None, "The column of labels, where that is not obvious.")
+    define_reading(values)
+    define_text(values, "top", "20", "How many rows to print. --output gets them all.")
+    text = "The sentence encoder that judges, as in run; none uses TF-IDF alone."
+    define_text(values, "teacher", "auto", text)
+    text = "As in run: multilingual for text that is not English; none downloads nothing."
+    define_text(values, "vectors", None, text)
+    define_text(values, "seed", "0", "Seed of the folds.")
+    model_io.define_output(values, "Write every suspect as CSV to this file, or to -.")
+
+
+def main(values: flags.FlagValues, arguments: list[str]) -> None:
+    options.refuse_arguments(arguments, "Give the file as --data=FILE.")
+    if not values.data:
+        raise InputError("--data is missing. Give a file of labelled texts.")
+    [top] = options.numbers("top", [values.top], int, least=0)
+    [seed] = options.numbers("seed", [values.seed], int, least=0, below=2**31)
+    settings = resolve_settings("robust", teacher=values.teacher, vectors=values.vectors, seed=seed)
+    model_io.check_output(values, data=values.data)
+    examples = read_flag(values.flag_values_dict(), "data")
+
+    from robust_repr.deciding.suspects import find_suspects
+
+    suspects = find_suspects(examples, settings)
+    if values.output:
+        _write(suspects, values)
+    if values.output != "-":
+        print(_summary(suspects, len(examples), top))
+    if not values.output and len(suspects) > top:
+        messages.note("Add --output=suspects.csv to get them all.")
+
+
+def _write(suspects: "pd.DataFrame", values: flags.FlagValues) -> None:
+    with model_io.open_output(values) as file:
+        if values.output != "-":
+            file.write("\ufeff")  # It is for a person, and Excel needs this mark.
+        for cells in (suspects.columns, *suspects.itertuples(index=False)):
+            line = csv_line(cells)
+            file.write(f"{terminal_safe(line) if file.isatty() else line}\n")
+
+
+def _summary(suspects: "pd.DataFrame", rows: int, top: int) -> str:
+    from robust_repr.evaluation.wording import answer_text, place_text, shortened
+
+    lines = [f"{len(suspects):,} of {rows:,} rows may have the wrong label, most doubtful first."]
+    for each in suspects.head(top).to_dict("records"):
+        change = f"{answer_text(each['label'])} -> {answer_text(each['likelier_label'])}"
+        lines.append(f"{place_text(each)}: {change} (doubt {each['doubt']:.2f})")
+        lines.append(f"    {shortened(each['text'], _LONGEST_TEXT)}")
+    conflicts = suspects[suspects["conflicts_with"] != ""]
+    if len(conflicts):
+        lines += ["", f"{len(conflicts):,} rows share their text with a row of another label."]
+    for each in conflicts.head(top).to_dict("records"):
+        label, others = answer_text(each["label"]), each["conflicts_with"].replace(" ", ", ")
+        lines.append(f"{place_text(each)}: {label}, unlike row {others}")
+        lines.append(f"    {shortened(each['text'], _LONGEST_TEXT)}")
+    return "\n".join(map(terminal_safe, lines))

@@ -1,0 +1,1 @@
+"""From probabilities to decisions: when to abstain, and which labels to doubt."""

@@ -1,0 +1,86 @@
+"""A model's confidence as tables: what it promises, and what test rows show. Shares are in %."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from robust_repr.inference.precision import PrecisionCurve
+from robust_repr.inference.predictions import Abstention
+from robust_repr.inference.predictor import Predictor
+
+TARGETS = (80, 90, 95, 99)
+_BINS = 10
+
+
+def curve_table(curve: PrecisionCurve) -> pd.DataFrame:
+    """For each `min_confidence`: the held-out share `answered`, its `precision`, and its size."""
+    answers = np.array(curve.answered, int)
+    return pd.DataFrame(
+        {
+            "min_confidence": np.array(curve.thresholds, float),
+            "answered": 100 * answers / max(curve.total, 1),
+            "precision": 100 * np.array(curve.right) / answers,
+            "answers": answers,
+        }
+    )
+
+
+def target_table(abstention: Abstention) -> pd.DataFrame:
+    """What each usual `target` precision means on the held-out rows, and if it is `promised`."""
+    rows = []
+    for target in TARGETS:
+        threshold = abstention.threshold(target)
+        answered, right = abstention.curve.at(threshold.confidence)
+        rows.append(
+            {
+                "target": target,
+                "min_confidence": threshold.confidence,
+                "answered": _percent(answered, abstention.curve.total),
+                "precision": _percent(right, answered),
+                "promised": threshold.caveat is None,
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def off_topic_table(
+    predictor: Predictor, probabilities: np.ndarray, truths: Sequence[Any]
+) -> pd.DataFrame:
+    """How on-topic and off-topic rows fare: first by default, then at each `target` precision.
+
+    `on_topic_accuracy` counts a refusal as wrong, and `off_topic_recall` is the share refused.
+    """
+    off_topic = predictor.abstention.off_topic
+    is_off_topic = np.array([truth == off_topic for truth in truths])
+    rows = []
+    for target in (None, *TARGETS):
+        least = predictor.abstention.threshold(target).confidence
+        answers = predictor.predictions(probabilities, least).answers(refusal=off_topic)
+        right = np.array([answer == truth for answer, truth in zip(answers, truths, strict=True)])
+        rows.append(
+            {
+                "target": "default" if target is None else target,
+                "min_confidence": least,
+                "on_topic_accuracy": _percent(right[~is_off_topic].sum(), (~is_off_topic).sum()),
+                "off_topic_recall": _percent(right[is_off_topic].sum(), is_off_topic.sum()),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def calibration_table(
+    predictor: Predictor, probabilities: np.ndarray, truths: Sequence[Any]
+) -> pd.DataFrame:
+    """The answers in tenths of confidence: their mean `confidence`, share `right` and number."""
+    chosen = predictor.task.chosen(probabilities)
+    confidences, right = probabilities[chosen], predictor.task.indicator(truths)[chosen]
+    answers = pd.DataFrame({"confidence": 100 * confidences, "right": 100.0 * right})
+    bins = answers.groupby(np.minimum(confidences * _BINS, _BINS - 1).astype(int))
+    return bins.mean().assign(answers=bins.size()).reset_index(drop=True)
+
+
+def _percent(part: int, whole: int) -> float:
+    return 100 * part / whole if whole else math.nan

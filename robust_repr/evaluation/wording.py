@@ -1,0 +1,49 @@
+"""How the console and a run's page put labels, rows and comparisons into words."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from robust_repr.data.label_sets import members
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+OURS = "this model"
+NO_LABEL = "(no label)"
+SCORE_NAMES = {"accuracy": "accuracy", "macro_f1": "macro-F1", "micro_f1": "micro-F1"}
+
+
+def answer_text(answer: Any) -> str:
+    """A label, or a set of them."""
+    return ", ".join(map(str, members(answer))) or NO_LABEL
+
+
+def place_text(record: Mapping[str, Any]) -> str:
+    """Where an example is, from its `row` and, if it has one, its `file`."""
+    return f"{record['file']}, row {record['row']}" if "file" in record else f"row {record['row']}"
+
+
+def shortened(text: str, length: int) -> str:
+    """The start of a text that is longer than `length`."""
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def verdicts(baselines: "pd.DataFrame") -> list[str]:
+    """A plain sentence for each method in a run's `baselines` table that beats ours."""
+    score = "micro_f1" if "micro_f1" in baselines else "accuracy"
+    ours, *others = baselines.to_dict("records")
+    sentences = []
+    for other in others:
+        lead = round(other[score], 1) - round(ours[score], 1)
+        if lead <= 0:
+            continue
+        sentence = (
+            f"This model loses to {other['method']} by {lead:.1f} points of {SCORE_NAMES[score]} "
+            "on clean test text."
+        )
+        if other["method"].startswith("teacher"):
+            sentence += (
+                " --unlabelled=FILE narrows that gap; --model=encoder is slower but closes it."
+            )
+        sentences.append(sentence)
+    return sentences

@@ -1,0 +1,103 @@
+"""Which words led to a prediction, found by deleting each from the text and predicting again.
+
+That asks nothing of the network but its scores, so it holds for every architecture and encoder.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from robust_repr.errors import InputError
+from robust_repr.inference.predictor import Predictor
+from robust_repr.text.tokens import BaseEncoder, Word
+
+PASSAGE = 200  # A text of more words is explained in passages, so that time stays linear.
+
+# How subword tokenisers mark a piece: WordPiece, and SentencePiece.
+_CONTINUES, _BEGINS = "##", "▁"
+
+
+class WeightedWord(NamedTuple):
+    """`word` is `text[start:end]`. Without it, the label's log-odds are lower by `weight`."""
+
+    word: str
+    read_as: str
+    start: int
+    end: int
+    weight: float
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """The words of one text, weighted by their push toward `label`."""
+
+    label: Any
+    probability: float
+    words: list[WeightedWord]
+
+
+def explain(predictor: Predictor, text: str, label: Any = None, row: int = 1) -> Explanation:
+    """Weigh each word of a text.
+
+    Args:
+        predictor: The model.
+        text: Any text.
+        label: The label to explain. By default, the likeliest.
+        row: What a warning calls the text.
+
+    Returns:
+        The label, its probability and the words.
+    """
+    if label is not None and label not in predictor.labels:
+        raise InputError(f"{label!r} is not one of the model's labels, so it cannot be explained.")
+    [probabilities] = predictor.predict_proba([text], [row])
+    column = int(probabilities.argmax()) if label is None else predictor.labels.index(label)
+    words = words_of(predictor.encoder, text)
+    weights: list[float] = []
+    passages = -(-len(words) // PASSAGE)
+    for number in range(passages):
+        passage = words[number * len(words) // passages : (number + 1) * len(words) // passages]
+        weights += _pushes(predictor, text, passage, column).tolist()
+    weighted = [
+        WeightedWord(word.written, word.reading, word.start, word.end, weight)
+        for word, weight in zip(words, weights, strict=True)
+    ]
+    return Explanation(predictor.labels[column], float(probabilities[column]), weighted)
+
+
+def words_of(encoder: BaseEncoder, text: str) -> list[Word]:
+    """The words that an encoder reads in a text, with its pieces joined and without its markers."""
+    entries = encoder.read(text)
+    if not encoder.marks_ends:
+        return entries
+    pieces = [entry for entry in entries if entry.end > entry.start]
+    marks_beginnings = any(piece.reading.startswith(_BEGINS) for piece in pieces)
+    words: list[Word] = []
+    for piece in pieces:
+        reading = piece.reading.removeprefix(_CONTINUES).removeprefix(_BEGINS)
+        start = piece.end - len(piece.written.lstrip())
+        if marks_beginnings:
+            continues = bool(words) and words[-1].end == start and _is_inside_word(text, start)
+        else:
+            continues = bool(words) and piece.reading.startswith(_CONTINUES)
+        if continues:
+            earlier = words.pop()
+            start, reading = earlier.start, earlier.reading + reading
+        if reading:
+            words.append(Word(text[start : piece.end], start, piece.end, reading))
+    return words
+
+
+def _is_inside_word(text: str, place: int) -> bool:
+    """Whether letters that have capitals, as the scripts with spaces do, lie on both sides."""
+    pair = text[place - 1 : place + 1]
+    return len(pair) == 2 and all(letter.lower() != letter.upper() for letter in pair)
+
+
+def _pushes(predictor: Predictor, text: str, passage: list[Word], column: int) -> np.ndarray:
+    first, last = passage[0].start, passage[-1].end
+    without = [f"{text[first : word.start]} {text[word.end : last]}" for word in passage]
+    logits = predictor.logits([text[first:last], *without], warn=False)
+    log_odds = predictor.task.log_odds(logits)[:, column]
+    return log_odds[0] - log_odds[1:]

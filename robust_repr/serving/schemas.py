@@ -1,0 +1,75 @@
+"""The bodies of requests and responses. They check the former, and describe both in OpenAPI."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Label = str | int | float | bool
+
+# The noises on the page's menu. None needs a download.
+PageNoise = Literal["typo", "stretch", "leet", "spaced", "lookalike", "join", "split", "mask"]
+
+
+class _Body(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
+
+
+class PredictRequest(_Body):
+    texts: list[str] = Field(description="The texts to label.", fail_fast=True)
+    top_k: Annotated[int, Field(ge=1)] | None = Field(
+        None, description="Add this many likeliest labels to each prediction, as suggestions."
+    )
+    precision: Annotated[float, Field(gt=1, lt=100)] | None = Field(
+        None, description="Leave doubtful texts unlabelled, so that this percentage is right."
+    )
+    explain: bool = Field(False, description="Add each word's push toward the likeliest label.")
+
+
+class Suggestion(BaseModel):
+    label: Label
+    confidence: float
+
+
+class WeightedWord(BaseModel):
+    word: str
+    read_as: str
+    start: int = Field(description="Its place in the text, in Unicode code points.")
+    end: int
+    weight: float = Field(description="How far the label's log-odds fall without the word.")
+
+
+class Explanation(BaseModel):
+    label: Label
+    words: list[WeightedWord]
+
+
+class Prediction(BaseModel):
+    label: Label | list[Label] | None = Field(
+        description="Null for a doubtful or off-topic text. A multi-label model gives a list."
+    )
+    confidence: float | list[float] = Field(description="From 0 to 1; a list for a list of labels.")
+    suggestions: list[Suggestion] | None = None
+    explanation: Explanation | None = None
+
+
+class PredictResponse(BaseModel):
+    predictions: list[Prediction]
+    warning: str | None = Field(None, description="Why the precision cannot be promised.")
+
+
+class NoiseRequest(_Body):
+    text: str = Field(max_length=10_000)
+    noise: PageNoise = "typo"
+    seed: int = Field(0, ge=0, lt=2**31)
+
+
+class NoiseResponse(BaseModel):
+    text: str
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+
+
+class Refusal(BaseModel):
+    detail: str = Field(description="The cause, and the way out.")

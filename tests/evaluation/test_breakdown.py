@@ -1,0 +1,94 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+from sklearn.preprocessing import MultiLabelBinarizer
+
+from robust_repr.cli.run_summary import breakdown_tables
+from robust_repr.data.examples import Examples
+from robust_repr.evaluation.baselines import TfidfBaseline
+from robust_repr.evaluation.breakdown import confusions
+from robust_repr.evaluation.charts import chart
+from robust_repr.evaluation.scores import class_scores, overall_scores
+from robust_repr.evaluation.wording import verdicts
+
+LABEL = st.sampled_from("abcd")
+LABEL_SET = st.sets(LABEL).map(sorted).map(tuple)
+
+
+def examples(texts, labels):
+    return Examples(texts, labels, list(range(len(texts))))
+
+
+@given(st.lists(st.tuples(LABEL, LABEL), min_size=1))
+def test_scores_of_one_label_are_scikit_learns(pairs):
+    truths, answers = zip(*pairs, strict=True)
+    assert overall_scores(truths, answers) == pytest.approx(
+        {
+            "accuracy": 100 * metrics.accuracy_score(truths, answers),
+            "macro_f1": 100 * metrics.f1_score(truths, answers, average="macro"),
+        }
+    )
+
+
+@given(st.lists(st.tuples(LABEL_SET, LABEL_SET)))
+def test_scores_of_label_sets_are_scikit_learns(pairs):
+    truths, answers = zip(*pairs, (tuple("abcd"), ()), strict=True)
+    true, found = map(MultiLabelBinarizer(classes=list("abcd")).fit_transform, (truths, answers))
+    expected = {f"{a}_f1": metrics.f1_score(true, found, average=a) for a in ("macro", "micro")}
+    expected["accuracy"] = metrics.accuracy_score(true, found)
+    assert overall_scores(truths, answers) == pytest.approx(
+        {k: 100 * expected[k] for k in expected}
+    )
+    *shares, support = metrics.precision_recall_fscore_support(true, found, zero_division=0)
+    table = class_scores(truths, answers, "abcd")
+    np.testing.assert_allclose(table[["precision", "recall", "f1"]].T / 100, shares)
+    assert table.examples.tolist() == support.tolist()
+
+
+def test_a_confusion_pairs_what_was_missed_with_what_came_instead():
+    assert confusions("a", "a") == confusions(("a", "b"), ("b", "a")) == []
+    assert confusions("a", "b") == confusions(("a", "c"), ("b", "c")) == [("a", "b")]
+    assert confusions(("a",), ()) == [("a", "(no label)")]
+
+
+def test_the_baseline_reads_characters_and_learns_from_validation_rows_too():
+    train = examples(["refund please", "late delivery"], ["money", "post"])
+    baseline = TfidfBaseline(train, examples(["broken screen"], ["repair"]))
+    assert baseline.predict(["refnds", "delivry", "screeen"]) == ["money", "post", "repair"]
+
+
+def test_the_baseline_gives_a_rare_label_by_its_tuned_threshold():
+    texts = ["rare thing"] * 5 + ["a usual thing"] * 200 + ["nothing"] * 200
+    data = examples(texts, [("rare", "thing")] * 5 + [("thing",)] * 200 + [()] * 200)
+    answers = TfidfBaseline(data, data).predict(["rare thing", "a usual thing", "nothing"])
+    assert answers == [("rare", "thing"), ("thing",), ()]
+
+
+def test_it_is_said_plainly_when_another_method_wins():
+    methods = ["this model", "teacher (e5)", "TF-IDF", "majority class"]
+    table = pd.DataFrame({"method": methods, "accuracy": [80, 85.5, 80.01, 50]})
+    [sentence] = verdicts(table)
+    assert sentence.startswith("This model loses to teacher (e5) by 5.5 points of accuracy")
+
+
+def test_the_weakest_classes_leave_out_those_without_test_examples():
+    labels = [f"tested_{i}" for i in range(13)]
+    tables = {
+        "baselines": pd.DataFrame({"method": ["this model"], "accuracy": [100.0]}),
+        "classes": class_scores(labels, labels, ["untested", *labels]),
+        "confused_pairs": pd.DataFrame(),
+    }
+    printed = breakdown_tables(tables)
+    assert "weakest of 13 classes" in printed and "untested" not in printed
+
+
+@given(st.lists(st.tuples(st.integers(1, 50), st.floats(0, 100)), min_size=1, max_size=5))
+def test_a_chart_holds_its_points_between_its_ticks(points):
+    drawn = chart({"line": [*points, (1, float("nan"))]}, whole_x=True)
+    assert len(drawn.lines["line"]) == len(points)
+    for x, y in drawn.lines["line"]:
+        assert min(drawn.x_ticks) <= x <= max(drawn.x_ticks)
+        assert min(drawn.y_ticks) <= y <= max(drawn.y_ticks)
