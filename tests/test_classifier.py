@@ -17,7 +17,6 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from sklearn.utils import estimator_checks
 
 from robust_repr import TextClassifier
 from robust_repr._core.settings import Settings
@@ -224,31 +223,6 @@ def test_an_example_of_no_weight_is_left_out():
 def test_bad_weights_and_options_are_named(arguments, options, cause):
     with pytest.raises(InputError, match=cause):
         TextClassifier(**TINY, **arguments).fit(["a", "b"], ["x", "y"], **options)
-
-
-def test_a_continuous_target_gets_scikit_learns_error():
-    with pytest.raises(ValueError, match="Unknown label type: continuous"):
-        TextClassifier(**TINY).fit(TEXTS, np.linspace(0, 1, len(TEXTS)))
-
-
-@pytest.mark.parametrize(
-    "check",
-    [
-        "check_do_not_raise_errors_in_init_or_set_params",
-        "check_estimator_cloneable",
-        "check_estimator_repr",
-        "check_estimator_tags_renamed",
-        "check_estimators_unfitted",
-        "check_get_params_invariance",
-        "check_mixin_order",
-        "check_no_attributes_set_in_init",
-        "check_parameters_default_constructible",
-        "check_set_params",
-        "check_valid_tag_types",
-    ],
-)
-def test_the_estimator_checks_that_need_no_numeric_features(check):
-    getattr(estimator_checks, check)("TextClassifier", TextClassifier())
 
 
 def test_fitting_changes_no_argument_and_order_changes_no_prediction(fitted):

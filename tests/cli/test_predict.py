@@ -167,7 +167,6 @@ def test_sigterm_leaves_no_partial_file(trained, tmp_path):
         ("--header_row=0", "needs --data"),
         ("--encoding=klingon", "klingon"),
         ("--output=out.xlsx", "written as CSV"),
-        ("--model=", "--model is missing"),
         ("--data=absent.csv", "absent.csv"),
     ],
 )
@@ -175,6 +174,12 @@ def test_bad_flags_get_one_line(predict, flag, cause):
     status, rows, err = predict(flag)
     assert (status, rows, err.count("\n")) == (2, [], 1)
     assert cause in err
+
+
+@pytest.mark.parametrize("command", ["predict", "explain", "serve"])
+def test_a_missing_model_is_named(cli, command):
+    status, _, err = cli(command)
+    assert (status, err.count("\n")) == (2, 1) and "--model is missing" in err
 
 
 def test_an_open_pipe_is_answered_line_by_line_without_heavy_imports(trained):

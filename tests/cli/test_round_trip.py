@@ -17,7 +17,7 @@ from robust_repr._core.settings import Settings
 from robust_repr.cli.predictions_csv import write_predictions
 from robust_repr.data import streaming
 from robust_repr.data.examples import Examples, Split
-from robust_repr.data.tables import read_examples
+from robust_repr.data.tables import ReadOptions, read_examples
 from robust_repr.evaluation import baselines
 from robust_repr.evaluation.breakdown import breakdown
 from robust_repr.evaluation.run_folder import write_run
@@ -58,8 +58,8 @@ def read_back(path, **columns):
     return examples.texts, examples.labels
 
 
-def table_of(path):
-    with streaming.from_file(path, ["1"], None) as source:
+def table_of(path, header_row=None):
+    with streaming.from_file(path, ["1"], None, ReadOptions(header_row=header_row)) as source:
         rows = [cells for batch in source.batches for _, cells in batch]
         return pd.DataFrame(rows, columns=source.columns, dtype=object)
 
@@ -94,7 +94,7 @@ def test_the_tables_of_a_run(texts, classes):
         assert read_back(renamed(folder / "misclassified.csv")) == (texts[1::2], labels[1::2])
         assert table_of(folder / "predictions.csv").label.tolist() == labels
         assert table_of(folder / "classes.csv").label.tolist() == classes
-        confusion = table_of(folder / "confusion.csv")
+        confusion = table_of(folder / "confusion.csv", header_row=1)
         assert confusion.columns[1:].tolist() == confusion.iloc[:, 0].tolist() == classes
 
 
@@ -108,7 +108,8 @@ def test_the_tables_of_an_audit(texts, classes):
         return text + "!"
 
     labels = [classes[0]] * len(texts)
-    report = audit({classes[1]: model}, texts, labels, noises=[shout], alphas=[1], attacks=[])
+    options = {"noises": [shout], "alphas": [1], "attacks": [], "classes": classes}
+    report = audit({classes[1]: model}, texts, labels, **options)
     with tempfile.TemporaryDirectory() as folder:
         report.save(folder)
         flips = table_of(Path(folder, "flips.csv"))

@@ -137,9 +137,9 @@ def test_the_curve_is_printed_written_and_saved_whatever_the_test_part_holds(cli
     rows[150:300].to_csv("b.csv", index=False)
     rows[300:].to_csv("test.csv", index=False)
     rows[300:].assign(label=rows.label[300:].tolist()[::-1])[:60].to_csv("odd.csv", index=False)
-    run = ["run", "--data=a.csv", "--alpha=0", "--norefit", *TINY]
+    run = ["run", "--data=a.csv", "--alpha=0", "--recipe=paper", *TINY]
     status, out, _ = cli(*run, "--test_data=test.csv", "--test_data=b.csv", "--output_dir=out")
-    assert status == 0 and "When not to answer" in out and "taken for" in out
+    assert status == 0 and "When not to answer" in out and "Most confused" in out
     assert cli(*run, "--test_data=odd.csv", "--output_dir=odd")[0] == 0
     curve = pd.read_csv("out/precision.csv")
     assert curve.equals(pd.read_csv("odd/precision.csv"))
