@@ -125,15 +125,12 @@ def test_doccanos_unlabelled_rows_are_counted(save):
 
 @pytest.mark.parametrize(
     ("cells", "labels"),
-    [("0 1 NA 1", [0, 1, 1]), ("a \\N b #N/A", ["a", "b"]), ("1.0 nan 0.0 1.0", [1, 0, 1])],
+    [("0 1 NA 1", [0, 1, 1]), ("a \\N b #N/A", ["a", "b"]), ("1 nan 0 null", [1, 0])],
 )
 def test_a_missing_label_is_never_a_class(save, cells, labels):
     content = "text,label\n" + lines("{},{}", zip(TEXTS, cells.split(), strict=True))
     with pytest.warns(InputWarning, match="is read as a missing label"):
-        assert list(map(str, read_examples(save("a.csv", content)).labels)) in (
-            list(map(str, labels)),
-            [f"{label}.0" for label in labels],
-        )
+        assert read_examples(save("a.csv", content)).labels == labels
 
 
 @pytest.mark.filterwarnings("ignore::robust_repr.errors.InputWarning")
