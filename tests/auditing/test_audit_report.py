@@ -1,6 +1,5 @@
 import html
 import re
-import shutil
 from html.parser import HTMLParser
 
 import pandas as pd
@@ -69,7 +68,7 @@ def test_the_summary_puts_the_worst_class_first_and_claims_only_clear_losses(rep
     lines = str(report).splitlines()
     assert f"recall of '{SCRIPT}' falls from 100.0% to 0.0% (100.0 points; 95% interval" in lines[1]
     assert lines[1].endswith("Overall, accuracy falls from 100.0% to 50.0%.")
-    assert "--recover_words" in lines[2]
+    assert "--readings" in lines[2]
     assert "robust-repr augment" in lines[2]
     after = lines[lines.index("steady: 50.0% accurate on 60 clean texts") + 1]
     assert after == "  No loss is larger than the sampling error."
@@ -101,15 +100,6 @@ def test_the_console_and_the_page_give_the_same_figure_when_a_low_level_is_worst
     assert re.search(r"uneven +α = 0.1 +50.0 +50.0", str(report))
     row = re.search(r'data-noise="uneven".*?</tr>', report._repr_html_(), re.DOTALL)[0]
     assert re.search(r">50.0<small>−50.0<.*α = 0.1", row, re.DOTALL)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    sync_api = pytest.importorskip("playwright.sync_api")
-    if not shutil.which("chromium"):
-        pytest.skip("needs chromium on PATH")
-    with sync_api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 # The words of class names that the browser has laid out on more than one line.
