@@ -1,15 +1,17 @@
 """Fits the costs of misspellings, `robust_repr/training/slips.json`, on codespell's pairs.
 
-    ROBUST_REPR_DATA=folder python -m experiments.reading_weights
+    ROBUST_REPR_DATA=folder NLTK_DATA=folder python -m experiments.reading_weights
 
 Pairs that toefl_spell has are left out, because it is the test. So are the misspellings of one
-word in ten, on which the fit is checked.
+word in ten, on which the fit is checked. Examples of rare but correct words come from NLTK's
+WordNet, Gutenberg and State of the Union corpora.
 """
 
 import csv
 import functools
 import json
 import os
+import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable
@@ -20,13 +22,15 @@ import numpy as np
 import wordfreq
 from scipy.optimize import minimize
 from scipy.special import logsumexp
+from sklearn.linear_model import LogisticRegression
 
 import robust_repr
 from robust_repr.noise.misspellings import public_list
 from robust_repr.text.letters import letter_matrix
 from robust_repr.text.lexicon import LONGEST_WORD
+from robust_repr.text.listed import EVIDENCE, evidence
 from robust_repr.text.slips import EDITS, FEATURES, KINDS, OTHER, REPEAT, START, Slips
-from robust_repr.text.speller import Speller, domain_lexicon
+from robust_repr.text.speller import TRUSTED, Speller, domain_lexicon
 from robust_repr.training.languages import word_list
 
 OUTPUT = Path(robust_repr.__file__).parent / "training" / "slips.json"
@@ -157,6 +161,33 @@ def feature_weights(pairs: list[Pair], weights: dict[str, Any]) -> dict[str, flo
     return dict(zip(FEATURES, best.x.round(2).tolist(), strict=True))
 
 
+def correct_words() -> set[str]:
+    """The lower-case words of some edited texts, less any that codespell would correct."""
+    corpora, words = Path(os.environ["NLTK_DATA"], "corpora"), set()
+    for pattern in ("wordnet/data.*", "gutenberg/[ac]*.txt", "state_union/*.txt"):
+        for path in corpora.glob(pattern):
+            words.update(re.findall(r"\b[a-z]+\b", path.read_text(encoding="latin-1")))
+    return words.difference(*public_list().values())
+
+
+def listed_weights(pairs: list[Pair], weights: dict[str, Any]) -> dict[str, float]:
+    """A logistic regression on whether a rare word of the word list is a misspelling."""
+    speller, wrong = speller_with(weights), dict(pairs)
+    listed, judged = speller.general.costs, correct_words() | wrong.keys()
+    words = [word for word, cost in listed.items() if cost >= TRUSTED and word in judged]
+    rows, answers, counts = [], [], []
+    found = speller.misspelt(words, [listed[word] + 5 for word in words])
+    for word, near in zip(words, found, strict=True):
+        if near:
+            meant = min(near, key=near.__getitem__)
+            rows.append(evidence(word, meant, listed[meant], near[meant] - listed[meant], listed))
+            answers.append(word in wrong)
+            counts.append(np.exp(14 - listed[word]))
+    model = LogisticRegression(C=100, fit_intercept=False, solver="newton-cholesky")
+    fitted = model.fit(rows, answers, counts).coef_[0]
+    return dict(zip(EVIDENCE, fitted.round(2).tolist(), strict=True))
+
+
 def ranked_first(pairs: list[Pair], weights: dict[str, Any]) -> float:
     """The share of misspellings whose cheapest candidate is the right word."""
     found = speller_with(weights).misspelt([wrong for wrong, _ in pairs], [99.0] * len(pairs))
@@ -172,6 +203,8 @@ def main() -> None:
     sample = np.random.default_rng(0).permutation(len(fitting))[:RANKED_PAIRS]
     weights["features"] = feature_weights([fitting[i] for i in sample], weights)
     print(f"With {weights['features']}: {ranked_first(checking, weights):.1%}.")
+    weights["listed"] = listed_weights(fitting + checking, weights)
+    print(f"A listed word is a misspelling by {weights['listed']}.")
     text = json.dumps(weights, separators=(",", ":")).replace("],", "],\n")
     OUTPUT.write_text(text + "\n", encoding="utf-8")
 

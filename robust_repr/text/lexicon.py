@@ -93,11 +93,14 @@ class Lexicon:
         order = np.argsort(keys, axis=None)  # Searching in order stays in the cache.
         wanted = keys.ravel()[order]
         first = np.searchsorted(self._index, wanted)
-        last = np.searchsorted(self._index, wanted | np.uint64((1 << _ENTRY_BITS) - 1))
+        highest = wanted | np.uint64((1 << _ENTRY_BITS) - 1)
+        found = np.flatnonzero(self._index.take(first, mode="clip") <= highest)
+        order, first = order[found], first[found]
+        last = np.searchsorted(self._index, highest[found])
         counts = np.minimum(last - first, _PER_KEY)
-        entries = (self._index[ranges(first, counts)] % (1 << _ENTRY_BITS)).astype(int)
-        rows, columns = np.divmod(np.repeat(order, counts), keys.shape[1])
-        return rows, entries >> 2, depths[columns], entries & 3
+        entries = self._index.take(ranges(first, counts)).view(np.int64) & (1 << _ENTRY_BITS) - 1
+        rows, columns = np.divmod(order, keys.shape[1])
+        return rows.repeat(counts), entries >> 2, depths[columns].repeat(counts), entries & 3
 
     def fitting(self, pattern: str) -> list[str]:
         """The commonest words that `pattern` spells, where a star stands for any letter."""
@@ -130,7 +133,7 @@ class Lexicon:
     @functools.cached_property
     def _index(self) -> np.ndarray:
         """Each word under every string that it gives when letters are left out, and its sound."""
-        parts = [np.zeros(0, np.uint64)]
+        parts = [np.array([2**64 - 1], np.uint64)]  # Never empty; no search reaches this entry.
         for length in range(2, LONGEST_WORD + 1):
             rows = np.flatnonzero(self.lengths == length)
             for depth, some in ((2, rows[rows < self._deep]), (1, rows[rows >= self._deep])):
@@ -158,7 +161,7 @@ def search_keys(letters: np.ndarray, depth: int) -> tuple[np.ndarray, np.ndarray
     Returns:
         A row of keys for each string, and for each column its depth or `BY_SOUND`.
     """
-    bare = base_letters()[letters]
+    bare = base_letters().take(letters)
     multipliers, depths = _omissions(letters.shape[1], depth)
     keys = np.empty((len(letters), len(depths)), np.int64)
     keys[:, :-1] = bare.astype(float) @ multipliers  # Exact: the sums stay below 2 ** 53.
@@ -169,12 +172,12 @@ def search_keys(letters: np.ndarray, depth: int) -> tuple[np.ndarray, np.ndarray
 
 def sound_keys(bare: np.ndarray) -> np.ndarray:
     """A hash of each row's consonants, where like sounds and doubled letters count as one."""
-    sounds = _sound_table()[bare]
+    sounds = _sound_table().take(bare)
     sounds[:, :-1][(bare[:, :-1] == ord("p")) & (bare[:, 1:] == ord("h"))] = ord("f")
     sounds[:, 0] = np.maximum(sounds[:, 0], 1)  # A first vowel is heard.
     sounds[:, 1:] *= sounds[:, 1:] != sounds[:, :-1]
     places = np.cumsum(sounds > 0, axis=1, dtype=np.uint8) - 1
-    return np.einsum("ij,ij->i", _MULTIPLIERS[places], sounds.astype(int)) + 1
+    return np.einsum("ij,ij->i", _MULTIPLIERS.take(places), sounds.astype(int)) + 1
 
 
 def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:

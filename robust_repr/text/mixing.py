@@ -18,6 +18,10 @@ _MOST_MIXED = 3
 _LEAST_MIXED = 0.1  # As a share of the likeliest reading's weight.
 
 
+def _mean(rows: list[int]) -> list[int]:
+    return rows if len(rows) == 1 else mixture([(row, 1 / len(rows)) for row in rows])
+
+
 class MixingEncoder(BaseEncoder):
     """An encoder whose ids are the codes of `codes.py`.
 
@@ -33,8 +37,8 @@ class MixingEncoder(BaseEncoder):
     mixes = True
     source_files = (
         "tokens.py", "codes.py", "letters.py", "lexicon.py", "slips.py", "disguises.py",
-        "negation.py", "speller.py", "scanning.py", "chunks.py", "reader.py", "rows.py",
-        "mixing.py",
+        "listed.py", "negation.py", "speller.py", "scanning.py", "chunks.py", "context.py",
+        "reader.py", "rows.py", "mixing.py",
     )  # fmt: skip
 
     def __init__(
@@ -48,12 +52,11 @@ class MixingEncoder(BaseEncoder):
     def encode(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray, list[int]]:
         parts, sizes = [np.zeros(0, np.int32)], [np.zeros(1, np.int64)]
         for batch in batches_of(texts):
-            with self.reader.memory() as chunks:
-                numbers, offsets = self.reader.resolve(batch)
+            with self.reader.resolved(batch) as (chunks, numbers, offsets):
                 self._code_new_chunks(chunks)
-                starts = np.frombuffer(chunks.code_starts, np.int64)[numbers]
-                counts = np.frombuffer(chunks.code_starts, np.int64)[numbers + 1] - starts
-                parts.append(np.frombuffer(chunks.codes, np.int32)[ranges(starts, counts)])
+                starts = np.frombuffer(chunks.code_starts, np.int64).take(numbers)
+                counts = np.frombuffer(chunks.code_starts, np.int64)[1:].take(numbers) - starts
+                parts.append(np.frombuffer(chunks.codes, np.int32).take(ranges(starts, counts)))
             sizes.append(np.diff(np.concatenate(([0], np.cumsum(counts)))[offsets]))
         return self._cut(np.concatenate(parts), np.cumsum(np.concatenate(sizes)))
 
@@ -65,19 +68,18 @@ class MixingEncoder(BaseEncoder):
         return self.reader.mended(text)
 
     def _code_new_chunks(self, chunks: Chunks) -> None:
-        own = self.rows.own
-        for stretches in chunks.stretches[len(chunks.code_starts) - 1 :]:
-            for _, _, readings in stretches:
-                if len(readings) == 1 and readings[0][0] in own and "'" not in readings[0][0]:
-                    chunks.codes.append(own[readings[0][0]])
-                else:
-                    chunks.codes.extend(self._codes(readings))
-            chunks.code_starts.append(len(chunks.codes))
+        own, codes, first = self.rows.own, chunks.codes, len(chunks.code_starts) - 1
+        for number, written in enumerate(chunks.written[first:], first):
+            if number not in chunks.parsed and written in own:
+                codes.append(own[written])
+            else:
+                for stretch in chunks.stretches(number):
+                    codes.extend(self._codes(stretch.readings))
+            chunks.code_starts.append(len(codes))
 
     def _codes(self, readings: Readings) -> list[int]:
         if len(readings) == 1:
-            each = map(self.rows.of, words_of(readings[0][0]))
-            return [code for rows in each for code in mixture((r, 1 / len(rows)) for r in rows)]
+            return [code for word in words_of(readings[0][0]) for code in _mean(self.rows.of(word))]
         weights: dict[int, float] = {}
         for reading, weight in weighted(dict(readings[:_MOST_MIXED]), _LEAST_MIXED):
             rows = [row for word in words_of(reading) for row in self.rows.of(word)]

@@ -11,10 +11,10 @@ INNER = "##"  # Marks a piece that continues a word.
 
 _MOST_PIECES = 8
 _LONGEST_PIECE = 20
-_FILLERS = frozenset(
-    "with and of a the in on sign symbol mark face black white heavy small large letter "
-    "regional indicator".split()
-)
+_FILLERS = {
+    "with", "and", "of", "a", "the", "in", "on", "sign", "symbol", "mark", "face", "black", "white",
+    "heavy", "small", "large", "letter", "regional", "indicator",
+}  # fmt: skip
 
 
 class Rows:

@@ -1,6 +1,7 @@
 """Cuts a chunk of text, which has no spaces or was put together on purpose, into stretches."""
 
 import functools
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -26,14 +27,15 @@ _ORDINARY = rf"""
 _DISGUISED = rf"""
     (?P<apart> (?<!{_IN_WORD}'?){_LONE}(?P<gap>[ ._/+*-]){_LONE}(?:(?P=gap){_LONE})+
                (?:'t)?{_WORD_END} )
-    | (?P<signed> \$?{_IN_WORD}++(?:[@$!*|]++(?:(?![nN]'[tT]){_IN_WORD})++)++\$*
+    | (?<!{_IN_WORD})
+      (?P<signed> \$?{_IN_WORD}++(?:[@$!*|]++(?:(?![nN]'[tT]){_IN_WORD})++)++\$*
                   | \$(?=\p{{Ll}}){_IN_WORD}++\$*
                   | (?<!\*)\p{{L}}{_IN_WORD}*+(?:\$\$+|(?<=\p{{Ll}}{{3}})\$|\*\*\*?(?!\*)) )
 """
 _ADDRESS = r"://|^\W?(?:www\.|@\w)|\w@[\w-]{1,63}\.\w|\w\.(?:com|org|net|edu|gov|io|co)\b|^~?/\w"
-_ASCII_TOKEN = regex.compile(r"[A-Za-z]+|[^A-Za-z]")
-_SIMPLE = regex.compile(r'["(]?[A-Za-z]{2,}(?:-[A-Za-z]{2,})*[",.;:!?)]?')
-_CLITIC = regex.compile(r"(?<=.)(?=n't$|'(?:s|m|d|re|ve|ll)$)")
+_ASCII_TOKEN = re.compile(r"[A-Za-z]+|[^A-Za-z]")
+_SIMPLE = re.compile(r'["(]?[A-Za-z]{2,}(?:-[A-Za-z]{2,})*[",.;:!?)]?')
+_CLITIC = re.compile(r"(?<=.)(?=n't$|'(?:s|m|d|re|ve|ll)$)")
 
 
 class Stretch(NamedTuple):
@@ -42,6 +44,7 @@ class Stretch(NamedTuple):
     start: int
     end: int
     readings: Readings
+    tied: bool = False  # Whether its neighbours may change which is likeliest.
 
 
 Scanned = list[tuple[int, int, str | Written]]  # A string is settled; a `Written` is to be read.
@@ -77,9 +80,13 @@ class Scanner:
     def __init__(
         self, speller: Speller, languages: list[str], fold_unicode: bool, recover_words: bool
     ) -> None:
-        self._speller, self._fold, self._recover = speller, fold_unicode, recover_words
-        self.turkish = languages[:1] == ["tr"]
+        self._speller, self._fold, self.recover_words = speller, fold_unicode, recover_words
+        self._turkish = languages[:1] == ["tr"]
         self._cyrillic = not {"ru", "uk", "bg", "mk"}.isdisjoint(languages)
+
+    def key(self, written: str) -> str:
+        """A word's key, in the casing rules of the chief language."""
+        return word_key(written, self._turkish)
 
     def scan(self, chunk: str, opens_sentence: bool = False) -> Scanned:
         """Each token's start and end in the chunk, with its key or what is to be read."""
@@ -90,6 +97,8 @@ class Scanner:
         return found
 
     def _scanned(self, chunk: str) -> Scanned:
+        if chunk.isascii() and chunk.isalpha() and not self._cyrillic:
+            return [(0, len(chunk), self._word(chunk, chunk))]
         if chunk in TREEBANK:
             return [(0, len(chunk), TREEBANK[chunk])]
         if not self._cyrillic and _SIMPLE.fullmatch(chunk):
@@ -98,9 +107,9 @@ class Scanner:
         plain, places = plain_form(chunk, self._fold)
         if self._fold and (self._cyrillic or not plain.isascii()):
             plain = self._in_one_alphabet(plain)
-        if not self._recover or _pattern(_ADDRESS).search(plain):
+        if not self.recover_words or _pattern(_ADDRESS).search(plain):
             tokens = _pattern(_ORDINARY).finditer(plain)
-            found: Scanned = [(*t.span(), word_key(t[0], self.turkish)) for t in tokens]
+            found: Scanned = [(*t.span(), self.key(t[0])) for t in tokens]
         else:
             found = list(self._tokens(plain, 0, len(plain), f"{_DISGUISED}|{_ORDINARY}"))
         if places is None:
@@ -122,8 +131,8 @@ class Scanner:
                 yield from self._tokens(plain, *token.span(), _ORDINARY)
 
     def _word(self, written: str, chunk: str) -> str | Written:
-        key = word_key(written, self.turkish)
-        if not self._recover or key == MASK or not any(map(str.isalpha, key)):
+        key = self.key(written)
+        if not self.recover_words or key == MASK or not any(map(str.isalpha, key)):
             return key
         if key in self._speller.aliases:
             # `u` in `u-turn` is a letter, and `IM` an acronym.
@@ -147,7 +156,7 @@ class Scanner:
 
     def _closed_up(self, written: str, gap: str) -> Written | None:
         """Letters set apart as one string, unless they look like initials or a formula."""
-        key = word_key(written.replace(gap, ""), self.turkish)
+        key = self.key(written.replace(gap, ""))
         if 2 * sum(map(str.isdigit, key)) > len(key) or (gap != " " and len(key) < 4):
             return None
         cost = self._speller.cost
@@ -162,7 +171,7 @@ class Scanner:
 
         def strangeness(spelling: str) -> int:
             words = _pattern(rf"{_ALPHABETIC}{_IN_WORD}*").findall(spelling)
-            unknown = [w for w in words if word_key(w, self.turkish) not in self._speller.known]
+            unknown = [w for w in words if self.key(w) not in self._speller.known]
             mixed = sum(
                 bool(_pattern(r"\p{Latin}").search(word))
                 and bool(_pattern(r"[\p{Cyrillic}\p{Greek}]").search(word))

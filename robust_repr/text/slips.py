@@ -26,7 +26,8 @@ class Slips:
     Args:
         weights: Under `features`, a weight for each of `FEATURES`. Under each of `EDITS`, a table
             of prices in tenths of a nat: `replace[meant, written]`, `drop[before, meant]`,
-            `add[before, written]` and `swap[first meant, second meant]`.
+            `add[before, written]` and `swap[first meant, second meant]`. Under `listed`,
+            the speller's weight for each of `listed.EVIDENCE`.
     """
 
     def __init__(self, weights: dict[str, Any]) -> None:
@@ -47,7 +48,7 @@ class Slips:
     def features(self, written: np.ndarray, meant: np.ndarray) -> list[np.ndarray]:
         """Each of `FEATURES` for each pair of rows, as in `costs`."""
         lengths = np.count_nonzero(meant, axis=1)
-        bare_written, bare_meant = base_letters()[written], base_letters()[meant]
+        bare_written, bare_meant = base_letters().take(written), base_letters().take(meant)
         return [
             self.distances(written, meant) / 10,
             bare_written[:, 0] != bare_meant[:, 0],
@@ -60,8 +61,8 @@ class Slips:
         """The price of the cheapest edits for each pair of rows, in tenths of a nat."""
         lengths = np.count_nonzero(meant, axis=1)
         written, meant = np.ascontiguousarray(written.T), np.ascontiguousarray(meant.T)
-        bare_written, bare_meant = base_letters()[written], base_letters()[meant]
-        written_kinds, meant_kinds = _kind_table()[bare_written], _kind_table()[bare_meant]
+        bare_written, bare_meant = base_letters().take(written), base_letters().take(meant)
+        written_kinds, meant_kinds = map(_kind_table().take, (bare_written, bare_meant))
         adds = self._add.take(_with_letter_before(bare_written, written_kinds))
         drops = self._drop.take(_with_letter_before(bare_meant, meant_kinds))
         meant_rows = meant_kinds * np.int16(len(KINDS))

@@ -8,6 +8,7 @@ explanation has a cost, its improbability in nats, and a reading's weight follow
 import functools
 import itertools
 import math
+import operator
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
@@ -18,6 +19,7 @@ import regex
 from robust_repr.text.disguises import is_number, plain_spellings
 from robust_repr.text.letters import letter_matrix, without_accents
 from robust_repr.text.lexicon import BY_SOUND, LONGEST_WORD, Lexicon, general_lexicon, search_keys
+from robust_repr.text.listed import EVIDENCE, evidence
 from robust_repr.text.negation import has_negative_affix, negated_stem, negates
 from robust_repr.text.slips import Slips
 
@@ -25,19 +27,15 @@ Readings = tuple[tuple[str, float], ...]  # With their weights, likeliest first.
 
 TRUSTED = 13.0  # A listed word that costs less than this (1 in 440,000) is taken as written.
 MISSPELLING = 2.0  # The cost of misspelling a word at all.
-DOUBT = 3.0  # Added to a rarer listed word of eight letters, when deciding whether to mend it.
-HEDGE = 1.5  # Added to any such word when weighing its readings, which errs toward typos.
-OWN_SHARE = 1 / 3  # A word that is not mended keeps this much of its own vector.
+DOUBT = 1.5  # Added to a rarer listed word, because lists count misspellings too.
+LEAST_DOUBT = -2.0  # It is mended if the log odds that it is one of those are above this.
+OWN_SHARE = 1 / 3  # A word that is not mended keeps this much of its own vector, or half if new.
 ABBREVIATION = 6.0  # How much less readily a few consonants are mended.
-NOVELTY = 6.0
-LETTERS = 0.8
-SLOPE = 3.0
-RARER = 3.0  # A misspelling is listed as at least this much rarer than its word,
-FORM = 4.0  # and more so if it looks like another form of that word.
+LETTERS = 0.8  # The weight of the letter model, which overrates the oddness of long words.
 ENDING = 3.0  # For a new form of a listed word,
 RARER_THAN_LISTED = 20.0  # which would be listed itself if it cost much less than this.
 NAME = 11.0  # How much cheaper a string is as written when its capitals mark a name,
-CAPITALS = 3.0  # and when they may only open a sentence, or shout.
+CAPITALS = 4.0  # and when they may only open a sentence, or shout.
 FIRST_JOIN, JOIN = 7.0, 4.5  # For leaving out a space, and for each further one.
 JOIN_APART = 2.0  # The same among letters set apart, where nothing shows a word's end.
 SPLIT = 5.5  # For a space inside a word.
@@ -46,18 +44,18 @@ CODE = 15.0  # A code such as `x4b0` costs at most this, and a nat a character.
 LONGEST_WRITTEN = 64
 ONE_LETTER_WORDS = "aiàyвискуяо"
 
-_CANDIDATES = 16  # From each lexicon, so many of the nearest words get their exact cost.
+_CANDIDATES = 12  # From each lexicon, so many of the nearest words get their exact cost.
 _MOST_READINGS = 5
 _LEAST_WEIGHT = 0.02
 _MARGIN = -math.log(_LEAST_WEIGHT)
-_BLOCK = 1000
-_FORMS = ("s", "es", "d", "ed", "r", "er", "y", "ly")
+_BLOCK = 5000
 _GRAMMATICAL = 7.5  # Words that cost less are mostly those of grammar.
 _INITIALS = 4.0  # Added to a rare string of one or two letters, as part of a longer one.
 _ABBREVIATED = re.compile("[b-df-hj-np-tv-xz]{3,4}")
 _ENDING = re.compile("(?<=....)(?:s|ed|ing|ly|ness|er|est|ish|like)$")
 # A Korean character is a whole syllable, so changing one is no slip.
-_SPELLABLE = regex.compile(r"(?V1)[[\p{L}\p{M}']--\p{Hangul}]+")
+_KOREAN = re.compile("[가-힣]")
+_SPELLABLE = regex.compile(r"[\p{L}\p{M}']+")
 _LETTERS_OR_DIGITS = regex.compile(r"\d+|\D+")
 
 
@@ -73,7 +71,6 @@ class _Case(NamedTuple):
     """What is known of a string before any search for misspelt words."""
 
     costs: dict[str, float]  # Of its readings so far, itself among them.
-    bar: float  # It is mended only by a reading that costs less.
     doubtful: list[tuple[str, float]]  # Spellings to search around, and their disguises' costs.
 
 
@@ -87,6 +84,8 @@ class Speller:
         novelty: The cost of writing a word that no list has, before its letters are paid for.
         aliases: Spellings that always stand for something else, such as `dont`.
         slips: The costs of misspellings.
+        keeps_ends: Whether a word's first and last letters are never mended. In most languages
+            but English, a string that differs there from a listed word is another form of it.
         trusts_domain: Whether every word of `domain` is taken as written.
     """
 
@@ -98,10 +97,12 @@ class Speller:
         novelty: float,
         aliases: dict[str, str],
         slips: Slips,
+        keeps_ends: bool = False,
         trusts_domain: bool = True,
     ) -> None:
         self.general, self.domain, self.shift, self.novelty = general, domain, shift, novelty
-        self.aliases, self.slips, self._trusts_domain = aliases, slips, trusts_domain
+        self.aliases, self.slips = aliases, slips
+        self.keeps_ends, self._trusts_domain = keeps_ends, trusts_domain
 
     @functools.cached_property
     def known(self) -> dict[str, float]:
@@ -111,6 +112,11 @@ class Speller:
         ours = self.domain.costs
         known.update(ours if self._trusts_domain else {w: ours[w] for w in ours if w in known})
         return known
+
+    @functools.cached_property
+    def _grammatical(self) -> set[str]:
+        listed = self.general.costs
+        return set(itertools.takewhile(lambda word: listed[word] < _GRAMMATICAL, listed))
 
     def cost(self, word: str) -> float:
         """A word's cost; infinite if no list has it."""
@@ -197,15 +203,23 @@ class Speller:
 
     def _without_slips(self, string: Written, spelling_cost: float) -> _Case:
         word = string.word
-        if is_number(word) or (len(word) > LONGEST_WRITTEN and not string.apart):
-            return _Case({word: 0.0}, 0.0, [])
+        too_long = len(word) > LONGEST_WRITTEN and not string.apart
+        if too_long or is_number(word) or _KOREAN.match(word):
+            return _Case({word: 0.0}, [])
         if alias := self.aliases.get(word.replace("'", "")):
-            return _Case({alias: 0.0}, math.inf, [])
-        letters_only = word.isalpha() or _SPELLABLE.fullmatch(word)
-        own, bar = self._as_written(word, spelling_cost) if letters_only else self._as_code(word)
-        costs, bar = {word: own - string.capitals}, bar - string.capitals
+            return _Case({alias: 0.0}, [])
+        if word in self.general.costs and word.isascii() and not string.apart:  # The usual case.
+            costs = {word: self._as_written(word, spelling_cost) - string.capitals}
+            for i in range(1, min(len(word), 6)):
+                if word[:i] in self._grammatical and word[i:] in self.known:
+                    cost = self.known[word[:i]] + self.known[word[i:]] + FIRST_JOIN
+                    _offer(costs, f"{word[:i]} {word[i:]}", cost)
+            return _Case(costs, [(word, 0.0)])
+        letters_only = _SPELLABLE.fullmatch(word)
+        own = self._as_written(word, spelling_cost) if letters_only else self._as_code(word)
+        costs = {word: own - string.capitals}
         if not letters_only and not _may_hide_a_word(word):
-            return _Case(costs, bar, [])
+            return _Case(costs, [])
 
         spellings = plain_spellings(word) if len(word) <= LONGEST_WRITTEN else {}
         if not word.isascii() and (bare := without_accents(word)) != word:
@@ -223,39 +237,34 @@ class Speller:
         for spelling, disguise in doubtful[: 1 + string.apart]:
             cost, words = self._run_together(spelling, string.apart)
             _offer(costs, words, cost + disguise)
-        return _Case(costs, bar, [item for item in doubtful if _SPELLABLE.fullmatch(item[0])])
+        return _Case(costs, [item for item in doubtful if _SPELLABLE.fullmatch(item[0])])
 
-    def _as_written(self, word: str, spelling_cost: float) -> tuple[float, float]:
-        """The cost of letters being meant as they are, and what a mending must cost less than."""
-        new = self.novelty + self.shift + NOVELTY + LETTERS * spelling_cost
+    def _as_written(self, word: str, spelling_cost: float) -> float:
+        """The cost of a string of letters being meant just as it is."""
+        cost = self.cost(word)
+        if word in self.domain.costs or word in self.known:
+            return cost
+        new = self.novelty + self.shift + LETTERS * spelling_cost
         if stem := negated_stem(word, self.known):
             new = min(new, self.known[stem] + OPPOSITE)
-        listed = self.cost(word)
-        if listed == math.inf:
-            if ending := _ENDING.search(word):
-                new = min(new, max(self.cost(word[: ending.start()]) + ENDING, RARER_THAN_LISTED + self.shift))
-            own = bar = new
-        elif word in self.domain.costs or word in self.known:
-            own = bar = listed
-        else:
-            # Lists count misspellings too. Short strings near a common word are mostly words
-            # themselves, and long ones mostly misspellings.
-            own = min(listed + HEDGE, new)
-            bar = min(listed + DOUBT + SLOPE * math.log(len(word) / 8), new)
-        return own, bar - ABBREVIATION * bool(_ABBREVIATED.fullmatch(word))
+        if cost == math.inf and (ending := _ENDING.search(word)):
+            stem_cost = self.cost(word[: ending.start()])
+            new = min(new, max(stem_cost + ENDING, RARER_THAN_LISTED + self.shift))
+        return min(cost + DOUBT, new)
 
-    def _as_code(self, word: str) -> tuple[float, float]:
+    def _as_code(self, word: str) -> float:
         """The same for a string with digits or signs, such as `iphone5`."""
         parts = _LETTERS_OR_DIGITS.findall(word)
         cost = sum(4 + 2 * len(part) if part.isdigit() else self.cost(part) for part in parts)
-        cost = min(cost, self.cost(word), CODE + self.shift + len(word))
-        return cost, cost
+        return min(cost, self.cost(word), CODE + self.shift + len(word))
 
     def _run_together(self, string: str, apart: bool) -> tuple[float, str]:
         """The cheapest way to cut a string into words: its cost, and the words with spaces."""
         known, listed, size = self.known, self.general.costs, len(string)
         first, join = (JOIN_APART, JOIN_APART) if apart else (FIRST_JOIN, JOIN)
-        best = {0: (first - 2 * join, 0)}  # For each end of a word: the cost so far, and the word's start.
+        best = {
+            0: (first - 2 * join, 0)
+        }  # For each end of a word: the cost so far, and the word's start.
         for start in range(size):
             if start not in best or (best[start][0] > 4 * start + 10 and not apart):
                 continue
@@ -289,33 +298,48 @@ class Speller:
             return ((next(iter(costs)), 1.0),)
         others = sorted(costs.keys() - {word}, key=lambda reading: (costs[reading], reading))
         best = others[0]
-        mended = costs[best] < min(case.bar, costs[word])
-        mended &= string.apart or not self._may_be_meant(word, best)
+        mended = self._is_mended(string, best, case)
         if mended and (" " in best or "'" in best):  # Several words cannot be mixed with one.
             return ((best, 1.0),)
+        if "'" in word:
+            return ((best if mended else word, 1.0),)
         others = [reading for reading in others[:_MOST_READINGS] if "'" not in reading]
         if mended:
             single = [reading for reading in others if " " not in reading]
-            odds = {r: math.exp(costs[best] - costs[r]) for r in (*single, word)}
+            odds = {r: math.exp(costs[best] - costs[r]) for r in single}
+            odds[word] = math.exp(min(costs[best] - costs[word], 0)) / 4
             return weighted(odds, _LEAST_WEIGHT)
         # The word stays, but its vector leans toward what it may be a typo of.
         odds = {r: math.exp(min(costs[word] - costs[r], 50)) for r in others if not negates(r)}
         odds = {reading: value for reading, value in odds.items() if value >= _LEAST_WEIGHT}
         total = sum(odds.values())
-        own = max(1 / (1 + total), OWN_SHARE)
+        own = max(1 / (1 + total), OWN_SHARE if word in self.general.costs else OWN_SHARE / 2)
         return (word, own), *((r, (1 - own) * value / total) for r, value in odds.items())
 
-    def _may_be_meant(self, word: str, reading: str) -> bool:
-        """Whether a string differs from its reading as words differ, not as slips do."""
-        parts = reading.split(" ")
-        if len(parts) > 1:  # Two words that carry meaning make a compound, such as `mudcrab`.
-            return len(parts) == 2 and all(self.cost(part) > _GRAMMATICAL for part in parts)
-        listed = self.general.costs
-        if word not in listed or reading not in listed or not reading.isascii():
+    def _is_mended(self, string: Written, reading: str, case: _Case) -> bool:
+        """Whether a string is taken for its cheapest other reading, rather than for itself."""
+        word, cost, listed = string.word, case.costs[reading], self.general.costs
+        if not string.apart and self._may_be_derived(word, reading):
             return False
-        shorter, longer = sorted((word, reading), key=len)
-        is_form = longer.startswith(shorter) and longer[len(shorter) :] in _FORMS
-        return listed[word] - listed[reading] < RARER + FORM * is_form
+        head_start = string.capitals + ABBREVIATION * bool(_ABBREVIATED.fullmatch(word))
+        if word not in listed or word in self.domain.costs or " " in reading:
+            return cost < case.costs[word] + string.capitals - head_start
+        slips = cost - self.cost(reading) - MISSPELLING
+        meant_cost = min(self.cost(reading), listed.get(reading, math.inf))
+        signs = evidence(word, reading, meant_cost, slips, listed)
+        weights = map(self.slips.weights["listed"].__getitem__, EVIDENCE)
+        return sum(map(operator.mul, weights, signs)) - head_start > LEAST_DOUBT
+
+    def _may_be_derived(self, word: str, reading: str) -> bool:
+        """Whether a string could be a compound of its reading's words, or a form of its one."""
+        parts = reading.split(" ")
+        if len(parts) == 2:  # As `mudcrab`. Elsewhere, the words of grammar are also affixes.
+            has_meaning = [self.cost(part) > _GRAMMATICAL for part in parts]
+            return any(has_meaning) if self.keeps_ends else all(has_meaning)
+        if not self.keeps_ends or len(parts) > 2 or not _SPELLABLE.fullmatch(word):
+            return False
+        written, meant = without_accents(word), without_accents(reading)
+        return (written[0], written[-1]) != (meant[0], meant[-1])
 
     def to_config(self) -> dict[str, Any]:
         """Plain data for `from_config`."""
@@ -326,6 +350,7 @@ class Speller:
             "novelty": self.novelty,
             "aliases": self.aliases,
             "slips": self.slips.weights,
+            "keeps_ends": self.keeps_ends,
         }
 
     @classmethod
@@ -342,6 +367,7 @@ class Speller:
             float(config["novelty"]),
             {str(alias): str(reading) for alias, reading in config["aliases"].items()},
             Slips(config["slips"]),
+            bool(config["keeps_ends"]),
         )
 
 
@@ -373,9 +399,9 @@ def _shortlist(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of a string's row and a word, chosen by a rough and low estimate of their cost."""
     rows, words, extra, missing = lexicon.near(keys, depths)
-    slips = 3.0 * np.maximum(extra, missing) + np.minimum(extra, missing)
-    rough = lexicon.word_costs[words] + np.where(extra == BY_SOUND, 5.0, slips)
-    possible = rough - 2 < limits[rows]
+    slips = 3.5 * np.maximum(extra, missing) + 1.5 * np.minimum(extra, missing)
+    rough = lexicon.word_costs[words] + np.where(extra == BY_SOUND, 6.0, slips)
+    possible = rough - 0.5 < limits[rows]
     # One integer holds a row, a word and a cost, so that a plain sort orders them.
     packed = rows << 36 | words << 12 | (10 * rough).astype(int).clip(0, 4095)
     packed = np.sort(packed[possible])

@@ -12,28 +12,38 @@ from dataclasses import dataclass
 import regex
 
 from robust_repr.text.disguises import plain_spellings
-from robust_repr.text.letters import word_key
+from robust_repr.text.letters import without_accents, word_key
 from robust_repr.text.lexicon import Lexicon, general_lexicon, grouped
 from robust_repr.text.speller import TRUSTED
 from robust_repr.training.english import ALIASES
 
 LIST_SIZE = 180_000  # Words, for all of a model's languages together.
 MOST_LANGUAGES = 6
-LEAST_SHARE = 0.04  # A language must explain this share of the words that the others leave.
+CHIEF_SHARE = 0.15  # The common words of the chief language make up this share of a text,
+LEAST_SHARE = 0.04  # and those of each further one this.
 
 _UNSPACED = {"zh", "ja"}  # They are read a character at a time, so need no word list.
 _TELLING = 3000  # So many of a language's commonest words are used to recognise it.
 _STRETCHED = re.compile(r"(.)\1\1")
+_LATE_TONE = re.compile("(o(?=[ae])|(?<!q)u(?=y))(.)([\u0300\u0301\u0303\u0309\u0323])$")
 _LETTERS = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 
 
 @dataclass(frozen=True)
 class WordList:
-    """The words of some languages, their aliases, and the share of running words that it lacks."""
+    """The words of some languages.
+
+    Attributes:
+        lexicon: The words.
+        aliases: Spellings that always stand for another.
+        missing: The share of running words that are not listed.
+        is_english: Whether the chief language is English.
+    """
 
     lexicon: Lexicon
     aliases: dict[str, str]
     missing: float
+    is_english: bool
 
 
 def detect_languages(counts: Counter[str]) -> list[str]:
@@ -61,7 +71,7 @@ def detect_languages(counts: Counter[str]) -> list[str]:
     found: list[str] = []
     while len(found) < MOST_LANGUAGES:
         best = max(candidates, key=explained)
-        if explained(best) < max(LEAST_SHARE * total, 2):
+        if explained(best) < max((LEAST_SHARE if found else CHIEF_SHARE) * total, 2):
             break
         found.append(best)
         left = {word: n for word, n in left.items() if word not in _telling_words(best, 20_000)}
@@ -76,18 +86,41 @@ def word_list(languages: tuple[str, ...]) -> WordList:
     missing = 0.0 if languages else 0.3
     for rank, language in enumerate(languages):
         size = LIST_SIZE * (1 if rank else 2) // (len(languages) + 1)
-        own = dict(itertools.islice(_entries(language, "best"), size))
-        missing = max(missing, 1 - sum(math.exp(-cost) for cost in own.values()))
+        entries = list(itertools.islice(_entries(language, "best"), size))
+        own = dict(reversed(entries))  # Where two spellings have one key, the commoner counts.
+        missing = max(missing, 1 - sum(math.exp(-cost) for _, cost in entries))
         for word, cost in own.items():
             costs[word] = min(cost + (1 if rank else 0), costs.get(word, math.inf))
         if language != "en":
             foreign.update(word for word in ALIASES if own.get(word, 99) < 11)
     aliases = {a: word for a, word in ALIASES.items() if "en" in languages and a not in foreign}
-    for word in [*aliases, *filter(_STRETCHED.search, costs)]:
-        shorter = (costs.get(spelling, math.inf) for spelling in plain_spellings(word))
-        if word in aliases or min(shorter, default=math.inf) < costs.get(word, 0) - 2:
-            costs.pop(word, None)
-    return WordList(general_lexicon(grouped(costs)), aliases, missing)
+    if "vi" in languages:
+        aliases |= _other_tone_places(costs)
+    for word in [*aliases, *_careless_spellings(costs)]:
+        costs.pop(word, None)
+    return WordList(general_lexicon(grouped(costs)), aliases, missing, languages[:1] == ("en",))
+
+
+def _careless_spellings(costs: dict[str, float]) -> Iterator[str]:
+    """Listed words that are only a much commoner one stretched, or without its accents."""
+    for word in filter(_STRETCHED.search, costs):
+        if any(costs.get(plain, math.inf) < costs[word] - 2 for plain in plain_spellings(word)):
+            yield word
+    for word, cost in costs.items():
+        if cost < TRUSTED and len(word) > 2 and not word.isascii():
+            bare = without_accents(word)
+            if costs.get(bare, 0) > max(cost + 2.5, 10.5):
+                yield bare
+
+
+def _other_tone_places(costs: dict[str, float]) -> dict[str, str]:
+    """Vietnamese puts the tone of a final `oa`, `oe` or `uy` on either vowel: `khoẻ`, `khỏe`."""
+    aliases = {}
+    for word in costs:
+        moved = _LATE_TONE.sub(r"\1\3\2", unicodedata.normalize("NFD", word))
+        if (early := unicodedata.normalize("NFC", moved)) != word and early in costs:
+            aliases[word] = early
+    return aliases
 
 
 @functools.cache

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from robust_repr._core.settings import Settings
-from robust_repr.text.letters import lower_case, word_key
+from robust_repr.text.letters import word_key
 from robust_repr.text.lexicon import Groups, grouped
 from robust_repr.text.reader import Reader
 from robust_repr.text.slips import Slips
@@ -20,7 +20,9 @@ from robust_repr.training.languages import WordList, detect_languages, word_list
 
 LEAST_UNLABELLED = 3  # A word of the unlabelled text counts once it is met this often.
 MOST_PAIRS = 20_000
-NOVELTY = 1.0  # Added to the cost that a word list's gaps give to a new word.
+# Where a word list misses next to nothing, a string outside it is mostly a slip. Its cost as a new
+# word is raised by this much, and by less as the list's gaps near a fifth of running words.
+NOVELTY, WIDE_GAPS = 8.5, 0.2
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,10 @@ def study(texts: Sequence[str], settings: Settings, also: Sequence[str] = ()) ->
     keys: Counter[str] = Counter()
     spellings: dict[str, str] = {}
     for token, count in tokens.most_common():
-        keys[word_key(token)] += count
-        if "ß" in token:
-            spellings.setdefault(word_key(token), lower_case(token))
+        key = word_key(token)
+        if "ß" in token and key not in keys:  # It is the commoner spelling.
+            spellings[key] = token
+        keys[key] += count
     languages = detect_languages(keys)
     listed = word_list(tuple(languages))
     general = listed.lexicon.costs
@@ -94,13 +97,18 @@ def _speller(listed: WordList, counts: dict[str, int], trusts_domain: bool) -> S
         word: -math.log(share * count / total + (1 - share) * math.exp(-general.get(word, 99)))
         for word, count in words.items()
     }
+    # Slips seldom repeat, so the words that do show how well the list fits this text.
+    repeated = {word: count for word, count in words.items() if count > 1 and word.isalpha()}
+    unlisted = sum(count for word, count in repeated.items() if word not in general)
+    gaps = max(listed.missing, unlisted / (sum(repeated.values()) + 100), 0.01)
     return Speller(
         listed.lexicon,
         domain_lexicon(grouped(costs)),
         shift=round(-math.log(1 - share), 2),
-        novelty=round(NOVELTY - math.log(max(listed.missing, 0.01)), 2),
+        novelty=round(NOVELTY * max(1 - gaps / WIDE_GAPS, 0) - math.log(gaps), 2),
         aliases=listed.aliases,
         slips=fitted_slips(),
+        keeps_ends=not listed.is_english,
         trusts_domain=trusts_domain,
     )
 

@@ -1,0 +1,29 @@
+import pytest
+
+from robust_repr._core.settings import Settings
+from robust_repr.training.vocabulary import build_vocabulary
+
+REVIEWS = [
+    "The film was good , and I love the cast .",
+    "The film was terrible ; it isn't good , and I don't love it .",
+    "You idiot , that was a bad film !",
+    "A great story with a happy end and a smiling child .",
+    "An angry man sat at the table .",
+] * 3
+
+
+@pytest.fixture(scope="session")
+def build():
+    """Makes tokeniser 2 for some training texts, with no word vectors."""
+
+    def encoder_of(texts=REVIEWS, also=(), **changed):
+        switches = {"fold_unicode": True, "recover_words": True, **changed}
+        settings = Settings(vectors="none", dimension=4, readings=True, **switches)
+        return build_vocabulary(list(texts), settings, None, also).encoder
+
+    return encoder_of
+
+
+@pytest.fixture(scope="session")
+def english(build):
+    return build()

@@ -1,0 +1,164 @@
+import json
+import pickle
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from robust_repr._core.settings import Settings
+from robust_repr.text.reader import Reader
+from robust_repr.training.vocabulary import build_reader
+
+
+def reading(encoder, text):
+    return " ".join(word.reading for word in encoder.read(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "not able", "no table", "can not", "no thing", "may be", "a long way", "per cent",
+        "unimpressive", "inconvenient", "unwatchably", "plotless",
+        "unbeatable", "wifi", "abide", "koran", "meh", "its", "were", "well",
+        "HATEM", "Ms Badu", "Pooran", "Ask Mrs. Hoelzer", "the IM", "u-turn",
+        "mp3", "b12", "24/7", "#A1043857", "100k", "50ft", "1st", "xviii", "iphone5", "3 4 5",
+        "https://exmaple.com/teh", "www.exmaple.org", "teh@exmaple.com", "@terible", "$100m",
+        "great!really", "*great*", "U.S.A.", "2*3", "Don’t", "  good\t\nfilm  ",
+    ],
+)  # fmt: skip
+def test_correct_text_is_left_alone(english, text):
+    assert english.mended(text) == text
+    letters = "".join(text.lower().replace("’", "'").split())
+    assert reading(english, text).lower().replace(" ", "") == letters
+    assert not any(" " in word.written for word in english.read(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("wasnt hasnt dont isnt", "was n't has n't do n't is n't"),
+        ("did'nt", "did n't"),
+        ("do nt", "do n't"),
+        ("baaaad loooove sooo", "bad love so"),
+        ("terrib1e 1d10t gr8 id*ot $tupid", "terrible idiot great idiot stupid"),
+        ("you i d i o t", "you idiot"),
+        ("i.d.i.o.t!", "idiot !"),
+        ("a g o o d f i l m, it d o e s n't", "a good film , it does n't"),
+        ("i n33d", "i need"),
+        ("terible becuase recieve goverment", "terrible because receive government"),
+        ("neccesary enviorment", "necessary environment"),
+        ("pls thx ppl", "please thanks people"),
+        ("wond erful", "wonderful"),
+        ("thefilmwas", "the film was"),
+        ("nto good", "not good"),
+        ("ｔｅｒｉｂｌｅ", "terrible"),
+        ("tеrriblе", "terrible"),  # With Cyrillic letters.
+        ("i go\u200bod te\u0301rrible", "i good terrible"),
+        ("t3rrrribl3 t3ribl3 t e r i b l e", "terrible terrible terrible"),
+        ("Terible. Beutiful", "terrible . beautiful"),
+    ],
+)
+def test_misspelt_and_disguised_words_are_read(english, text, meant):
+    assert reading(english, text) == meant
+
+
+def test_a_word_with_no_reading_comes_back_as_written(english):
+    assert reading(english, "The Zxqvrtk") == "the Zxqvrtk"
+
+
+def test_mending_keeps_case_punctuation_and_spacing(english):
+    text = "Terible,  it isnt (BEUTIFUL)…\nwond  erful, you i d  i o t!"
+    assert english.mended(text) == "Terrible,  it isn't (BEAUTIFUL)…\nwonderful, you idiot!"
+
+
+def test_words_are_placed_in_the_original_text(english):
+    found = english.read(" It  isnt wond\terful, ｂａｄ…")
+    assert [(word.written, word.reading) for word in found] == [
+        ("It", "it"), ("is", "is"), ("nt", "n't"), ("wond\terful", "wonderful"), (",", ","),
+        ("ｂａｄ", "bad"), ("…", "..."),
+    ]  # fmt: skip
+
+
+def test_neighbours_settle_a_tie(build):
+    filler = ["we saw that it was there and then went home again"] * 20
+    encoder = build(["my credit card", "a shopping cart"] * 10 + filler)
+    assert reading(encoder, "credit carf") == "credit card"
+    assert reading(encoder, "shopping carf") == "shopping cart"
+
+
+def test_a_misspelling_in_training_stays_one_but_a_term_becomes_known(build):
+    texts = ["my payment was declined"] * 5 + ["my paymnet failed", "use paymo", "paymo is down"]
+    encoder = build([*texts, "the zorblaxian fee"])
+    assert "paymnet" not in encoder.words
+    assert {"paymo", "zorblaxian"} <= set(encoder.words[: encoder.trained])
+    assert reading(encoder, "paymnet paymo zorblaxain") == "payment paymo zorblaxian"
+
+
+def test_each_switch_turns_its_part_off(build):
+    assert reading(build(recover_words=False), "terible ｇｏｏｄ b a d") == "terible good b a d"
+    assert reading(build(fold_unicode=False), "terible ｇｏｏｄ") == "terrible ｇｏｏｄ"
+
+
+LANGUAGES = {
+    "hi": ("यह फिल्म बहुत शानदार है और मैं इसे फिर से देखना चाहता हूँ", {"शानदर": "शानदार"}),
+    "bn": ("এই ছবি খুব অসাধারণ এবং আমি এটা আবার দেখতে চাই", {"অসধারণ": "অসাধারণ"}),
+    "tr": (
+        "bu film çok iyi ama kapı kırık ve hava kötü",
+        {"KIRIK": "kırık", "İyi": "iyi", "kotu": "kötü"},
+    ),
+    "de": (
+        "der Film ist großartig und das Essen war nicht mehr als mäßig",
+        {"MÄSSIG": "mäßig", "grossartig": "großartig"},
+    ),
+    "fr": (
+        "je suis très déçu par le film dont vous avez parlé",
+        {"decu": "déçu", "dé\u200cçu": "déçu", "dont": "dont"},
+    ),
+    "ar": ("هذا الفيلم جميل جدا من كل ما في السينما", {"جَمِيل": "جميل"}),
+    "vi": ("tôi rất khỏe và không có gì để nói", {"khoẻ": "khỏe"}),
+    "ru": ("это очень хорошо и я не знаю что сказать", {"xopoшo": "хорошо"}),
+}
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_other_languages_are_detected_and_read(build, language):
+    sentence, meant = LANGUAGES[language]
+    encoder = build([sentence] * 3)
+    assert encoder.reader.languages == [language]
+    assert {written: reading(encoder, written) for written in meant} == meant
+
+
+def test_an_unlisted_form_is_not_mended_to_a_listed_one(build):
+    encoder = build([LANGUAGES["tr"][0]] * 3)
+    assert encoder.mended("beyannamesini") == "beyannamesini"
+
+
+SCRIPTS = {
+    "Latin": "naïve señor", "Cyrillic": "хороший фильм", "Greek": "καλός κόσμος",
+    "Armenian": "լավ ֆիլմ", "Georgian": "კარგი ფილმი", "Hebrew": "סרט טוב", "Arabic": "فيلم جميل",
+    "Devanagari": "अच्छी फिल्म", "Bengali": "ভালো ছবি", "Tamil": "நல்ல படம்",
+    "Ethiopic": "ጥሩ ፊልም", "Hangul": "좋은 영화", "Han": "好 电 影", "Thai": "ดี ม า ก",
+}  # fmt: skip
+WORDS = " ".join(SCRIPTS.values()).split()
+
+
+@pytest.fixture(scope="module")
+def many_scripts(build):
+    return build([*SCRIPTS.values(), *["the film was good and so was the cast"] * 4] * 2)
+
+
+@given(st.lists(st.sampled_from(WORDS), max_size=12))
+def test_known_words_survive_in_every_script(many_scripts, words):
+    codes = many_scripts.encode([" ".join(words)])[0]
+    assert [many_scripts.words[code] for code in codes] == words
+
+
+def test_a_reader_needs_no_vectors_and_can_be_stored():
+    settings = Settings(readings=True, recover_words=True)
+    reader = build_reader(["the zorblaxian fee"] * 2, settings)
+    stored = Reader.from_config(json.loads(json.dumps(reader.to_config())))
+    for copy in (stored, pickle.loads(pickle.dumps(reader))):
+        assert copy.mended("Teh zorblaxain fee") == reader.mended("Teh zorblaxain fee")
+        assert "zorblaxian" in copy.mended("zorblaxain")
+    with pytest.raises(ValueError, match="newer"):
+        Reader.from_config({**reader.to_config(), "version": 3})
