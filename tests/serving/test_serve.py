@@ -1,0 +1,159 @@
+import json
+import socket
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pandas as pd
+import psutil
+import pytest
+
+from robust_repr import TextClassifier
+from robust_repr.data.corpora import SAMPLE
+from robust_repr.inference.predictor import Predictor
+from robust_repr.persistence.model_file import load_predictor
+from robust_repr.serving.limits import Limits
+
+pytestmark = pytest.mark.slow
+httpx = pytest.importorskip("httpx")
+
+TEXTS = [*pd.read_csv(SAMPLE).text[::10], "", "the", "terrbile 😊 服务"]
+
+
+@pytest.fixture(scope="module")
+def client(address):
+    with httpx.Client(base_url=address, trust_env=False, timeout=60) as opened:
+        yield opened
+
+
+def connect(address):
+    return socket.create_connection(("127.0.0.1", httpx.URL(address).port), timeout=30)
+
+
+def head(length):
+    return f"POST /predict HTTP/1.1\r\nHost: x\r\nContent-Length: {length}\r\n".encode()
+
+
+def test_it_answers_as_the_classifier_does(client, run):
+    classifier = TextClassifier.load(run)
+    pairs = zip(classifier.predict(TEXTS), classifier.predict_proba(TEXTS).max(axis=1), strict=True)
+    expected = [{"label": a, "confidence": pytest.approx(b, abs=1e-5)} for a, b in pairs]
+    assert client.post("/predict", json={"texts": TEXTS}).json() == {"predictions": expected}
+    assert client.post("/predict", json={"texts": []}).json() == {"predictions": []}
+    assert client.get("/health").json() == {"status": "ok"}
+
+
+def test_precision_suggestions_and_explanations(client, run):
+    classifier = TextClassifier.load(run)
+    body = {"texts": TEXTS, "precision": 99, "top_k": 5, "explain": True}
+    answer = client.post("/predict", json=body).json()
+    with pytest.warns(UserWarning) as [warning]:
+        labels = classifier.predict(TEXTS, precision=99).tolist()
+    rows = answer["predictions"]
+    assert None in labels and [row["label"] for row in rows] == labels
+    assert answer["warning"] == str(warning.message)
+    assert [row["suggestions"][0]["label"] for row in rows] == classifier.predict(TEXTS).tolist()
+    assert {len(row["suggestions"]) for row in rows} == {2}
+    [table] = classifier.explain(TEXTS[-1:])
+    expected = [pytest.approx(word, abs=1e-4) for word in table.to_dict("records")]
+    assert rows[-1]["explanation"]["words"] == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "cause"),
+    [
+        ('"lost card"', 422, "The body: Input should be an object"),
+        ('{"texts": "lost card"}', 422, "texts: Input should be a valid array"),
+        ('{"texts": ["a", 7]}', 422, "texts.1"),
+        ('{"texts": ["a"], "topk": 2}', 422, "topk"),
+        ('{"texts": ["a"], "top_k": 0}', 422, "top_k"),
+        ('{"texts": ["a"], "precision": 0.95}', 422, "precision"),
+        ('{"texts": ["a"], "precision": NaN}', 422, "precision"),
+        ('{"texts": ["\\ud800"]}', 422, "Invalid JSON"),
+        (b'{"texts": ["\xff"]}', 422, "Invalid JSON"),
+        ("", 422, "Invalid JSON"),
+        ("[" * 100_000, 422, "Invalid JSON"),
+        (json.dumps({"texts": ["a"] * 1001}), 413, "--max_texts"),
+        (json.dumps({"texts": ["a " * 5001], "explain": True}), 413, "--max_explained"),
+        (json.dumps({"texts": ["a" * 1_000_000]}), 413, "--max_bytes"),
+        (iter([b" " * 600_000] * 2), 413, "--max_bytes"),
+    ],
+    ids=lambda value: value[:30] if isinstance(value, str) else None,
+)
+def test_bad_input_is_refused_with_its_cause(client, body, status, cause):
+    response = client.post("/predict", content=body)
+    assert response.status_code == status and cause in response.json()["detail"]
+
+
+def test_a_body_that_is_too_large_is_refused_before_it_is_sent(address):
+    with connect(address) as connection:
+        connection.sendall(head(10**10) + b"\r\n")
+        assert connection.recv(100).startswith(b"HTTP/1.1 413")
+
+
+def test_concurrent_clients_get_their_own_answers(client):
+    def ask(text):
+        return client.post("/predict", json={"texts": [text]}).json()["predictions"][0]
+
+    texts = [f"{text} wrod{i}" for i, text in enumerate(TEXTS * 3)]
+    with ThreadPoolExecutor(16) as pool:
+        together = list(pool.map(ask, texts))
+    assert together == [pytest.approx(ask(text), abs=1e-5) for text in texts]
+
+
+def test_a_slow_request_holds_up_no_other(run, monkeypatch):
+    from fastapi.testclient import TestClient
+
+    from robust_repr.serving.app import create_app
+
+    began, may_end, predict_proba = threading.Event(), threading.Event(), Predictor.predict_proba
+
+    def slowly(self, texts):
+        if texts == ["slow"]:
+            began.set()
+            assert may_end.wait(20)
+        return predict_proba(self, texts)
+
+    monkeypatch.setattr(Predictor, "predict_proba", slowly)
+    app = create_app(load_predictor(run), Limits())
+    with TestClient(app) as client, ThreadPoolExecutor(1) as pool:
+        slow = pool.submit(client.post, "/predict", json={"texts": ["slow"]})
+        assert began.wait(20)
+        assert client.post("/predict", json={"texts": ["quick"]}).status_code == 200
+        may_end.set()
+        assert slow.result().status_code == 200
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the process's memory maps")
+def test_it_runs_without_tensorflow_and_sigterm_finishes_what_is_in_flight(serving):
+    body = b'{"texts": ["a lovely room"]}'
+    with serving() as (process, address), connect(address) as connection:
+        connection.sendall(head(len(body)) + b"Expect: 100-continue\r\n\r\n")
+        assert connection.recv(100).startswith(b"HTTP/1.1 100")
+        mapped = " ".join(each.path for each in psutil.Process(process.pid).memory_maps())
+        assert "numpy" in mapped and "tensorflow" not in mapped
+        process.terminate()
+        time.sleep(1)
+        connection.sendall(body)
+        response = connection.makefile("rb").read()
+        assert b"200 OK" in response and b'"label":"positive"' in response
+        assert (process.wait(30), process.stderr.read()) == (0, "")
+
+
+def test_a_port_in_use_and_a_missing_extra_get_one_line(cli, run, address, monkeypatch):
+    status, _, err = cli("serve", f"--model={run}", f"--port={httpx.URL(address).port}")
+    assert (status, err.count("\n")) == (2, 1) and "in use. Choose another --port" in err
+    monkeypatch.setitem(sys.modules, "uvicorn", None)
+    assert '".[serve]"' in cli("serve", f"--model={run}")[2]
+
+
+def test_schemathesis_finds_no_server_error_and_no_response_off_the_schema(address, tmp_path):
+    pytest.importorskip("schemathesis")
+    checks = "not_a_server_error,status_code_conformance,response_schema_conformance"
+    command = [Path(sys.executable).with_name("schemathesis"), "run", f"{address}/openapi.json"]
+    command += [f"--checks={checks}", "--max-examples=40", "--seed=0"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
