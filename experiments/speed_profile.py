@@ -22,8 +22,7 @@ from robust_repr.data.corpora import load_splits
 from robust_repr.data.examples import Split
 
 _LOOPS = {
-    "max_pool": "Summing and pooling windows",
-    "winning_rows": "Summing and pooling windows",
+    "pool_block": "Multiplying words by the kernel, and pooling",
     "by_vectors": "The backward pass",
     "by_kernel": "The backward pass",
 }
@@ -46,7 +45,7 @@ def _timed(loop: Callable[..., Any], part: str, spent: Counter[str]) -> Callable
 
 
 def training(split: Split, vectors: str, rounds: int) -> list[dict[str, float]]:
-    """Milliseconds a step. Our loops are timed inside `fit`, and TensorFlow's two parts alone."""
+    """Milliseconds a step. Our loops are timed inside `fit`, and Adam alone."""
     import tensorflow as tf
 
     spent: Counter[str] = Counter()
@@ -59,24 +58,17 @@ def training(split: Split, vectors: str, rounds: int) -> list[dict[str, float]]:
     words = [np.unique(ours.x[i * BATCH : (i + 1) * BATCH]) for i in range(steps)]
     batches = [(tf.constant(ids), tf.constant(ours.table[ids])) for ids in words]
 
-    def product(_: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
-        return tf.matmul(rows, kernel, transpose_b=True)
-
     def update(ids: tf.Tensor, rows: tf.Tensor) -> None:
         gradients = [tf.convert_to_tensor(kernel), tf.IndexedSlices(rows, ids)]
         ours.model.optimizer.apply(gradients, [kernel, table])
 
     signature = [tf.TensorSpec((None,), tf.int32), tf.TensorSpec((None, table.shape[1]))]
-    alone = {
-        "Multiplying words by the kernel": tf.function(product, signature),
-        "Adam": tf.function(update, signature),
-    }
+    adam = tf.function(update, signature)
     found = []
     for _ in range(1 + rounds):
         spent.clear()
         whole, weights = _seconds(ours.train), ours.model.get_weights()
-        for part, function in alone.items():
-            spent[part] = sum(_seconds(function, *batch) for batch in batches)
+        spent["Adam"] = sum(_seconds(adam, *batch) for batch in batches)
         ours.model.set_weights(weights)
         spent["Keras, the penalty and the rest"] = whole - spent.total()
         found.append({part: 1000 * seconds / steps for part, seconds in spent.items()})

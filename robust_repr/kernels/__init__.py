@@ -1,21 +1,14 @@
 """Inner loops, compiled by Numba on first use and cached. No TensorFlow."""
 
 from robust_repr.kernels.bags import word_evidence
-from robust_repr.kernels.convolution import (
-    by_kernel,
-    by_upstream,
-    by_vectors,
-    max_pool,
-    winning_rows,
-)
+from robust_repr.kernels.convolution import by_kernel, by_upstream, by_vectors, pool_block
 from robust_repr.kernels.predicting import pooled_scores
 
 __all__ = [
     "by_kernel",
     "by_upstream",
     "by_vectors",
-    "max_pool",
+    "pool_block",
     "pooled_scores",
-    "winning_rows",
     "word_evidence",
 ]

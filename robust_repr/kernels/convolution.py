@@ -1,8 +1,8 @@
 """The inner loops of a max-pooled wide convolution.
 
 The convolution's weights are one matrix, `kernel`, with a row (a "tap") for each width, offset
-within the window and filter, in that order. Texts lie end to end in `rows`, parted by `offsets`;
-`rows[t]` says which row of `vectors` holds token t, or is -1 for padding.
+within the window and filter, in that order. `rows[text, t]` says which row of `vectors` holds
+token t, or is -1 for padding.
 
 Unsigned indices spare Numba its check for negative ones, which would stop vectorisation.
 """
@@ -11,72 +11,85 @@ import numpy as np
 from numba import uint64
 
 from robust_repr.kernels.compiling import compiled
+from robust_repr.kernels.dense import BLOCK, aligned, multiply
 from robust_repr.kernels.sparse import weighted_sums
 
 
 @compiled
-def max_pool(
-    projected: np.ndarray, rows: np.ndarray, offsets: np.ndarray, widths: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each text and filter, the best window's sum and its start within the text.
+def pool_block(
+    vectors: np.ndarray,
+    kernel: np.ndarray,
+    rows: np.ndarray,
+    widths: np.ndarray,
+    which: int,
+    first: int,
+    pooled: np.ndarray,
+    picks: np.ndarray,
+) -> None:
+    """Fill in `pooled` and `picks` for `BLOCK` filters of the width `which`, from filter `first`.
 
-    `projected` is `vectors @ kernel.T`. A window counts if it holds a token; a text with no
-    tokens pools to zero.
+    `pooled[text, output]` is the best window's sum, and `picks[tap, text]` the row of `vectors`
+    under that tap in it, or -1. A block's products are pooled while they are still in the cache.
     """
-    texts, filters = len(offsets) - 1, uint64(projected.shape[1] // widths.sum())
-    pooled = np.zeros((texts, len(widths) * np.int64(filters)), projected.dtype)
-    starts = np.zeros(pooled.shape, np.int32)
-    window = np.empty(filters, projected.dtype)
-    for text in range(texts):
-        first, end = offsets[text], offsets[text + 1]
-        while end > first and rows[end - 1] < 0:
-            end -= 1
-        tap, out, i = uint64(0), uint64(0), uint64(text)
-        for width in widths:
-            seen = False
-            for start in range(first - width + 1, end):
-                empty = True
-                for t in range(max(start, first), min(start + width, end)):
-                    if rows[t] < 0:
-                        continue
-                    row, column = uint64(rows[t]), tap + uint64(t - start) * filters
-                    if empty:
-                        for f in range(filters):
-                            window[f] = projected[row, column + f]
-                    else:
-                        for f in range(filters):
-                            window[f] += projected[row, column + f]
-                    empty = False
-                if empty:
-                    continue
-                here = np.int32(start - first)
-                for f in range(filters):
-                    best, where = pooled[i, out + f], starts[i, out + f]
-                    better = (window[f] > best) | (not seen)
-                    pooled[i, out + f] = window[f] if better else best
-                    starts[i, out + f] = here if better else where
-                seen = True
-            tap += uint64(width) * filters
-            out += filters
-    return pooled, starts
+    width, filters = widths[which], len(kernel) // widths.sum()
+    count = min(BLOCK, filters - first)
+    taps = widths[:which].sum() * filters + first + np.arange(width) * filters
+    products = aligned(width * len(vectors), BLOCK, vectors).reshape((width, len(vectors), BLOCK))
+    for offset in range(width):
+        multiply(vectors, kernel[taps[offset] : taps[offset] + count], products[offset])
+
+    best, starts = np.empty(BLOCK, vectors.dtype), np.empty(BLOCK, np.int32)
+    window = np.empty_like(best)
+    all_starts = np.empty((BLOCK, len(rows)), np.int32)
+    for text in range(len(rows)):
+        _best_windows(products, rows[text], window, best, starts)
+        for f in range(count):
+            pooled[text, uint64(which * filters + first + f)] = best[f]
+            all_starts[f, text] = starts[f]
+
+    for offset in range(width):
+        for f in range(count):
+            tap = uint64(taps[offset] + f)
+            for text in range(len(rows)):
+                place = all_starts[f, text] + offset
+                row = rows[text, uint64(max(min(place, rows.shape[1] - 1), 0))]
+                picks[tap, text] = row if (place >= 0) & (place < rows.shape[1]) else -1
 
 
 @compiled
-def winning_rows(
-    starts: np.ndarray, rows: np.ndarray, offsets: np.ndarray, widths: np.ndarray
-) -> np.ndarray:
-    """`picks[tap, text]`: the row of `vectors` under that tap in the best window, or -1."""
-    texts, filters = starts.shape[0], starts.shape[1] // len(widths)
-    picks = np.empty((widths.sum() * filters, texts), np.int32)
-    tap = 0
-    for w, width in enumerate(widths):
-        for offset in range(width):
-            for out in range(w * filters, (w + 1) * filters):
-                for text in range(texts):
-                    t = offsets[text] + starts[text, out] + offset
-                    picks[tap, text] = rows[t] if offsets[text] <= t < offsets[text + 1] else -1
-                tap += 1
-    return picks
+def _best_windows(
+    products: np.ndarray, rows: np.ndarray, window: np.ndarray, best: np.ndarray, starts: np.ndarray
+) -> None:
+    """For one text, put each filter's best sum in `best`, and where its window starts in `starts`.
+
+    A window counts if it holds a token; a text with no tokens pools to zero.
+    """
+    width, end = len(products), len(rows)
+    while end > 0 and rows[end - 1] < 0:
+        end -= 1
+    best[:], starts[:] = 0, 0
+    seen = False
+    for start in range(1 - width, end):
+        empty = True
+        for t in range(max(start, 0), min(start + width, end)):
+            if rows[t] < 0:
+                continue
+            offset, row = uint64(t - start), uint64(rows[t])
+            if empty:
+                for f in range(len(window)):
+                    window[f] = products[offset, row, f]
+            else:
+                for f in range(len(window)):
+                    window[f] += products[offset, row, f]
+            empty = False
+        if empty:
+            continue
+        for f in range(len(window)):
+            value, where = best[f], starts[f]
+            better = (window[f] > value) | (not seen)
+            best[f] = window[f] if better else value
+            starts[f] = np.int32(start) if better else where
+        seen = True
 
 
 # Once the windows are fixed, with `outputs[tap]` the filter that a tap feeds,
@@ -107,31 +120,50 @@ def by_upstream(
 def by_vectors(
     upstream: np.ndarray, kernel: np.ndarray, picks: np.ndarray, outputs: np.ndarray, size: int
 ) -> np.ndarray:
-    taps, rows, weights = _terms(upstream, picks, outputs)
-    return weighted_sums(rows, taps, weights, kernel, size)
+    tap_bounds, rows, weights = _terms(upstream, picks, outputs)
+    bounds = np.zeros(size + 2, np.int64)  # A counting sort brings each row's terms together.
+    for row in rows:
+        bounds[row + uint64(2)] += 1
+    for i in range(size):
+        bounds[i + 2] += bounds[i + 1]
+    taps, factors = np.empty_like(rows), np.empty_like(weights)
+    for tap in range(len(picks)):
+        for term in range(uint64(tap_bounds[tap]), uint64(tap_bounds[tap + 1])):
+            following = rows[term] + uint64(1)
+            place = uint64(bounds[following])
+            bounds[following] += 1
+            taps[place], factors[place] = tap, weights[term]
+    return weighted_sums(bounds[:-1], taps, factors, kernel)
 
 
 @compiled
 def by_kernel(
     upstream: np.ndarray, vectors: np.ndarray, picks: np.ndarray, outputs: np.ndarray
 ) -> np.ndarray:
-    taps, rows, weights = _terms(upstream, picks, outputs)
-    return weighted_sums(taps, rows, weights, vectors, len(picks))
+    bounds, rows, weights = _terms(upstream, picks, outputs)
+    return weighted_sums(bounds, rows, weights, vectors)
 
 
 @compiled
 def _terms(
     upstream: np.ndarray, picks: np.ndarray, outputs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The tap, row and weight of each term of S that is not zero. ReLU zeroes many, at random, so
-    the loop always writes and only sometimes advances, in place of a branch."""
-    taps, rows = np.empty(picks.size, np.uint32), np.empty(picks.size, np.uint32)
-    weights, count = np.empty(picks.size, upstream.dtype), uint64(0)
-    by_output = np.ascontiguousarray(upstream.T)
-    for tap in range(uint64(picks.shape[0])):
-        output = uint64(outputs[tap])
-        for text in range(uint64(picks.shape[1])):
-            row, weight = picks[tap, text], by_output[output, text]
-            taps[count], rows[count], weights[count] = tap, row, weight
+    """Where each tap's terms of S begin, and the row and weight of each that is not zero.
+
+    ReLU zeroes many, at random, so the loop always writes and only sometimes advances, in place of
+    a branch.
+    """
+    rows, weights = np.empty(picks.size, np.uint32), np.empty(picks.size, upstream.dtype)
+    bounds, count = np.zeros(len(picks) + 1, np.int64), uint64(0)
+    by_output = np.empty((upstream.shape[1], len(upstream)), upstream.dtype)
+    for output in range(len(by_output)):
+        for text in range(len(upstream)):
+            by_output[output, text] = upstream[text, output]
+    for tap in range(len(picks)):
+        fed = uint64(outputs[tap])
+        for text in range(picks.shape[1]):
+            row, weight = picks[tap, text], by_output[fed, text]
+            rows[count], weights[count] = row, weight
             count += uint64((row >= 0) & (weight != 0))
-    return taps[:count], rows[:count], weights[:count]
+        bounds[tap + 1] = count
+    return bounds, rows[:count], weights[:count]

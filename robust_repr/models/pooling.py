@@ -1,12 +1,17 @@
 """The max-pooled convolution as a TensorFlow function that spends nothing on padding."""
 
+import functools
+import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import numba
 import numpy as np
 import tensorflow as tf
 
 from robust_repr import kernels
+from robust_repr.kernels.dense import BLOCK
 
 
 def max_pooled_convolution(
@@ -25,14 +30,11 @@ def max_pooled_convolution(
     dtype, dimension = vectors.dtype, kernel.shape[1]
     pooled_shape = (None, len(widths) * filters)
 
-    def pool(projected: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        layout = rows.ravel(), np.arange(len(rows) + 1) * rows.shape[1], sizes
-        pooled, starts = kernels.max_pool(projected, *layout)
-        return pooled, kernels.winning_rows(starts, *layout)
-
-    projected = tf.matmul(tf.stop_gradient(vectors), tf.stop_gradient(kernel), transpose_b=True)
     pooled, picks = tf.numpy_function(
-        pool, [tf.stop_gradient(projected), rows], [dtype, tf.int32], stateful=False
+        functools.partial(_best_windows, widths=sizes, threads=_threads()),
+        [tf.stop_gradient(vectors), tf.stop_gradient(kernel), rows],
+        [dtype, tf.int32],
+        stateful=False,
     )
     pooled.set_shape(pooled_shape)
     size = tf.shape(vectors)[0]
@@ -67,3 +69,41 @@ def max_pooled_convolution(
         return tf.identity(pooled), lambda up: (by_vectors(up, kernel), by_kernel(up, vectors))
 
     return differentiable(vectors, kernel)
+
+
+def _best_windows(
+    vectors: np.ndarray, kernel: np.ndarray, rows: np.ndarray, widths: np.ndarray, threads: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """`kernels.pool_block` for every block. The result is the same on any number of threads."""
+    filters = len(kernel) // int(widths.sum())
+    pooled = np.zeros((len(rows), len(widths) * filters), vectors.dtype)
+    picks = np.empty((len(kernel), len(rows)), np.int32)
+    if not rows.size:
+        return pooled, np.full_like(picks, -1)
+    widest_first = np.argsort(-widths).tolist()
+    blocks = [(which, first) for which in widest_first for first in range(0, filters, BLOCK)]
+    remaining = iter(blocks)
+
+    def work() -> None:
+        for which, first in remaining:
+            kernels.pool_block(vectors, kernel, rows, widths, which, first, pooled, picks)
+
+    others = [_pool().submit(work) for _ in range(min(threads, len(blocks)) - 1)]
+    work()
+    for other in others:
+        if not other.cancel():
+            other.result()
+    return pooled, picks
+
+
+@functools.cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(thread_name_prefix="robust_repr")
+
+
+def _threads() -> int:
+    """As many as TensorFlow gives to one operation."""
+    asked = os.environ.get("TF_NUM_INTRAOP_THREADS", "")
+    from_environment = int(asked) if asked.isdecimal() else 0
+    chosen = tf.config.threading.get_intra_op_parallelism_threads() or from_environment
+    return chosen or numba.config.NUMBA_DEFAULT_NUM_THREADS

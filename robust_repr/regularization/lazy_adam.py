@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 
 from robust_repr.errors import InputError
-from robust_repr.regularization.keras_internals import adam_moments
+from robust_repr.regularization.keras_internals import adam_moments, in_xla
 
 
 @keras.saving.register_keras_serializable(package="robust_repr")
@@ -54,8 +54,7 @@ class LazyAdam(keras.optimizers.Adam):
             )
             return
 
-        rows, positions = tf.unique(gradient.indices)
-        g = tf.math.unsorted_segment_sum(gradient.values, positions, tf.size(rows))
+        rows, g = _summed_by_row(gradient)
         g = tf.cast(g, weights.dtype)
         new_m = beta_1 * tf.gather(m, rows) + (1 - beta_1) * g
         new_v = beta_2 * tf.gather(v, rows) + (1 - beta_2) * tf.square(g)
@@ -63,6 +62,17 @@ class LazyAdam(keras.optimizers.Adam):
         new_weights = tf.gather(weights, rows) - rate * new_m / (tf.sqrt(new_v) + epsilon)
         for table, values in ((m, new_m), (v, new_v), (weights, new_weights)):
             table.scatter_update(tf.IndexedSlices(values, rows))
+
+
+def _summed_by_row(gradient: tf.IndexedSlices) -> tuple[tf.Tensor, tf.Tensor]:
+    rows, positions = tf.unique(gradient.indices)
+
+    def summed() -> tf.Tensor:
+        return tf.math.unsorted_segment_sum(gradient.values, positions, tf.size(rows))
+
+    if in_xla():  # There, two branches need the same shape.
+        return rows, summed()
+    return rows, tf.cond(tf.size(rows) < tf.size(positions), summed, lambda: gradient.values)
 
 
 def _scalar(value: Any, dtype: tf.DType) -> tf.Tensor:

@@ -13,7 +13,9 @@ from robust_repr.errors import InputError
 from robust_repr.inference import folded
 from robust_repr.inference.folded import FoldedCNN
 from robust_repr.kernels import predicting
+from robust_repr.kernels.dense import BLOCK, multiply
 from robust_repr.kernels.sparse import weighted_sums
+from robust_repr.models import pooling
 from robust_repr.models.weights import get_weights
 from robust_repr.text.tokens import pad
 
@@ -181,8 +183,31 @@ def test_sparse_product_equals_the_dense_one(columns, terms, seed):
     weights, matrix = random.random(terms, np.float32), random.random((9, columns), np.float32)
     dense = np.zeros((6, 9))
     np.add.at(dense, (targets, sources), weights)
-    found = weighted_sums(targets, sources, weights, matrix, 6)
+    order = np.argsort(targets)
+    bounds = np.searchsorted(targets[order], np.arange(7))
+    found = weighted_sums(bounds, sources[order], weights[order], matrix)
     np.testing.assert_allclose(found, dense @ matrix, rtol=1e-5)
+
+
+@given(st.integers(1, 20), st.integers(1, 70), st.integers(1, BLOCK), st.integers(0, 2**16))
+def test_the_product_with_a_block_of_taps_equals_numpys(words, dimension, count, seed):
+    random = np.random.default_rng(seed)
+    vectors, taps = (random.random((rows, dimension), np.float32) for rows in (words, count))
+    products = np.full((words + 1, BLOCK), -1, np.float32)
+    multiply(vectors, taps, products[:words])
+    np.testing.assert_allclose(products[:words, :count], vectors @ taps.T, rtol=1e-5)
+    assert (products[words] == -1).all()
+
+
+def test_blocks_of_filters_give_the_plain_result_on_any_number_of_threads(monkeypatch):
+    layer = build_cnn(20, 2, dimension=7, filters=2 * BLOCK + 3, seed=0).get_layer("h")
+    ids = np.random.default_rng(0).integers(0, 20, (9, 11), np.int32)
+    found = []
+    for threads in (1, 3):
+        monkeypatch.setattr(pooling, "_threads", lambda threads=threads: threads)
+        found.append(layer._packed(tf.constant(ids)).numpy())
+    np.testing.assert_array_equal(*found)
+    np.testing.assert_allclose(found[0], layer._plain(ids), atol=1e-5)
 
 
 def test_the_papers_sizes_and_a_small_config(tmp_path):
