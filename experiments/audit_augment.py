@@ -1,20 +1,20 @@
 """Whether TF-IDF reads human misspellings better after training on `robust-repr augment`'s output.
 
 It trains on SST and tests on SST's test sentences with the misspellings of TOEFL-Spell (Flor et
-al., 2019; CC BY-SA 4.0). No pair of that list is trained on. Fetch its Annotations.tsv from
-https://github.com/EducationalTestingService/TOEFL-Spell. It writes audit_augment.csv.
+al., 2019; CC BY-SA 4.0). No pair of that list is trained on. It writes audit_augment.csv.
 """
 
 import argparse
 import dataclasses
 import functools
+import os
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from experiments import peers, resumable
+from experiments import peers, publish, resumable
 from robust_repr._core.output import write_csv
 from robust_repr.auditing.intervals import drop_interval
 from robust_repr.cli.main import main as command
@@ -24,10 +24,19 @@ from robust_repr.noise import apply_noise, misspelling_from
 from robust_repr.noise.misspellings import Pair, public_list
 
 NOISES = ("none", "typo", "misspelling")
+TOEFL_SPELL = "https://github.com/EducationalTestingService/TOEFL-Spell"
+
+
+def add_toefl_flag(parser: argparse.ArgumentParser) -> None:
+    usual = Path(os.environ.get("ROBUST_REPR_DATA", "."), "toefl_spell", "Annotations.tsv")
+    text = "TOEFL-Spell's Annotations.tsv. By default, in toefl_spell/ under ROBUST_REPR_DATA."
+    parser.add_argument("--toefl_spell", type=Path, default=usual, help=text)
 
 
 def toefl_pairs(path: Path) -> list[Pair]:
     """Its misspellings that are one non-word, each as often as it occurs."""
+    if not path.is_file():
+        raise SystemExit(f"{path} is missing. Fetch it from {TOEFL_SPELL} and set --toefl_spell.")
     table = pd.read_csv(path, sep="\t", keep_default_na=False, quoting=3)
     table = table[table["Type"] == "M"]
     return list(zip(table["Misspelling"].str.lower(), table["Correction"].str.lower(), strict=True))
@@ -73,13 +82,28 @@ def compared(split: Split, pairs: list[Pair], quick: bool) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
+def markdown(results: pd.DataFrame) -> str:
+    headings = {"clean": "Clean", "toefl_spell": "Misspelt"}
+    lines: dict[str, dict[str, str]] = {}
+    for row in results.itertuples():
+        is_original = row.copies == "none"
+        name = "None" if is_original else f"`--noise={row.copies}`"
+        line = lines.setdefault(name, {"Copies": name, "Rows": f"{row.training_rows:,}"})
+        gain = f" ({row.gain:+.1f}; {row.gain_low:+.1f} to {row.gain_high:+.1f})"
+        line[headings[row.test]] = f"{row.accuracy:.1f}" + ("" if is_original else gain)
+    return publish.markdown_table(pd.DataFrame(lines.values()))
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--toefl_spell", type=Path, required=True, help="its Annotations.tsv")
+    add_toefl_flag(parser)
     options = resumable.parse(parser, argv)
     split, pairs = resumable.sst(options.quick), toefl_pairs(options.toefl_spell)
     run = functools.partial(compared, split, pairs, options.quick)
-    print(resumable.once(options.output_dir / "audit_augment.csv", {"model": "TF-IDF"}, run))
+    results = resumable.once(options.output_dir / "audit_augment.csv", {"model": "TF-IDF"}, run)
+    print(markdown(results))
+    if not options.quick:
+        publish.fill("docs/audit.md", "audit_augment", markdown(results))
 
 
 if __name__ == "__main__":

@@ -1,45 +1,45 @@
 """Audits four kinds of classifier on the same 300 SST test sentences, under every noise.
 
 They are our default for users' data, TF-IDF, model2vec and a DistilBERT fine-tuned on SST-2.
-It resumes, a model and a noise at a time, in audit_comparison.csv. It needs WordNet, the extra
-`misspellings` and experiments/requirements.txt. experiments.audit_comparison_report publishes it.
+It resumes, a model and a noise at a time, in audit_comparison.csv, and then publishes what that
+holds. It needs WordNet, the extras `misspellings` and `plot`, and experiments/requirements.txt.
 """
 
 import argparse
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
-from experiments import peers, resumable
-from robust_repr import TextClassifier, audit
+from experiments import audit_augment, audit_comparison_report, peers, resumable
+from robust_repr import audit
+from robust_repr._core.output import write_csv
 from robust_repr.data.examples import Examples, Split
-from robust_repr.noise import NOISES, check_noise
+from robust_repr.noise import NOISES, Noise, apply_noise, check_noise, misspelling_from
 
 ALPHA = 0.3
 SENTENCES = 300
 DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 MODEL2VEC_TEACHER = "sentence-transformers/all-MiniLM-L6-v2"
-MODELS = ("robust_repr", "TF-IDF", "model2vec", "DistilBERT")
 COLUMNS = ["alpha", "accuracy", "accuracy_low", "accuracy_high", "drop", "drop_low", "drop_high"]
 
 Scorer = Callable[[list[str]], np.ndarray]  # From texts to P(negative) and P(positive).
 
 
-def ours(split: Split, saved: str | None) -> Scorer:
-    if saved:
-        return TextClassifier.load(saved).predict_proba
-    from robust_repr.evaluation.experiment import run_experiment
-    from robust_repr.recipes import resolve_settings
+def ours(split: Split, quick: bool) -> Scorer:
+    from experiments import real_tasks
 
-    outcome = run_experiment(split, resolve_settings("robust"), [("mask", 0.0)])
-    return outcome.predictor.predict_proba
+    return real_tasks.trained("sst", 0).predict_proba
 
 
-def model2vec(split: Split) -> Scorer:
+def tfidf(split: Split, quick: bool) -> Scorer:
+    return peers.train_tfidf(split, quick=quick).predict_proba
+
+
+def model2vec(split: Split, quick: bool) -> Scorer:
     """Static vectors distilled from MiniLM, with logistic regression tuned on validation data."""
     from model2vec.distill import distill
 
@@ -53,7 +53,7 @@ def model2vec(split: Split) -> Scorer:
     return lambda texts: head.predict_proba(encode(texts))
 
 
-def distilbert() -> Scorer:
+def distilbert(split: Split, quick: bool) -> Scorer:
     from transformers import pipeline
 
     classify = pipeline("text-classification", DISTILBERT, device="cpu")
@@ -65,6 +65,9 @@ def distilbert() -> Scorer:
         return np.column_stack([1 - positive, positive])
 
     return score
+
+
+MODELS = {"robust_repr": ours, "TF-IDF": tfidf, "model2vec": model2vec, "DistilBERT": distilbert}
 
 
 def remembering(score: Scorer) -> Scorer:
@@ -79,42 +82,47 @@ def remembering(score: Scorer) -> Scorer:
     return remembered
 
 
-def audited(model: Callable[[], Scorer], test: Examples, noise: str) -> pd.DataFrame:
-    noises = ["mask" if noise == "clean" else noise]  # Every audit has a row for clean text.
+def audited(model: Callable[[], Scorer], test: Examples, noise: Noise | None) -> pd.DataFrame:
+    """The audit's row for a noise, or for clean text. `right` has a y or n for each sentence."""
     classes = sorted(set(test.labels))
-    report = audit(
-        model(), test.texts, test.labels, noises=noises, alphas=[ALPHA], attacks=[], classes=classes
-    )
-    return report.table.loc[report.table["noise"] == noise, COLUMNS]
+    options = {"noises": [noise or "mask"], "alphas": [ALPHA], "attacks": [], "classes": classes}
+    clean, noisy = audit(model(), test.texts, test.labels, **options).table[COLUMNS].to_numpy()
+    texts = apply_noise(noise, test.texts, ALPHA) if noise else test.texts
+    right = np.array(classes)[model()(texts).argmax(axis=1)] == test.labels
+    row = pd.DataFrame([noisy if noise else clean], columns=COLUMNS)
+    return row.assign(right="".join(np.where(right, "y", "n")))
+
+
+def forget(path: Path, models: Sequence[str]) -> None:
+    if path.exists():
+        write_csv(path, pd.read_csv(path).query("model not in @models"))
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
-    parser.add_argument("--saved", help="our model, from run --dataset=sst --recipe=robust")
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
+    parser.add_argument("--again", action="store_true", help="Replace these models' results.")
+    audit_augment.add_toefl_flag(parser)
     options = resumable.parse(parser, argv)
     split = resumable.sst(options.quick)
     chosen = np.random.default_rng(0).permutation(len(split.test))[:SENTENCES]
     test = split.test.take(sorted(chosen.tolist()))
-    noises = ["leet"] if options.quick else list(NOISES)
-    for noise in noises:
-        check_noise(noise)
-    makers: dict[str, Callable[[], Any]] = {
-        "robust_repr": lambda: ours(split, options.saved),
-        "TF-IDF": lambda: peers.train_tfidf(split, quick=options.quick).predict_proba,
-        "model2vec": lambda: model2vec(split),
-        "DistilBERT": distilbert,
-    }
+    noises = {name: check_noise(name) for name in (["leet"] if options.quick else NOISES)}
+    noises["toefl_spell"] = misspelling_from(audit_augment.toefl_pairs(options.toefl_spell))
 
     @functools.cache
     def made(name: str) -> Scorer:
-        return remembering(makers[name]())
+        return remembering(MODELS[name](split, options.quick))
 
-    for name in options.models:
-        for noise in ["clean", *noises]:
-            run = functools.partial(audited, functools.partial(made, name), test, noise)
-            key = {"model": name, "noise": noise}
-            resumable.once(options.output_dir / "audit_comparison.csv", key, run)
+    path = options.output_dir / "audit_comparison.csv"
+    if options.again:
+        forget(path, options.models)
+    for model in options.models:
+        for name, noise in {"clean": None, **noises}.items():
+            run = functools.partial(audited, functools.partial(made, model), test, noise)
+            resumable.once(path, {"model": model, "noise": name}, run)
+    if not options.quick:
+        audit_comparison_report.publish_all(pd.read_csv(path))
 
 
 if __name__ == "__main__":

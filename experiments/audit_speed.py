@@ -1,26 +1,29 @@
-"""How long the default audit of an SST model takes, and how fast typos are made beside nlpaug.
+"""How long audits of an SST model take, and how fast typos are made beside nlpaug.
 
-The audit is timed as a whole `robust-repr audit` process, from start to exit. Run it on an idle
-machine that has WordNet. Writes audit_speed.csv, with a row for each repeat.
+The default audit and `every_typo` are each timed as a whole `robust-repr audit` process. Run it on
+an idle machine that has WordNet and the extra `misspellings`. It writes audit_speed.csv.
 """
 
 import argparse
+import functools
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from experiments import publish
-from experiments.audit_example import parse, train_cnn
+from experiments import publish, resumable
 from robust_repr._core.output import write_csv
-from robust_repr.data.corpora import load_splits
-from robust_repr.noise import apply_noise, check_noise
+from robust_repr.data.examples import Examples
+from robust_repr.noise import NOISES, apply_noise, check_noise
 
 ALPHA = 0.3
+CERTIFIED = 200
+AUDITS = {"audit": [], "every_typo": ["--noise=none", "--attack=every_typo"]}
 OURS = "robust_repr `typo`"
 
 
@@ -36,32 +39,46 @@ def typo_makers() -> dict[str, Callable[[list[str]], list[str]]]:
     }
 
 
+def timed(task: str, texts: int, work: Callable[[], object]) -> dict[str, Any]:
+    began = time.perf_counter()
+    work()
+    return {"task": task, "texts": texts, "seconds": time.perf_counter() - began}
+
+
+def timed_audit(task: str, model: Path, test: Examples, folder: Path) -> dict[str, Any]:
+    data = folder / "data.csv"
+    write_csv(data, pd.DataFrame({"text": test.texts, "label": test.labels}))
+    command = [sys.executable, "-m", "robust_repr", "audit", f"--model={model}", f"--data={data}"]
+    command += [f"--output_dir={folder / 'audit'}", "--overwrite", *AUDITS[task]]
+    run = functools.partial(subprocess.run, command, check=True, stdout=subprocess.DEVNULL)
+    row = timed(task, len(test), run)
+    accuracies = pd.read_csv(folder / "audit" / "audit.csv")["accuracy"]
+    return row | {"clean": accuracies.iloc[0], "lowest": accuracies.min()}
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", help="a saved SST model (default: train one, recipe robust)")
-    options = parse(parser, argv)
-    dataset, repeats = ("sample", 1) if options.quick else ("sst", 3)
+    parser.add_argument("--model", type=Path, help="A saved SST model. By default, our default's.")
+    parser.add_argument("--repeats", type=int, default=3, help="Runs of each timing.")
+    options = resumable.parse(parser, argv)
     if not options.quick:
-        check_noise("synonym")  # Without WordNet, the audit would skip work and look faster.
-    split = load_splits(dataset)[0]
-    makers, texts, rows = typo_makers(), split.train.texts, []
-    for _ in range(repeats):
-        for name, make in makers.items():
-            began = time.perf_counter()
-            make(texts)
-            rows.append({"task": name, "texts": len(texts), "seconds": time.perf_counter() - began})
-
-    with tempfile.TemporaryDirectory() as folder:
-        model = options.model or Path(folder, "model.keras")
+        for noise in NOISES:
+            check_noise(noise)  # Without its word list, the audit would skip work and look faster.
+    split = resumable.sst(options.quick)
+    texts, rows = split.train.texts, []
+    first = split.test.take(range(min(CERTIFIED, len(split.test))))
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        model = options.model or folder / "model.keras"
         if not options.model:
-            train_cnn(split, "robust", options.quick).save(model)
-        command = [sys.executable, "-m", "robust_repr", "audit", f"--model={model}"]
-        command += [f"--dataset={dataset}", f"--output_dir={folder}", "--overwrite"]
-        for _ in range(repeats):
-            began = time.perf_counter()
-            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-            seconds = time.perf_counter() - began
-            rows.append({"task": "audit", "texts": len(split.test), "seconds": seconds})
+            from experiments import real_tasks
+
+            real_tasks.trained("sst", 0).save(model)
+        for _ in range(options.repeats):
+            for task, make in typo_makers().items():
+                rows.append(timed(task, len(texts), functools.partial(make, texts)))
+            rows.append(timed_audit("audit", model, split.test, folder))
+            rows.append(timed_audit("every_typo", model, first, folder))
 
     results = pd.DataFrame(rows).assign(hardware=publish.hardware())
     write_csv(options.output_dir / "audit_speed.csv", results.round(5))
@@ -70,23 +87,30 @@ def main(argv: Sequence[str] | None = None) -> None:
         publish.fill("docs/audit.md", "audit_speed", markdown(results))
 
 
+def _spread(values: pd.Series, form: str) -> str:
+    return f"{values.mean():{form}} ({values.min():{form}} to {values.max():{form}})"
+
+
 def markdown(results: pd.DataFrame) -> str:
-    audits, typos = results[results["task"] == "audit"], results[results["task"] != "audit"]
+    audits, exact = (results[results["task"] == task] for task in AUDITS)
+    typos = results[~results["task"].isin(AUDITS)]
     rates = (typos["texts"] / typos["seconds"]).groupby(typos["task"], sort=False)
     means = rates.mean()
     table = pd.DataFrame(
         {
             "Typos in 30% of words": name,
-            "Sentences a second": f"{rate.mean():,.0f} ({rate.min():,.0f} to {rate.max():,.0f})",
+            "Sentences a second": _spread(rate, ",.0f"),
             "Ours is faster by": "" if name == OURS else f"{means[OURS] / rate.mean():.1f}×",
         }
         for name, rate in rates
     )
-    seconds = audits["seconds"]
     return (
-        f"On {results['hardware'].iloc[0]}, the default audit of {audits['texts'].iloc[0]:,} "
-        f"sentences, attacks included, takes {seconds.mean():.1f} s ({seconds.min():.1f} to "
-        f"{seconds.max():.1f}). Figures are the mean and range of {len(audits)} runs.\n\n"
+        f"The default audit of our default SST model on {audits['texts'].iloc[0]:,} sentences, "
+        f"attacks included, takes {_spread(audits['seconds'], '.0f')} seconds.\n"
+        f"`every_typo` on the first {exact['texts'].iloc[0]} takes "
+        f"{_spread(exact['seconds'], '.0f')}, and certifies {exact['lowest'].iloc[0]:.1f}% of them "
+        f"(clean accuracy {exact['clean'].iloc[0]:.1f}%).\n"
+        f"Times are the mean and range of {len(audits)} runs on {results['hardware'].iloc[0]}.\n\n"
         + publish.markdown_table(table)
     )
 

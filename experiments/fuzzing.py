@@ -64,7 +64,7 @@ def raise_hang(*_: object) -> None:
 def fuzz(run_case: Callable[[int, Path], str], description: str) -> int:
     """Run numbered cases, each in an empty folder, and return 1 if any raised or hung."""
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--seconds", type=float, default=600, help="How long to go on.")
+    parser.add_argument("--seconds", type=float, default=600, help="Processor time to spend.")
     parser.add_argument("--first", type=int, default=0, help="Number of the first case.")
     parser.add_argument("--cases", type=int, help="Stop after this many.")
     flags = parser.parse_args()
@@ -75,9 +75,9 @@ def fuzz(run_case: Callable[[int, Path], str], description: str) -> int:
     warnings.simplefilter("error", RuntimeWarning)
     warnings.simplefilter("ignore", InputWarning)
     outcomes: Counter[str] = Counter()
-    deadline = time.monotonic() + flags.seconds
+    deadline = time.process_time() + flags.seconds
     for number in itertools.islice(itertools.count(flags.first), flags.cases):
-        if time.monotonic() > deadline:
+        if time.process_time() > deadline:
             break
         signal.setitimer(signal.ITIMER_PROF, SECONDS_A_CASE)
         signal.alarm(20 * SECONDS_A_CASE)  # A case that waits uses no processor time.

@@ -1,4 +1,4 @@
-"""What the scripts on penalties and architectures share: flags, and a CSV that grows run by run."""
+"""What the scripts that use SST share: flags, and a CSV that grows run by run."""
 
 import argparse
 import dataclasses

@@ -63,7 +63,9 @@ def test_fit_save_and_load(fitted, saved, texts, answers):
         assert list(model.predict(texts)) == as_lists(answers)
         assert model.score(texts, as_lists(answers)) == 1
         assert model.score(texts[:2], as_lists(answers[:1] * 2), sample_weight=[3, 1]) == 0.75
-        np.testing.assert_allclose(model.predict_proba(texts), fitted.predict_proba(texts), atol=1e-6)
+        np.testing.assert_allclose(
+            model.predict_proba(texts), fitted.predict_proba(texts), atol=1e-6
+        )
         assert model.predictor_.task.to_config() == fitted.predictor_.task.to_config()
         assert model.predictor_.abstention == fitted.predictor_.abstention
 

@@ -7,6 +7,7 @@ which derives from English Wikipedia and is under CC BY-SA 3.0. It is read where
 import functools
 import importlib.resources
 import os
+import unicodedata
 from collections.abc import Callable, Iterable
 from random import Random
 
@@ -64,12 +65,16 @@ def _by_correction(pairs: Iterable[Pair]) -> Misspellings:
     for pair in pairs:
         match pair:
             case [str(wrong), str(right)]:
-                wrong, right = wrong.strip().lower(), right.strip().lower().replace("’", "'")
+                wrong, right = _plain(wrong), _plain(right).replace("’", "'")
             case _:
                 raise InputError(f"{pair!r:.60} is not a pair. Give (misspelling, correction).")
         if wrong and right and wrong != right:
             table.setdefault(right, []).append(wrong)
     return table
+
+
+def _plain(word: str) -> str:
+    return unicodedata.normalize("NFC", word.strip().lower())
 
 
 def _read_pairs(path: str | os.PathLike[str]) -> list[Pair]:

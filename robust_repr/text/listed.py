@@ -4,7 +4,18 @@ import math
 import re
 from collections.abc import Mapping
 
-EVIDENCE = ("bias", "own", "meant", "slips", "length", "has_family", "has_own_family", "is_form", "alike", "alike_and_long")
+EVIDENCE = (
+    "bias",
+    "own",
+    "meant",
+    "slips",
+    "length",
+    "has_family",
+    "has_own_family",
+    "is_form",
+    "alike",
+    "alike_and_long",
+)
 
 _ENDINGS = ("s", "es", "d", "ed", "ing", "er", "est", "y", "ly")
 _SILENT = re.compile(r"(?<=.)[aeiouy]|(.)(?=\1)")  # Inner vowels, and half of a double.

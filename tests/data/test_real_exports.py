@@ -208,6 +208,12 @@ def test_a_file_that_mixes_encodings_is_read_and_the_first_bad_line_is_named(sav
         assert list(stream_texts(save("a.csv", content))) == ["café", "naïve", "d\ufffdj\ufffd"]
 
 
+def test_a_stream_with_old_mac_line_ends_is_not_silently_one_text():
+    source = streaming.from_lines(io.BytesIO("\r".join(TEXTS).encode()), "The input")
+    with pytest.warns(InputWarning, match="read as one text.*--data"):
+        assert sum(map(len, source.batches)) == 1
+
+
 def test_running_out_of_memory_is_one_line(save, monkeypatch):
     def exhausted(*_, **__):
         raise MemoryError

@@ -62,6 +62,10 @@ def test_own_misspellings_from_a_file(tmp_path):
     assert noise_name(check_noise(f"misspelling={path}")) == "misspelling"
 
 
+def test_a_list_with_decomposed_accents_matches_ordinary_text():
+    assert outcomes(misspelling_from([("shon", "scho\u0308n")]), "sch\u00f6n") == {"shon"}
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [("wrong,right\nteh,the\n", "'misspelling'"), ("misspelling,correction\na,a\n", "has no")],

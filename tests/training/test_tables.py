@@ -52,7 +52,9 @@ def test_frequent_unlabelled_words_get_rows():
 def test_whole_word_vectors_keep_their_commonest_and_none_loaded_for_other_texts():
     words = ["the", "of", "and", "film", "charm"]
     vectors = Vectors("file", words, np.eye(5, dtype=np.float32), common=words[:3])
-    vocabulary = build_vocabulary(["film film film charming"], replace(SETTINGS, extra_words=2), vectors)
+    vocabulary = build_vocabulary(
+        ["film film film charming"], replace(SETTINGS, extra_words=2), vectors
+    )
     assert vocabulary.encoder.words[2:] == ["film", "charming", "the", "of"]
     assert vocabulary.table[[2, 4, 5]].tolist() == np.eye(5)[[3, 0, 1]].tolist()
     assert vocabulary.table[3].max() <= 0.25

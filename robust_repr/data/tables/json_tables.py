@@ -150,7 +150,7 @@ def _parse(name: str, text: str, row: int) -> Any:
         line = row + getattr(error, "lineno", 1) - 1
         raise InputError(
             f"{name}, line {line}, is not valid JSON ({getattr(error, 'msg', 'too large')}). "
-            "Write one object on each line."
+            "Save it as strict JSON, with no comments or trailing commas, or one object a line."
         ) from error
 
 

@@ -52,6 +52,11 @@ class LineReader:
                 yield [self._tidied(line, name, row) for row, line in enumerate(lines, done + 1)]
                 done += len(lines)
         pending += newlines.decode("", final=True)
+        if not done and "\r" in pending.strip("\r"):
+            messages.warn(
+                f"{name} has carriage returns but no line feed, so it is read as one text. "
+                "If they end its lines, save it as a file and give --data=FILE."
+            )
         if pending.strip("\x1a"):  # DOS tools end a file with Ctrl-Z.
             yield [self._tidied(pending.removesuffix("\n"), name, done + 1)]
 
