@@ -18,8 +18,12 @@ RECIPES: dict[str, dict[str, Any]] = {
         "recover_words": True,
         "blend_typos": True,
         "extra_words": 80_000,
+        "readings": True,
+        "teacher": "auto",
+        "widths": (1, 2, 3),
     },
 }
+_FOR_STUDENTS = ("teacher", "widths")  # A recipe gives these only to a model that `is_taught`.
 
 
 def describe_setting(spec: "dataclasses.Field[Any]") -> str:
@@ -30,16 +34,23 @@ def describe_setting(spec: "dataclasses.Field[Any]") -> str:
         text += f" Choices: {', '.join(choices)}."
     if spec.name == "recipe":
         return text
-    default = ",".join(map(str, spec.default)) if isinstance(spec.default, tuple) else spec.default
+    default = _written(spec.default)
     if spec.name in RECIPES["robust"]:
-        return f"{text} (--recipe=paper: {default}; robust: {RECIPES['robust'][spec.name]})"
+        robust = _written(RECIPES["robust"][spec.name])
+        return f"{text} (--recipe=paper: {default}; robust: {robust})"
     return f"{text} (default: {default})"
+
+
+def _written(value: Any) -> Any:
+    """A setting's value as a flag takes it, and as a table of results holds it."""
+    return ",".join(map(str, value)) if isinstance(value, list | tuple) else value
 
 
 def follows_recipe(name: str, rows: Iterable[Mapping[str, Any]]) -> bool:
     """Whether each row of results has the value that its recipe gives to this setting."""
     return name in RECIPES["robust"] and all(
-        row[name] == getattr(resolve_settings(row["recipe"], model=row["model"]), name)
+        _written(row[name])
+        == _written(getattr(resolve_settings(row["recipe"], model=row["model"]), name))
         for row in rows
     )
 
@@ -51,9 +62,8 @@ def resolve_settings(recipe: str = "paper", **explicit: Any) -> Settings:
     for name in given:
         check_choice("A setting", name, tuple(spec.name for spec in dataclasses.fields(Settings)))
     architecture = architectures.find(given.get("model", Settings.model))
-    preset = {
-        name: value for name, value in RECIPES[recipe].items() if name not in architecture.unfit
-    }
+    left_out = (*architecture.unfit, *(() if architecture.is_taught else _FOR_STUDENTS))
+    preset = {name: value for name, value in RECIPES[recipe].items() if name not in left_out}
     settings = Settings(recipe=recipe, **{**preset, **architecture.presets, **given})
     architecture.check(settings)
     return settings

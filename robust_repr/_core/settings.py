@@ -55,7 +55,8 @@ class Settings:
     )
     pretrained: str = _setting(
         "sentence-transformers/all-MiniLM-L6-v2",
-        "The encoder of --model=transformer: a name on huggingface.co, or a folder.",
+        "The checkpoint of --model=transformer or encoder: a name on huggingface.co, or a folder. "
+        "For --model=encoder the default is auto, which chooses by cross-validation.",
     )
     devices: int = _setting(1, "Devices to train on, through MirroredStrategy.", least=1)
     train_mask: float = _setting(0.0, "Share of words masked in training.", least=0, below=1)
@@ -77,9 +78,16 @@ class Settings:
         "saved model, or your own as file.py:function.",
     )
     teacher_texts: int = _setting(
-        24_000, "Most texts that the teacher labels, beside the training rows.", least=1
+        24_000,
+        "Bounds the teacher's work: it reads at most this many labelled rows, this many further "
+        "texts and this many single words.",
+        least=1,
     )
-    fit_head: bool = _setting(False, "Start from a head that is fitted to the frozen encoder.")
+    fit_head: bool = _setting(
+        False,
+        "Start from a head that is fitted to the frozen layers, and take at least 40 steps an "
+        "epoch. On for --model=transformer.",
+    )
 
     def __post_init__(self) -> None:
         if isinstance(self.teacher, list | tuple):

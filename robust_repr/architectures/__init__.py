@@ -7,6 +7,7 @@ from robust_repr._core.checks import check_choice
 from robust_repr.architectures.architecture import Architecture
 from robust_repr.architectures.bilstm import BiLSTM
 from robust_repr.architectures.cnn import CNN
+from robust_repr.architectures.encoder import FrozenEncoder
 from robust_repr.architectures.transformer import Transformer
 
 ARCHITECTURES: dict[str, Architecture] = {}
@@ -25,3 +26,4 @@ def find(name: str) -> Architecture:
 register(CNN())
 register(BiLSTM())
 register(Transformer())
+register(FrozenEncoder())

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from robust_repr._core.settings import Settings
+from robust_repr._core.settings import Settings, public_name
 from robust_repr.errors import InputError
 from robust_repr.inference.network import Network, Weights
 from robust_repr.inference.weights_file import WeightsFile
@@ -25,11 +25,9 @@ class Architecture(abc.ABC):
 
     name: ClassVar[str]
     presets: ClassVar[Mapping[str, Any]] = {}  # Settings that it needs, whatever the recipe.
-    unfit: ClassVar[tuple[str, ...]] = (
-        "naive_bayes",
-        "readings",
-    )  # Ingredients that it cannot use.
+    unfit: ClassVar[tuple[str, ...]] = ("naive_bayes", "readings")  # Settings that it cannot use.
     is_taught: ClassVar[bool] = False  # If so, a recipe's teacher and student's shape apply to it.
+    is_frozen: ClassVar[bool] = False  # If so, it is a sentence encoder, and only a head is fitted.
     has_own_vocabulary: ClassVar[bool] = False  # If so, `vocabulary` replaces `--vectors`.
     computes_on_padding: ClassVar[bool] = True  # If so, a batch holds texts of about one length.
     predicts_with_tensorflow: ClassVar[bool] = True
@@ -52,8 +50,10 @@ class Architecture(abc.ABC):
 
     def check(self, settings: Settings) -> None:
         for name in self.unfit:
-            if getattr(settings, name):
-                raise InputError(f"{name} does not apply to the {self.name}. Leave it out.")
+            if getattr(settings, name) != getattr(Settings, name):
+                raise InputError(
+                    f"{public_name(name)} does not apply to the {self.name}. Leave it out."
+                )
 
     def vocabulary(self, settings: Settings) -> tuple[BaseEncoder, np.ndarray]:
         """With `has_own_vocabulary`: the encoder, and the vector that each id starts from."""

@@ -18,7 +18,7 @@ WARM_UP = 0.1  # The share of the steps over which the learning rate rises.
 
 class Transformer(Architecture):
     name = "transformer"
-    presets = {"learning_rate": 1e-4, "batch_size": 32, "epochs": 3}
+    presets = {"learning_rate": 1e-4, "batch_size": 32, "epochs": 3, "fit_head": True}
     unfit = ("naive_bayes", "readings", "fold_unicode", "recover_words", "blend_typos")
     has_own_vocabulary = True
 

@@ -18,10 +18,8 @@ from robust_repr._core.downloads import hub_file
 from robust_repr._core.signals import cleanup_before_termination
 from robust_repr.errors import InputError, require
 from robust_repr.models.transformer import BACKBONES, SIZES, backbone_class
+from robust_repr.sentence.checkpoint import FILES, piece_encoder
 from robust_repr.text.pieces import PieceEncoder
-
-FILES = ("config.json", "tokenizer.json", "model.safetensors")
-_PAD_AND_MASK = (("[PAD]", "[MASK]"), ("<pad>", "<mask>"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,17 +58,13 @@ def _read(name: str) -> Pretrained:
     model_type = json.loads(config_file.read_bytes()).get("model_type")
     if model_type not in BACKBONES:
         raise ValueError(f"its model_type is {model_type!r}")
-    tokenizer = fetch("tokenizer.json").read_text(encoding="utf-8")
-    special = {token["content"] for token in json.loads(tokenizer)["added_tokens"]}
-    names = next((pair for pair in _PAD_AND_MASK if special.issuperset(pair)), None)
-    if names is None:
-        raise ValueError("its tokeniser has no padding piece or no mask piece")
+    tokenizer_file = fetch("tokenizer.json")
 
     # Given a folder, keras-hub never asks the network, so a cached encoder works offline.
     with _preset_folder(config_file, fetch("model.safetensors")) as folder:
         backbone = backbone_class(model_type).from_preset(str(folder))
     sizes = {size: getattr(backbone, size) for size in SIZES}
-    encoder = PieceEncoder(tokenizer, *names, max_tokens=sizes["max_sequence_length"])
+    encoder = piece_encoder(tokenizer_file, sizes["max_sequence_length"])
     table, *others = backbone.get_weights()
     layout = {"model_type": model_type, "sizes": sizes}
     return Pretrained(encoder, layout, table[encoder.order], others)

@@ -4,11 +4,17 @@ import re
 from pathlib import Path
 from typing import Any
 
-from robust_repr.text import mixing, pieces, tokens
+from robust_repr.text import mended_pieces, mixing, pieces, tokens
 from robust_repr.text.tokens import BaseEncoder
 
 ENCODERS: dict[str, type[BaseEncoder]] = {
-    encoder.kind: encoder for encoder in (tokens.Encoder, pieces.PieceEncoder, mixing.MixingEncoder)
+    encoder.kind: encoder
+    for encoder in (
+        tokens.Encoder,
+        pieces.PieceEncoder,
+        mixing.MixingEncoder,
+        mended_pieces.MendedPieceEncoder,
+    )
 }
 _OWN_IMPORT = re.compile(rf"^from {__package__}\.\w+ import (\([^)]*\)|.*)\n", re.MULTILINE)
 

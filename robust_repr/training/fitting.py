@@ -1,8 +1,5 @@
 """From labelled texts to a `Predictor`. Every command and the estimator train through here."""
 
-import dataclasses
-import gc
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,14 +11,19 @@ from robust_repr._core import messages
 from robust_repr._core.eight_bits import rounded_to_8_bits
 from robust_repr._core.settings import Settings
 from robust_repr.data.examples import Examples
-from robust_repr.errors import InputError, InputWarning
+from robust_repr.errors import InputError
 from robust_repr.inference.network import Weights
 from robust_repr.inference.predictor import Predictor
-from robust_repr.tasks import Task, task_for
+from robust_repr.tasks import task_for
+from robust_repr.teaching.teacher import Teacher
 from robust_repr.training.blending import blend_typos
 from robust_repr.training.devices import device_scope
-from robust_repr.training.monitor import logits_of
-from robust_repr.training.stage import Stage, train_stage
+from robust_repr.training.frozen import train_frozen
+from robust_repr.training.job import Job
+from robust_repr.training.lessons import usable_unlabelled
+from robust_repr.training.outcome import Trained
+from robust_repr.training.plain import refitted, train_plain
+from robust_repr.training.taught import train_taught
 from robust_repr.training.vocabulary import vectors_for_texts
 from robust_repr.vectors import Vectors
 
@@ -40,7 +42,7 @@ class Fitted:
     history: list[dict[str, float]]
     best_epoch: int
     held_out: HeldOut
-    teacher: Any = None
+    teacher: Teacher | None = None
 
 
 def fit_predictor(
@@ -55,10 +57,21 @@ def fit_predictor(
     unlabelled: Sequence[str] = (),
     tested: Sequence[str] = (),
 ) -> Fitted:
-    """Train, and keep the epoch that does best on `validation`.
+    """Train a model by these settings.
 
-    `watched` is scored after each epoch for the history, and has no effect on the model.
-    `labels` are the model's classes; by default, those of the examples.
+    Args:
+        train: The training part.
+        validation: Chooses the epoch or the teacher, and calibrates. It may be empty.
+        settings: How to train.
+        vectors: Word vectors that are already loaded.
+        watched: Scored after each epoch for the history. It has no effect on the model.
+        labels: The model's classes; by default, those of the examples.
+        progress: Whether to show notes and progress bars.
+        unlabelled: Further texts for the teacher to label.
+        tested: Texts that the model will be tested on. They are dropped from `unlabelled`.
+
+    Returns:
+        The model, its history, its held-out predictions and its teacher.
     """
     answers = [*train.labels, *validation.labels]
     present = task_for(answers).labels
@@ -73,61 +86,40 @@ def fit_predictor(
     device_scope(settings.devices)  # First: devices are fixed once TensorFlow has run.
 
     with messages.showing_notes(progress):
+        texts = [*train.texts, *validation.texts]
+        others = usable_unlabelled(unlabelled, texts, tested, settings)
         if vectors is None:
-            vectors = vectors_for_texts([*train.texts, *validation.texts], settings)
-        stage = train_stage(train, validation, watched, task, settings, vectors, progress)
-        history, best_epoch = stage.history, stage.best_epoch
-        temperature = _temperature(stage, task, settings)
-        logits = np.zeros((0, len(task.labels)))
-        if len(validation):
-            network = architecture.network(stage.blueprint, stage.weights)
-            logits = logits_of(network, stage.validation)
-        held_out = HeldOut(task.probabilities(logits / temperature), validation.labels)
-        task = task.tuned(held_out.probabilities, stage.validation.targets)
-        if settings.refit and len(validation):
-            del stage
-            gc.collect()  # Keras models hold cycles, and the first one's optimiser state is large.
-            fixed = dataclasses.replace(settings, epochs=best_epoch)
-            stage = _refit(_joined(train, validation), task, fixed, vectors, progress)
+            vectors = vectors_for_texts([*texts, *others], settings)
+        trained = _train(Job(train, validation, watched, others, task, settings, vectors, progress))
 
+    judged, weights, temperature = trained.judged, trained.weights, 1.0
+    targets = task.targets(judged.examples.labels)
+    if settings.calibrate and len(targets):
+        temperature = task.temperature(judged.logits, targets, judged.weights)
+    held_out = HeldOut(task.probabilities(judged.logits / temperature), judged.examples.labels)
+    task = task.tuned(held_out.probabilities, targets)
     if settings.blend_typos:
-        blend_typos(stage.encoder, stage.weights["table"], stage.weights.get("word_scores"))
-    if stage.encoder.mixes:
-        stage.weights["table"] = rounded_to_8_bits(stage.weights["table"])
-    network = architecture.network(stage.blueprint, _with_temperature(stage.weights, temperature))
+        blend_typos(trained.encoder, weights["table"], weights.get("word_scores"))
+    if trained.encoder.mixes:
+        weights["table"] = rounded_to_8_bits(weights["table"])
+    network = architecture.network(trained.blueprint, _with_temperature(weights, temperature))
     predictor = Predictor(
-        stage.encoder, network, task, architecture.name, stage.blueprint, settings
+        trained.encoder, network, task, architecture.name, trained.blueprint, settings
     )
-    return Fitted(predictor, history, best_epoch, held_out)
+    return Fitted(predictor, trained.history, trained.best_epoch, held_out, trained.teacher)
 
 
-def _temperature(stage: Stage, task: Task, settings: Settings) -> float:
-    held = stage.validation
-    if not (settings.calibrate and len(held)):
-        return 1.0
-    network = architectures.find(settings.model).network(stage.blueprint, stage.weights)
-    return task.temperature(logits_of(network, held), held.targets, held.weights)
+def _train(job: Job) -> Trained:
+    if architectures.find(job.settings.model).is_frozen:
+        return train_frozen(job)
+    if job.settings.teacher != "none":
+        return train_taught(job)
+    if job.unlabelled:
+        messages.warn("The unlabelled texts go unused without a teacher. Add --teacher=auto.")
+    return refitted(train_plain(job), job)
 
 
 def _with_temperature(weights: Weights, temperature: float) -> Weights:
     """The weights whose logits are those of `weights` divided by `temperature`."""
     last = weights.keys() & {"head", "head_bias", "word_scores"}
     return {**weights, **{name: weights[name] / temperature for name in last}}
-
-
-def _refit(
-    examples: Examples, task: Task, settings: Settings, vectors: Vectors | None, progress: bool
-) -> Stage:
-    if progress:
-        messages.note(f"training again to epoch {settings.epochs}, with the validation part")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", InputWarning)  # The first stage has given them all.
-        return train_stage(examples, examples.take([]), None, task, settings, vectors, progress)
-
-
-def _joined(first: Examples, second: Examples) -> Examples:
-    weights = None
-    if first.weights is not None and second.weights is not None:
-        weights = first.weights + second.weights
-    texts, labels = first.texts + second.texts, first.labels + second.labels
-    return Examples(texts, labels, first.rows + second.rows, weights=weights)

@@ -78,10 +78,11 @@ class KeepBest(keras.callbacks.Callback):
     """Keeps the weights of the best epoch, and stops after `patience` epochs with no progress.
 
     Accuracy decides, and loss breaks ties. Training goes on while either improves, since accuracy
-    on a small part moves in jumps. Without validation data the last epoch is kept.
+    on a small part moves in jumps. Without validation data the last epoch is kept, as it
+    is with a `patience` of None.
     """
 
-    def __init__(self, patience: int) -> None:
+    def __init__(self, patience: int | None) -> None:
         super().__init__()
         self.patience = patience
         self.weights: Weights = {}
@@ -91,6 +92,10 @@ class KeepBest(keras.callbacks.Callback):
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         number, accuracy, loss = epoch + 1, logs["val_accuracy"], logs["val_loss"]
+        if self.patience is None:
+            if number == self.params["epochs"]:
+                self.epoch, self.weights = number, get_weights(self.model.model)
+            return
         if math.isnan(accuracy) or (accuracy, -loss) > self._best_score:
             self._best_score, self.epoch = (accuracy, -loss), number
             self.weights = get_weights(self.model.model)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import keras
@@ -23,9 +24,10 @@ from robust_repr.training.averaging import AverageWeights
 from robust_repr.training.batches import Encoded, steps_per_epoch, training_batches
 from robust_repr.training.compact import CompactTable
 from robust_repr.training.devices import device_scope
+from robust_repr.training.head_start import LEAST_STEPS, start_from_fitted_head
 from robust_repr.training.monitor import KeepBest, Progress, ScoreEpochs
 from robust_repr.training.naive_bayes import word_scores
-from robust_repr.training.vocabulary import build_vocabulary
+from robust_repr.training.vocabulary import Vocabulary, build_vocabulary
 from robust_repr.vectors import Vectors
 
 
@@ -41,6 +43,15 @@ class Stage:
     best_epoch: int
 
 
+@dataclass(frozen=True)
+class Schedule:
+    """How to train. With `soft` targets, which are probabilities, the last epoch is kept."""
+
+    steps: int  # In an epoch.
+    optimizer: Callable[[], keras.optimizers.Optimizer]
+    soft: bool = False
+
+
 def train_stage(
     train: Examples,
     validation: Examples,
@@ -50,25 +61,39 @@ def train_stage(
     vectors: Vectors | None,
     progress: bool,
 ) -> Stage:
-    architecture, num_classes = architectures.find(settings.model), len(task.labels)
+    """Train on the labels of `train`."""
     vocabulary = build_vocabulary(train.texts, settings, vectors)
-    encoder = vocabulary.encoder
     parts = [train, validation] if watched is None else [train, validation, watched]
-    encoded = [encode(part, encoder, task) for part in parts]
+    encoded = [encode(part, vocabulary.encoder, task) for part in parts]
+    steps = max(steps_per_epoch(encoded[0], settings), LEAST_STEPS if settings.fit_head else 0)
+    rate = architectures.find(settings.model).learning_rate(settings, steps)
+    schedule = Schedule(steps, functools.partial(LazyAdam, rate))
+    return fit_stage(vocabulary, encoded, task, settings, progress, schedule)
 
-    compact = CompactTable(vocabulary.table, encoded)
-    table = vocabulary.table.astype(np.float16)  # Halves the file; done now so saving is exact.
-    del vocabulary
+
+def fit_stage(
+    vocabulary: Vocabulary,
+    encoded: list[Encoded],
+    task: Task,
+    settings: Settings,
+    progress: bool,
+    schedule: Schedule,
+) -> Stage:
+    """Train a fresh model. `encoded` are the training, validation and perhaps watched parts."""
+    architecture, num_classes = architectures.find(settings.model), len(task.labels)
+    encoder, compact = vocabulary.encoder, CompactTable(vocabulary.table, encoded)
     taught, held, *others = compact.parts
     if settings.class_weight == "balanced":
         taught, held = _balanced(taught, task), _balanced(held, task)
 
     with device_scope(settings.devices):
         model = architecture.starting_model(settings, compact.start, num_classes)
+    if settings.fit_head:
+        start_from_fitted_head(model, task, taught)
     blueprint = architecture.blueprint(settings, compact.start, num_classes)
     network = architecture.live_network(model, blueprint)
     scoring = ScoreEpochs(network, task, held, others[0] if others else None)
-    best = KeepBest(settings.patience)
+    best = KeepBest(None if schedule.soft else settings.patience)
     callbacks = compact.callbacks()
     if settings.average_weights:
         callbacks.append(AverageWeights())
@@ -79,8 +104,9 @@ def train_stage(
         bucketed=architecture.computes_on_padding,
         spare_ends=encoder.marks_ends,
     )
-    _train(model, task, batches, steps_per_epoch(taught, settings), settings, callbacks)
+    _train(model, task, batches, schedule, settings, callbacks)
 
+    table = vocabulary.table.astype(np.float16)  # Halves the file; done now so saving is exact.
     table[compact.used] = compact.own_rows(best.weights["table"])
     weights = {**best.weights, "table": table}
     if settings.naive_bayes and not task.several:
@@ -96,27 +122,26 @@ def _train(
     model: keras.Model,
     task: Task,
     batches: tf.data.Dataset,
-    steps: int,
+    schedule: Schedule,
     settings: Settings,
     callbacks: list[keras.callbacks.Callback],
 ) -> None:
     penalty = settings.penalty
     if penalty == "adversarial":
         penalty = functools.partial(penalties.adversarial, epsilon=settings.epsilon)
-    learning_rate = architectures.find(settings.model).learning_rate(settings, steps)
     with device_scope(settings.devices):
         trainer = RobustRegularizer(
             model, layer=settings.penalty_layer, lambda_=settings.lambda_, penalty=penalty
         )
         trainer.compile(
-            optimizer=LazyAdam(learning_rate),
-            loss=task.keras_loss(),
-            metrics=[task.keras_metric()],
+            optimizer=schedule.optimizer(),
+            loss=task.keras_loss(schedule.soft),
+            metrics=[task.keras_metric(schedule.soft)],
             jit_compile=False,  # XLA would compile again for each length of batch.
         )
     trainer.fit(
         batches,
-        steps_per_epoch=steps,
+        steps_per_epoch=schedule.steps,
         epochs=settings.epochs,
         callbacks=callbacks,
         shuffle=False,
