@@ -21,6 +21,9 @@ ODD_TAIL = 8  # or its last letters the start of one.
 TIED = 16  # It has a word whose readings are close.
 NAMES = 32  # It starts with what is taken for a name, unless it opens a sentence.
 CLOSES = 64  # It ends a sentence.
+OPENS = 128  # It was read as the first of a sentence.
+MENDED = 256  # It has a string that is no word, and was mended.
+DOUBTFUL = 512  # It has a word that might be read otherwise if the writer were careless.
 
 _MOST_ENTRIES = 300_000
 _MOST_CHARACTERS = 5_000_000
@@ -38,6 +41,7 @@ class Chunks:
         flags: For each number, the sum of the chunk's flags.
         parsed: The stretches of each chunk that is not simply a known word.
         openers: For a chunk that starts with a name, its number where it opens a sentence.
+        careless: For a doubtful chunk, its number in a text that has many slips.
         joins: For two neighbouring chunks, their number as one, or `NOTHING`.
         gains: For such a number, how much likelier the two are as one, in nats.
         settled: For a tied chunk between two others, its number when read in their light.
@@ -49,9 +53,10 @@ class Chunks:
         self.written: list[str] = []
         self.heads: list[str] = []
         self.tails: list[str] = []
-        self.flags = bytearray()
+        self.flags = array.array("H")
         self.parsed: dict[int, tuple[Stretch, ...]] = {}
         self.openers: dict[int, int] = {}
+        self.careless: dict[int, int] = {}
         self.joins: dict[tuple[int, int], int] = {}
         self.gains: dict[int, float] = {}
         self.settled: dict[tuple[int, ...], int] = {}
@@ -75,7 +80,7 @@ class Chunks:
         new = list(itertools.islice(reversed(self._packed), len(self._packed) - before))[::-1]
         for column in (self.written, self.heads, self.tails):
             column += new
-        self.flags += bytes(len(new))
+        self.flags.frombytes(bytes(2 * len(new)))
         self._characters += sum(map(len, new))
         offsets = np.fromiter(itertools.accumulate(map(len, packed), initial=0), np.int64) // 4
         numbers = np.frombuffer(b"".join(packed), np.int32).astype(np.int64)
@@ -100,7 +105,7 @@ class Chunks:
 
     def flags_of(self, numbers: np.ndarray) -> np.ndarray:
         """The flags of these chunks."""
-        return np.frombuffer(self.flags, np.uint8).take(numbers)
+        return np.frombuffer(self.flags, np.uint16).take(numbers)
 
     def is_full(self) -> bool:
         """Whether it is time to start afresh."""

@@ -14,24 +14,36 @@ import regex
 
 from robust_repr.text.chunks import (
     CLOSES,
+    DOUBTFUL,
     ENDS_LONE,
+    MENDED,
     NAMES,
     NO_LETTERS,
     NOTHING,
     ODD_HEAD,
     ODD_TAIL,
+    OPENS,
     STARTS_LONE,
     TIED,
     Chunks,
 )
 from robust_repr.text.lexicon import Groups, ungrouped
 from robust_repr.text.scanning import Scanner, Stretch, words_of
-from robust_repr.text.speller import NAME, ONE_LETTER_WORDS, Readings, Speller, Written, weighted
+from robust_repr.text.speller import (
+    NAME,
+    ONE_LETTER_WORDS,
+    Readings,
+    Speller,
+    Written,
+    may_be_a_slip,
+    weighted,
+)
 from robust_repr.text.tokens import MASK, UNSPACED
 
 _ODD, _ODD_IF_SHORT = 11.5, 8.5  # A string that costs more may be half of a word.
+_CHUNKS_A_SLIP = 12  # A text with a slip in so many chunks was written carelessly.
 _SURE = 0.95  # Neighbours are not asked about a reading with this much weight.
-_HEAD = regex.compile(r"[\p{L}\p{M}]{1,30}(?![\w\p{Cf}*@$])")
+_HEAD = regex.compile(r"[\p{L}\p{M}]{1,30}(?![\w\p{Cf}*@$]|-\w)")
 _TAIL = regex.compile(r"(?r)(?<![\w\p{Cf}*@$'’.])[\p{L}\p{M}]{1,30}")
 # In some scripts a character is a syllable or a word, and stands alone by right.
 _LONE_LETTER = rf"(?![{UNSPACED}\p{{Hangul}}])[\p{{L}}\p{{N}}@$]\p{{M}}*"
@@ -68,6 +80,7 @@ class Resolver:
             self._open_sentences(numbers, has_next)
             self._join_letters(numbers, has_next)
             self._join_halves(numbers, has_next)
+            self._doubt_the_careless(numbers, offsets)
             self._settle_ties(numbers, has_next)
         return numbers, offsets
 
@@ -83,27 +96,38 @@ class Resolver:
             cost = cost_of(chunk)
             if cost is None or len(chunk) < 4 or not (chunk.isascii() and chunk.isalpha()):
                 others.append(number)
-            elif cost > _ODD:
-                chunks.flags[number] = ODD_HEAD | ODD_TAIL
+            else:
+                is_doubtful = may_be_a_slip(chunk, cost)
+                chunks.flags[number] = (ODD_HEAD | ODD_TAIL) * (
+                    cost > _ODD
+                ) | DOUBTFUL * is_doubtful
         if others:
             self._parse(others)
 
-    def _parse(self, numbers: Sequence[int], opens_sentence: bool = False) -> None:
+    def _parse(self, numbers: Sequence[int], careless: bool = False) -> None:
         """The speller takes the words of all these chunks at once."""
         chunks = self.chunks
-        scanned = [self._scanner.scan(chunks.written[n], opens_sentence) for n in numbers]
+        scanned = [
+            self._scanner.scan(chunks.written[n], chunks.flags[n] & OPENS > 0, careless)
+            for n in numbers
+        ]
         tokens = (token for found in scanned for _, _, token in found)
         strings = list(dict.fromkeys(token for token in tokens if isinstance(token, Written)))
         readings = dict(zip(strings, self._speller.read(strings), strict=True))
         for number, found in zip(numbers, scanned, strict=True):
-            stretches, flags = [], self._edges(number)
+            stretches, flags = [], self._edges(number) | chunks.flags[number] & OPENS
             for start, end, token in found:
                 if isinstance(token, str):
                     stretches.append(Stretch(start, end, ((token, 1.0),)))
+                    flags |= DOUBTFUL * may_be_a_slip(token, self._speller.known.get(token, 0))
                     continue
                 # A word that is likeliest as written stays so. Neighbours only choose a mending.
                 reading, weight = readings[token][0]
-                tied = weight < _SURE and reading != token.word
+                is_unknown = not self._speller.is_correct(token.word)
+                tied = weight < _SURE and (reading != token.word or careless and is_unknown)
+                flags |= DOUBTFUL | MENDED * self._speller.shows_carelessness(
+                    token, readings[token]
+                )
                 flags |= TIED * tied | NAMES * (token.capitals == NAME and start < 2)
                 stretches.append(Stretch(start, end, readings[token], tied))
             chunks.parsed[number], chunks.flags[number] = tuple(stretches), flags
@@ -144,12 +168,26 @@ class Resolver:
         if not len(places):
             return
         places = places[(flags[places - 1] & CLOSES > 0) | ~has_next[places - 1]]
-        opening = numbers[places].tolist()
-        if new := [number for number in dict.fromkeys(opening) if number not in chunks.openers]:
-            again = [chunks.add(chunks.written[number], ()) for number in new]
-            self._parse(again, opens_sentence=True)
-            chunks.openers.update(zip(new, again, strict=True))
-        numbers[places] = list(map(chunks.openers.__getitem__, opening))
+        numbers[places] = self._read_again(numbers[places].tolist(), careless=False)
+
+    def _doubt_the_careless(self, numbers: np.ndarray, offsets: np.ndarray) -> None:
+        """Read doubtful words again in texts with many slips, where one more is no surprise."""
+        flags, lengths = self.chunks.flags_of(numbers), np.diff(offsets)
+        mended = np.diff(np.searchsorted(np.flatnonzero(flags & MENDED > 0), offsets))
+        is_careless = mended * _CHUNKS_A_SLIP >= lengths
+        places = np.flatnonzero(is_careless.repeat(lengths) & (flags & DOUBTFUL > 0))
+        numbers[places] = self._read_again(numbers[places].tolist(), careless=True)
+
+    def _read_again(self, numbers: list[int], careless: bool) -> list[int]:
+        """The numbers of these chunks in a careless text, or else at the start of a sentence."""
+        chunks = self.chunks
+        done = chunks.careless if careless else chunks.openers
+        if new := [number for number in dict.fromkeys(numbers) if number not in done]:
+            for number in new:
+                done[number] = chunks.add(chunks.written[number], ())
+                chunks.flags[-1] = chunks.flags[number] & OPENS if careless else OPENS
+            self._parse([done[number] for number in new], careless)
+        return list(map(done.__getitem__, numbers))
 
     def _join_letters(self, numbers: np.ndarray, has_next: np.ndarray) -> None:
         """Make one chunk of three or more letters in a row with spaces between them."""
@@ -197,7 +235,9 @@ class Resolver:
         for left, right in pairs:
             chunks.joins[left, right] = NOTHING
             gain = self._speller.gain_of_joining(chunks.tails[left], chunks.heads[right])
-            if gain > 0:
+            # In `a CT scan` and `Dan E. Smith`, the capitals show where a word starts.
+            same_case = chunks.written[left].isupper() or not chunks.written[right][0].isupper()
+            if gain > 0 and same_case:
                 gains[left, right] = gain
         if not gains:
             return

@@ -8,10 +8,11 @@ SIGNS = 4.0  # For writing any of a word's letters as digits or signs.
 
 _STAND_INS = {
     "0": ("o",), "1": ("i", "l"), "3": ("e",), "4": ("a",), "5": ("s",), "7": ("t",),
-    "8": ("b", "ate"), "9": ("g",), "@": ("a",), "$": ("s",), "!": ("i",), "|": ("l", "i"),
+    "8": ("b", "ate"), "9": ("g",), "6": ("g",), "@": ("a",), "$": ("s",), "!": ("i",),
+    "|": ("l", "i"),
 }  # fmt: skip
 _STAND_IN = re.compile(f"([{re.escape(''.join(_STAND_INS))}])")
-_STRETCH = re.compile(r"([^\d*])\1\1+")
+_STRETCH = re.compile(r"([^*])\1\1+")
 _MOST_SPELLINGS = 16
 # Quantities, ordinals and Roman numerals, some of which would otherwise spell words: `50ft`.
 _NUMBER = re.compile(
@@ -34,19 +35,18 @@ def plain_spellings(word: str) -> dict[str, float]:
     >>> plain_spellings("good")
     {}
     """
-    spellings = {word: 0.0}
-    if not word.isalpha() and _STAND_IN.search(word):
-        choices = [_STAND_INS.get(part, (part,)) for part in _STAND_IN.split(word)]
-        spellings = dict.fromkeys(_first_products(choices), SIGNS)
+    spellings = {}
+    if _STRETCH.search(word) and len(set(word)) > 1:
+        parts = enumerate(_STRETCH.split(word))
+        choices = [(part * 2, part) if i % 2 else (part,) for i, part in parts]
+        spellings = dict.fromkeys(_first_products(choices), STRETCHING)
+    if word.isalpha() or not _STAND_IN.search(word):
+        return spellings
     found = {}
-    for spelling, cost in spellings.items():
-        if _STRETCH.search(spelling) and len(set(spelling)) > 1:
-            parts = enumerate(_STRETCH.split(spelling))
-            choices = [(part * 2, part) if i % 2 else (part,) for i, part in parts]
-            found.update(dict.fromkeys(_first_products(choices), cost + STRETCHING))
-        found[spelling] = cost
-    found.pop(word, None)
-    return found
+    for spelling, cost in [*spellings.items(), (word, 0.0)]:
+        choices = [_STAND_INS.get(part, (part,)) for part in _STAND_IN.split(spelling)]
+        found.update(dict.fromkeys(_first_products(choices), cost + SIGNS))
+    return dict(itertools.islice(found.items(), _MOST_SPELLINGS))
 
 
 def _first_products(choices: list[tuple[str, ...]]) -> list[str]:

@@ -18,7 +18,10 @@ from robust_repr.text.speller import Speller
 from robust_repr.text.tokens import Word, align, chunks_of
 
 READER_VERSION = 2
-CREDIT = "Word frequencies are from wordfreq by Robyn Speer, under CC BY-SA 4.0."
+CREDIT = (
+    "Word frequencies are from wordfreq by Robyn Speer, under CC BY-SA 4.0. "
+    "English spellings were checked with pyspellchecker by Tyler Barrus, under the MIT licence."
+)
 
 _BATCH = 10_000  # Texts.
 

@@ -9,7 +9,7 @@ import regex
 
 from robust_repr.text.disguises import plain_spellings
 from robust_repr.text.letters import plain_form, word_key
-from robust_repr.text.speller import CAPITALS, NAME, Readings, Speller, Written
+from robust_repr.text.speller import CAPITALS, NAME, Readings, Speller, Written, may_be_a_slip
 from robust_repr.text.tokens import MASK, TO_CYRILLIC, TO_LATIN, TREEBANK, UNSPACED
 
 _ALPHABETIC = rf"[\p{{L}}--[{UNSPACED}]]"
@@ -35,6 +35,8 @@ _DISGUISED = rf"""
 _ADDRESS = r"://|^\W?(?:www\.|@\w)|\w@[\w-]{1,63}\.\w|\w\.(?:com|org|net|edu|gov|io|co)\b|^~?/\w"
 _ASCII_TOKEN = re.compile(r"[A-Za-z]+|[^A-Za-z]")
 _SIMPLE = re.compile(r'["(]?[A-Za-z]{2,}(?:-[A-Za-z]{2,})*[",.;:!?)]?')
+_NAME = re.compile(r"[^\d@$!*|]+\d*")
+_PRICE = re.compile(r"[A-Za-z]+\$\d+[a-z]{0,2}")  # As `US$20m`.
 _CLITIC = re.compile(r"(?<=.)(?=n't$|'(?:s|m|d|re|ve|ll)$)")
 
 
@@ -82,19 +84,31 @@ class Scanner:
     ) -> None:
         self._speller, self._fold, self.recover_words = speller, fold_unicode, recover_words
         self._turkish = languages[:1] == ["tr"]
+        self._capitalises_nouns = languages[:1] == ["de"]
         self._cyrillic = not {"ru", "uk", "bg", "mk"}.isdisjoint(languages)
 
     def key(self, written: str) -> str:
         """A word's key, in the casing rules of the chief language."""
         return word_key(written, self._turkish)
 
-    def scan(self, chunk: str, opens_sentence: bool = False) -> Scanned:
+    def scan(self, chunk: str, opens_sentence: bool = False, careless: bool = False) -> Scanned:
         """Each token's start and end in the chunk, with its key or what is to be read."""
         found = self._scanned(chunk)
         for i, (start, end, token) in enumerate(found[:2] if opens_sentence else ()):
             if isinstance(token, Written) and not chunk[start:end].isupper():
                 found[i] = start, end, token._replace(capitals=min(token.capitals, CAPITALS))
+        if careless:
+            return [
+                (start, end, self._doubted(token, chunk[start:end])) for start, end, token in found
+            ]
         return found
+
+    def _doubted(self, token: str | Written, written: str) -> str | Written:
+        if isinstance(token, Written):
+            return token._replace(careless=True)
+        if may_be_a_slip(token, self._speller.known.get(token, 0)) and not written.isupper():
+            return Written(token, careless=True)
+        return token
 
     def _scanned(self, chunk: str) -> Scanned:
         if chunk.isascii() and chunk.isalpha() and not self._cyrillic:
@@ -138,16 +152,20 @@ class Scanner:
             # `u` in `u-turn` is a letter, and `IM` an acronym.
             is_initial = len(key) == 1 and chunk.rstrip(",!?") != key
             return key if is_initial or (len(key) < 4 and written.isupper()) else Written(key)
-        if key in self._speller.known:
+        if self._speller.is_plain(key):
             return key
-        if written == written.lower():
+        # Names have no digits inside, and codes such as `X4B0` no small letters.
+        if written == written.lower() or not (written.isupper() or _NAME.fullmatch(key)):
             return Written(key)
         is_shouted = written.isupper() and (len(written) > 5 or not written.isalpha())
-        return Written(key, NAME if written[0].isupper() and not is_shouted else CAPITALS)
+        is_name = written[0].isupper() and not is_shouted and not self._capitalises_nouns
+        return Written(key, NAME if is_name else CAPITALS)
 
     def _hides_a_word(self, written: str) -> bool:
         """Whether the signs in a string are letters. In `great!really` they are not."""
         if written.lstrip("$")[:1].isdigit() and sum(map(str.isalpha, written)) < 3:
+            return False
+        if _PRICE.fullmatch(written):
             return False
         if "!" not in written and "|" not in written:
             return True

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import regex
 
-from robust_repr.text.disguises import is_number, plain_spellings
+from robust_repr.text.disguises import STRETCHING, is_number, plain_spellings
 from robust_repr.text.letters import letter_matrix, without_accents
 from robust_repr.text.lexicon import BY_SOUND, LONGEST_WORD, Lexicon, general_lexicon, search_keys
 from robust_repr.text.listed import EVIDENCE, evidence
@@ -26,30 +26,34 @@ from robust_repr.text.slips import Slips
 Readings = tuple[tuple[str, float], ...]  # With their weights, likeliest first.
 
 TRUSTED = 13.0  # A listed word that costs less than this (1 in 440,000) is taken as written.
-MISSPELLING = 2.0  # The cost of misspelling a word at all.
-DOUBT = 1.5  # Added to a rarer listed word, because lists count misspellings too.
-LEAST_DOUBT = -2.0  # It is mended if the log odds that it is one of those are above this.
+MISSPELLING = 1.0  # The cost of misspelling a word at all.
+DOUBT = 2.5  # Added to a rarer listed word, because lists count misspellings too.
+LEAST_DOUBT = -4.0  # It is mended if the log odds that it is one of those are above this.
 OWN_SHARE = 1 / 3  # A word that is not mended keeps this much of its own vector, or half if new.
 ABBREVIATION = 6.0  # How much less readily a few consonants are mended.
+ACCENTS = 3.0  # For adding accents to a word.
 LETTERS = 0.8  # The weight of the letter model, which overrates the oddness of long words.
 ENDING = 3.0  # For a new form of a listed word,
-RARER_THAN_LISTED = 20.0  # which would be listed itself if it cost much less than this.
-NAME = 11.0  # How much cheaper a string is as written when its capitals mark a name,
-CAPITALS = 4.0  # and when they may only open a sentence, or shout.
-FIRST_JOIN, JOIN = 7.0, 4.5  # For leaving out a space, and for each further one.
+RARER_THAN_LISTED = 22.0  # which would be listed itself if it cost much less than this.
+NAME = 12.0  # How much cheaper a string is as written when its capitals mark a name,
+CAPITALS = 5.0  # and when they may only open a sentence, or shout.
+FIRST_JOIN, JOIN = 6.5, 4.5  # For leaving out a space, and for each further one.
 JOIN_APART = 2.0  # The same among letters set apart, where nothing shows a word's end.
 SPLIT = 5.5  # For a space inside a word.
 OPPOSITE = 7.0  # For making a new word with a negative prefix or suffix.
 CODE = 15.0  # A code such as `x4b0` costs at most this, and a nat a character.
+CARELESS = 7.0  # In a text with many slips, a string that no list has costs this much more.
 LONGEST_WRITTEN = 64
 ONE_LETTER_WORDS = "aiàyвискуяо"
 
-_CANDIDATES = 12  # From each lexicon, so many of the nearest words get their exact cost.
+_CANDIDATES = 24  # From each lexicon, so many of the nearest words get their exact cost.
 _MOST_READINGS = 5
 _LEAST_WEIGHT = 0.02
 _MARGIN = -math.log(_LEAST_WEIGHT)
 _BLOCK = 5000
 _GRAMMATICAL = 7.5  # Words that cost less are mostly those of grammar.
+_RARE, _SHORT = 9.0, 6  # Slips often make words that cost more, and have no more letters.
+_PHRASE = 19.0  # Two words that cost less together are too common to make an unlisted compound.
 _INITIALS = 4.0  # Added to a rare string of one or two letters, as part of a longer one.
 _ABBREVIATED = re.compile("[b-df-hj-np-tv-xz]{3,4}")
 _ENDING = re.compile("(?<=....)(?:s|ed|ing|ly|ness|er|est|ish|like)$")
@@ -60,11 +64,19 @@ _LETTERS_OR_DIGITS = regex.compile(r"\d+|\D+")
 
 
 class Written(NamedTuple):
-    """A string to be read: its key, what its capitals are worth, and whether its letters were apart."""
+    """A string to be read.
+
+    Attributes:
+        word: Its key.
+        capitals: What its capitals are worth, in nats.
+        apart: Whether its letters were set apart.
+        careless: Whether its text has many slips.
+    """
 
     word: str
     capitals: float = 0.0
     apart: bool = False
+    careless: bool = False
 
 
 class _Case(NamedTuple):
@@ -87,6 +99,7 @@ class Speller:
         keeps_ends: Whether a word's first and last letters are never mended. In most languages
             but English, a string that differs there from a listed word is another form of it.
         trusts_domain: Whether every word of `domain` is taken as written.
+        vouched: Rare words that are certainly correct, with spaces between them.
     """
 
     def __init__(
@@ -99,10 +112,11 @@ class Speller:
         slips: Slips,
         keeps_ends: bool = False,
         trusts_domain: bool = True,
+        vouched: str = "",
     ) -> None:
         self.general, self.domain, self.shift, self.novelty = general, domain, shift, novelty
         self.aliases, self.slips = aliases, slips
-        self.keeps_ends, self._trusts_domain = keeps_ends, trusts_domain
+        self.keeps_ends, self._trusts_domain, self._vouched = keeps_ends, trusts_domain, vouched
 
     @functools.cached_property
     def known(self) -> dict[str, float]:
@@ -112,6 +126,19 @@ class Speller:
         ours = self.domain.costs
         known.update(ours if self._trusts_domain else {w: ours[w] for w in ours if w in known})
         return known
+
+    @functools.cached_property
+    def vouched(self) -> frozenset[str]:
+        """Rare words that are never mended."""
+        return frozenset(self._vouched.split())
+
+    def is_correct(self, word: str) -> bool:
+        """Whether a word is always read as itself, though its vector may lean toward others."""
+        return word in self.known or word in self.vouched
+
+    def is_plain(self, word: str) -> bool:
+        """Whether a word needs no reading. A slip seldom turns one long word into another."""
+        return word in self.known or (len(word) > _SHORT and word in self.vouched)
 
     @functools.cached_property
     def _grammatical(self) -> set[str]:
@@ -135,11 +162,26 @@ class Speller:
             if other in self.known:
                 return -math.inf
         apart = sum(
-            min(self.cost(half), self.novelty + 3 * len(half) + 6) for half in (left, right)
+            min(self.cost(self.aliases.get(half, half)), self.novelty + 3 * len(half) + 6)
+            for half in (left, right)
         )
         both_words = all(len(half) > 2 and half in self.known for half in (left, right))
+        if whole not in self.general.costs and {left, right} <= self.general.costs.keys():
+            apart -= SPLIT  # The training text has the two run together, as in a hashtag.
         apart += 3 * sum(len(half) == 1 and half not in ONE_LETTER_WORDS for half in (left, right))
         return apart - self.cost(whole) - SPLIT * (2 if both_words else 1)
+
+    def shows_carelessness(self, string: Written, readings: Readings) -> bool:
+        """Whether a string is no word, and is rather taken for another than for itself."""
+        word = string.word
+        if (
+            word in self.general.costs
+            or word in self.aliases
+            or string.apart
+            or self.is_correct(word)
+        ):
+            return False
+        return dict(readings).get(word, 0) < 0.5 and " " not in readings[0][0]
 
     def misspelt(
         self, words: list[str], limits: list[float], margin: float = _MARGIN
@@ -158,7 +200,7 @@ class Speller:
         alike: dict[tuple[int, int], list[int]] = {}
         for i, word in enumerate(words):
             if 2 < len(word) <= LONGEST_WORD:
-                depth = 1 if word in self.general.costs else 2
+                depth = 1 if word in self.general.costs and len(word) <= _SHORT else 2
                 alike.setdefault((len(word), depth), []).append(i)
         for (length, depth), members in alike.items():
             letters = letter_matrix([words[i] for i in members], length)
@@ -188,8 +230,10 @@ class Speller:
 
     def _read_block(self, strings: list[Written]) -> list[Readings]:
         model = self.general if self.general.groups else self.domain
-        spelling_costs = model.spelling_costs([string.word for string in strings]).tolist()
-        cases = list(map(self._without_slips, strings, spelling_costs))
+        plain = [self._undisguised(string.word) for string in strings]
+        spelt = [*(string.word for string in strings), *itertools.chain.from_iterable(plain)]
+        oddness = dict(zip(spelt, model.spelling_costs(spelt).tolist(), strict=True))
+        cases = list(map(self._without_slips, strings, plain, itertools.repeat(oddness)))
         searches = [(case, *spelling) for case in cases for spelling in case.doubtful]
         limits = [
             min(case.costs.values()) + _MARGIN - disguise - MISSPELLING
@@ -201,32 +245,53 @@ class Speller:
                 _offer(case.costs, self.aliases.get(word, word), cost + disguise + MISSPELLING)
         return list(map(self._weighed, strings, cases))
 
-    def _without_slips(self, string: Written, spelling_cost: float) -> _Case:
+    def _undisguised(self, word: str) -> dict[str, float]:
+        """The plain spellings of a string, with the costs of their disguises."""
+        if len(word) > LONGEST_WRITTEN or word in self.known:
+            return {}
+        spellings = plain_spellings(word)
+        if not word.isascii() and (bare := without_accents(word)) != word:
+            spellings[bare] = ACCENTS
+        return spellings
+
+    def _without_slips(
+        self, string: Written, spellings: dict[str, float], oddness: dict[str, float]
+    ) -> _Case:
+        """`oddness` has the `spelling_costs` of the string and of its plain `spellings`."""
         word = string.word
         too_long = len(word) > LONGEST_WRITTEN and not string.apart
-        if too_long or is_number(word) or _KOREAN.match(word):
+        if too_long or _KOREAN.match(word):
             return _Case({word: 0.0}, [])
         if alias := self.aliases.get(word.replace("'", "")):
             return _Case({alias: 0.0}, [])
+        if is_number(word) and not (string.careless and _may_be_letters(word)):
+            return _Case({word: 0.0}, [])
+        is_listed = self.cost(word) < math.inf or word in self.vouched
+        surcharge = CARELESS * (string.careless and not is_listed) - string.capitals
+        if word in self.known and not string.apart:
+            return _Case({word: self.known[word] + surcharge}, [(word, 0.0)])
         if word in self.general.costs and word.isascii() and not string.apart:  # The usual case.
-            costs = {word: self._as_written(word, spelling_cost) - string.capitals}
+            costs = {word: self._as_written(word, oddness[word]) + surcharge}
             for i in range(1, min(len(word), 6)):
                 if word[:i] in self._grammatical and word[i:] in self.known:
                     cost = self.known[word[:i]] + self.known[word[i:]] + FIRST_JOIN
                     _offer(costs, f"{word[:i]} {word[i:]}", cost)
             return _Case(costs, [(word, 0.0)])
         letters_only = _SPELLABLE.fullmatch(word)
-        own = self._as_written(word, spelling_cost) if letters_only else self._as_code(word)
-        costs = {word: own - string.capitals}
-        if not letters_only and not _may_hide_a_word(word):
+        own = self._as_written(word, oddness[word]) if letters_only else self._as_code(word)
+        costs = {word: own + surcharge}
+        if not (letters_only or _may_hide_a_word(word) or string.careless):
             return _Case(costs, [])
 
-        spellings = plain_spellings(word) if len(word) <= LONGEST_WRITTEN else {}
-        if not word.isascii() and (bare := without_accents(word)) != word:
-            spellings[bare] = MISSPELLING + 1
         for spelling, disguise in spellings.items():
             reading = self.aliases.get(spelling, spelling)
-            _offer(costs, reading, self.cost(reading) + disguise)
+            if not letters_only:
+                _offer(costs, reading, self.cost(reading) + disguise)
+            elif disguise == STRETCHING:  # A name or a new word can be stretched as well.
+                cost = self._as_written(reading, oddness[spelling]) - string.capitals
+                _offer(costs, reading, cost + disguise)
+            else:
+                _offer(costs, reading, self.cost(reading) + disguise)
         for pattern, disguise in [(word, 0.0), *spellings.items()][:3] if "*" in word else ():
             for match in self.domain.fitting(pattern) + self.general.fitting(pattern):
                 _offer(costs, match, self.cost(match) + disguise + word.count("*"))
@@ -247,6 +312,8 @@ class Speller:
         new = self.novelty + self.shift + LETTERS * spelling_cost
         if stem := negated_stem(word, self.known):
             new = min(new, self.known[stem] + OPPOSITE)
+        if word in self.vouched:
+            return min(cost, new, RARER_THAN_LISTED + self.shift)
         if cost == math.inf and (ending := _ENDING.search(word)):
             stem_cost = self.cost(word[: ending.start()])
             new = min(new, max(stem_cost + ENDING, RARER_THAN_LISTED + self.shift))
@@ -313,12 +380,17 @@ class Speller:
         odds = {r: math.exp(min(costs[word] - costs[r], 50)) for r in others if not negates(r)}
         odds = {reading: value for reading, value in odds.items() if value >= _LEAST_WEIGHT}
         total = sum(odds.values())
-        own = max(1 / (1 + total), OWN_SHARE if word in self.general.costs else OWN_SHARE / 2)
+        least = OWN_SHARE if word in self.general.costs and not string.careless else OWN_SHARE / 2
+        own = max(1 / (1 + total), least)
         return (word, own), *((r, (1 - own) * value / total) for r, value in odds.items())
 
     def _is_mended(self, string: Written, reading: str, case: _Case) -> bool:
         """Whether a string is taken for its cheapest other reading, rather than for itself."""
         word, cost, listed = string.word, case.costs[reading], self.general.costs
+        if not string.apart and self.is_correct(word):
+            return False
+        if string.careless and " " not in reading:
+            return cost < case.costs[word]
         if not string.apart and self._may_be_derived(word, reading):
             return False
         head_start = string.capitals + ABBREVIATION * bool(_ABBREVIATED.fullmatch(word))
@@ -335,7 +407,10 @@ class Speller:
         parts = reading.split(" ")
         if len(parts) == 2:  # As `mudcrab`. Elsewhere, the words of grammar are also affixes.
             has_meaning = [self.cost(part) > _GRAMMATICAL for part in parts]
-            return any(has_meaning) if self.keeps_ends else all(has_meaning)
+            if self.keeps_ends:
+                return any(has_meaning)
+            is_phrase = word not in self.general.costs and sum(map(self.cost, parts)) < _PHRASE
+            return all(has_meaning) and not is_phrase
         if not self.keeps_ends or len(parts) > 2 or not _SPELLABLE.fullmatch(word):
             return False
         written, meant = without_accents(word), without_accents(reading)
@@ -351,6 +426,7 @@ class Speller:
             "aliases": self.aliases,
             "slips": self.slips.weights,
             "keeps_ends": self.keeps_ends,
+            "vouched": self._vouched,
         }
 
     @classmethod
@@ -368,6 +444,7 @@ class Speller:
             {str(alias): str(reading) for alias, reading in config["aliases"].items()},
             Slips(config["slips"]),
             bool(config["keeps_ends"]),
+            vouched=str(config["vouched"]),
         )
 
 
@@ -384,6 +461,11 @@ def weighted(odds: dict[str, float], least: float) -> Readings:
     return tuple((reading, value / total) for reading, value in kept)
 
 
+def may_be_a_slip(word: str, cost: float) -> bool:
+    """Whether a known word is short and rare enough to be made by a slip in another."""
+    return cost > _RARE and 2 < len(word) <= _SHORT and word.isalpha()
+
+
 def _offer(costs: dict[str, float], reading: str, cost: float) -> None:
     if cost < costs.get(reading, math.inf):
         costs[reading] = cost
@@ -392,6 +474,11 @@ def _offer(costs: dict[str, float], reading: str, cost: float) -> None:
 def _may_hide_a_word(code: str) -> bool:
     """Short codes that start or end with a digit, such as `b12`, spell too many words by chance."""
     return len(code) > 3 or (len(code) == 3 and not (code[0].isdigit() or code[-1].isdigit()))
+
+
+def _may_be_letters(number: str) -> bool:
+    """Whether a number with a unit, such as `533m`, is long and odd enough to be a word."""
+    return len(number) > 3 and number[0].isdigit() and "00" not in number
 
 
 def _shortlist(

@@ -1,4 +1,8 @@
-"""Which languages a text is in, and their word lists, from wordfreq (CC BY-SA 4.0)."""
+"""Which languages a text is in, and their word lists, from wordfreq (CC BY-SA 4.0).
+
+A list of frequencies has misspellings too, so rare English words are also looked up in the
+dictionary of pyspellchecker (MIT).
+"""
 
 import functools
 import itertools
@@ -26,6 +30,7 @@ _UNSPACED = {"zh", "ja"}  # They are read a character at a time, so need no word
 _TELLING = 3000  # So many of a language's commonest words are used to recognise it.
 _STRETCHED = re.compile(r"(.)\1\1")
 _LATE_TONE = re.compile("(o(?=[ae])|(?<!q)u(?=y))(.)([\u0300\u0301\u0303\u0309\u0323])$")
+_IZE = re.compile("(?<=...[iy])z(?=e|ing|ation)")
 _LETTERS = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 
 
@@ -35,12 +40,14 @@ class WordList:
 
     Attributes:
         lexicon: The words.
+        vouched: Rare words that a dictionary has, with spaces between them.
         aliases: Spellings that always stand for another.
         missing: The share of running words that are not listed.
         is_english: Whether the chief language is English.
     """
 
     lexicon: Lexicon
+    vouched: str
     aliases: dict[str, str]
     missing: float
     is_english: bool
@@ -98,7 +105,18 @@ def word_list(languages: tuple[str, ...]) -> WordList:
         aliases |= _other_tone_places(costs)
     for word in [*aliases, *_careless_spellings(costs)]:
         costs.pop(word, None)
-    return WordList(general_lexicon(grouped(costs)), aliases, missing, languages[:1] == ("en",))
+    lexicon = general_lexicon(grouped(costs))
+    dictionary = _english_dictionary() if "en" in languages else set()
+    common = {word for word, cost in lexicon.costs.items() if cost < TRUSTED}
+    vouched = " ".join(sorted(dictionary - common - aliases.keys()))
+    return WordList(lexicon, vouched, aliases, missing, languages[:1] == ("en",))
+
+
+def _english_dictionary() -> set[str]:
+    from spellchecker import SpellChecker
+
+    american = set(filter(str.isalpha, SpellChecker("en").word_frequency.dictionary))
+    return american | {_IZE.sub("s", word) for word in american if "z" in word}
 
 
 def _careless_spellings(costs: dict[str, float]) -> Iterator[str]:

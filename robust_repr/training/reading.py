@@ -110,6 +110,7 @@ def _speller(listed: WordList, counts: dict[str, int], trusts_domain: bool) -> S
         slips=fitted_slips(),
         keeps_ends=not listed.is_english,
         trusts_domain=trusts_domain,
+        vouched=listed.vouched,
     )
 
 
