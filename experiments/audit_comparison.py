@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LogisticRegression
 
 from experiments import audit_augment, audit_comparison_report, peers, resumable
 from robust_repr import audit
@@ -40,17 +39,16 @@ def tfidf(split: Split, quick: bool) -> Scorer:
 
 
 def model2vec(split: Split, quick: bool) -> Scorer:
-    """Static vectors distilled from MiniLM, with logistic regression tuned on validation data."""
+    """Static vectors distilled from MiniLM, fine-tuned by model2vec's own classifier."""
     from model2vec.distill import distill
+    from model2vec.train import StaticModelForClassification
 
-    encode = distill(MODEL2VEC_TEACHER, device="cpu").encode
-    train, validation = encode(split.train.texts), encode(split.validation.texts)
-    heads = (
-        LogisticRegression(C=strength, max_iter=1000).fit(train, split.train.labels)
-        for strength in (0.3, 1, 3, 10, 30, 100)
-    )
-    head = max(heads, key=lambda head: head.score(validation, split.validation.labels))
-    return lambda texts: head.predict_proba(encode(texts))
+    vectors = distill(MODEL2VEC_TEACHER, device="cpu")
+    model = StaticModelForClassification.from_static_model(model=vectors)
+    validation = {"X_val": split.validation.texts, "y_val": split.validation.labels}
+    return model.fit(
+        split.train.texts, split.train.labels, device="cpu", **validation
+    ).predict_proba
 
 
 def distilbert(split: Split, quick: bool) -> Scorer:

@@ -46,6 +46,7 @@ def markdown(results: pd.DataFrame) -> str:
     noisy = accuracies.drop("clean")
     summaries = {
         "Mean under noise": noisy.mean().map("{:.1f}".format),
+        "Mean loss to noise": (accuracies.loc["clean"] - noisy.mean()).map("{:.1f}".format),
         "Under its worst noise": noisy.min().map("{:.1f}".format),
         "Noises at which it is first": noisy.eq(noisy.max(axis=1), axis=0).sum(),
     }
@@ -53,7 +54,7 @@ def markdown(results: pd.DataFrame) -> str:
     margins = (results["accuracy_high"] - results["accuracy_low"]) / 2
     return (
         publish.markdown_table(pd.DataFrame(rows))
-        + f"\n\nA single cell's 95% interval is ± {margins.min():.1f} to {margins.max():.1f} points."
+        + f"\n\nOne cell's 95% interval is ± {margins.min():.1f} to {margins.max():.1f} points."
     )
 
 

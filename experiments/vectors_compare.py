@@ -92,7 +92,7 @@ def table(results: pd.DataFrame) -> pd.DataFrame:
         row = {"Data": dataset.upper(), "Vectors": name, "Runs": cells["runs"].iloc[0]}
         for cell in cells.itertuples():
             row[NOISES[cell.noise, cell.alpha]] = f"{cell.accuracy:.1f} ± {cell.margin:.1f}"
-        rows.append(row | {"Clean, less none": _gain(results, dataset, source)})
+        rows.append(row | {"Clean gain over none": _gain(results, dataset, source)})
     return pd.DataFrame(rows)
 
 

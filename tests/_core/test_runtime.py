@@ -1,4 +1,4 @@
-"""Starting TensorFlow. There is no GPU here, so a mock stands for TensorFlow where one is needed."""
+"""Starting TensorFlow. A mock stands for TensorFlow where a test needs a GPU."""
 
 import logging
 import os
