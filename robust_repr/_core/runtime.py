@@ -2,7 +2,6 @@
 
 import contextlib
 import ctypes
-import importlib.metadata
 import logging
 import os
 import platform
@@ -61,6 +60,8 @@ def configure(threads: int | None = None) -> None:
 
 def versions() -> dict[str, str]:
     """The versions of this package, of Python and of the libraries that decide a result."""
+    import importlib.metadata  # It would add a tenth to the time of a short `predict`.
+
     found = {"robust_repr": __version__, "python": platform.python_version()}
     for name in _LIBRARIES:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):

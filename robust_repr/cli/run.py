@@ -209,7 +209,10 @@ def _off_topic(values: flags.FlagValues, split: Split) -> Any:
     from robust_repr.deciding.abstaining import find_off_topic
 
     answers = [*split.train.labels, *split.validation.labels, *split.test.labels]
-    return find_off_topic("--off_topic", values.off_topic, answers)
+    label = values.off_topic
+    if label is None and not values.data:
+        label = corpora.off_topic_label(split.dataset)
+    return find_off_topic("--off_topic", label, answers)
 
 
 def _read_unlabelled(values: flags.FlagValues) -> list[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from robust_repr._core.checks import check_number
 from robust_repr._core.output import PathLike
-from robust_repr.data import splits
+from robust_repr.data import intents, splits
 from robust_repr.data.examples import Examples, Split
 from robust_repr.errors import InputError
 
@@ -15,12 +15,14 @@ FOLDS = 10
 
 @dataclass(frozen=True)
 class _Corpus:
-    """`labels[d]` names the digit `d` that starts a line."""
+    """`labels[d]` names the digit `d` that starts a line. The intent sets name their own."""
 
     file: str
     labels: tuple[str, ...]
     encoding: str = "utf-8"
     fixed_split: bool = False
+    has_validation: bool = True  # Whether a fixed split comes with one.
+    off_topic: str | None = None
 
 
 _POLARITY = ("negative", "positive")
@@ -34,6 +36,10 @@ _CORPORA = {
     "sst": _Corpus("stsa.binary", _POLARITY, fixed_split=True),
     "sst3": _Corpus("stsa.fine", _THREE, fixed_split=True),
     "sst5": _Corpus("stsa.fine", _FIVE, fixed_split=True),
+    "banking77": _Corpus("banking77", (), fixed_split=True, has_validation=False),
+    "clinc150": _Corpus(
+        "clinc150/data_full.json", (), fixed_split=True, off_topic=intents.OUT_OF_SCOPE
+    ),
 }
 DATASETS = tuple(_CORPORA)
 SAMPLE = Path(__file__).with_name("sample.csv")
@@ -53,11 +59,17 @@ def check_datasets(dataset: str, test_dataset: str | None = None, folds: int | N
             "sentences. Use --test_dataset=cr."
         )
     ours, theirs = (sorted(set(_CORPORA[name].labels)) for name in (dataset, other))
-    if ours != theirs:
+    if other != dataset and (ours != theirs or not ours):
+        first, second = (", ".join(labels) or "intents" for labels in (ours, theirs))
         raise InputError(
-            f"Cannot train on {dataset} ({', '.join(ours)}) and test on {other} "
-            f"({', '.join(theirs)}): their labels differ. Pair cr with mr or sst."
+            f"Cannot train on {dataset} ({first}) and test on {other} ({second}): "
+            "their labels differ. Pair cr with mr or sst."
         )
+
+
+def off_topic_label(dataset: str) -> str | None:
+    """The label that a benchmark gives to texts that should be refused, if it has one."""
+    return _CORPORA[dataset].off_topic
 
 
 def count_splits(dataset: str, test_dataset: str | None = None, folds: int | None = None) -> int:
@@ -78,7 +90,10 @@ def load_splits(
     """The first `folds` cross-validation splits, or the only split where there is one."""
     count = count_splits(dataset, test_dataset, folds)
     other = test_dataset or dataset
-    if _CORPORA[dataset].fixed_split:
+    if not _CORPORA[dataset].has_validation:
+        train = _part(dataset, "train", data_dir)
+        train, validation = splits.hold_out(train, splits.VALIDATION, seed)
+    elif _CORPORA[dataset].fixed_split:
         train, validation = (_part(dataset, part, data_dir) for part in ("train", "dev"))
     elif other != dataset:
         train, validation = splits.hold_out(_read(dataset, data_dir), splits.VALIDATION, seed)
@@ -97,6 +112,11 @@ def load_test_examples(dataset: str, data_dir: PathLike | None = None) -> Exampl
 
 
 def _part(dataset: str, part: str, data_dir: PathLike | None) -> Examples:
+    file_name = _CORPORA[dataset].file
+    if dataset == "banking77":
+        return intents.read_banking77(_fetch(f"{file_name}/{part}.csv", data_dir))
+    if dataset == "clinc150":
+        return intents.read_clinc150(_fetch(file_name, data_dir), part)
     if dataset != "sample":
         return _read(dataset, data_dir, f".{part}")
     with open(SAMPLE, encoding="utf-8", newline="") as file:
@@ -106,11 +126,15 @@ def _part(dataset: str, part: str, data_dir: PathLike | None) -> Examples:
     return {"train": split.train, "dev": split.validation, "test": split.test}[part]
 
 
-def _read(dataset: str, data_dir: PathLike | None, suffix: str = "") -> Examples:
+def _fetch(name: str, data_dir: PathLike | None) -> Path:
     from robust_repr.data.downloads import fetch
 
+    return fetch(name, data_dir)
+
+
+def _read(dataset: str, data_dir: PathLike | None, suffix: str = "") -> Examples:
     corpus = _CORPORA[dataset]
-    path = fetch(corpus.file + suffix, data_dir)
+    path = _fetch(corpus.file + suffix, data_dir)
     names = {str(digit): name for digit, name in enumerate(corpus.labels)}
     content = path.read_bytes().decode(corpus.encoding, errors="replace")
     texts, labels = [], []

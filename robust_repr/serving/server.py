@@ -16,7 +16,11 @@ _GRACE_SECONDS = 30  # How long a stop waits for the requests in flight.
 def serve(app: FastAPI, host: str, port: int) -> None:
     """Listen at this address. SIGTERM makes it finish the requests in flight and return."""
     config = uvicorn.Config(
-        app, log_level="warning", access_log=False, timeout_graceful_shutdown=_GRACE_SECONDS
+        app,
+        log_config=None,  # Its own would close every handler in the process.
+        log_level="warning",
+        access_log=False,
+        timeout_graceful_shutdown=_GRACE_SECONDS,
     )
     server = uvicorn.Server(config)
     # uvicorn raises the signal again once it has stopped, which would otherwise kill the process.

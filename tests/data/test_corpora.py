@@ -71,6 +71,25 @@ def test_a_failed_download_names_its_cause_and_leaves_nothing(mirror, tmp_path, 
     assert len(load_splits("mr")) == 10
 
 
+def test_an_intent_set_has_its_own_folder_and_address(mirror, tmp_path, monkeypatch):
+    name = "banking77/test.csv"
+    mirror.body = b'text,category\r\n"Lost,\nor stolen",card\r\n'
+    mirror.length = len(mirror.body)
+    monkeypatch.setitem(downloads.SHA256, name, hashlib.sha256(mirror.body).hexdigest())
+    found = load_test_examples("banking77")
+    assert (found.texts, found.labels) == (["Lost,\nor stolen"], ["card"])
+    assert mirror.requests == [f"/data/{name}"]
+
+    monkeypatch.setenv("ROBUST_REPR_OFFLINE", "1")
+    monkeypatch.delenv("ROBUST_REPR_MIRROR")
+    with pytest.raises(InputError, match=r"clinc/oos-eval/\w+/data/data_full.json"):
+        load_splits("clinc150")
+    (tmp_path / "clinc150").mkdir()
+    (tmp_path / "clinc150" / "data_full.json").write_text("[]")
+    with pytest.warns(InputWarning, match="differs"), pytest.raises(InputError, match="Replace"):
+        load_splits("clinc150", data_dir=tmp_path)
+
+
 def test_a_damaged_cache_is_replaced(mirror):
     downloads.fetch("rt-polarity.all").write_bytes(b"0 cut")
     assert downloads.fetch("rt-polarity.all").read_bytes() == CONTENT
@@ -104,6 +123,7 @@ def test_a_given_folder_comes_before_a_download(mirror, tmp_path, monkeypatch):
         (("sst5", "mr"), "share sentences"),
         (("subj", "cr"), "labels differ"),
         (("sst3", "sst5"), "labels differ"),
+        (("banking77", "clinc150"), "labels differ"),
         (("mr", None, 0), "--folds"),
         (("mr", None, 11), "--folds"),
     ],
@@ -155,6 +175,8 @@ def test_folds_test_every_row_once(corpora, name, sizes):
         ("sst", None, (6920, 872, 1821), 2),
         ("sst3", None, (8544, 1101, 2210), 3),
         ("sst5", None, (8544, 1101, 2210), 5),
+        ("banking77", None, (9003, 1000, 3080), 77),
+        ("clinc150", None, (15100, 3100, 5500), 151),
         ("mr", "cr", (9596, 1066, 3775), 2),
         ("cr", "mr", (3397, 378, 10662), 2),
         ("sst", "cr", (6920, 872, 3775), 2),
