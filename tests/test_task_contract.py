@@ -80,7 +80,7 @@ def test_the_output_of_predict_reads_back(cli, saved, texts, answers, tmp_path):
     assert read_examples(output, label_column="label").labels == answers
 
 
-def test_export(cli, fitted, saved, texts, tmp_path):
+def test_export(cli, fitted, saved, texts, answers, tmp_path):
     assert cli("export", f"--model={saved}", f"--output={tmp_path}")[0] == 0
     spec = importlib.util.spec_from_file_location("exported_tokens", tmp_path / "tokens.py")
     tokens = importlib.util.module_from_spec(spec)
@@ -88,9 +88,13 @@ def test_export(cli, fitted, saved, texts, tmp_path):
         patch.setitem(sys.modules, spec.name, tokens)
         spec.loader.exec_module(tokens)
     ids = tokens.Encoder.load(tmp_path / "vocabulary.json").padded(texts)
-    found = tf.saved_model.load(tmp_path).serve(ids)["probabilities"]
+    exported = tf.saved_model.load(tmp_path)
+    found = exported.serve(ids)["probabilities"]
     np.testing.assert_allclose(found, fitted.predict_proba(texts), atol=1e-4)
     assert json.loads((tmp_path / "labels.json").read_text()) == list(CUES)
+    thresholds = json.loads((tmp_path / "decision.json").read_text())["thresholds"]
+    given = found.numpy() >= (thresholds or np.max(found, axis=1, keepdims=True))
+    assert [tuple(fitted.classes_[row]) for row in given] == [tuple(members(a)) for a in answers]
 
 
 def test_explain(fitted, texts, answers):
@@ -117,10 +121,15 @@ def test_audit(fitted, texts, answers):
     assert report.table.set_index("noise").flipped["mask"] > 50
 
 
-def test_run(cli, answers, tmp_path):
+def write_data(answers, folder):
     rows = zip(texts_for(answers * 60, seed=0), as_lists(answers * 60), strict=True)
-    data = tmp_path / "data.jsonl"
+    data = folder / "data.jsonl"
     data.write_text("\n".join(json.dumps({"text": text, "label": label}) for text, label in rows))
+    return data
+
+
+def test_run(cli, answers, tmp_path):
+    data = write_data(answers, tmp_path)
     flags = [f"--{name}={value}" for name, value in TINY.items()]
     status, out, _ = cli("run", f"--data={data}", f"--output_dir={tmp_path}", *flags)
     several = isinstance(answers[0], tuple)
@@ -130,6 +139,17 @@ def test_run(cli, answers, tmp_path):
     assert pd.read_csv(tmp_path / "classes.csv").label.tolist() == list(CUES)
     assert set(read_examples(tmp_path / "test_part.csv").labels) == set(answers)
     assert ("micro-F1" in (tmp_path / "report.html").read_text()) == several
+
+
+@pytest.mark.slow
+def test_sweep(cli, answers, tmp_path):
+    flags = [f"--{name}={value}" for name, value in TINY.items()]
+    flags += [f"--data={write_data(answers, tmp_path)}", f"--output_dir={tmp_path / 'sweep'}"]
+    status, out, _ = cli("sweep", *flags, "--lambda=0,0.01", "--alpha=0", "--workers=1")
+    results = pd.read_csv(tmp_path / "sweep" / "results.csv")
+    several = isinstance(answers[0], tuple)
+    assert status == 0 and len(results) == 2 and results.macro_f1.min() > 90
+    assert ("micro_f1" in results) == ("F1" in out) == several
 
 
 def test_a_matrix_gets_a_matrix_back_even_after_saving(tmp_path):

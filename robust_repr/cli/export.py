@@ -2,8 +2,9 @@
 
 usage: robust-repr export --model=model.keras --format=onnx --output=FOLDER
 
-The exported model takes `ids` and gives `probabilities`. Beside it go labels.json, and tokens.py
-and vocabulary.json, which turn text into ids.
+The exported model takes `ids` and gives `probabilities`. Beside it go tokens.py and
+vocabulary.json, which turn text into ids, and labels.json and decision.json, which turn
+probabilities into labels.
 """
 
 import os
@@ -22,7 +23,7 @@ FORMATS = ("savedmodel", "onnx")
 # An export replaces all of an earlier one, so that no model is left with another's vocabulary.
 # The files that a server looks for come last, since they appear in this order.
 _WRITTEN = (
-    *("labels.json", "vocabulary.json", "tokens.py", "pieces.py"),
+    *("labels.json", "decision.json", "vocabulary.json", "tokens.py", "pieces.py"),
     *("variables", "assets", "fingerprint.pb", "saved_model.pb", "model.onnx"),
 )
 _REMEDY = "Choose another --output, or add --overwrite."

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from robust_repr.inference.precision import PrecisionCurve
+from robust_repr.inference.precision import TARGETS, PrecisionCurve
 from robust_repr.inference.predictions import Abstention
 from robust_repr.inference.predictor import Predictor
 
-TARGETS = (80, 90, 95, 99)
 _BINS = 10
 
 

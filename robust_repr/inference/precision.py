@@ -10,6 +10,7 @@ from robust_repr._core.checks import check_number
 from robust_repr.errors import InputError
 
 DECIMALS = 6  # Confidences are rounded first, so that a threshold agrees with the printed figure.
+TARGETS = (80, 90, 95, 99)  # The precisions that reports and exports give thresholds for.
 
 _MOST_POINTS = 500
 _MARGIN = 1.0  # The standard errors by which held-out precision must clear the target.

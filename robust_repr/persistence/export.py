@@ -2,12 +2,14 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
 from robust_repr.errors import InputError, require
+from robust_repr.inference.precision import TARGETS
 from robust_repr.inference.predictor import Predictor
 from robust_repr.text.encoders import write_standalone
 
@@ -66,9 +68,23 @@ def _write_tokeniser(predictor: Predictor, folder: Path) -> None:
     for name, value in (
         ("vocabulary", predictor.encoder.to_config()),
         ("labels", predictor.labels),
+        ("decision", _decision(predictor)),
     ):
         (folder / f"{name}.json").write_text(json.dumps(value) + "\n", encoding="utf-8")
     write_standalone(predictor.encoder, folder)
+
+
+def _decision(predictor: Predictor) -> dict[str, Any]:
+    """The thresholds by which the package itself goes from probabilities to labels."""
+    abstention = predictor.abstention
+    targets = {"default": None, **{str(target): target for target in TARGETS}}
+    return {
+        "thresholds": predictor.task.to_config().get("thresholds"),
+        "off_topic": abstention.off_topic,
+        "min_confidence": {
+            name: abstention.threshold(target).confidence for name, target in targets.items()
+        },
+    }
 
 
 def _probes(predictor: Predictor) -> list[str]:

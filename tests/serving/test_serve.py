@@ -50,11 +50,11 @@ def test_precision_suggestions_and_explanations(client, run):
     classifier = TextClassifier.load(run)
     body = {"texts": TEXTS, "precision": 99, "top_k": 5, "explain": True}
     answer = client.post("/predict", json=body).json()
-    with pytest.warns(UserWarning) as [warning]:
+    with pytest.warns(UserWarning) as caught:
         labels = classifier.predict(TEXTS, precision=99).tolist()
     rows = answer["predictions"]
     assert None in labels and [row["label"] for row in rows] == labels
-    assert answer["warning"] == str(warning.message)
+    assert answer["warning"] == str(caught[0].message)
     assert [row["suggestions"][0]["label"] for row in rows] == classifier.predict(TEXTS).tolist()
     assert {len(row["suggestions"]) for row in rows} == {2}
     [table] = classifier.explain(TEXTS[-1:])
