@@ -50,7 +50,7 @@ class _CommaParser(flags.ListParser):
         return super().parse(argument)
 
 
-class _AddingList(flags.Flag[Any]):
+class _AddingList(flags.Flag):  # It is not generic before absl 2.
     def parse(self, argument: Any) -> None:
         earlier: Sequence[str] = self.value if self.present else []
         super().parse(argument)
