@@ -9,6 +9,7 @@ two minutes. Each reader is made from SST's training sentences, and sees nothing
 import argparse
 import html
 import importlib.resources
+import operator
 import os
 import re
 from collections import Counter
@@ -31,6 +32,7 @@ from robust_repr.training.vocabulary import build_reader, build_vocabulary, vect
 
 OURS, FIRST, SYMSPELL = "Tokeniser 2", "Tokeniser 1", "SymSpell"
 PASSAGES = 10_000  # Drawn from each corpus of correct text.
+LEAD = "this is one of those long and careful sentences in which every word is spelled just as it should be : "
 NOISES = {"inner_typo": 0.5, "stretch": 0.5, "leet": 0.5, "starred": 0.5, "spaced": 0.3}
 
 Count = tuple[str, int, int]  # A measure, how many cases it held for, and out of how many.
@@ -96,11 +98,11 @@ def reuters(corpora: Path, part: str = "test") -> Iterator[str]:
             yield html.unescape(" ".join(paragraph.split()))
 
 
-def misspellings_read(contender: Contender, pairs: list[Pair]) -> tuple[int, int]:
-    """How many misspellings, each given alone, are read as their correction."""
-    found = contender.read([wrong for wrong, _ in pairs])
-    right = sum(words == tokenize(meant) for words, (_, meant) in zip(found, pairs, strict=True))
-    return right, len(pairs)
+def misspellings_read(contender: Contender, pairs: list[Pair], lead: str = "") -> tuple[int, int]:
+    """How many misspellings are read as their correction, each in a text that starts with `lead`."""
+    found = contender.read([lead + wrong for wrong, _ in pairs])
+    meant = (tokenize(lead + right) for _, right in pairs)
+    return sum(map(operator.eq, found, meant)), len(pairs)
 
 
 def changed_words(contender: Contender, texts: list[str]) -> tuple[Counter[str], Counter[str]]:
@@ -158,6 +160,7 @@ def measure(corpora: Path) -> pd.DataFrame:
         counts: list[Count] = [
             ("TOEFL-Spell: right, of those on its own list", *misspellings_read(contender, listed)),
             ("TOEFL-Spell: right, of those on every list", *misspellings_read(contender, shared)),
+            ("The same, after twenty correct words", *misspellings_read(contender, shared, LEAD)),
             *(count for item in correct.items() for count in harm(contender, *item, trained)),
             *(recovered(contender, noise, split.test.texts) for noise in NOISES),
         ]

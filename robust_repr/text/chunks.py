@@ -22,7 +22,7 @@ TIED = 16  # It has a word whose readings are close.
 NAMES = 32  # It starts with what is taken for a name, unless it opens a sentence.
 CLOSES = 64  # It ends a sentence.
 OPENS = 128  # It was read as the first of a sentence.
-MENDED = 256  # It has a string that is no word, and was mended.
+SLIPPED = 256  # It has what looks like a slip.
 DOUBTFUL = 512  # It has a word that might be read otherwise if the writer were careless.
 
 _MOST_ENTRIES = 300_000

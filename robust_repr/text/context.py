@@ -16,13 +16,13 @@ from robust_repr.text.chunks import (
     CLOSES,
     DOUBTFUL,
     ENDS_LONE,
-    MENDED,
     NAMES,
     NO_LETTERS,
     NOTHING,
     ODD_HEAD,
     ODD_TAIL,
     OPENS,
+    SLIPPED,
     STARTS_LONE,
     TIED,
     Chunks,
@@ -125,7 +125,7 @@ class Resolver:
                 reading, weight = readings[token][0]
                 is_unknown = not self._speller.is_correct(token.word)
                 tied = weight < _SURE and (reading != token.word or careless and is_unknown)
-                flags |= DOUBTFUL | MENDED * self._speller.shows_carelessness(
+                flags |= DOUBTFUL | SLIPPED * self._speller.shows_carelessness(
                     token, readings[token]
                 )
                 flags |= TIED * tied | NAMES * (token.capitals == NAME and start < 2)
@@ -173,8 +173,8 @@ class Resolver:
     def _doubt_the_careless(self, numbers: np.ndarray, offsets: np.ndarray) -> None:
         """Read doubtful words again in texts with many slips, where one more is no surprise."""
         flags, lengths = self.chunks.flags_of(numbers), np.diff(offsets)
-        mended = np.diff(np.searchsorted(np.flatnonzero(flags & MENDED > 0), offsets))
-        is_careless = mended * _CHUNKS_A_SLIP >= lengths
+        slips = np.diff(np.searchsorted(np.flatnonzero(flags & SLIPPED > 0), offsets))
+        is_careless = slips * _CHUNKS_A_SLIP >= lengths
         places = np.flatnonzero(is_careless.repeat(lengths) & (flags & DOUBTFUL > 0))
         numbers[places] = self._read_again(numbers[places].tolist(), careless=True)
 

@@ -10,7 +10,7 @@ import itertools
 import math
 import operator
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -26,23 +26,23 @@ from robust_repr.text.slips import Slips
 Readings = tuple[tuple[str, float], ...]  # With their weights, likeliest first.
 
 TRUSTED = 13.0  # A listed word that costs less than this (1 in 440,000) is taken as written.
-MISSPELLING = 1.0  # The cost of misspelling a word at all.
+MISSPELLING = 2.5  # The cost of misspelling a word at all.
 DOUBT = 2.5  # Added to a rarer listed word, because lists count misspellings too.
-LEAST_DOUBT = -4.0  # It is mended if the log odds that it is one of those are above this.
+LEAST_DOUBT = -1.5  # It is mended if the log odds that it is one of those are above this,
+CARELESS_DOUBT = 4.0  # or this much less in a text with many slips.
 OWN_SHARE = 1 / 3  # A word that is not mended keeps this much of its own vector, or half if new.
-ABBREVIATION = 6.0  # How much less readily a few consonants are mended.
 ACCENTS = 3.0  # For adding accents to a word.
 LETTERS = 0.8  # The weight of the letter model, which overrates the oddness of long words.
 ENDING = 3.0  # For a new form of a listed word,
 RARER_THAN_LISTED = 22.0  # which would be listed itself if it cost much less than this.
-NAME = 12.0  # How much cheaper a string is as written when its capitals mark a name,
+NAME = 11.0  # How much cheaper a string is as written when its capitals mark a name,
 CAPITALS = 5.0  # and when they may only open a sentence, or shout.
 FIRST_JOIN, JOIN = 6.5, 4.5  # For leaving out a space, and for each further one.
 JOIN_APART = 2.0  # The same among letters set apart, where nothing shows a word's end.
 SPLIT = 5.5  # For a space inside a word.
 OPPOSITE = 7.0  # For making a new word with a negative prefix or suffix.
 CODE = 15.0  # A code such as `x4b0` costs at most this, and a nat a character.
-CARELESS = 7.0  # In a text with many slips, a string that no list has costs this much more.
+CARELESS = 6.0  # In a text with many slips, a string that no list has costs this much more.
 LONGEST_WRITTEN = 64
 ONE_LETTER_WORDS = "aiàyвискуяо"
 
@@ -55,8 +55,10 @@ _GRAMMATICAL = 7.5  # Words that cost less are mostly those of grammar.
 _RARE, _SHORT = 9.0, 6  # Slips often make words that cost more, and have no more letters.
 _PHRASE = 19.0  # Two words that cost less together are too common to make an unlisted compound.
 _INITIALS = 4.0  # Added to a rare string of one or two letters, as part of a longer one.
-_ABBREVIATED = re.compile("[b-df-hj-np-tv-xz]{3,4}")
-_ENDING = re.compile("(?<=....)(?:s|ed|ing|ly|ness|er|est|ish|like)$")
+_ABBREVIATED = re.compile("[b-df-hj-np-tv-xz]{2,5}")  # As `dlrs`.
+_ENDING = re.compile("(?<=....)(?:s|ed|ings?|ly|ness|ers?|est|ish|like|able|ism)$")
+_MODEL_NUMBER = re.compile(r"[a-z]{4,}\d+")  # As `iphone5`.
+_PREFIX = re.compile("(?:over|under|out|co|re|pre|sub|mis|anti|semi|super)(?=....)")
 # A Korean character is a whole syllable, so changing one is no slip.
 _KOREAN = re.compile("[가-힣]")
 _SPELLABLE = regex.compile(r"[\p{L}\p{M}']+")
@@ -84,6 +86,7 @@ class _Case(NamedTuple):
 
     costs: dict[str, float]  # Of its readings so far, itself among them.
     doubtful: list[tuple[str, float]]  # Spellings to search around, and their disguises' costs.
+    plain: Container[str] = ()  # Its spellings without a disguise.
 
 
 class Speller:
@@ -165,23 +168,25 @@ class Speller:
             min(self.cost(self.aliases.get(half, half)), self.novelty + 3 * len(half) + 6)
             for half in (left, right)
         )
-        both_words = all(len(half) > 2 and half in self.known for half in (left, right))
+        words = sum(len(half) > 2 and half in self.known for half in (left, right))
+        words += sum(len(half) < 3 and half in self._grammatical for half in (left, right)) * 0.6
         if whole not in self.general.costs and {left, right} <= self.general.costs.keys():
             apart -= SPLIT  # The training text has the two run together, as in a hashtag.
         apart += 3 * sum(len(half) == 1 and half not in ONE_LETTER_WORDS for half in (left, right))
-        return apart - self.cost(whole) - SPLIT * (2 if both_words else 1)
+        return apart - self.cost(whole) - SPLIT * max(words, 1)
 
     def shows_carelessness(self, string: Written, readings: Readings) -> bool:
-        """Whether a string is no word, and is rather taken for another than for itself."""
+        """Whether a string looks like a slip. One that no list has need only be near a word."""
         word = string.word
-        if (
-            word in self.general.costs
-            or word in self.aliases
-            or string.apart
-            or self.is_correct(word)
-        ):
+        if string.apart or self.is_correct(word) or word in self.aliases:
             return False
-        return dict(readings).get(word, 0) < 0.5 and " " not in readings[0][0]
+        if _ABBREVIATED.fullmatch(word) or " " in readings[0][0]:
+            return False
+        if readings[0][0] != word:
+            return True
+        if len(readings) == 1 or self.keeps_ends or not word.isalpha():
+            return False
+        return readings[0][1] < 0.5 or not (word in self.general.costs or string.capitals)
 
     def misspelt(
         self, words: list[str], limits: list[float], margin: float = _MARGIN
@@ -266,8 +271,10 @@ class Speller:
             return _Case({alias: 0.0}, [])
         if is_number(word) and not (string.careless and _may_be_letters(word)):
             return _Case({word: 0.0}, [])
-        is_listed = self.cost(word) < math.inf or word in self.vouched
-        surcharge = CARELESS * (string.careless and not is_listed) - string.capitals
+        is_usual = (
+            self.cost(word) < math.inf or word in self.vouched or _MODEL_NUMBER.fullmatch(word)
+        )
+        surcharge = CARELESS * (string.careless and not is_usual) - string.capitals
         if word in self.known and not string.apart:
             return _Case({word: self.known[word] + surcharge}, [(word, 0.0)])
         if word in self.general.costs and word.isascii() and not string.apart:  # The usual case.
@@ -302,7 +309,7 @@ class Speller:
         for spelling, disguise in doubtful[: 1 + string.apart]:
             cost, words = self._run_together(spelling, string.apart)
             _offer(costs, words, cost + disguise)
-        return _Case(costs, [item for item in doubtful if _SPELLABLE.fullmatch(item[0])])
+        return _Case(costs, [item for item in doubtful if _SPELLABLE.fullmatch(item[0])], spellings)
 
     def _as_written(self, word: str, spelling_cost: float) -> float:
         """The cost of a string of letters being meant just as it is."""
@@ -310,12 +317,12 @@ class Speller:
         if word in self.domain.costs or word in self.known:
             return cost
         new = self.novelty + self.shift + LETTERS * spelling_cost
-        if stem := negated_stem(word, self.known):
-            new = min(new, self.known[stem] + OPPOSITE)
+        if stem := negated_stem(word, self.is_correct):
+            new = min(new, self.cost(stem) + OPPOSITE)
         if word in self.vouched:
             return min(cost, new, RARER_THAN_LISTED + self.shift)
-        if cost == math.inf and (ending := _ENDING.search(word)):
-            stem_cost = self.cost(word[: ending.start()])
+        if cost == math.inf:
+            stem_cost = min(self.cost(_ENDING.sub("", word)), self.cost(_PREFIX.sub("", word, 1)))
             new = min(new, max(stem_cost + ENDING, RARER_THAN_LISTED + self.shift))
         return min(cost + DOUBT, new)
 
@@ -341,7 +348,7 @@ class Speller:
                 if word in known:
                     cost = known[word]
                 elif (apart or end - start > 5) and word in listed:
-                    cost = listed[word] + self.shift
+                    cost = listed[word] + self.shift + DOUBT * (not apart)
                 elif apart and word.isdigit():
                     cost = 4 + 2 * len(word)
                 else:
@@ -359,7 +366,7 @@ class Speller:
 
     def _weighed(self, string: Written, case: _Case) -> Readings:
         word, costs = string.word, case.costs
-        if len(costs) > 1 and not string.apart and negated_stem(word, self.known):
+        if len(costs) > 1 and not string.apart and negated_stem(word, self.is_correct):
             costs = {r: cost for r, cost in costs.items() if r == word or has_negative_affix(r)}
         if len(costs) == 1:
             return ((next(iter(costs)), 1.0),)
@@ -387,15 +394,17 @@ class Speller:
     def _is_mended(self, string: Written, reading: str, case: _Case) -> bool:
         """Whether a string is taken for its cheapest other reading, rather than for itself."""
         word, cost, listed = string.word, case.costs[reading], self.general.costs
-        if not string.apart and self.is_correct(word):
+        is_disguised = string.apart or (reading in case.plain and word not in self.known)
+        if not is_disguised and (self.is_correct(word) or _ABBREVIATED.fullmatch(word)):
             return False
-        if string.careless and " " not in reading:
-            return cost < case.costs[word]
-        if not string.apart and self._may_be_derived(word, reading):
+        is_doubted = string.careless and " " not in reading
+        if not (is_doubted or is_disguised) and self._may_be_derived(word, reading):
             return False
-        head_start = string.capitals + ABBREVIATION * bool(_ABBREVIATED.fullmatch(word))
         if word not in listed or word in self.domain.costs or " " in reading:
-            return cost < case.costs[word] + string.capitals - head_start
+            return cost < case.costs[word]
+        if is_doubted and cost < case.costs[word]:
+            return True
+        head_start = string.capitals - CARELESS_DOUBT * string.careless
         slips = cost - self.cost(reading) - MISSPELLING
         meant_cost = min(self.cost(reading), listed.get(reading, math.inf))
         signs = evidence(word, reading, meant_cost, slips, listed)

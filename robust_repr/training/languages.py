@@ -28,6 +28,7 @@ LEAST_SHARE = 0.04  # and those of each further one this.
 
 _UNSPACED = {"zh", "ja"}  # They are read a character at a time, so need no word list.
 _TELLING = 3000  # So many of a language's commonest words are used to recognise it.
+_OBSCURE = 17.0
 _STRETCHED = re.compile(r"(.)\1\1")
 _LATE_TONE = re.compile("(o(?=[ae])|(?<!q)u(?=y))(.)([\u0300\u0301\u0303\u0309\u0323])$")
 _IZE = re.compile("(?<=...[iy])z(?=e|ing|ation)")
@@ -106,17 +107,27 @@ def word_list(languages: tuple[str, ...]) -> WordList:
     for word in [*aliases, *_careless_spellings(costs)]:
         costs.pop(word, None)
     lexicon = general_lexicon(grouped(costs))
-    dictionary = _english_dictionary() if "en" in languages else set()
-    common = {word for word, cost in lexicon.costs.items() if cost < TRUSTED}
-    vouched = " ".join(sorted(dictionary - common - aliases.keys()))
-    return WordList(lexicon, vouched, aliases, missing, languages[:1] == ("en",))
+    vouched = _rare_english_words(lexicon.costs) - aliases.keys() if "en" in languages else set()
+    is_english = languages[:1] == ("en",)
+    return WordList(lexicon, " ".join(sorted(vouched)), aliases, missing, is_english)
 
 
-def _english_dictionary() -> set[str]:
+def _rare_english_words(costs: dict[str, float]) -> set[str]:
+    """The dictionary's words that are too rare to be trusted, in both -ize and -ise.
+
+    It has obscure variants such as `accidently`, marked by its lowest count. One of those that
+    people do write is mostly a misspelling.
+    """
     from spellchecker import SpellChecker
 
-    american = set(filter(str.isalpha, SpellChecker("en").word_frequency.dictionary))
-    return american | {_IZE.sub("s", word) for word in american if "z" in word}
+    counts = SpellChecker("en").word_frequency.dictionary
+    lowest = min(counts.values())
+    words = {
+        word
+        for word, count in counts.items()
+        if word.isalpha() and costs.get(word, math.inf) >= (TRUSTED if count > lowest else _OBSCURE)
+    }
+    return words | {_IZE.sub("s", word) for word in counts if "z" in word and word.isalpha()}
 
 
 def _careless_spellings(costs: dict[str, float]) -> Iterator[str]:

@@ -62,6 +62,37 @@ def test_misspelt_and_disguised_words_are_read(english, text, meant):
     assert reading(english, text) == meant
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It was sown", "interminably", "they colonise it", "unmeritorious", "20 mln dlrs",
+        "US$13 million", "a CT scan", "a re-election", "five of ten", "Dan E. Smith",
+    ],
+)  # fmt: skip
+def test_rare_words_abbreviations_and_their_neighbours_are_left_alone(english, text):
+    assert english.mended(text) == text
+    assert english.mended(f"terible flim , {text}") == f"terrible film , {text}"
+
+
+def test_digits_in_a_capitalised_word_do_not_make_it_a_name(english):
+    assert reading(english, "so W4tch Th353 1ll3g4l") == "so watch these illegal"
+
+
+def test_a_new_word_can_be_stretched(english):
+    assert reading(english, "zorblaaaaxian") == "zorblaxian"
+
+
+def test_a_careless_text_is_mended_more_boldly(english):
+    careful = "the film that we saw at the end of a long day was good and it would"
+    assert reading(english, f"{careful} 533m so").endswith("533m so")
+    assert reading(english, "th15 f1lm w0uld 533m 50 b4d") == "this film would seem 50 bad"
+
+
+def test_a_word_without_its_apostrophe_is_not_half_of_a_hashtag(build):
+    encoder = build(["we like it #justdont", "#justdont do it"])
+    assert reading(encoder, "just dont") == "just do n't"
+
+
 def test_a_word_with_no_reading_comes_back_as_written(english):
     assert reading(english, "The Zxqvrtk") == "the Zxqvrtk"
 
@@ -108,7 +139,7 @@ LANGUAGES = {
     ),
     "de": (
         "der Film ist großartig und das Essen war nicht mehr als mäßig",
-        {"MÄSSIG": "mäßig", "grossartig": "großartig"},
+        {"MÄSSIG": "mäßig", "grossartig": "großartig", "F1lm": "film"},
     ),
     "fr": (
         "je suis très déçu par le film dont vous avez parlé",
@@ -126,6 +157,10 @@ def test_other_languages_are_detected_and_read(build, language):
     encoder = build([sentence] * 3)
     assert encoder.reader.languages == [language]
     assert {written: reading(encoder, written) for written in meant} == meant
+
+
+def test_a_capital_does_not_make_a_german_noun_a_name(build):
+    assert build([LANGUAGES["de"][0]] * 3).mended("die Regeirung") == "die Regierung"
 
 
 def test_an_unlisted_form_is_not_mended_to_a_listed_one(build):
