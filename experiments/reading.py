@@ -32,7 +32,7 @@ from robust_repr.training.vocabulary import build_reader, build_vocabulary, vect
 
 OURS, FIRST, SYMSPELL = "Tokeniser 2", "Tokeniser 1", "SymSpell"
 PASSAGES = 10_000  # Drawn from each corpus of correct text.
-LEAD = "this is one of those long and careful sentences in which every word is spelled just as it should be : "
+LEAD = "this is one of those long sentences in which each word is spelled as it ought to be , then "
 NOISES = {"inner_typo": 0.5, "stretch": 0.5, "leet": 0.5, "starred": 0.5, "spaced": 0.3}
 
 Count = tuple[str, int, int]  # A measure, how many cases it held for, and out of how many.
@@ -64,7 +64,7 @@ def first_tokeniser(training: list[str]) -> Contender:
 
 
 def symspell(training: list[str]) -> Contender:
-    """The commonest of the nearest words within two edits, on its own list and the training's."""
+    """The commonest of the nearest words within two edits, on its list and the training's."""
     from symspellpy import SymSpell, Verbosity
 
     speller = SymSpell(max_dictionary_edit_distance=2)
@@ -160,7 +160,10 @@ def measure(corpora: Path) -> pd.DataFrame:
         counts: list[Count] = [
             ("TOEFL-Spell: right, of those on its own list", *misspellings_read(contender, listed)),
             ("TOEFL-Spell: right, of those on every list", *misspellings_read(contender, shared)),
-            ("The same, after twenty correct words", *misspellings_read(contender, shared, LEAD)),
+            (
+                "The same, at the end of a correct sentence",
+                *misspellings_read(contender, shared, LEAD),
+            ),
             *(count for item in correct.items() for count in harm(contender, *item, trained)),
             *(recovered(contender, noise, split.test.texts) for noise in NOISES),
         ]

@@ -16,6 +16,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -26,17 +27,18 @@ from sklearn.linear_model import LogisticRegression
 
 import robust_repr
 from robust_repr.noise.misspellings import public_list
+from robust_repr.noise.typos import misspell, misspell_inside
 from robust_repr.text.letters import letter_matrix
 from robust_repr.text.lexicon import LONGEST_WORD
 from robust_repr.text.listed import EVIDENCE, evidence
 from robust_repr.text.slips import EDITS, FEATURES, KINDS, OTHER, REPEAT, START, Slips
-from robust_repr.text.speller import TRUSTED, Speller, domain_lexicon
+from robust_repr.text.speller import DOUBT, TRUSTED, Speller, domain_lexicon
 from robust_repr.training.languages import word_list
 
 OUTPUT = Path(robust_repr.__file__).parent / "training" / "slips.json"
 ATTESTED = 8.0  # The weight of a misspelling that is common enough for wordfreq to have met it.
 RANDOM_SHARE = 0.25  # Of slips, the share that is taken to favour no letter.
-RANKED_PAIRS = 8000
+RANKED_PAIRS, RANDOM_PAIRS = 12_000, 2000
 
 Pair = tuple[str, str]  # A misspelling and its correction.
 Edit = tuple[str, int, int]  # Its name, and its row and column in that table.
@@ -130,7 +132,8 @@ def edit_prices(pairs: Iterable[Pair]) -> dict[str, list[list[int]]]:
 
 def speller_with(weights: dict[str, Any]) -> Speller:
     """A speller of general English."""
-    return Speller(word_list(("en",)).lexicon, domain_lexicon(()), 0.0, 0.0, {}, Slips(weights))
+    listed, slips = word_list(("en",)), Slips(weights)
+    return Speller(listed.lexicon, domain_lexicon(()), 0.0, 0.0, {}, slips, vouched=listed.vouched)
 
 
 def feature_weights(pairs: list[Pair], weights: dict[str, Any]) -> dict[str, float]:
@@ -149,7 +152,9 @@ def feature_weights(pairs: list[Pair], weights: dict[str, Any]) -> dict[str, flo
         written = letter_matrix([wrong] * len(words), len(wrong))
         meant = letter_matrix(words, max(map(len, words)))
         features[i, : len(words)] = np.transpose(speller.slips.features(written, meant))
-        priors[i, : len(words)] = list(map(speller.cost, words))
+        priors[i, : len(words)] = [
+            speller.cost(w) + DOUBT * (not speller.is_correct(w)) for w in words
+        ]
     # A list has each word once, but text has common words more often.
     counts = np.array([weight_of(wrong) for wrong, _ in cases]) * np.exp(-priors[:, 0] / 2)
 
@@ -158,7 +163,24 @@ def feature_weights(pairs: list[Pair], weights: dict[str, Any]) -> dict[str, flo
         return float(np.average(costs[:, 0] + logsumexp(-costs, axis=1), weights=counts))
 
     best = minimize(loss, [weights["features"][name] for name in FEATURES], method="L-BFGS-B")
-    return dict(zip(FEATURES, best.x.round(2).tolist(), strict=True))
+    # A ranking cannot tell the constant. It keeps the mean cost that the edits alone give.
+    values, right = best.x, np.average(features[:, 0], axis=0, weights=counts)
+    values[FEATURES.index("constant")] += right[FEATURES.index("edits")] - right @ values
+    return dict(zip(FEATURES, values.round(2).tolist(), strict=True))
+
+
+def random_pairs() -> list[Pair]:
+    """One or two slips of the finger in words of any frequency, so that those are ranked too."""
+    rng, lexicon = Random(0), word_list(("en",)).lexicon
+    words = [word for word in lexicon.words[:20_000] if word.isascii() and word.isalpha()]
+    pairs = []
+    for right in rng.sample([word for word in words if len(word) > 3], RANDOM_PAIRS):
+        wrong = right
+        for _ in range(rng.choice((1, 1, 2))):
+            wrong = rng.choice((misspell, misspell_inside))(wrong, rng.getrandbits(60))
+        if wrong not in lexicon.costs:
+            pairs.append((wrong, right))
+    return pairs
 
 
 def correct_words() -> set[str]:
@@ -201,7 +223,7 @@ def main() -> None:
     weights["features"] = {name: float(name == "edits") for name in FEATURES}
     print(f"Edits alone rank {ranked_first(checking, weights):.1%} of unseen pairs first.")
     sample = np.random.default_rng(0).permutation(len(fitting))[:RANKED_PAIRS]
-    weights["features"] = feature_weights([fitting[i] for i in sample], weights)
+    weights["features"] = feature_weights([fitting[i] for i in sample] + random_pairs(), weights)
     print(f"With {weights['features']}: {ranked_first(checking, weights):.1%}.")
     weights["listed"] = listed_weights(fitting + checking, weights)
     print(f"A listed word is a misspelling by {weights['listed']}.")

@@ -41,7 +41,7 @@ from robust_repr.text.speller import (
 from robust_repr.text.tokens import MASK, UNSPACED
 
 _ODD, _ODD_IF_SHORT = 11.5, 8.5  # A string that costs more may be half of a word.
-_CHUNKS_A_SLIP = 12  # A text with a slip in so many chunks was written carelessly.
+_CHUNKS_A_SLIP = 10  # A text with a slip in so many chunks was written carelessly.
 _SURE = 0.95  # Neighbours are not asked about a reading with this much weight.
 _HEAD = regex.compile(r"[\p{L}\p{M}]{1,30}(?![\w\p{Cf}*@$]|-\w)")
 _TAIL = regex.compile(r"(?r)(?<![\w\p{Cf}*@$'’.])[\p{L}\p{M}]{1,30}")
@@ -94,7 +94,7 @@ class Resolver:
         chunks, cost_of, others = self.chunks, self._speller.known.get, []
         for number, chunk in enumerate(chunks.written[new.start :], new.start):
             cost = cost_of(chunk)
-            if cost is None or len(chunk) < 4 or not (chunk.isascii() and chunk.isalpha()):
+            if cost is None or len(chunk) < 5 or not (chunk.isascii() and chunk.isalpha()):
                 others.append(number)
             else:
                 is_doubtful = may_be_a_slip(chunk, cost)

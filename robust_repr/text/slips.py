@@ -16,7 +16,13 @@ from robust_repr.text.lexicon import sound_keys
 KINDS = "^abcdefghijklmnopqrstuvwxyz'?="
 START, OTHER, REPEAT = map(KINDS.index, "^?=")  # `=`: the letter before is this same letter.
 EDITS = ("replace", "drop", "add", "swap")
-FEATURES = ("edits", "first_letter", "last_letter", "sound", "length")
+FEATURES = (
+    "edits", "further_edits", "first_letter", "last_letter", "sound", "consonants", "letter_set",
+    "same_start", "length", "shortening", "constant",
+)  # fmt: skip
+_ONE_EDIT = 7.0  # About the most that one slip costs.
+_START = 4
+_VOWELS = np.uint32(sum(1 << KINDS.index(letter) for letter in "aeiouy"))
 ACCENT = 8  # The price, in tenths of a nat, of a letter that is right but for its accent.
 
 
@@ -49,12 +55,24 @@ class Slips:
         """Each of `FEATURES` for each pair of rows, as in `costs`."""
         lengths = np.count_nonzero(meant, axis=1)
         bare_written, bare_meant = base_letters().take(written), base_letters().take(meant)
+        distances = self.distances(written, meant) / 10
+        sets = _letter_sets(bare_written), _letter_sets(bare_meant)
+        shared = min(written.shape[1], meant.shape[1], _START)
+        same_start = np.logical_and.accumulate(
+            bare_written[:, :shared] == bare_meant[:, :shared], 1
+        )
         return [
-            self.distances(written, meant) / 10,
+            distances,
+            np.maximum(distances - _ONE_EDIT, 0),
             bare_written[:, 0] != bare_meant[:, 0],
             bare_written[:, -1] != bare_meant[np.arange(len(meant)), lengths - 1],
             sound_keys(bare_written) != sound_keys(bare_meant),
+            np.bitwise_count((sets[0] ^ sets[1]) & ~_VOWELS),
+            np.bitwise_count(sets[0] ^ sets[1]),
+            same_start.sum(axis=1),
             np.log(lengths / 8),
+            lengths > written.shape[1],
+            np.ones(len(lengths)),
         ]
 
     def distances(self, written: np.ndarray, meant: np.ndarray) -> np.ndarray:
@@ -85,6 +103,12 @@ class Slips:
             earlier, row, same_before = row, new, same
         pairs = np.arange(len(lengths))
         return row[lengths, pairs] + (drops * (meant > 0)).sum(axis=0)
+
+
+def _letter_sets(letters: np.ndarray) -> np.ndarray:
+    """For each row, a bit for each kind of letter that it has."""
+    bits = np.uint32(1) << _kind_table().take(letters).astype(np.uint32)
+    return np.bitwise_or.reduce(bits * (letters > 0), axis=1)
 
 
 def _with_letter_before(letters: np.ndarray, kinds: np.ndarray) -> np.ndarray:

@@ -28,16 +28,16 @@ Readings = tuple[tuple[str, float], ...]  # With their weights, likeliest first.
 TRUSTED = 13.0  # A listed word that costs less than this (1 in 440,000) is taken as written.
 MISSPELLING = 2.5  # The cost of misspelling a word at all.
 DOUBT = 2.5  # Added to a rarer listed word, because lists count misspellings too.
-LEAST_DOUBT = -1.5  # It is mended if the log odds that it is one of those are above this,
-CARELESS_DOUBT = 4.0  # or this much less in a text with many slips.
-OWN_SHARE = 1 / 3  # A word that is not mended keeps this much of its own vector, or half if new.
+LEAST_DOUBT = -0.5  # It is mended if the log odds that it is one of those are above this,
+CARELESS_DOUBT = 2.75  # or this much less in a text with many slips.
+OWN_SHARE = 0.15  # A word that is not mended keeps at least this much of its own vector.
 ACCENTS = 3.0  # For adding accents to a word.
 LETTERS = 0.8  # The weight of the letter model, which overrates the oddness of long words.
 ENDING = 3.0  # For a new form of a listed word,
 RARER_THAN_LISTED = 22.0  # which would be listed itself if it cost much less than this.
 NAME = 11.0  # How much cheaper a string is as written when its capitals mark a name,
 CAPITALS = 5.0  # and when they may only open a sentence, or shout.
-FIRST_JOIN, JOIN = 6.5, 4.5  # For leaving out a space, and for each further one.
+FIRST_JOIN, JOIN = 7.5, 4.5  # For leaving out a space, and for each further one.
 JOIN_APART = 2.0  # The same among letters set apart, where nothing shows a word's end.
 SPLIT = 5.5  # For a space inside a word.
 OPPOSITE = 7.0  # For making a new word with a negative prefix or suffix.
@@ -53,6 +53,7 @@ _MARGIN = -math.log(_LEAST_WEIGHT)
 _BLOCK = 5000
 _GRAMMATICAL = 7.5  # Words that cost less are mostly those of grammar.
 _RARE, _SHORT = 9.0, 6  # Slips often make words that cost more, and have no more letters.
+_VERY_RARE = 12.0  # As `cad`, which in a text about cards is likelier a slip.
 _PHRASE = 19.0  # Two words that cost less together are too common to make an unlisted compound.
 _INITIALS = 4.0  # Added to a rare string of one or two letters, as part of a longer one.
 _ABBREVIATED = re.compile("[b-df-hj-np-tv-xz]{2,5}")  # As `dlrs`.
@@ -140,8 +141,10 @@ class Speller:
         return word in self.known or word in self.vouched
 
     def is_plain(self, word: str) -> bool:
-        """Whether a word needs no reading. A slip seldom turns one long word into another."""
-        return word in self.known or (len(word) > _SHORT and word in self.vouched)
+        """Whether a word needs no reading. Slips mostly make words that are short and rare."""
+        if word not in self.known:
+            return len(word) > _SHORT and word in self.vouched
+        return not 2 < len(word) < 5 or word in self.domain.costs or self.known[word] < _VERY_RARE
 
     @functools.cached_property
     def _grammatical(self) -> set[str]:
@@ -170,13 +173,16 @@ class Speller:
         )
         words = sum(len(half) > 2 and half in self.known for half in (left, right))
         words += sum(len(half) < 3 and half in self._grammatical for half in (left, right)) * 0.6
-        if whole not in self.general.costs and {left, right} <= self.general.costs.keys():
-            apart -= SPLIT  # The training text has the two run together, as in a hashtag.
+        are_listed = all(
+            half in self.general.costs or half in self.aliases for half in (left, right)
+        )
+        if are_listed and whole not in self.general.costs:
+            apart -= 2 * SPLIT  # The training text has the two run together, as in a hashtag.
         apart += 3 * sum(len(half) == 1 and half not in ONE_LETTER_WORDS for half in (left, right))
         return apart - self.cost(whole) - SPLIT * max(words, 1)
 
     def shows_carelessness(self, string: Written, readings: Readings) -> bool:
-        """Whether a string looks like a slip. One that no list has need only be near a word."""
+        """Whether a string looks like a slip. A rare one need only be near a word."""
         word = string.word
         if string.apart or self.is_correct(word) or word in self.aliases:
             return False
@@ -184,9 +190,9 @@ class Speller:
             return False
         if readings[0][0] != word:
             return True
-        if len(readings) == 1 or self.keeps_ends or not word.isalpha():
+        if string.capitals or self.keeps_ends or not word.isalpha():
             return False
-        return readings[0][1] < 0.5 or not (word in self.general.costs or string.capitals)
+        return len(readings) > 1 or word not in self.general.costs
 
     def misspelt(
         self, words: list[str], limits: list[float], margin: float = _MARGIN
@@ -211,7 +217,7 @@ class Speller:
             letters = letter_matrix([words[i] for i in members], length)
             ceilings = np.array([limits[i] for i in members])
             for row, word, cost in self._candidates(letters, depth, ceilings, margin):
-                found[members[row]].setdefault(word, cost)
+                found[members[row]].setdefault(word, cost + DOUBT * (not self.is_correct(word)))
         return found
 
     def _candidates(
@@ -387,8 +393,7 @@ class Speller:
         odds = {r: math.exp(min(costs[word] - costs[r], 50)) for r in others if not negates(r)}
         odds = {reading: value for reading, value in odds.items() if value >= _LEAST_WEIGHT}
         total = sum(odds.values())
-        least = OWN_SHARE if word in self.general.costs and not string.careless else OWN_SHARE / 2
-        own = max(1 / (1 + total), least)
+        own = max(1 / (1 + total), OWN_SHARE)
         return (word, own), *((r, (1 - own) * value / total) for r, value in odds.items())
 
     def _is_mended(self, string: Written, reading: str, case: _Case) -> bool:
@@ -402,9 +407,7 @@ class Speller:
             return False
         if word not in listed or word in self.domain.costs or " " in reading:
             return cost < case.costs[word]
-        if is_doubted and cost < case.costs[word]:
-            return True
-        head_start = string.capitals - CARELESS_DOUBT * string.careless
+        head_start = string.capitals / 2 - CARELESS_DOUBT * string.careless
         slips = cost - self.cost(reading) - MISSPELLING
         meant_cost = min(self.cost(reading), listed.get(reading, math.inf))
         signs = evidence(word, reading, meant_cost, slips, listed)
@@ -423,7 +426,8 @@ class Speller:
         if not self.keeps_ends or len(parts) > 2 or not _SPELLABLE.fullmatch(word):
             return False
         written, meant = without_accents(word), without_accents(reading)
-        return (written[0], written[-1]) != (meant[0], meant[-1])
+        is_longer_form = written != meant and written.startswith(meant)
+        return is_longer_form or (written[0], written[-1]) != (meant[0], meant[-1])
 
     def to_config(self) -> dict[str, Any]:
         """Plain data for `from_config`."""

@@ -28,7 +28,7 @@ LEAST_SHARE = 0.04  # and those of each further one this.
 
 _UNSPACED = {"zh", "ja"}  # They are read a character at a time, so need no word list.
 _TELLING = 3000  # So many of a language's commonest words are used to recognise it.
-_OBSCURE = 17.0
+_SUSPECT = 14.0, 17.0  # The costs of common misspellings.
 _STRETCHED = re.compile(r"(.)\1\1")
 _LATE_TONE = re.compile("(o(?=[ae])|(?<!q)u(?=y))(.)([\u0300\u0301\u0303\u0309\u0323])$")
 _IZE = re.compile("(?<=...[iy])z(?=e|ing|ation)")
@@ -116,17 +116,18 @@ def _rare_english_words(costs: dict[str, float]) -> set[str]:
     """The dictionary's words that are too rare to be trusted, in both -ize and -ise.
 
     It has obscure variants such as `accidently`, marked by its lowest count. One of those that
-    people do write is mostly a misspelling.
+    people write as often as a common misspelling mostly is one.
     """
     from spellchecker import SpellChecker
 
     counts = SpellChecker("en").word_frequency.dictionary
     lowest = min(counts.values())
-    words = {
-        word
-        for word, count in counts.items()
-        if word.isalpha() and costs.get(word, math.inf) >= (TRUSTED if count > lowest else _OBSCURE)
-    }
+    words = set()
+    for word, count in counts.items():
+        cost = costs.get(word, math.inf)
+        is_suspect = count == lowest and _SUSPECT[0] <= cost < _SUSPECT[1]
+        if word.isalpha() and cost >= TRUSTED and not is_suspect:
+            words.add(word)
     return words | {_IZE.sub("s", word) for word in counts if "z" in word and word.isalpha()}
 
 

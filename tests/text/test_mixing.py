@@ -87,6 +87,12 @@ def test_close_readings_are_mixed(build):
     assert min(found["card"], found["cart"]) > 0.1
 
 
+def test_a_rare_short_word_stays_but_leans_toward_the_domains_own(build):
+    encoder = with_rows(build(["my card is lost"] * 200), "card", "cad")
+    assert encoder.mended("cad") == "cad"
+    assert 0 < shares(encoder, "cad")["cad"] < shares(encoder, "cad")["card"]
+
+
 def test_a_word_without_a_row_is_its_pieces_or_its_stem(english):
     pieces = with_rows(english, "un", "unb", "##eat", "##able", "##a")
     assert shares(pieces, "unbeatable") == pytest.approx(
