@@ -160,3 +160,10 @@ def test_a_matrix_gets_a_matrix_back_even_after_saving(tmp_path):
     loaded, texts = TextClassifier.load(tmp_path / "model.keras"), texts_for(answers, 1)
     np.testing.assert_array_equal(loaded.predict(texts), matrix)
     assert loaded.score(texts, matrix) == 1 and loaded.predict([]).shape == (0, 4)
+
+
+def test_an_empty_text_does_not_get_the_rare_labels():
+    answers = ([[label] for label in CUES] + [[]] * 7) * 10
+    classifier = TextClassifier(**TINY | {"learning_rate": 1e-3, "epochs": 1, "calibrate": False})
+    classifier.fit(texts_for(map(tuple, answers), 0), answers)
+    np.testing.assert_allclose(classifier.predict_proba([""]), 0.1, atol=0.03)

@@ -11,7 +11,7 @@ from robust_repr._core.settings import Settings
 from robust_repr.deciding.tables import target_table
 from robust_repr.evaluation.page import weakest_classes
 from robust_repr.evaluation.published import published_accuracy
-from robust_repr.evaluation.wording import verdicts
+from robust_repr.evaluation.wording import confusion_text, verdicts
 from robust_repr.inference.predictor import Predictor
 
 _MOST_CLASSES_SHOWN = 12
@@ -51,7 +51,7 @@ def breakdown_tables(tables: dict[str, pd.DataFrame]) -> str:
         worst = weakest_classes(tables["classes"], _MOST_CLASSES_SHOWN)
         parts.append(f"The weakest of {tested} classes with test examples:\n{_plain(worst)}")
     pairs = tables["confused_pairs"].head(_CONFUSIONS_SHOWN).itertuples(index=False)
-    if lines := [f"{count:>6,}  {truth} taken for {given}" for truth, given, count in pairs]:
+    if lines := [f"{count:>6,}  {confusion_text(*pair)}" for *pair, count in pairs]:
         parts.append("\n".join(["Most confused:", *map(terminal_safe, lines)]))
     if "off_topic" in tables:
         parts.append(f"Refusing off-topic test texts:\n{_with_targets(tables['off_topic'])}")

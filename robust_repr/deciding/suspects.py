@@ -46,8 +46,9 @@ def rank_suspects(examples: Examples, task: Task, probabilities: np.ndarray) -> 
         gap between a label's probability and its being given, so for one label a text 1 minus that
         label's probability; and `conflicts_with`, the rows with the same text and another label.
     """
-    doubts = np.abs(task.indicator(examples.labels) - probabilities).max(axis=1)
-    likelier, conflicts = task.decide(probabilities), _conflicts(examples)
+    marks = task.indicator(examples.labels)
+    doubts, conflicts = np.abs(marks - probabilities).max(axis=1), _conflicts(examples)
+    likelier = task.decide(_spared(marks, probabilities) if task.several else probabilities)
     table = pd.DataFrame(
         {
             **places(examples),
@@ -61,6 +62,14 @@ def rank_suspects(examples: Examples, task: Task, probabilities: np.ndarray) -> 
     order = np.argsort(-doubts, kind="stable")
     suspected = [i for i in order if likelier[i] != examples.labels[i] or conflicts[i]]
     return table.iloc[suspected].reset_index(drop=True)
+
+
+def _spared(marks: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """`probabilities`, with 1 for each given label that its text makes likelier than usual.
+
+    Among many labels a true one is often below a half, and that alone is no cause for doubt.
+    """
+    return np.where(marks & (probabilities >= marks.mean(axis=0)), 1.0, probabilities)
 
 
 def places(examples: Examples) -> dict[str, list[Any]]:

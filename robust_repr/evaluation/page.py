@@ -17,6 +17,7 @@ from robust_repr.inference.predictor import Predictor
 _PAIRS = 10
 _EXAMPLES = 3  # For each pair.
 _CLASSES = 10
+_FEWEST_IN_A_POINT = 10  # With fewer answers, a point of the calibration chart is mostly chance.
 
 
 def document(
@@ -52,7 +53,8 @@ def document(
         targets=_records(target_table(predictor.abstention)),
         refusals=_records(tables.get("off_topic", pd.DataFrame())),
         calibration_error=_calibration_error(tables["calibration"]),
-        charts=_charts(tables),
+        score_name=predictor.task.score_name,
+        charts=_charts(tables, predictor.task.several),
     )
 
 
@@ -82,18 +84,20 @@ def _calibration_error(bins: pd.DataFrame) -> float:
     return float((gaps * bins["answers"]).sum() / max(bins["answers"].sum(), 1))
 
 
-def _charts(tables: Mapping[str, pd.DataFrame]) -> dict[str, Chart | None]:
+def _charts(tables: Mapping[str, pd.DataFrame], several: bool) -> dict[str, Chart | None]:
     def points(table: str, x: str, y: str) -> list[Point]:
         return list(zip(tables[table][x], tables[table][y], strict=True))
 
-    def by_epoch(training: str, validation: str) -> Chart | None:
-        columns = {"training": training, "validation": validation}
+    def by_epoch(**columns: str) -> Chart | None:
         return chart({name: points("history", "epoch", y) for name, y in columns.items()}, True)
 
-    observed = points("calibration", "confidence", "right")
+    bins = tables["calibration"]
+    bins = bins[bins["answers"] >= min(_FEWEST_IN_A_POINT, bins["answers"].max())]
+    observed = list(zip(bins["confidence"], bins["right"], strict=True))
+    comparable = {} if several else {"training": "accuracy"}  # Training logs no average precision.
     return {
         "precision": chart({"held-out rows": points("precision", "answered", "precision")}),
         "calibration": chart({"test part": observed, "perfect": [(0, 0), (100, 100)]}),
-        "loss": by_epoch("task_loss", "val_loss"),
-        "score": by_epoch("accuracy", "val_accuracy"),
+        "loss": by_epoch(validation="val_loss", training="task_loss"),
+        "score": by_epoch(validation="val_accuracy", **comparable),
     }

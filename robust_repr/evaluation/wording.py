@@ -18,6 +18,13 @@ def answer_text(answer: Any) -> str:
     return ", ".join(map(str, members(answer))) or NO_LABEL
 
 
+def confusion_text(truth: Any, given: Any) -> str:
+    """A true label and the one given in its place. Either may be `NO_LABEL`."""
+    if truth == NO_LABEL:
+        return f"{given} added"
+    return f"{truth} missed" if given == NO_LABEL else f"{truth} taken for {given}"
+
+
 def place_text(record: Mapping[str, Any]) -> str:
     """Where an example is, from its `row` and, if it has one, its `file`."""
     return f"{record['file']}, row {record['row']}" if "file" in record else f"row {record['row']}"
@@ -30,16 +37,16 @@ def shortened(text: str, length: int) -> str:
 
 def verdicts(baselines: "pd.DataFrame") -> list[str]:
     """A plain sentence for each method in a run's `baselines` table that beats ours."""
-    score = "micro_f1" if "micro_f1" in baselines else "accuracy"
+    scores = ("micro_f1", "macro_f1") if "micro_f1" in baselines else ("accuracy",)
     ours, *others = baselines.to_dict("records")
     sentences = []
     for other in others:
-        lead = round(other[score], 1) - round(ours[score], 1)
-        if lead <= 0:
+        leads = {name: round(other[name], 1) - round(ours[name], 1) for name in scores}
+        gaps = [f"{n:.1f} points of {SCORE_NAMES[name]}" for name, n in leads.items() if n > 0]
+        if not gaps:
             continue
         sentence = (
-            f"This model loses to {other['method']} by {lead:.1f} points of {SCORE_NAMES[score]} "
-            "on clean test text."
+            f"This model loses to {other['method']} by {' and '.join(gaps)} on clean test text."
         )
         if other["method"].startswith("teacher"):
             sentence += (

@@ -39,6 +39,10 @@ class MultiLabel(Task):
     def targets(self, answers: Sequence[Any]) -> np.ndarray:
         return self.indicator(answers).astype(np.float32)
 
+    def starting_bias(self, targets: np.ndarray) -> np.ndarray:
+        """Each label's base rate. A bias moves little, so from 0 an empty text would get all."""
+        return self.logits((targets.sum(axis=0, dtype=float) + 1) / (len(targets) + 2))
+
     def balancing_weights(self, targets: np.ndarray) -> np.ndarray:
         """An example counts by its rarest label. Having no label is a class of its own."""
         marks = np.column_stack([targets, ~targets.any(axis=1)])

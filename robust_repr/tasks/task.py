@@ -29,6 +29,10 @@ class Task(abc.ABC):
         """The same task, with its way of deciding fitted to held-out examples."""
         return self
 
+    def starting_bias(self, targets: np.ndarray) -> np.ndarray:
+        """Where the head's bias starts, for training on these targets."""
+        return np.zeros(len(self.labels))
+
     @abc.abstractmethod
     def indicator(self, answers: Sequence[Any]) -> np.ndarray:
         """Whether each answer has each label. Labels that the task lacks are left out."""

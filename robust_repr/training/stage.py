@@ -90,6 +90,8 @@ def fit_stage(
         model = architecture.starting_model(settings, compact.start, num_classes)
     if settings.fit_head:
         start_from_fitted_head(model, task, taught)
+    else:
+        model.get_layer("logits").bias.assign(task.starting_bias(taught.targets))
     blueprint = architecture.blueprint(settings, compact.start, num_classes)
     network = architecture.live_network(model, blueprint)
     scoring = ScoreEpochs(network, task, held, others[0] if others else None)

@@ -32,6 +32,12 @@ def test_with_several_labels_a_missing_one_is_as_suspect_as_a_wrong_one():
     assert table.likelier_label.tolist() == [("a", "b"), ("a",)]
 
 
+def test_one_of_several_labels_is_not_doubted_merely_for_being_below_a_half():
+    examples = Examples([*"abcdefghij"], [("a",)] * 2 + [()] * 8, list(range(10)))
+    probabilities = np.array([[0.4], [0.05]] + [[0.1]] * 8)
+    assert rank_suspects(examples, MultiLabel("a"), probabilities).row.tolist() == [1]
+
+
 @pytest.fixture
 def data(tmp_path):
     """A file whose rows 2 and 3 are mislabelled, and whose last row contradicts row 5."""

@@ -57,6 +57,8 @@ def test_a_runs_report(browser, run, script, width):
     assert scores == [f"{value:.1f}" for value in pd.read_csv(run / "baselines.csv").accuracy]
     for section, charts in (("precision", 1), ("calibration", 1), ("learning", 2)):
         assert page.locator(f".{section} svg:visible").count() == charts
+    tables = page.locator(".scroll")
+    assert tables.evaluate_all("all => all.every(each => each.scrollWidth <= each.clientWidth)")
     assert script in page.locator("summary .label").all_inner_texts()
 
     mistake = page.locator(".mistake p").first
