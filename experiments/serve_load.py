@@ -104,7 +104,8 @@ async def load(
 def differs(reply: Reply, expected: tuple[str, float]) -> bool:
     [answer] = json.loads(reply.body)["predictions"]
     label, confidence = expected
-    return str(answer["label"]) != label or abs(answer["confidence"] - confidence) > _TOLERANCE
+    given = "" if answer["label"] is None else str(answer["label"])
+    return given != label or abs(answer["confidence"] - confidence) > _TOLERANCE
 
 
 def measure(model: Path, texts: list[str], seconds: float) -> pd.DataFrame:
