@@ -57,7 +57,7 @@ class FastText:
         # Its call for many texts returns wrong probabilities beside NumPy 2, so ask one by one.
         predict = self.model.f.predict
         for row, text in zip(scores, texts, strict=True):
-            for probability, label in predict(f"{_line(text)}\n", -1, 0.0, "strict"):
+            for probability, label in predict(f"{fasttext_line(text)}\n", -1, 0.0, "strict"):
                 row[self._columns[label]] = probability
         return scores / scores.sum(axis=1, keepdims=True)
 
@@ -66,33 +66,40 @@ class FastText:
 
 
 def train_fasttext(
-    split: Split, seed: int = 0, quick: bool = False, subwords: bool = False
+    split: Split,
+    seed: int = 0,
+    quick: bool = False,
+    subwords: bool = False,
+    grid: Sequence[dict[str, Any]] = (),
 ) -> FastText:
-    """fastText, with its word n-grams, rate and epochs chosen on the validation part."""
+    """fastText, with the settings of `grid` that do best on the validation part.
+
+    By default, the grid is of word n-grams, rates and epochs.
+    """
     import fasttext
 
     classes, numbers = np.unique(split.train.labels, return_inverse=True)
     order = np.random.default_rng(seed).permutation(len(numbers))  # It never shuffles its input.
-    lines = [f"__label__{numbers[i]} {_line(split.train.texts[i])}\n" for i in order]
+    lines = [f"__label__{numbers[i]} {fasttext_line(split.train.texts[i])}\n" for i in order]
     fixed = {"dim": 32, "bucket": 500_000, "thread": 1, "seed": seed, "verbose": 0}
     fixed |= {"minn": 3, "maxn": 6} if subwords else {}
-    grid = itertools.product((1, 2, 3), ((0.1, 10), (0.5, 5), (0.5, 10), (1.0, 10), (0.5, 25)))
+    schedules = (0.1, 10), (0.5, 5), (0.5, 10), (1.0, 10), (0.5, 25)
+    usual = [(2, (0.5, 25))] if quick else itertools.product((1, 2, 3), schedules)
+    grid = grid or [{"wordNgrams": n, "lr": rate, "epoch": epochs} for n, (rate, epochs) in usual]
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "train.txt")
         path.write_text("".join(lines), encoding="utf-8")
 
-        def train(ngrams: int, rate: float, epochs: int) -> FastText:
-            chosen = {"wordNgrams": ngrams, "lr": rate, "epoch": epochs}
+        def train(chosen: dict[str, Any]) -> FastText:
             model = fasttext.train_supervised(str(path), **fixed, **chosen)
             return FastText(model, classes, chosen)
 
         texts, labels = split.validation.texts, split.validation.labels
-        models = (train(n, *schedule) for n, schedule in ([(2, (0.5, 25))] if quick else grid))
-        return max(models, key=lambda model: np.mean(model.predict(texts) == labels))
+        return max(map(train, grid), key=lambda model: np.mean(model.predict(texts) == labels))
 
 
-def _line(text: str) -> str:
+def fasttext_line(text: str) -> str:
     return " ".join(tokenize(text))
 
 

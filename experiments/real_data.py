@@ -54,7 +54,7 @@ def fetch(name: str) -> Path:
 
 
 def load(task: str, seed: int = 0) -> Split:
-    """A task's parts. Where it has no validation part, the seed draws one from the training rows."""
+    """A task's parts. Where it has no validation part, the seed draws one."""
     train, validation, test = _parts(task)
     if validation is None:
         train, validation = hold_out(train, VALIDATION, seed)

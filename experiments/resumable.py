@@ -40,5 +40,8 @@ def once(path: Path, key: dict[str, Any], run: Callable[[], pd.DataFrame]) -> pd
     if not stored or select(stored[0], key).empty:
         print("Running", key, flush=True)
         rows = run().round(4)
+        stored = (
+            [pd.read_csv(path)] if path.exists() else []
+        )  # Another process may have added some.
         write_csv(path, pd.concat([*stored, pd.DataFrame({**key, **rows.to_dict("list")})]))
     return select(pd.read_csv(path), key)

@@ -28,6 +28,22 @@ def corpora():
     return Path(folder)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def vector_cache(tmp_path_factory):
+    """Tests leave the user's cache of sentence vectors alone."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ROBUST_REPR_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """A folder with a random BERT of two layers, which knows the words of `tests.checkpoints`."""
+    from tests.checkpoints import write_checkpoint
+
+    return write_checkpoint(tmp_path_factory.mktemp("tiny_encoder"))
+
+
 @pytest.fixture
 def cli(capsys):
     """Runs `robust-repr ARGUMENTS` in this process; returns (status, stdout, stderr)."""

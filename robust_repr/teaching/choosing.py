@@ -51,12 +51,9 @@ def members_for(settings: Settings, task: Task) -> list[Member]:
     return [*members, TfidfMember()]
 
 
-def fit_teacher(
-    members: list[Member], rows: Rows, settings: Settings, mend: Callable[[str], str] = str
-) -> Teacher:
-    """Fit each member. Under `auto`, cross-validation decides which of them stay."""
-    voices = [Voice(member, rows) for member in members]
-    return Teacher(voices, rows, mend, choose=settings.teacher == "auto")
+def fit_teacher(members: list[Member], rows: Rows, mend: Callable[[str], str] = str) -> Teacher:
+    """Fit each member. Their held-out scores decide which of them stay."""
+    return Teacher([Voice(member, rows) for member in members], rows, mend)
 
 
 def out_of_fold_probabilities(
@@ -69,7 +66,7 @@ def out_of_fold_probabilities(
     if not rows.held.all():
         return task.probabilities(np.zeros(rows.marks.shape))
     members = [TfidfMember()] if settings.teacher == "none" else members_for(settings, task)
-    teacher = fit_teacher(list(members), rows, settings)
+    teacher = fit_teacher(list(members), rows)
     messages.note(f"judged by {teacher.name}")
     return task.probabilities(teacher.held_logits)
 

@@ -54,18 +54,15 @@ class Teacher:
     """Several voices in one.
 
     Args:
-        voices: The candidates.
+        voices: The candidates. Those that add little are left out.
         rows: What they were fitted on.
         mend: Gives a text as the teacher should read it.
-        choose: Whether to leave out the voices that add little.
     """
 
-    def __init__(
-        self, voices: list[Voice], rows: Rows, mend: Callable[[str], str] = str, choose: bool = True
-    ) -> None:
+    def __init__(self, voices: list[Voice], rows: Rows, mend: Callable[[str], str] = str) -> None:
         self.voices, self.rows, self._mend = list(voices), rows, mend
         self.blend = self._fitted_blend()
-        while choose and self.shares.min() < _LEAST_SHARE:
+        while self.shares.min() < _LEAST_SHARE:
             del self.voices[self.shares.argmin()]
             self.blend = self._fitted_blend()
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-LONGEST = 40  # Words. A longer source gives a stretch of itself.
+LONGEST = 14  # Words. Longer texts cost the teacher more, and teach no better.
 SPLICED, CROPPED = 0.5, 0.25  # Shares of the texts.
 DROPPED, SWAPPED, BORROWED = 0.1, 0.2, 0.05  # Shares of the words.
 NEIGHBOURS = 30

@@ -22,7 +22,7 @@ UNLABELLED_SHARE = 0.8  # Of `teacher_texts`, at most.
 COMMON_WORDS = 20_000
 MISSPELT_TEXTS, MISSPELT_WORDS = 0.1, 0.3  # Shares of the made texts, and of their words.
 TRUE_LABEL = 0.5  # The true label's share in a labelled row's target.
-SOFTENING = 1.0  # Divides the teacher's logits.
+SOFTENING = 2.0  # Divides the teacher's logits, so that the less likely labels count too.
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +103,7 @@ def prepare_lessons(
     sources = [*(seen.texts[i] for i in own), *mended]
     words = common_words(vocabulary.encoder, COMMON_WORDS)
     made = make_texts(sources, budget - len(unlabelled), _neighbours(sources, words, vocabulary))
-    words = words[:budget] if LONE_WORDS else []
+    words = words[:budget]
     messages.note(
         f"the teacher is labelling {len(made.texts):,} made texts, {len(unlabelled):,} unlabelled "
         f"ones and {len(words):,} words"
@@ -125,9 +125,6 @@ def prepare_lessons(
     is_judged[judged] = True
     encoded = Encoded(ids, offsets, np.zeros(len(texts)), np.concatenate(weights))
     return Lessons(rows, encoded, np.concatenate(folds), logits, is_judged)
-
-
-LONE_WORDS = True
 
 
 def _neighbours(

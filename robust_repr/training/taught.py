@@ -50,7 +50,7 @@ def train_taught(job: Job) -> Trained:
     mend = _mender(vocabulary)
     sample, judged = rows.sample(settings.teacher_texts, settings.seed)
     sample = dataclasses.replace(sample, texts=list(map(mend, sample.texts)))
-    teacher = fit_teacher(members, sample, settings, mend)
+    teacher = fit_teacher(members, sample, mend)
     _describe(teacher, labelled.targets[judged][sample.held])
     if plain is not None and not _beats(teacher, judged, plain.judged, job, has_encoder):
         return _untaught(plain, job, f"{teacher.name} does no better on the validation part")
