@@ -1,44 +1,66 @@
-"""The robust recipe on the splits and seeds of Tables 1 and 2, and its ablation on SST."""
+"""The robust recipe on the vectors, folds and seeds of Tables 1 and 2.
 
+The last run adds NLTK's `pros_cons` as unlabelled text, which it finds through NLTK_DATA.
+"""
+
+import argparse
+import functools
 from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
 
-from experiments import grid
+import pandas as pd
+
+from experiments import grid, real_data, resumable, vectors_corpus
 from experiments.table1 import TYPOS
+from robust_repr._core import runtime
+from robust_repr.data.corpora import load_splits
+from robust_repr.evaluation.experiment import run_experiment
 from robust_repr.evaluation.sweep.plan import MASKING
+from robust_repr.recipes import resolve_settings
 
-ROBUST = {"recipe": "robust"}
-ABLATION: dict[str, dict[str, Any]] = {
-    "The recipe": {},
-    "without naive Bayes": {"naive_bayes": 0.0},
-    "without refitting": {"refit": False},
-    "without word recovery": {"recover_words": False},
-    "without blending": {"blend_typos": False},
-    "without Unicode folding": {"fold_unicode": False},
-    "without calibration": {"calibrate": False},
-    "with the paper's regulariser (λ = 0.01)": {"lambda_": 0.01},
-}
-ABLATION_NOISES = [("mask", 0.0), ("mask", 0.3), ("inner_typo", 1.0), ("lookalike", 0.3)]
+# With vectors from a folder `auto` downloads no encoder, so these are its candidates by name.
+TEACHERS = "minilm+e5+tfidf"
+RUNS = 3  # Folds of MR, Subj and CR, and seeds of SST.
+TRANSFER_SEEDS = 2
+CLEAN = [("mask", 0.0)]
+
+
+def with_unlabelled_reviews(vectors: str) -> pd.DataFrame:
+    """MR → CR, with product reviews that share no sentence or run of words with CR."""
+    (split,) = load_splits("mr", test_dataset="cr")
+    reviews = list(vectors_corpus.nltk_texts(real_data.nltk_data(), ["pros_cons"]))
+    kept = list(vectors_corpus.without(reviews, split.test.texts))
+    runtime.configure(threads=1)
+    settings = resolve_settings("robust", vectors=vectors, teacher=TEACHERS)
+    results = run_experiment(split, settings, CLEAN, unlabelled=kept, progress=True).results
+    counts = {"reviews": len(reviews), "overlapping": len(reviews) - len(kept)}
+    return results[["dataset", "test_dataset", "accuracy", "examples"]].assign(**counts)
+
+
+def tables(options: argparse.Namespace) -> None:
+    robust = [{"recipe": "robust", "teacher": "tfidf" if options.quick else TEACHERS}]
+    noises = [*MASKING, *TYPOS]
+    runs = grid.runs(options, "sst", robust, seeds=RUNS, noises=noises)
+    if not options.quick:
+        for dataset in ("mr", "cr", "subj"):
+            runs += grid.runs(options, dataset, robust, folds=RUNS, noises=noises)
+        for source, target in (("mr", "cr"), ("cr", "mr")):
+            transfer = {"test_dataset": target, "seeds": TRANSFER_SEEDS, "noises": CLEAN}
+            runs += grid.runs(options, source, robust, **transfer)
+    grid.run("robust", runs, options)
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    flags = grid.parser(__doc__)
-    parts = ["tables", "ablation"]
-    flags.add_argument("--parts", nargs="+", choices=parts, default=parts)
-    options = grid.options(flags, argv)
-    if "tables" in options.parts:
-        runs = []
-        for dataset in ("sst",) if options.quick else ("sst", "cr", "mr", "subj"):
-            seeds = 5 if dataset == "sst" else 1
-            runs += grid.runs(options, dataset, [ROBUST], seeds=seeds, noises=[*MASKING, *TYPOS])
-        for source, target in () if options.quick else (("mr", "cr"), ("cr", "mr")):
-            clean = [("mask", 0.0)]
-            runs += grid.runs(options, source, [ROBUST], test_dataset=target, seeds=5, noises=clean)
-        grid.run("robust", runs, options)
-    if "ablation" in options.parts:
-        variants = [ROBUST | change for change in ABLATION.values()][: 2 if options.quick else None]
-        runs = grid.runs(options, "sst", variants, seeds=3, noises=ABLATION_NOISES)
-        grid.run("robust_ablation", runs, options)
+    options = grid.options(__doc__, argv)
+    tables(options)
+    if not options.quick:
+        key = {
+            "unlabelled": "pros_cons",
+            "vectors": Path(options.vectors).resolve().name,
+            "seed": 0,
+        }
+        run = functools.partial(with_unlabelled_reviews, options.vectors)
+        resumable.once(options.output_dir / "robust_unlabelled.csv", key, run)
 
 
 if __name__ == "__main__":

@@ -68,8 +68,11 @@ class Teacher:
 
     @property
     def shares(self) -> np.ndarray:
-        """Each voice's say: its factor, as a part of the one that it would have alone."""
-        says = self.blend.factors / [voice.blend.factors[0] for voice in self.voices]
+        """Each voice's say: how far it moves the held rows' logits, as a share of all voices'."""
+        if not self.rows.held.any():
+            return self.blend.factors / self.blend.factors.sum()
+        spreads = [voice.held_scores.std(axis=0).mean() + 1e-9 for voice in self.voices]
+        says = self.blend.factors * spreads
         return says / says.sum()
 
     @property
