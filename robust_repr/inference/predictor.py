@@ -8,6 +8,7 @@ import numpy as np
 
 from robust_repr._core import messages
 from robust_repr._core.settings import Settings
+from robust_repr.inference.large_jobs import prepare_for
 from robust_repr.inference.network import Network
 from robust_repr.inference.predictions import Abstention, Predictions
 from robust_repr.tasks import Task
@@ -50,6 +51,7 @@ class Predictor:
     ) -> np.ndarray:
         """The scores behind `predict_proba`. Without `warn`, a text is cut in silence."""
         texts = list(texts)
+        prepare_for(texts, self.encoder)
         logits = np.empty((len(texts), len(self.labels)), np.float32)
         for part in _batches(texts):
             ids, offsets, cut = self.encoder.encode(texts[part])

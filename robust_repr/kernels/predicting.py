@@ -8,9 +8,11 @@ import numpy as np
 from numba import uint64
 
 from robust_repr.kernels.compiling import compiled
+from robust_repr.kernels.lanes import LANES, add, larger, load, load_one, prefetch, store
 from robust_repr.text.codes import CONTINUES, ROWS, STEPS
 
-_TOKENS_A_THREAD = 4000  # Some milliseconds of work, which repay starting a thread.
+_TOKENS_A_THREAD = 10_000  # Some milliseconds of work, which repay starting a thread.
+_PASSAGE = 48  # Words whose rows stay in the processor's cache while each filter visits them.
 
 
 def pooled_scores(
@@ -56,50 +58,86 @@ def _head(pooled: np.ndarray, bias: np.ndarray, by_class: np.ndarray) -> np.ndar
     return scores
 
 
-@compiled
 def running_max(
     projected: np.ndarray, codes: np.ndarray, offsets: np.ndarray, widths: np.ndarray
 ) -> np.ndarray:
-    """The sums that `max_pool` gives, for `codes` of the rows of `projected`, without padding.
+    """For each text and filter, the sum of its best window; zero for a text without words.
 
-    A large `projected` lies outside the processor's caches, so each word's row is read once, from
-    end to end. For each width, block k of `old` is the sum of the window that has had k words.
+    Args:
+        projected: For each word, its product with each tap of each width, a block of filters each.
+        codes: Rows of `projected`, or mixtures of them.
+        offsets: Where each text starts in `codes`, and where the last ends.
+        widths: The windows' widths.
     """
-    filters = uint64(projected.shape[1] // widths.sum())
-    pooled = np.zeros((len(offsets) - 1, len(widths) * np.int64(filters)), projected.dtype)
-    old = np.zeros(projected.shape[1] + pooled.shape[1], projected.dtype)
-    new, mixture = np.zeros_like(old), np.zeros(projected.shape[1], projected.dtype)
-    for text, best in enumerate(pooled):
+    return _running_max(np.ascontiguousarray(projected, np.float32), codes, offsets, widths)
+
+
+@compiled
+def _running_max(
+    projected: np.ndarray, codes: np.ndarray, offsets: np.ndarray, widths: np.ndarray
+) -> np.ndarray:
+    """Takes a text in passages, and notes where in memory each of their words has its row."""
+    size, gap = projected.shape[1], widths.max() - 1
+    filters = size // widths.sum()
+    pooled = np.zeros((len(offsets) - 1, len(widths) * filters), np.float32)
+    # A ring of rows for mixed words, and then a row of zeros for beyond a text's ends.
+    spare = np.zeros((gap + _PASSAGE + 1, size), np.float32)
+    table, ring = np.int64(projected.ctypes.data), np.int64(spare.ctypes.data)
+    zeros, turn = ring + (gap + _PASSAGE) * 4 * size, 0
+    rows = np.empty(gap + _PASSAGE + gap, np.int64)
+    for text in range(len(pooled)):
         t, end = offsets[text], offsets[text + 1]
-        if t == end:
-            continue
-        best[:], old[:] = -np.inf, 0
+        if t < end:
+            pooled[text] = -np.inf
+        rows[:gap] = zeros
         while t < end:
-            if codes[t] < ROWS and (t + 1 == end or codes[t + 1] < CONTINUES):
-                row = projected[codes[t]]
-                t += 1
-            else:
-                row = mixture
-                t = _mix(mixture, projected, codes, t, end)
-            tap, out = uint64(0), uint64(0)
-            for width in widths:
-                span = uint64(width) * filters
-                for i in range(span):
-                    new[tap + out + filters + i] = old[tap + out + i] + row[tap + i]
-                for f in range(filters):
-                    window, so_far = new[tap + out + span + f], best[out + f]
-                    best[out + f] = window if window > so_far else so_far
-                tap, out = tap + span, out + filters
-            old, new = new, old
-        tap, out = uint64(0), uint64(0)
-        for width in widths:  # The windows that hang over the text's end.
-            for _ in range(width):
-                tap += filters
-                for f in range(filters):
-                    window, so_far = old[tap + out + f], best[out + f]
-                    best[out + f] = window if window > so_far else so_far
-            out += filters
+            count = gap
+            while t < end and count < gap + _PASSAGE:
+                if codes[t] < ROWS and (t + 1 == end or codes[t + 1] < CONTINUES):
+                    rows[count] = table + np.int64(codes[t]) * 4 * size
+                    for line in range(0, 4 * size, 64):
+                        prefetch(rows[count] + line)
+                    t += 1
+                else:
+                    turn = (turn + 1) % (gap + _PASSAGE)
+                    rows[count] = ring + turn * 4 * size
+                    t = _mix(spare[turn], projected, codes, t, end)
+                count += 1
+            rows[count : count + gap] = zeros
+            tap = 0
+            for i, width in enumerate(widths):
+                last = count + (width - 1) * (t == end)  # Windows hang over the text's end.
+                best = pooled[text, i * filters : (i + 1) * filters]
+                _raise_to_windows(best, rows[gap - width + 1 : last], width, tap)
+                tap += width * filters
+            for i in range(gap):  # The next passage's first windows start in this one.
+                rows[i] = rows[count - gap + i]
+    spare[0, 0] = 0  # It is used through its address, so must not be freed before now.
     return pooled
+
+
+@compiled
+def _raise_to_windows(best: np.ndarray, rows: np.ndarray, width: int, tap: int) -> None:
+    """Raise `best` to each window's sum. `rows` are addresses, and `tap` is a column."""
+    filters, windows = len(best), len(rows) - width + 1
+    if filters < LANES:
+        for first in range(windows):
+            for f in range(filters):
+                total = np.float32(0)
+                for k in range(width):
+                    total += load_one(rows[first + k] + 4 * (tap + k * filters + f))
+                best[f] = max(best[f], total)
+        return
+    for start in range(0, filters, LANES):
+        f = min(start, filters - LANES)  # The last block may overlap the one before it.
+        address, column = np.int64(best.ctypes.data) + 4 * f, 4 * (tap + f)
+        so_far = load(address)
+        for first in range(windows):
+            window = load(rows[uint64(first)] + column)
+            for k in range(1, width):
+                window = add(window, load(rows[uint64(first + k)] + column + 4 * k * filters))
+            so_far = larger(window, so_far)
+        store(address, so_far)
 
 
 @compiled

@@ -5,6 +5,7 @@ import collections
 import itertools
 import struct
 from collections.abc import Callable, Iterable
+from typing import Protocol
 
 import numpy as np
 
@@ -27,8 +28,18 @@ DOUBTFUL = 512  # It has a word that might be read otherwise if the writer were 
 
 _MOST_ENTRIES = 300_000
 _MOST_CHARACTERS = 5_000_000
+_LEAST_FOR_CACHE = 8  # Texts.
 _NUMBER_BITS = 21
 _SLOT_BITS = 19
+
+
+class Cache(Protocol):
+    """A faster way to the numbers of chunks met before, as `kernels.ChunkCache` is."""
+
+    def number(
+        self, texts: list[str], ask: Callable[[list[str]], np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers of the texts' chunks and the offsets, using `ask` for unknown chunks."""
 
 
 class Chunks:
@@ -41,7 +52,8 @@ class Chunks:
         flags: For each number, the sum of the chunk's flags.
         parsed: The stretches of each chunk that is not simply a known word.
         openers: For a chunk that starts with a name, its number where it opens a sentence.
-        careless: For a doubtful chunk, its number in a text that has many slips.
+        careless: For a doubtful chunk, its number in a text that has many slips. In both
+            columns, a chunk that was not yet read in that way has `NOTHING`, or no entry.
         joins: For two neighbouring chunks, their number as one, or `NOTHING`.
         gains: For such a number, how much likelier the two are as one, in nats.
         settled: For a tied chunk between two others, its number when read in their light.
@@ -55,8 +67,7 @@ class Chunks:
         self.tails: list[str] = []
         self.flags = array.array("H")
         self.parsed: dict[int, tuple[Stretch, ...]] = {}
-        self.openers: dict[int, int] = {}
-        self.careless: dict[int, int] = {}
+        self.openers, self.careless = array.array("i"), array.array("i")
         self.joins: dict[tuple[int, int], int] = {}
         self.gains: dict[int, float] = {}
         self.settled: dict[tuple[int, ...], int] = {}
@@ -65,7 +76,18 @@ class Chunks:
         self.code_starts = array.array("q", [0])
         self._packed: collections.defaultdict[str, bytes] = collections.defaultdict()
         self._characters = 0
+        self._cache: Cache | None = None
         self.add("", ())
+
+    def split(
+        self, texts: list[str], new_cache: Callable[[], Cache] | None = None
+    ) -> tuple[np.ndarray, np.ndarray, range]:
+        """`number` for whole texts, through a cache if one can be made and there are enough."""
+        if new_cache is None or len(texts) < _LEAST_FOR_CACHE:
+            return self.number(map(str.split, texts))
+        self._cache, first = self._cache or new_cache(), len(self.written)
+        numbers, offsets = self._cache.number(texts, lambda chunks: self.number([chunks])[0])
+        return numbers, offsets, range(first, len(self.written))
 
     def number(self, texts: Iterable[Iterable[str]]) -> tuple[np.ndarray, np.ndarray, range]:
         """Look up the chunks of some texts. A new one is entered as if it were a known word.
@@ -116,7 +138,8 @@ class Chunks:
 class Recent:
     """Recent results of a function of two or three chunks, in a table that NumPy can look up.
 
-    A result takes the slot of an older one, so a function may be asked the same thing again.
+    Each key has two slots to choose from. A result may take the slot of an older one, so a
+    function may be asked the same thing again.
     """
 
     def __init__(self) -> None:
@@ -131,8 +154,10 @@ class Recent:
                 return np.fromiter(function(*(column.tolist() for column in columns)), np.int32)
             keys = keys << _NUMBER_BITS | column
         slots = keys * 0x5851F42D4C957F2D >> (64 - _SLOT_BITS) & (1 << _SLOT_BITS) - 1
-        results = self._results.take(slots)
         missed = np.flatnonzero(self._keys.take(slots) != keys)
+        slots[missed] ^= self._keys.take(slots[missed]) != 0
+        missed = missed[self._keys.take(slots[missed]) != keys[missed]]
+        results = self._results.take(slots)
         if len(missed):
             found = function(*(column[missed].tolist() for column in columns))
             results[missed] = np.fromiter(found, np.int32, len(missed))

@@ -7,7 +7,7 @@ import functools
 import itertools
 import math
 import operator
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 import regex
@@ -25,6 +25,7 @@ from robust_repr.text.chunks import (
     SLIPPED,
     STARTS_LONE,
     TIED,
+    Cache,
     Chunks,
 )
 from robust_repr.text.lexicon import Groups, ungrouped
@@ -61,18 +62,20 @@ class Resolver:
 
     Attributes:
         chunks: Those met so far.
+        new_cache: Makes a faster way to their numbers, if there is one.
     """
 
     def __init__(self, scanner: Scanner, speller: Speller, pairs: Groups) -> None:
         self._scanner, self._speller, self._pairs = scanner, speller, pairs
         self.chunks = Chunks()
+        self.new_cache: Callable[[], Cache] | None = None
 
     def resolve(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """A number for each chunk of the texts, and the offsets that part the texts.
 
         Chunks that are read as one have its number first, then `NOTHING`.
         """
-        numbers, offsets, new = self.chunks.number(map(str.split, texts))
+        numbers, offsets, new = self.chunks.split(texts, self.new_cache)
         self._learn(new)
         if self._scanner.recover_words and len(numbers):
             has_next = np.ones(len(numbers), bool)
@@ -91,16 +94,14 @@ class Resolver:
 
     def _learn(self, new: range) -> None:
         """Read chunks that are met for the first time. Most are simply known words."""
-        chunks, cost_of, others = self.chunks, self._speller.known.get, []
+        chunks, speller, others = self.chunks, self._speller, []
         for number, chunk in enumerate(chunks.written[new.start :], new.start):
-            cost = cost_of(chunk)
-            if cost is None or len(chunk) < 5 or not (chunk.isascii() and chunk.isalpha()):
-                others.append(number)
+            if len(chunk) > 2 and chunk.isascii() and chunk.isalpha() and speller.is_plain(chunk):
+                is_doubtful = may_be_a_slip(chunk, speller.known.get(chunk, 0))
+                odd = (ODD_HEAD | ODD_TAIL) * self._is_odd(chunk)
+                chunks.flags[number] = odd | DOUBTFUL * is_doubtful
             else:
-                is_doubtful = may_be_a_slip(chunk, cost)
-                chunks.flags[number] = (ODD_HEAD | ODD_TAIL) * (
-                    cost > _ODD
-                ) | DOUBTFUL * is_doubtful
+                others.append(number)
         if others:
             self._parse(others)
 
@@ -125,9 +126,8 @@ class Resolver:
                 reading, weight = readings[token][0]
                 is_unknown = not self._speller.is_correct(token.word)
                 tied = weight < _SURE and (reading != token.word or careless and is_unknown)
-                flags |= DOUBTFUL | SLIPPED * self._speller.shows_carelessness(
-                    token, readings[token]
-                )
+                slipped = self._speller.shows_carelessness(token, readings[token])
+                flags |= DOUBTFUL | SLIPPED * slipped
                 flags |= TIED * tied | NAMES * (token.capitals == NAME and start < 2)
                 stretches.append(Stretch(start, end, readings[token], tied))
             chunks.parsed[number], chunks.flags[number] = tuple(stretches), flags
@@ -168,26 +168,29 @@ class Resolver:
         if not len(places):
             return
         places = places[(flags[places - 1] & CLOSES > 0) | ~has_next[places - 1]]
-        numbers[places] = self._read_again(numbers[places].tolist(), careless=False)
+        numbers[places] = self._read_again(numbers[places], careless=False)
 
     def _doubt_the_careless(self, numbers: np.ndarray, offsets: np.ndarray) -> None:
         """Read doubtful words again in texts with many slips, where one more is no surprise."""
         flags, lengths = self.chunks.flags_of(numbers), np.diff(offsets)
         slips = np.diff(np.searchsorted(np.flatnonzero(flags & SLIPPED > 0), offsets))
         is_careless = slips * _CHUNKS_A_SLIP >= lengths
+        if not is_careless.any():
+            return
         places = np.flatnonzero(is_careless.repeat(lengths) & (flags & DOUBTFUL > 0))
-        numbers[places] = self._read_again(numbers[places].tolist(), careless=True)
+        numbers[places] = self._read_again(numbers[places], careless=True)
 
-    def _read_again(self, numbers: list[int], careless: bool) -> list[int]:
+    def _read_again(self, numbers: np.ndarray, careless: bool) -> np.ndarray:
         """The numbers of these chunks in a careless text, or else at the start of a sentence."""
         chunks = self.chunks
         done = chunks.careless if careless else chunks.openers
-        if new := [number for number in dict.fromkeys(numbers) if number not in done]:
+        done.frombytes(bytes(4 * (len(chunks.written) - len(done))))
+        if new := np.unique(numbers[np.frombuffer(done, np.int32)[numbers] == NOTHING]).tolist():
             for number in new:
                 done[number] = chunks.add(chunks.written[number], ())
                 chunks.flags[-1] = chunks.flags[number] & OPENS if careless else OPENS
             self._parse([done[number] for number in new], careless)
-        return list(map(done.__getitem__, numbers))
+        return np.frombuffer(done, np.int32).take(numbers)
 
     def _join_letters(self, numbers: np.ndarray, has_next: np.ndarray) -> None:
         """Make one chunk of three or more letters in a row with spaces between them."""

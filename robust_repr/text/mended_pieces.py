@@ -29,7 +29,7 @@ class MendedPieceEncoder(BaseEncoder):
         self.marks_ends = reader is None
 
     def encode(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray, list[int]]:
-        mended = texts if self.reader is None else map(self.reader.mended, texts)
+        mended = texts if self.reader is None else self.reader.all_mended(texts)
         return self.pieces.encode(self.prefix + text for text in mended)
 
     def read(self, text: str) -> list[Word]:

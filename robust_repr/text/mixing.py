@@ -37,8 +37,8 @@ class MixingEncoder(BaseEncoder):
     mixes = True
     source_files = (
         "tokens.py", "codes.py", "letters.py", "lexicon.py", "slips.py", "disguises.py",
-        "listed.py", "negation.py", "speller.py", "scanning.py", "chunks.py", "context.py",
-        "reader.py", "rows.py", "mixing.py",
+        "listed.py", "negation.py", "searching.py", "speller.py", "scanning.py", "chunks.py",
+        "context.py", "reader.py", "rows.py", "mixing.py",
     )  # fmt: skip
 
     def __init__(
@@ -70,15 +70,19 @@ class MixingEncoder(BaseEncoder):
     def _code_new_chunks(self, chunks: Chunks) -> None:
         own, codes, first = self.rows.own, chunks.codes, len(chunks.code_starts) - 1
         for number, written in enumerate(chunks.written[first:], first):
-            if number not in chunks.parsed and written in own:
+            if number in chunks.parsed:
+                for stretch in chunks.parsed[number]:
+                    codes.extend(self._codes(stretch.readings))
+            elif written in own:
                 codes.append(own[written])
             else:
-                for stretch in chunks.stretches(number):
-                    codes.extend(self._codes(stretch.readings))
+                codes.extend(_mean(self.rows.of(written)))
             chunks.code_starts.append(len(codes))
 
     def _codes(self, readings: Readings) -> list[int]:
         if len(readings) == 1:
+            if "'" not in readings[0][0] and readings[0][0] in self.rows.own:
+                return [self.rows.own[readings[0][0]]]
             return [code for word in words_of(readings[0][0]) for code in _mean(self.rows.of(word))]
         weights: dict[int, float] = {}
         for reading, weight in weighted(dict(readings[:_MOST_MIXED]), _LEAST_MIXED):

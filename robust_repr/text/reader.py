@@ -1,15 +1,16 @@
 """Reads texts as people type them: which word each stretch of characters stands for."""
 
 import contextlib
+import gc
 import itertools
 import math
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self
 
 import numpy as np
 
-from robust_repr.text.chunks import Chunks
+from robust_repr.text.chunks import Cache, Chunks
 from robust_repr.text.context import Resolver
 from robust_repr.text.letters import lower_case, plain_form
 from robust_repr.text.lexicon import Groups
@@ -53,6 +54,10 @@ class Reader:
         self._scanner = Scanner(speller, languages, fold_unicode, recover_words)
         self._resolver, self._lock = Resolver(self._scanner, speller, pairs), threading.Lock()
 
+    def speed_up(self, new_cache: Callable[[], Cache], distances: Callable[..., Any]) -> None:
+        """Take compiled loops for looking up chunks and for edit distances. No reading changes."""
+        self._resolver.new_cache, self.speller.slips.compiled_distances = new_cache, distances
+
     def read(self, text: str) -> list[Word]:
         """Each word of a text, with its place and its likeliest reading.
 
@@ -84,6 +89,13 @@ class Reader:
                 done = end
         return "".join(parts) + text[done:]
 
+    def all_mended(self, texts: Iterable[str]) -> Iterator[str]:
+        """`mended` for many texts, whose new words are searched for together."""
+        for batch in batches_of(texts):
+            with self.resolved(batch):
+                pass
+            yield from map(self.mended, batch)
+
     def likeliest(self, texts: Iterable[str]) -> Iterator[list[str]]:
         """The keys of the likeliest words of each text."""
         for batch in batches_of(texts):
@@ -104,7 +116,7 @@ class Reader:
     def resolved(self, texts: list[str]) -> Iterator[tuple[Chunks, np.ndarray, np.ndarray]]:
         """The chunks met so far, for one thread at a time, and what `Resolver.resolve` gives."""
         resolver = self._resolver
-        with self._lock:
+        with self._lock, _without_collecting():
             try:
                 yield resolver.chunks, *resolver.resolve(texts)
             except BaseException:  # An interruption may have left the columns uneven.
@@ -173,6 +185,19 @@ def batches_of(texts: Iterable[str]) -> Iterator[list[str]]:
     remaining = iter(texts)
     while batch := list(itertools.islice(remaining, _BATCH)):
         yield batch
+
+
+@contextlib.contextmanager
+def _without_collecting() -> Iterator[None]:
+    """New chunks make many tuples and no cycles, so Python would search for those in vain."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _in_case_of(written: str, reading: str) -> str:

@@ -5,6 +5,7 @@ in which each edit has its own price (Kernighan, Church and Gale, 1990).
 """
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -34,14 +35,18 @@ class Slips:
             of prices in tenths of a nat: `replace[meant, written]`, `drop[before, meant]`,
             `add[before, written]` and `swap[first meant, second meant]`. Under `listed`,
             the speller's weight for each of `listed.EVIDENCE`.
+
+    Attributes:
+        compiled_distances: If set, as to `kernels.edit_distances`, it does the work of `distances`.
     """
 
     def __init__(self, weights: dict[str, Any]) -> None:
         self.weights = weights
         self._features = [float(weights["features"][name]) for name in FEATURES]
-        self._replace, self._drop, self._add, self._swap = (
-            np.array(weights[edit], np.int16).reshape(len(KINDS) ** 2) for edit in EDITS
-        )
+        tables = [weights[edit] for edit in EDITS]
+        self._prices = np.array(tables, np.int16).reshape(len(EDITS), len(KINDS) ** 2)
+        self._replace, self._drop, self._add, self._swap = self._prices
+        self.compiled_distances: Callable[..., np.ndarray] | None = None
 
     def costs(self, written: np.ndarray, meant: np.ndarray) -> np.ndarray:
         """The cost, in nats, of writing each row of `meant` as that row of `written`.
@@ -77,6 +82,10 @@ class Slips:
 
     def distances(self, written: np.ndarray, meant: np.ndarray) -> np.ndarray:
         """The price of the cheapest edits for each pair of rows, in tenths of a nat."""
+        if self.compiled_distances:
+            written, meant = np.ascontiguousarray(written), np.ascontiguousarray(meant)
+            tables = base_letters(), _kind_table(), self._prices
+            return self.compiled_distances(written, meant, *tables)
         lengths = np.count_nonzero(meant, axis=1)
         written, meant = np.ascontiguousarray(written.T), np.ascontiguousarray(meant.T)
         bare_written, bare_meant = base_letters().take(written), base_letters().take(meant)
@@ -107,8 +116,7 @@ class Slips:
 
 def _letter_sets(letters: np.ndarray) -> np.ndarray:
     """For each row, a bit for each kind of letter that it has."""
-    bits = np.uint32(1) << _kind_table().take(letters).astype(np.uint32)
-    return np.bitwise_or.reduce(bits * (letters > 0), axis=1)
+    return np.bitwise_or.reduce(_bit_table().take(letters.T))
 
 
 def _with_letter_before(letters: np.ndarray, kinds: np.ndarray) -> np.ndarray:
@@ -116,6 +124,13 @@ def _with_letter_before(letters: np.ndarray, kinds: np.ndarray) -> np.ndarray:
     before = np.full_like(kinds, START)
     before[1:] = np.where(letters[1:] == letters[:-1], REPEAT, kinds[:-1])
     return before * np.int16(len(KINDS)) + kinds
+
+
+@functools.cache
+def _bit_table() -> np.ndarray:
+    table = np.uint32(1) << _kind_table().astype(np.uint32)
+    table[0] = 0  # Padding.
+    return table
 
 
 @functools.cache

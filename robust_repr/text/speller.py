@@ -10,7 +10,7 @@ import itertools
 import math
 import operator
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -18,9 +18,10 @@ import regex
 
 from robust_repr.text.disguises import STRETCHING, is_number, plain_spellings
 from robust_repr.text.letters import letter_matrix, without_accents
-from robust_repr.text.lexicon import BY_SOUND, LONGEST_WORD, Lexicon, general_lexicon, search_keys
+from robust_repr.text.lexicon import LONGEST_WORD, Lexicon, general_lexicon
 from robust_repr.text.listed import EVIDENCE, evidence
 from robust_repr.text.negation import has_negative_affix, negated_stem, negates
+from robust_repr.text.searching import candidates
 from robust_repr.text.slips import Slips
 
 Readings = tuple[tuple[str, float], ...]  # With their weights, likeliest first.
@@ -46,7 +47,6 @@ CARELESS = 6.0  # In a text with many slips, a string that no list has costs thi
 LONGEST_WRITTEN = 64
 ONE_LETTER_WORDS = "aiàyвискуяо"
 
-_CANDIDATES = 24  # From each lexicon, so many of the nearest words get their exact cost.
 _MOST_READINGS = 5
 _LEAST_WEIGHT = 0.02
 _MARGIN = -math.log(_LEAST_WEIGHT)
@@ -213,31 +213,14 @@ class Speller:
             if 2 < len(word) <= LONGEST_WORD:
                 depth = 1 if word in self.general.costs and len(word) <= _SHORT else 2
                 alike.setdefault((len(word), depth), []).append(i)
+        lexicons = (self.domain, 0.0), (self.general, self.shift)
         for (length, depth), members in alike.items():
             letters = letter_matrix([words[i] for i in members], length)
             ceilings = np.array([limits[i] for i in members])
-            for row, word, cost in self._candidates(letters, depth, ceilings, margin):
+            near = candidates(lexicons, self.slips, letters, depth, ceilings, margin)
+            for row, word, cost in near:
                 found[members[row]].setdefault(word, cost + DOUBT * (not self.is_correct(word)))
         return found
-
-    def _candidates(
-        self, letters: np.ndarray, depth: int, limits: np.ndarray, margin: float
-    ) -> Iterator[tuple[int, str, float]]:
-        """Rows of `letters` with words near them and their costs, the domain's words first."""
-        keys, depths = search_keys(letters, depth)
-        limits = limits.copy()
-        for lexicon, shift in ((self.domain, 0.0), (self.general, self.shift)):
-            rows, words = _shortlist(lexicon, keys, depths, limits - shift)
-            if len(rows):
-                meant = lexicon.letters[words, : lexicon.lengths[words].max()]
-                costs = lexicon.word_costs[words] + shift + self.slips.costs(letters[rows], meant)
-                differs = (lexicon.lengths[words] != letters.shape[1]) | (
-                    lexicon.letters[words, : letters.shape[1]] != letters[rows]
-                ).any(axis=1)
-                np.minimum.at(limits, rows[differs], costs[differs] + margin)
-                close = differs & (costs <= limits[rows])
-                names = map(lexicon.words.__getitem__, words[close].tolist())
-                yield from zip(rows[close].tolist(), names, costs[close].tolist(), strict=True)
 
     def _read_block(self, strings: list[Written]) -> list[Readings]:
         model = self.general if self.general.groups else self.domain
@@ -298,13 +281,10 @@ class Speller:
 
         for spelling, disguise in spellings.items():
             reading = self.aliases.get(spelling, spelling)
-            if not letters_only:
-                _offer(costs, reading, self.cost(reading) + disguise)
-            elif disguise == STRETCHING:  # A name or a new word can be stretched as well.
+            cost = self.cost(reading)
+            if letters_only and disguise == STRETCHING:  # Names and new words get stretched too.
                 cost = self._as_written(reading, oddness[spelling]) - string.capitals
-                _offer(costs, reading, cost + disguise)
-            else:
-                _offer(costs, reading, self.cost(reading) + disguise)
+            _offer(costs, reading, cost + disguise)
         for pattern, disguise in [(word, 0.0), *spellings.items()][:3] if "*" in word else ():
             for match in self.domain.fitting(pattern) + self.general.fitting(pattern):
                 _offer(costs, match, self.cost(match) + disguise + word.count("*"))
@@ -342,9 +322,8 @@ class Speller:
         """The cheapest way to cut a string into words: its cost, and the words with spaces."""
         known, listed, size = self.known, self.general.costs, len(string)
         first, join = (JOIN_APART, JOIN_APART) if apart else (FIRST_JOIN, JOIN)
-        best = {
-            0: (first - 2 * join, 0)
-        }  # For each end of a word: the cost so far, and the word's start.
+        # For each end of a word: the cost so far, and the word's start.
+        best = {0: (first - 2 * join, 0)}
         for start in range(size):
             if start not in best or (best[start][0] > 4 * start + 10 and not apart):
                 continue
@@ -492,21 +471,3 @@ def _may_hide_a_word(code: str) -> bool:
 def _may_be_letters(number: str) -> bool:
     """Whether a number with a unit, such as `533m`, is long and odd enough to be a word."""
     return len(number) > 3 and number[0].isdigit() and "00" not in number
-
-
-def _shortlist(
-    lexicon: Lexicon, keys: np.ndarray, depths: np.ndarray, limits: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of a string's row and a word, chosen by a rough and low estimate of their cost."""
-    rows, words, extra, missing = lexicon.near(keys, depths)
-    slips = 3.5 * np.maximum(extra, missing) + 1.5 * np.minimum(extra, missing)
-    rough = lexicon.word_costs[words] + np.where(extra == BY_SOUND, 6.0, slips)
-    possible = rough - 0.5 < limits[rows]
-    # One integer holds a row, a word and a cost, so that a plain sort orders them.
-    packed = rows << 36 | words << 12 | (10 * rough).astype(int).clip(0, 4095)
-    packed = np.sort(packed[possible])
-    packed = packed[np.diff(packed >> 12, prepend=-1) > 0]  # Each pair once, at its cheapest.
-    packed = np.sort(packed >> 36 << 36 | (packed & 4095) << 24 | packed >> 12 & 0xFFFFFF)
-    rows = packed >> 36
-    among_best = np.arange(len(rows)) - np.searchsorted(rows, rows) < _CANDIDATES
-    return rows[among_best], packed[among_best] & 0xFFFFFF

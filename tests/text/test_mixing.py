@@ -1,4 +1,5 @@
 import ast
+import gc
 import json
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from robust_repr.inference.large_jobs import prepare_for
 from robust_repr.noise.typos import typo
 from robust_repr.noise.words import split
 from robust_repr.text import chunks
@@ -73,6 +75,16 @@ def test_a_texts_codes_depend_on_neither_batch_nor_memory(english, monkeypatch):
     with ThreadPoolExecutor(4) as pool:
         found = pool.map(lambda text: forgetful.encode([text])[0].tolist(), texts)
     assert list(found) == together
+
+
+def test_compiled_loops_change_no_code(english):
+    texts = [*NOISY, "", " ", "ｇood\u2003b a d\ud800", "th15 f1lm w0uld 533m b4d"]
+    plain, fast = fresh(english), fresh(english)
+    prepare_for(texts * 10, fast)
+    assert fast.reader.speller.slips.compiled_distances
+    for _ in range(2):
+        assert fast.padded(texts).tolist() == plain.padded(texts).tolist()
+    assert gc.isenabled()
 
 
 def test_an_error_in_a_batch_leaves_the_encoder_sound(english):
