@@ -12,6 +12,7 @@ import importlib.resources
 import operator
 import os
 import re
+import time
 from collections import Counter
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
@@ -27,10 +28,14 @@ from robust_repr._core.output import write_csv
 from robust_repr._core.settings import Settings
 from robust_repr.data.corpora import load_splits
 from robust_repr.noise import apply_noise
+from robust_repr.noise.misspellings import public_list
 from robust_repr.text.tokens import tokenize
 from robust_repr.training.vocabulary import build_reader, build_vocabulary, vectors_for_texts
 
 OURS, FIRST, SYMSPELL = "Tokeniser 2", "Tokeniser 1", "SymSpell"
+SETTINGS = Settings(readings=True, fold_unicode=True, recover_words=True)
+RUNS = {"`aB3+/x`": "aB3+/x", "flag emoji": "🇫🇷", "combining marks": "\u0301\u0316"}
+LENGTHS = (60_000, 600_000)
 PASSAGES = 10_000  # Drawn from each corpus of correct text.
 LEAD = "this is one of those long sentences in which each word is spelled as it ought to be , then "
 NOISES = {"inner_typo": 0.5, "stretch": 0.5, "leet": 0.5, "starred": 0.5, "spaced": 0.3}
@@ -47,7 +52,7 @@ class Contender:
 
 
 def second_tokeniser(training: list[str]) -> Contender:
-    reader = build_reader(training, Settings(readings=True, fold_unicode=True, recover_words=True))
+    reader = build_reader(training, SETTINGS)
     words = reader.speller.general.costs.keys() | reader.speller.domain.costs.keys()
     return Contender(lambda texts: list(reader.likeliest(texts)), words)
 
@@ -99,7 +104,7 @@ def reuters(corpora: Path, part: str = "test") -> Iterator[str]:
 
 
 def misspellings_read(contender: Contender, pairs: list[Pair], lead: str = "") -> tuple[int, int]:
-    """How many misspellings are read as their correction, each in a text that starts with `lead`."""
+    """How many misspellings are read as their correction, each at the end of `lead`."""
     found = contender.read([lead + wrong for wrong, _ in pairs])
     meant = (tokenize(lead + right) for _, right in pairs)
     return sum(map(operator.eq, found, meant)), len(pairs)
@@ -119,8 +124,14 @@ def changed_words(contender: Contender, texts: list[str]) -> tuple[Counter[str],
 def harm(contender: Contender, corpus: str, texts: list[str], trained: set[str]) -> list[Count]:
     changed, running = changed_words(contender, texts)
     new = running.keys() - trained
+    correct = set(running).difference(*public_list().values())
     return [
         (f"{corpus}: running words changed", changed.total(), running.total()),
+        (
+            f"{corpus}: the same, less the misspellings that codespell lists",
+            sum(changed[word] for word in correct),
+            sum(running[word] for word in correct),
+        ),
         (
             f"{corpus}: running words changed, of those not in the training text",
             sum(changed[word] for word in new),
@@ -171,6 +182,25 @@ def measure(corpora: Path) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["reader", "measure", "count", "total"])
 
 
+def times_by_length() -> pd.DataFrame:
+    """Processor seconds to read runs without a space, of two lengths."""
+    reader = build_reader(["a fine film"], SETTINGS)
+    reader.read("a wondreful f1lm 😊")  # Builds its tables.
+    rows = []
+    for name, unit in RUNS.items():
+        for length in LENGTHS:
+            began = time.process_time()
+            reader.read(unit * (length // len(unit)))
+            rows.append((name, length, round(time.process_time() - began, 3)))
+    return pd.DataFrame(rows, columns=["run", "characters", "seconds"])
+
+
+def length_table(times: pd.DataFrame) -> str:
+    seconds = times.pivot(index="run", columns="characters", values="seconds").map("{:.2f}".format)
+    seconds.columns = [f"Seconds for {length:,} characters" for length in seconds.columns]
+    return publish.markdown_table(seconds.reset_index(names="One run of"))
+
+
 def table(results: pd.DataFrame) -> str:
     """Percentages, with their 95% Wilson intervals."""
 
@@ -195,6 +225,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     write_csv(publish.RESULTS / "reading.csv", results)
     print(markdown := table(results))
     publish.fill("docs/reading.md", "reading", markdown)
+    times = times_by_length()
+    write_csv(publish.RESULTS / "reading_length.csv", times)
+    publish.fill("docs/reading.md", "length", length_table(times))
 
 
 if __name__ == "__main__":

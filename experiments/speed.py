@@ -1,195 +1,207 @@
-"""Times us and our peers on MR, interleaved, and fills docs/speed.md. Run it on an idle machine.
+"""Times us and our peers in turn, and fills docs/speed.md. Run it on an idle Linux machine.
 
-Each contender lives in its own process, so that its memory is its own, and only one runs at a
-time. It needs the packages in experiments/requirements.txt, and takes about twenty minutes.
+It needs fasttext-wheel and model2vec, and takes about five minutes once it has a model. A part that
+speed.csv already has is not run again; delete the file to start afresh.
 """
 
 import argparse
 import contextlib
-import dataclasses
+import functools
 import multiprocessing
 import os
-import resource
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 
-from experiments import publish, speed_report
-from experiments.speed_contenders import BATCH, STEPPED, WHOLE, Contender, OnIds
-from robust_repr._core.output import write_csv
+from experiments import publish, resumable, speed_report
+from experiments.speed_predicting import CONTENDERS, train_fasttext
 from robust_repr.data.corpora import load_splits
+from robust_repr.noise import apply_noise
 
 Record = tuple[str, str, float]  # Measure, contender, value.
-_KILOBYTES = 1 / 1024 if sys.platform == "darwin" else 1
+Pipes = dict[str, Connection]
+
+_THREAD_LIMITS = (
+    "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "RAYON_NUM_THREADS",
+    "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS",
+)  # fmt: skip
+_LINES = {"clean line": "a fine film\n", "line with typos": "a wondreful flim\n"}
 
 
-class Bench:
-    """One contender, with a method for each measure."""
-
-    def __init__(self, name: str, quick: bool) -> None:
-        split = load_splits("sample" if quick else "mr", folds=1)[0]
-        if quick:
-            split = dataclasses.replace(split, train=split.train.take(range(0, 280, 2)))
-        self.contender: Contender = {**STEPPED, **WHOLE}[name](split, "none" if quick else "minilm")
-        self.test, self.quick = split.test, quick
-        self.input = self.contender.prepare(
-            [*split.test.texts, *split.validation.texts, *split.train.texts]
-        )
-
-    def training_rate(self) -> float:
-        began = time.perf_counter()
-        return self.contender.train() / (time.perf_counter() - began)
-
-    step_rate = training_rate  # The same, in the longer comparison of our own variants.
-
-    def training_seconds(self) -> float:
-        began = time.perf_counter()
-        self.contender.finish()
-        return time.perf_counter() - began
-
-    def prediction_rate(self) -> float:
-        began = time.perf_counter()
-        return len(self.contender.predict(self.input)) / (time.perf_counter() - began)
-
-    def cold_prediction_rate(self) -> float:
-        self.contender.forget()
-        return self.prediction_rate()
-
-    def one_sentence_ms(self) -> float:
-        times = []
-        for i in range(2 if self.quick else 10):
-            one = self.input[i : i + 1]
-            began = time.perf_counter()
-            self.contender.predict(one)
-            times.append(time.perf_counter() - began)
-        return 1000 * float(np.median(times))
-
-    def accuracy(self) -> float:
-        predicted = self.contender.predict(self.input[: len(self.test)])
-        return 100 * float(np.mean(predicted == np.array(self.test.labels)))
-
-    def peak_mb(self) -> float:
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _KILOBYTES / 1024
-
-    def matmul_gflops(self) -> float:
-        import tensorflow as tf
-
-        square = tf.random.normal((2048, 2048))
-        began = time.perf_counter()
-        tf.matmul(square, square)
-        return 2 * 2048**3 / (time.perf_counter() - began) / 1e9
-
-    def distinct_words(self) -> float:
-        assert isinstance(self.contender, OnIds)
-        ids = self.contender.x
-        return float(np.mean([len(np.unique(ids[i : i + BATCH])) for i in range(0, 640, BATCH)]))
-
-
-def _serve(pipe: Connection, name: str, quick: bool) -> None:
-    bench = Bench(name, quick)
+def _serve(pipe: Connection, make: Callable[[], Any]) -> None:
+    contender = make()
     pipe.send(None)
     with contextlib.suppress(EOFError):
         while True:
-            pipe.send(getattr(bench, pipe.recv())())
+            pipe.send(getattr(contender, pipe.recv())())
 
 
-def _in_turn(pipes: dict[str, Connection], measure: str, rounds: int, warm_up: int) -> list[Record]:
-    print(f"{measure}: {', '.join(pipes)}", file=sys.stderr)
-    records, names = [], list(pipes)
-    for number in range(-warm_up, rounds):
-        for name in np.roll(names, number).tolist():  # Nobody always follows the same rival.
-            pipes[name].send(measure)
-            value = pipes[name].recv()
+@contextlib.contextmanager
+def _on_cores(count: int) -> Iterator[None]:
+    """Processes that are started within this have so many cores, and as many threads."""
+    cores, limits = os.sched_getaffinity(0), dict.fromkeys(_THREAD_LIMITS, str(count))
+    os.sched_setaffinity(0, sorted(cores)[:count])
+    try:
+        with mock.patch.dict(os.environ, limits, TOKENIZERS_PARALLELISM=str(count > 1).lower()):
+            yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+@contextlib.contextmanager
+def _started(makers: dict[str, Callable[[], Any]]) -> Iterator[Pipes]:
+    """Each contender in a new process, which runs the method that it is sent the name of."""
+    context, pipes, processes = multiprocessing.get_context("spawn"), {}, []
+    for name, make in makers.items():
+        pipes[name], theirs = context.Pipe()
+        processes.append(context.Process(target=_serve, args=(theirs, make), daemon=True))
+        processes[-1].start()
+        theirs.close()
+    try:
+        for pipe in pipes.values():
+            pipe.recv()
+        yield pipes
+    finally:
+        for process in processes:
+            process.kill()
+            process.join()
+
+
+def _in_turn(pipes: Pipes, measures: Sequence[str], rounds: int) -> list[Record]:
+    records = []
+    for number in range(rounds):
+        for name in np.roll(list(pipes), number).tolist():  # Nobody always follows the same rival.
+            for measure in measures:
+                pipes[name].send(measure)
+                records.append((measure, name, pipes[name].recv()))
             time.sleep(0.05)  # Idle thread pools spin for a moment before they sleep.
-            if number >= 0:
-                records.append((measure, name, value))
     return records
 
 
-def contenders(names: Sequence[str], quick: bool) -> list[Record]:
-    context, pipes = multiprocessing.get_context("spawn"), {}
-    for name in names:
-        pipes[name], theirs = context.Pipe()
-        context.Process(target=_serve, args=(theirs, name, quick), daemon=True).start()
-        theirs.close()
-    for pipe in pipes.values():
-        pipe.recv()
+class Benchmark:
+    """A method for each part. `folder` holds the models that it has to train."""
 
-    def run(measure: str, among: Any, rounds: int, warm_up: int = 0) -> list[Record]:
-        chosen = {name: pipe for name, pipe in pipes.items() if name in among}
-        return _in_turn(chosen, measure, 1 if quick else rounds, warm_up)
+    def __init__(self, options: argparse.Namespace, folder: Path) -> None:
+        self.quick, self.options, self.folder = options.quick, options, folder
 
-    ours = [name for name in STEPPED if name.startswith("ours")]
-    predicting = [name for name in names if name not in ours[1:]]
-    return [
-        *run("training_rate", STEPPED, rounds=8, warm_up=1),  # Three epochs in all.
-        *run("training_seconds", WHOLE, rounds=3),
-        *run("accuracy", names, rounds=1),
-        *run("prediction_rate", predicting, rounds=9, warm_up=1),
-        *run("one_sentence_ms", predicting, rounds=5, warm_up=1),
-        *run("peak_mb", names, rounds=1),
-        *run("cold_prediction_rate", list(WHOLE)[:2], rounds=9),
-        *run("step_rate", ours, rounds=21),
-        *run("matmul_gflops", ours[:1], rounds=9, warm_up=1),
-        *run("distinct_words", ours[:1], rounds=1),
-    ]
+    def rounds(self, count: int) -> int:
+        return 1 if self.quick else count
+
+    @functools.cached_property
+    def model(self) -> Path:
+        return self.options.model or self._trained(publish.ROOT, "ours")
+
+    def _trained(self, checkout: Path, name: str, *flags: str) -> Path:
+        data = ["--vectors=none", "--epochs=1"] if self.quick else ["--dataset=sst"]
+        output = f"--output_dir={self.folder / name}"
+        _command(checkout, "run", "--recipe=robust", *data, *flags, output)
+        return self.folder / name / "model.keras"
+
+    @functools.cached_property
+    def _makers(self) -> dict[str, Callable[[], Any]]:
+        train = load_splits("sample" if self.quick else "sst")[0].train
+        unseen = load_splits("sample" if self.quick else "subj", folds=1)[0]
+        clean = [*unseen.test.texts, *unseen.validation.texts, *unseen.train.texts]
+        noisy = apply_noise("typo", clean, alpha=0.3, seed=0)
+        paths = {"Ours": self.model, "fastText": self.folder / "fasttext.bin"}
+        train_fasttext(train.texts, train.labels, paths["fastText"])
+        return {
+            name: functools.partial(kind, paths.get(name, Path()), clean, noisy)
+            for name, kind in CONTENDERS.items()
+            if name in paths or not self.quick
+        }
+
+    def predicting(self, cores: int) -> list[Record]:
+        makers = self._makers
+        # Numba compiles its loops once for each installation, which is no part of a first pass.
+        with _started({"Ours": makers["Ours"]}) as pipes:
+            _in_turn(pipes, ["new_process"], 1)
+        records = [("megabytes", "Ours", self.model.stat().st_size / 1e6)]
+        fast = {name: make for name, make in makers.items() if name != "MiniLM"}
+        with _on_cores(cores):
+            for _ in range(self.rounds(3) - 1):
+                with _started(fast) as pipes:
+                    records += _in_turn(pipes, ["new_process"], 1)
+            with _started(makers) as pipes:
+                records += _in_turn(pipes, ["new_process"], 1)
+                records += _in_turn({name: pipes[name] for name in fast}, ["first"], self.rounds(5))
+                records += _in_turn(pipes, ["first_typos"], 1)
+                records += _in_turn(pipes, ["warm", "typos", "one_at_a_time"], self.rounds(7))
+        return records
+
+    def process(self) -> list[Record]:
+        """Seconds for a whole `robust-repr predict`, each checkout with a model of its own."""
+        release = self.options.release.resolve()
+        models = {
+            "Ours": (publish.ROOT, self.model),
+            "Release": (release, self._trained(release, "release", "--epochs=1")),
+        }
+        records = []
+        for _ in range(1 + self.rounds(5)):
+            for measure, line in _LINES.items():
+                for name, (checkout, model) in models.items():
+                    seconds = _command(checkout, "predict", f"--model={model.resolve()}", text=line)
+                    records.append((measure, name, seconds))
+        return records[len(_LINES) * len(models) :]
+
+    def training(self) -> list[Record]:
+        from experiments.speed_training import TRAINERS
+
+        makers = {name: functools.partial(kind, self.quick) for name, kind in TRAINERS.items()}
+        with _on_cores(2), _started(makers) as pipes:
+            return _in_turn(pipes, ["training"], 1 + self.rounds(7))[len(pipes) :]
 
 
-def _process(*arguments: str, text: str = "") -> tuple[float, float]:
-    """The seconds and peak megabytes of one Python process."""
-    began, quiet = time.perf_counter(), subprocess.DEVNULL
-    child = subprocess.Popen(
-        [sys.executable, *arguments], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, text=True
-    )
-    with child.stdin:
-        child.stdin.write(text)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"python {' '.join(arguments)} failed. Run it alone to see why.")
-    return time.perf_counter() - began, usage.ru_maxrss * _KILOBYTES / 1024
+def _command(checkout: Path, *arguments: str, text: str = "") -> float:
+    """Run a command of the package in this checkout, and give the seconds that it took."""
+    began, environment = time.perf_counter(), {**os.environ, "PYTHONPATH": str(checkout)}
+    done = subprocess.run(
+        [sys.executable, "-m", "robust_repr", *arguments],
+        input=text, capture_output=True, text=True, cwd=checkout, env=environment, check=False,
+    )  # fmt: skip
+    if done.returncode:
+        sys.exit(f"robust-repr {' '.join(arguments)} failed in {checkout}:\n{done.stderr}")
+    return time.perf_counter() - began
 
 
-def commands(quick: bool) -> Iterator[Record]:
-    data = ["--vectors=none", "--epochs=1"] if quick else ["--dataset=sst"]
-    with tempfile.TemporaryDirectory() as folder:
-        for seed in range(1 if quick else 3):
-            flags = ["--lambda=0.01", f"--seed={seed}", f"--output_dir={folder}", "--overwrite"]
-            seconds, peak = _process("-m", "robust_repr.run", *data, *flags)
-            accuracy = pd.read_csv(Path(folder, "results.csv")).set_index("alpha").accuracy
-            yield from [("process_seconds", "SST run", seconds), ("peak_mb", "SST run", peak)]
-            yield "accuracy", "SST run", accuracy[0]
-            yield "masked_accuracy", "SST run", accuracy[0.3]
-        predict = ("-m", "robust_repr", "predict", f"--model={folder}/model.keras")
-        for _ in range(1 if quick else 5):
-            yield "process_seconds", "predict", _process(*predict, text="a fine film\n")[0]
-            yield "process_seconds", "import tensorflow", _process("-c", "import tensorflow")[0]
+def _frame(part: Callable[[], list[Record]]) -> pd.DataFrame:
+    rows = pd.DataFrame(part(), columns=["measure", "contender", "value"])
+    return rows.assign(hardware=publish.hardware())
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    flags = argparse.ArgumentParser(description=__doc__)
-    flags.add_argument("--quick", action="store_true", help="one round on the bundled sample")
-    names = [*STEPPED, *WHOLE]
-    text = f"one of {'; '.join(names)} (repeatable)"
-    flags.add_argument("--only", action="append", choices=names, metavar="NAME", help=text)
-    flags.add_argument("--output_dir", type=Path, help="write here, and leave the docs alone")
-    options = flags.parse_args(argv)
-    if (options.quick or options.only) and not options.output_dir:
-        flags.error("--quick and --only need --output_dir")
-    records = [] if options.only else list(commands(options.quick))
-    records += contenders(options.only or names, options.quick)
-    table = pd.DataFrame(records, columns=["measure", "contender", "value"]).round(4)
-    write_csv((options.output_dir or publish.RESULTS) / "speed.csv", table)
-    print(speed_report.contender_table(table))
-    if not options.output_dir:
-        speed_report.fill_docs(table)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", type=Path, help="A robust model of SST. By default, trains one.")
+    parser.add_argument("--release", type=Path, help="A checkout of release 0.1.0, for `process`.")
+    parser.add_argument("--parts", nargs="+", choices=speed_report.PARTS, help="By default, all.")
+    options = resumable.parse(parser, argv)
+    wanted = options.parts or speed_report.PARTS
+    if "process" in wanted and not options.release:
+        parser.error("the part `process` needs --release; or choose others with --parts")
+    path = options.output_dir / "speed.csv"
+    with tempfile.TemporaryDirectory() as folder:
+        benchmark = Benchmark(options, Path(folder))
+        parts = {
+            "one_core": functools.partial(benchmark.predicting, 1),
+            "two_cores": functools.partial(benchmark.predicting, 2),
+            "process": benchmark.process,
+            "training": benchmark.training,
+        }
+        for name in wanted:
+            resumable.once(path, {"part": name}, functools.partial(_frame, parts[name]))
+    for name, markdown in speed_report.blocks(pd.read_csv(path)).items():
+        print(markdown, end="\n\n")
+        if options.output_dir == publish.RESULTS:
+            publish.fill("docs/speed.md", name, markdown)
 
 
 if __name__ == "__main__":

@@ -12,11 +12,13 @@ from robust_repr._core import taps
 from robust_repr.errors import InputError
 from robust_repr.inference import folded
 from robust_repr.inference.folded import FoldedCNN
+from robust_repr.inference.small_jobs import pooled_windows
 from robust_repr.kernels import predicting
 from robust_repr.kernels.dense import BLOCK, multiply
 from robust_repr.kernels.sparse import weighted_sums
 from robust_repr.models import pooling
 from robust_repr.models.weights import get_weights
+from robust_repr.text.codes import mixture
 from robust_repr.text.tokens import pad
 
 WORDS, DIMENSION, FILTERS, WIDTHS = 30, 90, 5, (3, 4, 5)
@@ -158,10 +160,26 @@ def test_threads_change_no_prediction(cnn, monkeypatch, texts):
     np.testing.assert_array_equal(network.logits(*end_to_end(texts)), expected)
 
 
+# Around the lengths at which the loop takes a new passage.
+LONG_TEXTS = st.sampled_from([47, 48, 49, 50, 96, 97, 150]).map(
+    lambda size: np.random.default_rng(size).integers(0, 9, size).tolist()
+)
+
+
+def test_running_max_mixes_rows_through_a_long_text():
+    random, widths = np.random.default_rng(0), np.array([1, 3])
+    projected = random.normal(size=(9, 4 * 64)).astype(np.float32)
+    pairs = random.integers(0, 9, (200, 2))
+    codes = np.array([mixture([(a, 0.25), (b, 0.75)]) for a, b in pairs], np.int32).ravel()
+    words = 0.25 * projected[pairs[:, 0]] + 0.75 * projected[pairs[:, 1]]
+    found = predicting.running_max(projected, codes, np.array([0, 400]), widths)
+    np.testing.assert_allclose(found, pooled_windows(words, np.array([0, 200]), [1, 3]), atol=1e-5)
+
+
 @given(
     st.lists(st.integers(1, 6), min_size=1, max_size=3),
-    st.integers(1, 20),
-    st.lists(st.lists(st.integers(0, 8), max_size=9), max_size=4),
+    st.sampled_from([1, 5, 64, 100, 128]),
+    st.lists(st.lists(st.integers(0, 8), max_size=9) | LONG_TEXTS, max_size=4),
 )
 def test_running_max_equals_the_best_of_all_windows(widths, filters, texts):
     projected = np.random.default_rng(0).normal(-1, 1, (9, sum(widths), filters)).astype(np.float32)

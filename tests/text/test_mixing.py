@@ -3,7 +3,6 @@ import gc
 import json
 import subprocess
 import sys
-import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
@@ -139,15 +138,11 @@ def test_long_texts_are_cut_between_words(english):
 @pytest.mark.parametrize(
     "unit", ["aB3+/x", "🇫🇷", "\u0301\u0316", "a ", "a.", "a!", "1\u20e3", "\u200c", "x", "é@", "好"]
 )
-def test_time_is_linear_in_length(english, unit):
-    def seconds(repeats):
-        start = time.process_time()
-        english.read(unit * repeats)
-        english.encode([unit * repeats])
-        return time.process_time() - start
-
-    seconds(10)
-    assert seconds(16_000) < 3 * 8 * seconds(2_000) + 0.1  # Quadratic time would give 64 times.
+def test_long_runs_are_read_to_their_end(english, unit):
+    text = unit * 3000 + " terible"
+    words = english.read(text)
+    assert (words[-1].reading, words[-1].end) == ("terrible", len(text))
+    assert starts_word(english.encode([text])[0]).sum() == len(words)
 
 
 def test_the_standalone_file_defines_each_name_once(english, tmp_path):

@@ -93,6 +93,10 @@ def test_a_word_without_its_apostrophe_is_not_half_of_a_hashtag(build):
     assert reading(encoder, "just dont") == "just do n't"
 
 
+def test_the_example_of_the_docs(english):
+    assert reading(english, "It isnt beutiful, you 1d10t") == "it is n't beautiful , you idiot"
+
+
 def test_a_word_with_no_reading_comes_back_as_written(english):
     assert reading(english, "The Zxqvrtk") == "the Zxqvrtk"
 
