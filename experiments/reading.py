@@ -23,7 +23,8 @@ import pandas as pd
 from scipy.stats import binomtest
 
 from experiments import publish
-from experiments.reading_weights import Pair, toefl_pairs
+from experiments.reading_weights import Pair
+from experiments.real_data import toefl_pairs
 from robust_repr._core.output import write_csv
 from robust_repr._core.settings import Settings
 from robust_repr.data.corpora import load_splits

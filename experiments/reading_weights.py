@@ -7,7 +7,6 @@ word in ten, on which the fit is checked. Examples of rare but correct words com
 WordNet, Gutenberg and State of the Union corpora.
 """
 
-import csv
 import functools
 import json
 import os
@@ -26,6 +25,7 @@ from scipy.special import logsumexp
 from sklearn.linear_model import LogisticRegression
 
 import robust_repr
+from experiments.real_data import toefl_pairs
 from robust_repr.noise.misspellings import public_list
 from robust_repr.noise.typos import misspell, misspell_inside
 from robust_repr.text.letters import letter_matrix
@@ -42,14 +42,6 @@ RANKED_PAIRS, RANDOM_PAIRS = 12_000, 2000
 
 Pair = tuple[str, str]  # A misspelling and its correction.
 Edit = tuple[str, int, int]  # Its name, and its row and column in that table.
-
-
-def toefl_pairs() -> list[Pair]:
-    """toefl_spell's non-words and their corrections, in lower case, as often as they occur."""
-    path = Path(os.environ["ROBUST_REPR_DATA"], "toefl_spell", "Annotations.tsv")
-    with path.open(encoding="utf-8", newline="") as file:
-        rows = [row for row in csv.DictReader(file, delimiter="\t") if row["Type"] == "M"]
-    return [(row["Misspelling"].lower(), row["Correction"].lower()) for row in rows]
 
 
 def codespell_pairs() -> tuple[list[Pair], list[Pair]]:
