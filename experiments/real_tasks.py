@@ -37,6 +37,7 @@ ABLATION: dict[str, dict[str, Any]] = {
 }
 OURS = {DEFAULT: {}, UNLABELLED: {}, ENCODER: {"model": "encoder"}, **ABLATION}
 COMPARED = list(real_data.TITLES)[:8]
+ENGLISH = [task for task in COMPARED if task != "germeval"]
 FEW_SHOT = ("banking77-10", "sst-100")
 UNDER_EVERY_NOISE = ("banking77-10", "sst")
 DRAWS = 3  # Of each noise on those tasks.
@@ -50,14 +51,13 @@ def plan(part: str) -> list[Entry]:
         entries = [(task, DEFAULT, 0) for task in real_data.TITLES]
         entries += [(task, DEFAULT, 1) for task in COMPARED[:4]] + [("banking77-10", DEFAULT, 2)]
         entries += [(task, UNLABELLED, 0) for task in FEW_SHOT]
-        return entries + [(task, ENCODER, 0) for task in (*FEW_SHOT, "clinc150-10", "sst")]
+        return entries + [(task, ENCODER, 0) for task in ENGLISH]
     if part == "ablation":
         return [(task, name, 0) for task in FEW_SHOT for name in ABLATION]
-    english = [task for task in COMPARED if task != "germeval"]
     entries = [(task, "TF-IDF", 0) for task in (*COMPARED, "goemotions", "offensive")]
     entries += [(task, name, 0) for name in ("fastText", "model2vec") for task in COMPARED]
     return entries + [
-        (task, name, 0) for name in ("Frozen MiniLM", "Frozen e5") for task in english
+        (task, name, 0) for name in ("Frozen MiniLM", "Frozen e5") for task in ENGLISH
     ]
 
 

@@ -63,7 +63,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     runtime.configure(options.threads)
     split, lines = resumable.sst(options.quick), []
     for run in [{"train_mask": 0.2, "epochs": 1}] if options.quick else RUNS:
-        settings = resolve_settings(model="transformer", lambda_=LAMBDA, **run)
+        settings = resolve_settings(model="transformer", lambda_=LAMBDA, fit_head=False, **run)
         key = {**run, "learning_rate": settings.learning_rate, "lambda": LAMBDA, "seed": 0}
         path = options.output_dir / "transformer.csv"
         lines.append(

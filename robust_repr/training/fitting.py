@@ -92,7 +92,7 @@ def fit_predictor(
             vectors = vectors_for_texts([*texts, *others], settings)
         trained = _train(Job(train, validation, watched, others, task, settings, vectors, progress))
 
-    judged, weights, temperature = trained.judged, trained.weights, 1.0
+    judged, weights, temperature = trained.judged, trained.weights, trained.temperature
     targets = task.targets(judged.examples.labels)
     if settings.calibrate and len(targets):
         temperature = task.temperature(judged.logits, targets, judged.weights)

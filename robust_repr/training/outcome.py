@@ -29,3 +29,4 @@ class Trained:
     history: list[dict[str, float]]
     best_epoch: int
     teacher: Teacher | None = None
+    temperature: float = 1.0  # What divides the logits unless they are calibrated.

@@ -16,7 +16,7 @@ from robust_repr.teaching.members import EncoderMember
 from robust_repr.teaching.teacher import Teacher
 from robust_repr.text.mixing import MixingEncoder
 from robust_repr.training.job import Job
-from robust_repr.training.lessons import prepare_lessons
+from robust_repr.training.lessons import SOFTENING, prepare_lessons
 from robust_repr.training.monitor import logits_of
 from robust_repr.training.outcome import Judged, Trained
 from robust_repr.training.plain import refitted, train_plain
@@ -70,9 +70,8 @@ def train_taught(job: Job) -> Trained:
         network = architectures.find(settings.model).network(stage.blueprint, stage.weights)
         logits, history = logits_of(network, held), stage.history
     verdict = Judged(job.labelled.take(np.flatnonzero(rows.held)), logits, rows.weights[rows.held])
-    return Trained(
-        stage.encoder, stage.blueprint, stage.weights, verdict, history, len(history), teacher
-    )
+    model = stage.encoder, stage.blueprint, stage.weights
+    return Trained(*model, verdict, history, len(history), teacher, temperature=1 / SOFTENING)
 
 
 def _untaught(plain: Trained, job: Job, reason: str) -> Trained:
