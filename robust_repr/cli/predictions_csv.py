@@ -12,6 +12,8 @@ from robust_repr.inference.precision import DECIMALS
 from robust_repr.inference.predictions import Predictions
 
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
     from robust_repr.inference.predictor import Predictor
 
 Cell = Callable[[Any], str]
@@ -67,7 +69,7 @@ def _answer_columns(predictions: Predictions, top_k: int, cell: Cell) -> list[li
 
 
 def _ranked_columns(
-    predictions: Predictions, count: int, cell: Cell, shown: np.ndarray | bool
+    predictions: Predictions, count: int, cell: Cell, shown: "ArrayLike"
 ) -> list[list[str]]:
     """For each rank, a column of labels, empty where not `shown`, and one of probabilities."""
     if not count:

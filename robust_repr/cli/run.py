@@ -240,7 +240,7 @@ def _read_unlabelled(values: flags.FlagValues) -> list[str]:
 def _recorded_flags(values: flags.FlagValues) -> dict[str, Any]:
     """The flags that chose the data and the noise. One file is recorded as a string."""
     names = (*_BENCHMARK_FLAGS, *_OWN_FLAGS, "unlabelled", "off_topic", "train_on_all")
-    recorded = {name: values[name].value for name in (*names, "noise", "alpha")}
+    recorded = {name: getattr(values, name) for name in (*names, "noise", "alpha")}
     for name in (*_FILE_FLAGS, "unlabelled"):
         if recorded[name] and len(recorded[name]) == 1:
             [recorded[name]] = recorded[name]

@@ -6,6 +6,8 @@ POST /predict takes {"texts": [...]}, and GET / is a page for trying the model b
 the serve extra. SIGTERM or Ctrl-C stops it once the requests in flight are answered.
 """
 
+import importlib
+
 from absl import flags
 
 from robust_repr.cli import model_io, options
@@ -32,7 +34,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
         raise InputError("--host is empty. Give an address, such as 127.0.0.1.")
     [port] = options.numbers("port", [values.port], int, least=0, most=65535)
     names = ("max_bytes", "max_texts", "max_explained")
-    limits = Limits(*(options.numbers(n, [values[n].value], int, least=1)[0] for n in names))
+    limits = Limits(*(options.numbers(n, [getattr(values, n)], int, least=1)[0] for n in names))
     for module in ("fastapi", "uvicorn"):
         require(module, "serve", "robust-repr serve")
 
@@ -40,5 +42,6 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
     from robust_repr.serving.server import serve
 
     predictor = options.load_model(values.model)
-    predictor.predict(["This loads the kernels, so that the first request need not."])
+    importlib.import_module("robust_repr.kernels")  # Or a short text would be done without them.
+    predictor.predict(["This loads the kernels and the speling index, so that no request has to."])
     serve(create_app(predictor, limits), values.host, port)

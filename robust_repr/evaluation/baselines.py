@@ -64,7 +64,7 @@ class TfidfBaseline:
         margins, truths = self._margins(validation.texts), self._indicator(validation)
         shared = _best_threshold(truths.ravel(), margins.ravel()) if truths.any() else 0.0
         self._thresholds = np.full(len(self._labels), shared)
-        for i in np.flatnonzero(truths.sum(axis=0) >= _FEWEST_TO_TUNE):
+        for i in np.flatnonzero(truths.sum(axis=0) >= _FEWEST_TO_TUNE).tolist():
             self._thresholds[i] = _best_threshold(truths[:, i], margins[:, i])
 
     def _margins(self, texts: Sequence[str]) -> np.ndarray:

@@ -134,7 +134,7 @@ def test_it_runs_without_tensorflow_and_sigterm_finishes_what_is_in_flight(servi
         connection.sendall(head(len(body)) + b"Expect: 100-continue\r\n\r\n")
         assert connection.recv(100).startswith(b"HTTP/1.1 100")
         mapped = " ".join(each.path for each in psutil.Process(process.pid).memory_maps())
-        assert "numpy" in mapped and "tensorflow" not in mapped
+        assert "numba" in mapped and "tensorflow" not in mapped
         process.terminate()
         time.sleep(1)
         connection.sendall(body)
