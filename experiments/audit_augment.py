@@ -7,14 +7,13 @@ al., 2019; CC BY-SA 4.0). No pair of that list is trained on. It writes audit_au
 import argparse
 import dataclasses
 import functools
-import os
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from experiments import peers, publish, resumable
+from experiments import peers, publish, real_data, resumable
 from robust_repr._core.output import write_csv
 from robust_repr.auditing.intervals import drop_interval
 from robust_repr.cli.main import main as command
@@ -24,22 +23,6 @@ from robust_repr.noise import apply_noise, misspelling_from
 from robust_repr.noise.misspellings import Pair, public_list
 
 NOISES = ("none", "typo", "misspelling")
-TOEFL_SPELL = "https://github.com/EducationalTestingService/TOEFL-Spell"
-
-
-def add_toefl_flag(parser: argparse.ArgumentParser) -> None:
-    usual = Path(os.environ.get("ROBUST_REPR_DATA", "."), "toefl_spell", "Annotations.tsv")
-    text = "TOEFL-Spell's Annotations.tsv. By default, in toefl_spell/ under ROBUST_REPR_DATA."
-    parser.add_argument("--toefl_spell", type=Path, default=usual, help=text)
-
-
-def toefl_pairs(path: Path) -> list[Pair]:
-    """Its misspellings that are one non-word, each as often as it occurs."""
-    if not path.is_file():
-        raise SystemExit(f"{path} is missing. Fetch it from {TOEFL_SPELL} and set --toefl_spell.")
-    table = pd.read_csv(path, sep="\t", keep_default_na=False, quoting=3)
-    table = table[table["Type"] == "M"]
-    return list(zip(table["Misspelling"].str.lower(), table["Correction"].str.lower(), strict=True))
 
 
 def augmented(train: Examples, noise: str, held_out: Sequence[Pair]) -> Examples:
@@ -96,9 +79,8 @@ def markdown(results: pd.DataFrame) -> str:
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    add_toefl_flag(parser)
     options = resumable.parse(parser, argv)
-    split, pairs = resumable.sst(options.quick), toefl_pairs(options.toefl_spell)
+    split, pairs = resumable.sst(options.quick), real_data.toefl_pairs()
     run = functools.partial(compared, split, pairs, options.quick)
     results = resumable.once(options.output_dir / "audit_augment.csv", {"model": "TF-IDF"}, run)
     print(markdown(results))

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from experiments import audit_augment, audit_comparison_report, peers, resumable
+from experiments import audit_comparison_report, peers, real_data, real_tasks, resumable
 from robust_repr import audit
 from robust_repr._core.output import write_csv
 from robust_repr.data.examples import Examples, Split
@@ -29,8 +29,6 @@ Scorer = Callable[[list[str]], np.ndarray]  # From texts to P(negative) and P(po
 
 
 def ours(split: Split, quick: bool) -> Scorer:
-    from experiments import real_tasks
-
     return real_tasks.trained("sst", 0).predict_proba
 
 
@@ -100,13 +98,12 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--again", action="store_true", help="Replace these models' results.")
-    audit_augment.add_toefl_flag(parser)
     options = resumable.parse(parser, argv)
     split = resumable.sst(options.quick)
     chosen = np.random.default_rng(0).permutation(len(split.test))[:SENTENCES]
     test = split.test.take(sorted(chosen.tolist()))
     noises = {name: check_noise(name) for name in (["leet"] if options.quick else NOISES)}
-    noises["toefl_spell"] = misspelling_from(audit_augment.toefl_pairs(options.toefl_spell))
+    noises["toefl_spell"] = misspelling_from(real_data.toefl_pairs())
 
     @functools.cache
     def made(name: str) -> Scorer:

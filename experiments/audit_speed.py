@@ -16,7 +16,7 @@ from typing import Any
 
 import pandas as pd
 
-from experiments import publish, resumable
+from experiments import publish, real_tasks, resumable
 from robust_repr._core.output import write_csv
 from robust_repr.data.examples import Examples
 from robust_repr.noise import NOISES, apply_noise, check_noise
@@ -71,8 +71,6 @@ def main(argv: Sequence[str] | None = None) -> None:
         folder = Path(name)
         model = options.model or folder / "model.keras"
         if not options.model:
-            from experiments import real_tasks
-
             real_tasks.trained("sst", 0).save(model)
         for _ in range(options.repeats):
             for task, make in typo_makers().items():

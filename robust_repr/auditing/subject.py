@@ -89,7 +89,10 @@ class Subject:
     ) -> None:
         self.name, self.classes = name, classes
         self.gives_scores = self._asked = False
-        self.truths, self._in_data = (None, None) if labels is None else self._number_truths(labels)
+        self.truths: np.ndarray | None = None
+        self._in_data: list[int] | None = None
+        if labels is not None:
+            self.truths, self._in_data = self._number_truths(labels)
         self.encoder = _encoder_of(model)
         adapted = adapt(model)
         self._call = adapted.call

@@ -1,7 +1,6 @@
 """The kinds of flag, and what each does when it is given twice."""
 
 import os
-from collections.abc import Sequence
 from typing import Any
 
 from absl import flags
@@ -52,6 +51,6 @@ class _CommaParser(flags.ListParser):
 
 class _AddingList(flags.Flag):  # It is not generic before absl 2.
     def parse(self, argument: Any) -> None:
-        earlier: Sequence[str] = self.value if self.present else []
+        earlier = self.value if self.present else None
         super().parse(argument)
-        self.value = [*earlier, *self.value]
+        self.value = [*(earlier or ()), *(self.value or ())]

@@ -83,7 +83,7 @@ def _typed(spec: "dataclasses.Field[Any]", texts: list[str]) -> list[Any]:
     return texts
 
 
-def numbers(flag: str, texts: Sequence[str], kind: type = float, **limits: Any) -> list[Any]:
+def numbers(flag: str, texts: Sequence[Any], kind: type = float, **limits: Any) -> list[Any]:
     """The values of a flag as finite numbers; `limits` are those of `check_number`."""
     parsed = []
     for text in texts or [""]:

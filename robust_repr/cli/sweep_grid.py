@@ -83,7 +83,8 @@ def benchmark_pairs(options: dict[str, Any]) -> list[tuple[str, str]]:
 
 
 def _read_options(values: flags.FlagValues) -> dict[str, Any]:
-    options = {name: values[name].value for name in _OPTIONS if values[name].value is not None}
+    given = (name for name in _OPTIONS if values[name].value is not None)
+    options: dict[str, Any] = {name: values[name].value for name in given}
     for name in _WITH_COMMAS:
         if options.get(name) == []:
             raise InputError(f"--{name} is empty. Give at least one value, or leave it out.")

@@ -57,7 +57,9 @@ def _vector_start(buffer: bytes, first: int, last: int, dimension: int) -> int:
             doubts[begin] = (not _is_key_or_end(buffer, begin + size), not is_usual)
         begin = buffer.find(b" ", begin, last) + 1
     # Floats that are read from the wrong byte can all look usual only in a very short vector.
-    if len({begin % 4 for begin, doubt in doubts.items() if not any(doubt)}) > 1:
+    # So can a whole record pass for the start of the next key, but it is then seldom UTF-8.
+    rivals = [at for at, doubt in doubts.items() if not any(doubt) and _is_text(buffer[first:at])]
+    if len({begin % 4 for begin in rivals}) > 1:
         messages.warn(
             "A record of the binary vector file can be read in two ways, so a key with a space "
             "may be misread. If it has such keys, save it as text."
@@ -72,4 +74,8 @@ def _is_within(vector: np.ndarray, smallest: float, largest: float) -> bool:
 
 def _is_key_or_end(buffer: bytes, position: int) -> bool:
     key = _NEXT_KEY.match(buffer, position)
-    return key is not None and "\ufffd" not in key[1].decode(errors="replace")
+    return key is not None and _is_text(key[1])
+
+
+def _is_text(content: bytes) -> bool:
+    return "\ufffd" not in content.decode(errors="replace")

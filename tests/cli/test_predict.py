@@ -106,7 +106,7 @@ def test_a_model_without_a_curve_says_so(cli):
 
 def test_a_long_text_is_cut_and_the_stream_goes_on(predict):
     csv.field_size_limit(MAX_CHARACTERS)
-    status, rows, err = predict(stdin="fine\n" * 5000 + "a " * (MAX_TOKENS + 1) + "\nlast\n")
+    status, rows, err = predict(stdin="fine\n" * 5000 + "good " * (MAX_TOKENS + 1) + "\nlast\n")
     assert (status, len(rows), rows[-1]["text"]) == (0, 5002, "last")
     assert "Row 5001 " in err
 

@@ -60,6 +60,7 @@ def test_the_sample_run_writes_consistent_results_and_repeats_exactly(cli):
     assert predicted.tolist() == clean.prediction.tolist()
 
 
+@pytest.mark.slow
 def test_a_run_folder_of_the_first_format_opens_and_a_new_one_keeps_its_fields(cli):
     old, new = Path(__file__).parents[1] / "fixtures" / "run_v1", Path("new")
     answers = pd.read_csv(old / "predictions.csv")
@@ -106,12 +107,13 @@ def test_own_data_gets_scores_baselines_and_mistakes(cli, tmp_path):
     assert read("test_part").row.tolist() == clean.row.tolist()
 
 
+@pytest.mark.slow
 def test_the_test_part_scores_the_same_when_its_cells_look_like_formulas(cli):
     rows = pd.read_csv(SAMPLE)
     rows["text"] = "@shop " + rows.text
     rows["label"] = rows.label.map({"positive": "+", "negative": "bad"})
     rows.to_csv("tweets.csv", index=False)
-    run = ["run", "--data=tweets.csv", "--alpha=0", *TINY]
+    run = ["run", "--data=tweets.csv", "--alpha=0", "--norefit", *TINY]
     assert cli(*run, "--output_dir=out")[0] == 0
     flags = ["--noise=mask", "--alpha=1", "--attack=none", "--output_dir=out"]
     assert cli("audit", "--model=out", "--data=out/test_part.csv", *flags)[0] == 0
@@ -152,6 +154,7 @@ def test_the_curve_is_printed_written_and_saved_whatever_the_test_part_holds(cli
         assert set(pd.read_csv(f"out/{name}.csv").file) == {"test.csv", "b.csv"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("part", ["data", "validation_data", "test_data"])
 def test_an_off_topic_label_in_any_part_is_to_be_refused(cli, part):
     rows = pd.read_csv(SAMPLE).sample(frac=1, random_state=0)
@@ -175,6 +178,7 @@ def test_an_off_topic_label_in_any_part_is_to_be_refused(cli, part):
     assert TextClassifier.load("out").predict(answers.text).tolist() == expected
 
 
+@pytest.mark.slow
 def test_the_saved_model_can_learn_from_the_test_rows_too(cli):
     Path("test.csv").write_text("text,label\nzzyzx,positive\nqwghlm,negative\n")
     flags = [f"--data={SAMPLE}", "--test_data=test.csv", "--alpha=0", "--recipe=paper", *TINY]
@@ -276,6 +280,7 @@ sys.exit(", ".join(heavy) or 0)
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.slow
 def test_cross_validation_shows_the_published_figure(cli, corpora):
     status, out, _ = cli("run", "--dataset=cr", "--folds=2", "--output_dir=out", *TINY)
     assert status == 0

@@ -259,6 +259,17 @@ def murmur(data):
 
 
 @given(st.lists(st.text(max_size=30), max_size=8))
+@pytest.mark.filterwarnings("error")
+def test_many_short_vectors_without_a_phrase_are_not_called_ambiguous(tmp_path):
+    from gensim.models import KeyedVectors
+
+    words = [f"w{i}" for i in range(2000)]
+    theirs = KeyedVectors(8)
+    theirs.add_vectors(words, np.random.default_rng(0).normal(size=(len(words), 8)))
+    theirs.save_word2vec_format(str(tmp_path / "a.bin"), binary=True)
+    assert list(load_vectors(tmp_path / "a.bin", words).words) == words
+
+
 def test_hashes_match_a_plain_implementation(strings):
     assert murmur_hashes(strings).tolist() == [murmur(string.encode()) for string in strings]
 

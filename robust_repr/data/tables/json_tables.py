@@ -89,8 +89,8 @@ def _rows_of(name: str, document: dict[str, Any], wanted: Sequence[str]) -> tupl
         return [document], ""
     if not with_text and (len(tables) < len(lists) or _names_text(lists, wanted)):
         if len({*map(len, lists.values())}) == 1:
-            rows = zip(*lists.values(), strict=True)
-            return [dict(zip(lists, row, strict=True)) for row in rows], ""
+            across = zip(*lists.values(), strict=True)
+            return [dict(zip(lists, row, strict=True)) for row in across], ""
     elif len(found := with_text or tables) == 1:
         return lists[found[0]], f"rows from {found[0]!r}"
     raise InputError(
