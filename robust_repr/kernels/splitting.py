@@ -110,7 +110,7 @@ def _slot(slots: np.ndarray, key: tuple[int, int, int]) -> int:
     odd = uint64(0x9E3779B97F4A7C15)
     first = np.int64(((high * odd + middle) * odd + low) * odd >> uint64(64 - _SLOT_BITS))
     for probe in range(_PROBES):
-        slot = (first + probe) & (len(slots) - 1)
+        slot = int(first + probe) & (len(slots) - 1)
         if slots[slot, 0] == low and slots[slot, 1] == middle and slots[slot, 2] == high:
             return slot
         if not slots[slot, 3]:

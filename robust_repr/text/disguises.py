@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Sequence
 
 STRETCHING = 1.5
 SIGNS = 4.0  # For writing any of a word's letters as digits or signs.
@@ -38,8 +39,8 @@ def plain_spellings(word: str) -> dict[str, float]:
     spellings = {}
     if _STRETCH.search(word) and len(set(word)) > 1:
         parts = enumerate(_STRETCH.split(word))
-        choices = [(part * 2, part) if i % 2 else (part,) for i, part in parts]
-        spellings = dict.fromkeys(_first_products(choices), STRETCHING)
+        lengths = [(part * 2, part) if i % 2 else (part,) for i, part in parts]
+        spellings = dict.fromkeys(_first_products(lengths), STRETCHING)
     if word.isalpha() or not _STAND_IN.search(word):
         return spellings
     found = {}
@@ -49,5 +50,5 @@ def plain_spellings(word: str) -> dict[str, float]:
     return dict(itertools.islice(found.items(), _MOST_SPELLINGS))
 
 
-def _first_products(choices: list[tuple[str, ...]]) -> list[str]:
+def _first_products(choices: Sequence[tuple[str, ...]]) -> list[str]:
     return list(map("".join, itertools.islice(itertools.product(*choices), _MOST_SPELLINGS)))

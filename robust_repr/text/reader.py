@@ -76,7 +76,8 @@ class Reader:
 
     def mended(self, text: str) -> str:
         """The text with each misspelt or disguised stretch replaced by its likeliest reading."""
-        parts, done = [], 0
+        parts: list[str] = []
+        done = 0
         for start, end, reading in self._placed(text):
             written = text[start:end]
             if written.lower() == reading or start < done or not any(map(str.isalpha, reading)):

@@ -123,7 +123,7 @@ class Scanner:
             plain = self._in_one_alphabet(plain)
         if not self.recover_words or _pattern(_ADDRESS).search(plain):
             tokens = _pattern(_ORDINARY).finditer(plain)
-            found: Scanned = [(*t.span(), self.key(t[0])) for t in tokens]
+            found: Scanned = [(t.start(), t.end(), self.key(t[0])) for t in tokens]
         else:
             found = list(self._tokens(plain, 0, len(plain), f"{_DISGUISED}|{_ORDINARY}"))
         if places is None:
@@ -134,15 +134,15 @@ class Scanner:
         self, plain: str, start: int, end: int, pattern: str
     ) -> Iterator[tuple[int, int, str | Written]]:
         for token in _pattern(pattern).finditer(plain, start, end):
-            kind, written = token.lastgroup, token[0]
+            kind, written, first, last = token.lastgroup, token[0], token.start(), token.end()
             if kind == "fixed":
-                yield *token.span(), word_key(written)
+                yield first, last, word_key(written)
             elif kind == "word" or (kind == "signed" and self._hides_a_word(written)):
-                yield *token.span(), self._word(written, plain)
+                yield first, last, self._word(written, plain)
             elif kind != "signed" and (closed := self._closed_up(written, token["gap"])):
-                yield *token.span(), closed
+                yield first, last, closed
             else:
-                yield from self._tokens(plain, *token.span(), _ORDINARY)
+                yield from self._tokens(plain, first, last, _ORDINARY)
 
     def _word(self, written: str, chunk: str) -> str | Written:
         key = self.key(written)

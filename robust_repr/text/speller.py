@@ -171,7 +171,7 @@ class Speller:
             min(self.cost(self.aliases.get(half, half)), self.novelty + 3 * len(half) + 6)
             for half in (left, right)
         )
-        words = sum(len(half) > 2 and half in self.known for half in (left, right))
+        words: float = sum(len(half) > 2 and half in self.known for half in (left, right))
         words += sum(len(half) < 3 and half in self._grammatical for half in (left, right)) * 0.6
         are_listed = all(
             half in self.general.costs or half in self.aliases for half in (left, right)

@@ -238,7 +238,7 @@ class BaseEncoder(abc.ABC):
 
     kind: ClassVar[str]  # Its name in a model file.
     source_files: ClassVar[tuple[str, ...]]  # What an export copies from this folder.
-    marks_ends: ClassVar[bool] = False  # Whether each text starts and ends with a marker.
+    marks_ends: bool = False  # Whether each text starts and ends with a marker.
     mixes: ClassVar[bool] = False  # Whether its ids are the codes of `codes.py`.
 
     def __init__(self, words: Sequence[str], max_tokens: int, trained: int = 0) -> None:
