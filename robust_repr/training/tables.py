@@ -31,6 +31,7 @@ def encoder_and_table(
     """
     wanted = [word for word, _ in found.labelled.most_common()]
     wanted += [word for word, _ in found.unlabelled.most_common() if word not in found.labelled]
+    names: list[str]
     if vectors is None:
         names, matrix, spare = [], np.zeros((0, settings.dimension), np.float32), []
     elif vectors.source in HUB_SOURCES:
