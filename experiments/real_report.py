@@ -14,6 +14,7 @@ from experiments.real_tasks import (
     ENCODER,
     ENGLISH,
     FEW_SHOT,
+    TRANSFORMER,
     UNDER_EVERY_NOISE,
     UNLABELLED,
 )
@@ -101,6 +102,14 @@ def micro_f1(results: pd.DataFrame) -> str:
     )
 
 
+def transformer(results: pd.DataFrame) -> str:
+    tuned, frozen = (_cell(by_seed(results, HEADLINE, m)) for m in (TRANSFORMER, "Frozen MiniLM"))
+    return (
+        f"With its defaults it scores {tuned} on [ten-shot Banking77](benchmark.md), where the "
+        f"frozen MiniLM scores {frozen}."
+    )
+
+
 def ablation(results: pd.DataFrame) -> str:
     noises = {"clean": "clean", "human": "human", "leet": "digits"}
     first = results[(results.seed == 0) & (results.draw == 0)]
@@ -179,6 +188,7 @@ def blocks() -> dict[tuple[str, str], str]:
         (page, "hatecheck"): hatecheck(results),
         (page, "ablation"): ablation(results),
         (page, "costs"): costs(results, timing),
+        ("docs/models.md", "few_shot"): transformer(results),
         ("README.md", "summary"): summary(results, timing),
     }
 

@@ -27,7 +27,8 @@ from robust_repr.persistence.model_file import save_predictor
 from robust_repr.recipes import resolve_settings
 
 MODELS = publish.ROOT / "runs" / "real_tasks"
-DEFAULT, UNLABELLED, ENCODER = "Default", "With unlabelled text", "Encoder"
+DEFAULT, UNLABELLED = "Default", "With unlabelled text"
+ENCODER, TRANSFORMER = "Encoder", "Transformer"
 ABLATION: dict[str, dict[str, Any]] = {
     "MiniLM as the only teacher": {"teacher": "minilm"},
     "e5 as the only teacher": {"teacher": "e5"},
@@ -35,7 +36,13 @@ ABLATION: dict[str, dict[str, Any]] = {
     "No teacher": {"teacher": "none"},
     "No teacher, tokeniser 1": {"teacher": "none", "readings": False},
 }
-OURS = {DEFAULT: {}, UNLABELLED: {}, ENCODER: {"model": "encoder"}, **ABLATION}
+OURS = {
+    DEFAULT: {},
+    UNLABELLED: {},
+    ENCODER: {"model": "encoder"},
+    TRANSFORMER: {"model": "transformer"},
+    **ABLATION,
+}
 COMPARED = list(real_data.TITLES)[:8]
 ENGLISH = [task for task in COMPARED if task != "germeval"]
 FEW_SHOT = ("banking77-10", "sst-100")
@@ -53,7 +60,8 @@ def plan(part: str) -> list[Entry]:
         entries += [(task, UNLABELLED, 0) for task in FEW_SHOT]
         return entries + [(task, ENCODER, 0) for task in ENGLISH]
     if part == "ablation":
-        return [(task, name, 0) for task in FEW_SHOT for name in ABLATION]
+        entries = [(task, name, 0) for task in FEW_SHOT for name in ABLATION]
+        return [*entries, ("banking77-10", TRANSFORMER, 0)]
     entries = [(task, "TF-IDF", 0) for task in (*COMPARED, "goemotions", "offensive")]
     entries += [(task, name, 0) for name in ("fastText", "model2vec") for task in COMPARED]
     return entries + [

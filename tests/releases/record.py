@@ -1,24 +1,30 @@
 """Records what a release does, for the tests in this folder to hold later versions to.
 
-    PYTHONPATH=CHECKOUT_OF_THE_RELEASE python tests/releases/record.py
+    PYTHONPATH=. python tests/releases/record.py
 
-It runs `program.py`, then writes a folder named after the release's version: tiny stored files of
-every kind, their probabilities, and the release's signatures, flags and noises. Needs the extras.
+It writes a folder named after the release's version: tiny stored files of every kind, their
+probabilities, and the release's signatures, flags and noises. Needs the extras.
 """
 
 import contextlib
 import inspect
 import json
+import math
 import pkgutil
 import re
 import shutil
 import tempfile
+from collections import Counter
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import program
 
 import robust_repr
+from robust_repr.data.tokens import tokenize
+from robust_repr.training import languages
+from tests import checkpoints
 
 HERE = Path(__file__).resolve().parent
 AWKWARD_TEXTS = [
@@ -32,11 +38,11 @@ AWKWARD_TEXTS = [
 NAMES = {
     "robust_repr": """RobustRegularizer LazyAdam build_cnn audit TextClassifier TextClassifier.fit
         TextClassifier.predict TextClassifier.predict_proba TextClassifier.save
-        TextClassifier.load""",
+        TextClassifier.load TextClassifier.read TextClassifier.explain""",
     "robust_repr.runtime": "configure",
     "robust_repr.training.penalties": "adversarial",
     "robust_repr.training.regularizer": "RobustRegularizer",
-    "robust_repr.noise": "apply_noise",
+    "robust_repr.noise": "apply_noise misspelling_from",
     "robust_repr.data.corpora": "load_splits",
     "robust_repr.data.tokens": "tokenize",
     "robust_repr.evaluation.statistics": "select summarise",
@@ -49,8 +55,9 @@ NAMES = {
     "robust_repr.vectors.skipgram": """train_skipgram save_word2vec keep_probabilities
         negative_probabilities""",
 }
+NOISES_WITH_LISTS = ("synonym", "misspelling", "sounds_alike")
 COMMANDS = [
-    *("run", "sweep", "predict", "export", "audit"),
+    *("run", "sweep", "predict", "export", "audit", "augment", "explain", "suspects", "serve"),
     *(f"vectors {name}" for name in ("train", "neighbours", "analogy", "plot", "evaluate")),
 ]
 
@@ -72,14 +79,27 @@ def noises():
     from robust_repr.noise import NOISES, apply_noise
 
     text = "You are going to love this wonderful little phone, because it is really great!"
-    noisy = {name: apply_noise(name, [text], 0.7, 1)[0] for name in NOISES if name != "synonym"}
+    names = [name for name in NOISES if name not in NOISES_WITH_LISTS]
+    noisy = {name: apply_noise(name, [text], 0.7, 1)[0] for name in names}
     return {"text": text, "alpha": 0.7, "seed": 1, "noisy": noisy}
 
 
-def store_models(folder):
+@contextlib.contextmanager
+def word_list_of(texts):
+    """Keeps the stored models tiny, and free of other people's word lists."""
+    counts = Counter(word for text in texts for word in tokenize(text) if word.isalpha())
+    entries = [(word, math.log(counts.total() / count)) for word, count in counts.most_common()]
+    with (
+        mock.patch.object(languages, "_entries", lambda *_: iter(entries)),
+        mock.patch.object(languages, "_rare_english_words", lambda _: {"unimpressive"}),
+    ):
+        languages.word_list.cache_clear()
+        yield
+
+
+def store_models(folder, texts, labels):
     from robust_repr import TextClassifier
 
-    texts, labels = program.set_up()
     tiny = program.TINY_FLAGS
     program.command(f"run {tiny} --data=reviews.csv --alpha=0 --output_dir=run")
     program.command(f"sweep {tiny} --dataset=sample --alpha=0 --workers=1 --output_dir=sweep")
@@ -91,10 +111,19 @@ def store_models(folder):
         "robust_cnn": TextClassifier(**program.TINY | {"vectors": "v.bin"}),
         "paper_cnn": TextClassifier("paper", **program.TINY, lambda_=0.01),
         "bilstm": TextClassifier(**program.TINY, model="bilstm"),
+        "student": TextClassifier(**program.TINY, teacher="tfidf", teacher_texts=300),
     }
     for name, model in models.items():
         model.fit(texts[::3], labels[::3]).save(folder / f"{name}.keras")
-    shutil.copy(HERE.parent / "fixtures" / "transformer_v1.keras", folder / "transformer.keras")
+    tags = [
+        [label, "long"][: 1 + (len(text) > 50)] for text, label in zip(texts, labels, strict=True)
+    ]
+    TextClassifier(**program.TINY).fit(texts, tags).save(folder / "several_labels.keras")
+    Path("checkpoint").mkdir()
+    checkpoints.write_checkpoint(Path("checkpoint"))
+    for name in ("encoder", "transformer"):
+        model = TextClassifier(model=name, pretrained="checkpoint", epochs=1)
+        model.fit(*checkpoints.reviews(40)).save(folder / f"{name}.keras")
     return {
         path.relative_to(folder).as_posix(): TextClassifier.load(path)
         .predict_proba(AWKWARD_TEXTS)
@@ -124,13 +153,13 @@ def main():
     folder = HERE / robust_repr.__version__
     if folder.exists():
         raise SystemExit(f"{folder} exists. A release is recorded once.")
-    for part in program.PARTS:
-        with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-            part()
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         stored = Path(scratch, "stored")
         stored.mkdir()
-        record = {"texts": AWKWARD_TEXTS, "probabilities": store_models(stored)}
+        texts, labels = program.set_up()
+        with word_list_of(texts):
+            probabilities = store_models(stored, texts, labels)
+        record = {"texts": AWKWARD_TEXTS, "probabilities": probabilities}
         record |= {"wrapper": store_wrapper(stored), "noises": noises(), **interface()}
         lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in record.items())
         (stored / "record.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
