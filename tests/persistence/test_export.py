@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from robust_repr import TextClassifier
-from robust_repr.text import tokens
 
 TEXTS = ["Très bon café 😀", "太糟糕了 👎🏽", "", "good", "don’t go, unknownword " * 30]
 TRAINING = {"très bon café 😀 good": 7, "太糟糕了 👎🏽 don't go": -1, "so so": 0}
@@ -78,9 +77,9 @@ def test_an_export_is_complete_and_is_replaced_only_whole(cli, model, tmp_path, 
     command = ("export", f"--model={model}", f"--output={tmp_path}")
     (tmp_path / "notes.txt").write_text("mine")
     assert cli(*command)[0] == 0
-    assert (tmp_path / "tokens.py").read_bytes() == Path(tokens.__file__).read_bytes()
     assert json.loads((tmp_path / "labels.json").read_text()) == [-1, 0, 7]
-    assert "café" in tokens.Encoder.load(tmp_path / "vocabulary.json").words
+    load = "from tokens import Encoder; print(json.dumps(Encoder.load('vocabulary.json').words))"
+    assert "café" in in_fresh_process(f"import json; {load}", "", tmp_path)
     assert "add --overwrite" in cli(*command)[2]
 
     def contents():

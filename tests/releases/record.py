@@ -55,7 +55,7 @@ NAMES = {
     "robust_repr.vectors.skipgram": """train_skipgram save_word2vec keep_probabilities
         negative_probabilities""",
 }
-NOISES_WITH_LISTS = ("synonym", "misspelling", "sounds_alike")
+NOISES_WITH_LISTS = ("synonym", "misspelling")
 COMMANDS = [
     *("run", "sweep", "predict", "export", "audit", "augment", "explain", "suspects", "serve"),
     *(f"vectors {name}" for name in ("train", "neighbours", "analogy", "plot", "evaluate")),
