@@ -29,6 +29,10 @@ else:
 alone = [run(encoder.padded([text]))[0].tolist() for text in texts]
 print(json.dumps([run(encoder.padded(texts)).tolist(), alone]))
 """
+WORDS = """
+import json, sys, tokens
+print(json.dumps(tokens.Encoder.load(sys.argv[1]).words))
+"""
 SAVED = """
 import json, sys
 from robust_repr.persistence.model_file import load_predictor
@@ -61,7 +65,7 @@ def model(tmp_path_factory):
 def test_exports_agree_with_the_saved_file_without_the_package(cli, tmp_path, architecture):
     pytest.importorskip("tf2onnx")
     model = train(tmp_path / "model.keras", model=architecture)
-    expected = in_fresh_process(SAVED, model, Path(tokens.__file__).parents[2])
+    expected = in_fresh_process(SAVED, model, Path(__file__).parents[2])
     assert np.ptp(expected, axis=0).max() > 0.01
     for format in ("savedmodel", "onnx"):
         folder = tmp_path / format
@@ -78,15 +82,14 @@ def test_an_export_is_complete_and_is_replaced_only_whole(cli, model, tmp_path, 
     (tmp_path / "notes.txt").write_text("mine")
     assert cli(*command)[0] == 0
     assert json.loads((tmp_path / "labels.json").read_text()) == [-1, 0, 7]
-    load = "from tokens import Encoder; print(json.dumps(Encoder.load('vocabulary.json').words))"
-    assert "café" in in_fresh_process(f"import json; {load}", "", tmp_path)
+    assert "café" in in_fresh_process(WORDS, "vocabulary.json", tmp_path)
     assert "add --overwrite" in cli(*command)[2]
 
     def contents():
         return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
 
     def failing(source, target, replace=os.replace):
-        if Path(source).parts[-2:] == ("new", "labels.json"):
+        if Path(source).match("*.partial/labels.json"):
             raise OSError(28, "No space left on device")
         replace(source, target)
 
@@ -94,7 +97,8 @@ def test_an_export_is_complete_and_is_replaced_only_whole(cli, model, tmp_path, 
     before = contents()
     with monkeypatch.context() as patch:
         patch.setattr(os, "replace", failing)
-        assert "No space left" in cli(*command, "--overwrite")[2]
+        error = cli(*command, "--overwrite")[2]
+    assert "No space left" in error and f"{tmp_path.name}-2" in error
     assert contents() == before
     assert cli(*command, "--overwrite")[0] == 0
     assert set(before) - set(contents()) == {tmp_path / "model.onnx"}

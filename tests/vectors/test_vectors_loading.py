@@ -258,7 +258,6 @@ def murmur(data):
     return value ^ value >> 47
 
 
-@given(st.lists(st.text(max_size=30), max_size=8))
 @pytest.mark.filterwarnings("error")
 def test_many_short_vectors_without_a_phrase_are_not_called_ambiguous(tmp_path):
     from gensim.models import KeyedVectors
@@ -270,6 +269,7 @@ def test_many_short_vectors_without_a_phrase_are_not_called_ambiguous(tmp_path):
     assert list(load_vectors(tmp_path / "a.bin", words).words) == words
 
 
+@given(st.lists(st.text(max_size=30), max_size=8))
 def test_hashes_match_a_plain_implementation(strings):
     assert murmur_hashes(strings).tolist() == [murmur(string.encode()) for string in strings]
 
