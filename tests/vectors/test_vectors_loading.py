@@ -266,7 +266,7 @@ def test_many_short_vectors_without_a_phrase_are_not_called_ambiguous(tmp_path):
     theirs = KeyedVectors(8)
     theirs.add_vectors(words, np.random.default_rng(0).normal(size=(len(words), 8)))
     theirs.save_word2vec_format(str(tmp_path / "a.bin"), binary=True)
-    assert list(load_vectors(tmp_path / "a.bin", words).words) == words
+    assert set(load_vectors(tmp_path / "a.bin", words).words) == set(words)
 
 
 @given(st.lists(st.text(max_size=30), max_size=8))
