@@ -152,6 +152,17 @@ def summary(results: pd.DataFrame, timing: pd.DataFrame) -> str:
     ])  # fmt: skip
 
 
+def noise_headline(results: pd.DataFrame) -> str:
+    ours, tfidf, frozen = (
+        mean_score(results, model, "clean") - mean_score(results, model, "human")
+        for model in (DEFAULT, "TF-IDF", "Frozen e5")
+    )
+    return (
+        "When every word that TOEFL-Spell lists is misspelt as learners misspelt it, our default "
+        f"loses {ours:.1f} points on those tasks, TF-IDF {tfidf:.1f} and the frozen e5 {frozen:.1f}."
+    )
+
+
 def _rate(rate: float) -> str:
     return f"{float(f'{rate:.2g}'):,.0f}"
 
@@ -189,6 +200,7 @@ def blocks() -> dict[tuple[str, str], str]:
         (page, "ablation"): ablation(results),
         (page, "costs"): costs(results, timing),
         ("docs/models.md", "few_shot"): transformer(results),
+        ("README.md", "noise"): noise_headline(results),
         ("README.md", "summary"): summary(results, timing),
     }
 

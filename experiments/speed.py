@@ -198,10 +198,13 @@ def main(argv: Sequence[str] | None = None) -> None:
         }
         for name in wanted:
             resumable.once(path, {"part": name}, functools.partial(_frame, parts[name]))
-    for name, markdown in speed_report.blocks(pd.read_csv(path)).items():
+    table, is_published = pd.read_csv(path), options.output_dir == publish.RESULTS
+    for name, markdown in speed_report.blocks(table).items():
         print(markdown, end="\n\n")
-        if options.output_dir == publish.RESULTS:
+        if is_published:
             publish.fill("docs/speed.md", name, markdown)
+    if is_published and set(table.part) == set(speed_report.PARTS):
+        publish.fill("README.md", "speed", speed_report.headline(table))
 
 
 if __name__ == "__main__":

@@ -89,6 +89,19 @@ def training_rates(table: pd.DataFrame) -> str:
     return publish.markdown_table(pd.DataFrame(rows))
 
 
+def headline(table: pd.DataFrame) -> str:
+    """For the README."""
+    warm, first = (ratio(table, "one_core", m, "fastText").median() for m in ("warm", "first"))
+    encoder = ratio(table, "one_core", "warm", "MiniLM").median()
+    training = ratio(table, "training", "training", "Stock Keras").median()
+    return (
+        f"On one core it labels new sentences {warm:.1f} times as fast as fastText and "
+        f"{round(encoder, -1):.0f} times as fast as MiniLM once it has met their words, and at "
+        f"{first:.2f} of fastText's rate before that. A training step is {training:.1f} times as "
+        "fast as stock Keras's."
+    )
+
+
 def blocks(table: pd.DataFrame) -> dict[str, str]:
     """The Markdown for each marker of the page whose part has been measured."""
     makers = {
