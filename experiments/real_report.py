@@ -158,8 +158,9 @@ def noise_headline(results: pd.DataFrame) -> str:
         for model in (DEFAULT, "TF-IDF", "Frozen e5")
     )
     return (
-        "When every word that TOEFL-Spell lists is misspelt as learners misspelt it, our default "
-        f"loses {ours:.1f} points on those tasks, TF-IDF {tfidf:.1f} and the frozen e5 {frozen:.1f}."
+        "With learners' misspellings from TOEFL-Spell in every word of four letters or more that "
+        f"has one, our default loses {ours:.1f} points on those tasks, TF-IDF {tfidf:.1f} and the "
+        f"frozen e5 {frozen:.1f}."
     )
 
 

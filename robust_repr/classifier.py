@@ -148,7 +148,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         sample_weight: Iterable[float] | None = None,
         unlabelled: Iterable[str] | None = None,
     ) -> "TextClassifier":
-        """Train a new model. A tenth of the examples is held out to choose the epoch.
+        """Train a new model. Held-out examples choose its teacher or epoch, and its thresholds.
 
         Args:
             X: The texts.

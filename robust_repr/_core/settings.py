@@ -38,7 +38,9 @@ class Settings:
     )
     penalty_layer: str = _setting("h", "Where the penalty acts.", choices=("h", "embedding"))
     seed: int = _setting(0, "Seed of the weights, batches and noise.", least=0, below=2**31)
-    epochs: int = _setting(25, "Most epochs; validation data picks the one kept.", least=1)
+    epochs: int = _setting(
+        25, "Most epochs; validation data picks the one kept. Under a teacher, at most 3.", least=1
+    )
     patience: int = _setting(
         2, "Stop after this many epochs with no better validation accuracy or loss.", least=1
     )
@@ -51,7 +53,10 @@ class Settings:
     filters: int = _setting(128, "Filters of each width, or LSTM units each way.", least=1)
     widths: tuple[int, ...] = _setting((3, 4, 5), "Widths of the convolutions.", least=1)
     extra_words: int = _setting(
-        50_000, "Commonest words of the vectors to keep beside the training words.", least=0
+        50_000,
+        "Commonest words of the vectors to keep beside the training words. Tokeniser 2 needs none "
+        "with the vectors minilm and multilingual.",
+        least=0,
     )
     pretrained: str = _setting(
         "sentence-transformers/all-MiniLM-L6-v2",

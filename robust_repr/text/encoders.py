@@ -32,13 +32,13 @@ def encoder_from_description(description: dict[str, Any]) -> BaseEncoder:
 def write_standalone(encoder: BaseEncoder, folder: Path) -> None:
     """Copy the encoder's source files into `folder`, where they run without this package.
 
-    Those of tokeniser 2 become a single `tokens.py`, whose `Encoder` is the one to load.
+    Those that include tokeniser 2 become a single `tokens.py`, whose `Encoder` is the one to load.
     """
     sources = {
         name: Path(__file__).with_name(name).read_text(encoding="utf-8")
         for name in encoder.source_files
     }
-    if isinstance(encoder, mixing.MixingEncoder):
+    if "mixing.py" in sources:
         parts = [_OWN_IMPORT.sub("", source) for source in sources.values()]
         sources = {"tokens.py": "\n\n".join([*parts, f"Encoder = {type(encoder).__name__}\n"])}
     for name, source in sources.items():

@@ -8,7 +8,7 @@ import regex
 
 from robust_repr.text.tokens import MASK, MASK_ID, BaseEncoder, Word
 
-VERSION = 1
+PIECES_VERSION = 1
 _SURROGATE = regex.compile(r"\p{Cs}")
 
 
@@ -66,10 +66,12 @@ class PieceEncoder(BaseEncoder):
         return words
 
     def to_config(self) -> dict[str, Any]:
-        return {"version": VERSION, **self._config}
+        return {"version": PIECES_VERSION, **self._config}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        if config["version"] > VERSION:
-            raise ValueError(f"its tokeniser has version {config['version']}, newer than {VERSION}")
+        if config["version"] > PIECES_VERSION:
+            raise ValueError(
+                f"its tokeniser has version {config['version']}, newer than {PIECES_VERSION}"
+            )
         return cls(config["tokenizer"], config["pad"], config["mask"], config["max_tokens"])

@@ -60,12 +60,12 @@ def test_it_exports_with_a_tokeniser_that_stands_alone(saved, format, cli, tmp_p
     folder = tmp_path / "export"
     assert cli("export", f"--model={path}", f"--format={format}", f"--output={folder}")[0] == 0
     program = (
-        "import json, sys; from mended_pieces import MendedPieceEncoder as Encoder;"
-        "encoder = Encoder.from_config(json.load(open('vocabulary.json')));"
+        "import sys; from tokens import Encoder; encoder = Encoder.load('vocabulary.json');"
         f"print(encoder.padded({TEXTS!a}).tolist(), 'robust_repr' in sys.modules)"
     )
     printed = subprocess.check_output([sys.executable, "-c", program], cwd=folder, text=True)
     assert printed.strip() == f"{model.predictor_.encoder.padded(TEXTS).tolist()} False"
+    assert [file.name for file in folder.glob("*.py")] == ["tokens.py"]
 
 
 @pytest.mark.slow

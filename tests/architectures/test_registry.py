@@ -3,7 +3,6 @@
 import ast
 from pathlib import Path
 
-import keras
 import numpy as np
 import pytest
 
@@ -16,24 +15,17 @@ TEXTS = [f"{'a ' * n}{word} film" for n in range(10) for word in ("good", "poor"
 LABELS = ["up", "down"] * 10
 
 
-class MeanOfWords(architectures.Architecture):
-    name = "mean"
-
-    def layout(self, settings, dimension):
-        return {"dimension": dimension}
-
-    def build(self, vocabulary_size, num_classes, beta, seed, dimension):
-        ids = keras.Input((None,), dtype="int32")
-        words = keras.layers.Embedding(vocabulary_size, dimension, mask_zero=True, name="embedding")
-        h = keras.layers.GlobalAveragePooling1D(name="h")(words(ids))
-        start = keras.initializers.GlorotUniform(seed)
-        head = keras.layers.Dense(num_classes, kernel_initializer=start, name="logits")
-        return keras.Model(ids, head(keras.layers.Dropout(beta, seed=seed)(h)))
+def documented_architecture():
+    """The example of CONTRIBUTING.md."""
+    page = (Path(__file__).parents[2] / "CONTRIBUTING.md").read_text(encoding="utf-8")
+    names = {}
+    exec(page.partition("```python")[2].partition("```")[0], names)
+    return names["MeanOfWords"]()
 
 
 def test_an_architecture_from_outside_trains_saves_loads_and_is_audited(tmp_path, monkeypatch):
     monkeypatch.setattr(architectures, "ARCHITECTURES", dict(architectures.ARCHITECTURES))
-    architectures.register(MeanOfWords())
+    architectures.register(documented_architecture())
     sizes = {"vectors": "none", "dimension": 4, "batch_size": 2, "learning_rate": 0.1, "epochs": 6}
     fitted = TextClassifier(model="mean", lambda_=0.01, **sizes).fit(TEXTS, LABELS)
     fitted.save(tmp_path / "model.keras")
@@ -41,6 +33,7 @@ def test_an_architecture_from_outside_trains_saves_loads_and_is_audited(tmp_path
     loaded = TextClassifier.load(tmp_path / "model.keras")
     assert loaded.predict(TEXTS).tolist() == LABELS
     np.testing.assert_allclose(loaded.predict_proba(TEXTS), fitted.predict_proba(TEXTS), atol=1e-6)
+    assert loaded.predict_proba([""]).sum() == pytest.approx(1)
     table = audit(loaded, TEXTS, LABELS, noises=["mask"], alphas=[1], attacks=[]).table
     assert table["accuracy"][0] == 100 > table["accuracy"][1]
 
