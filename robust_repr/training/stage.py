@@ -97,7 +97,9 @@ def fit_stage(
     scoring = ScoreEpochs(network, task, held, others[0] if others else None)
     best = KeepBest(None if schedule.soft else settings.patience)
     callbacks = compact.callbacks()
-    if settings.average_weights:
+    # Thresholds are tuned on one model and kept for the refitted one, so both must be steady.
+    shares_thresholds = task.several and settings.refit and not schedule.soft
+    if settings.average_weights or shares_thresholds:
         callbacks.append(AverageWeights())
     callbacks += [scoring, best, Progress(task)] if progress else [scoring, best]
     batches = training_batches(
