@@ -167,3 +167,13 @@ def test_an_empty_text_does_not_get_the_rare_labels():
     classifier = TextClassifier(**TINY | {"learning_rate": 1e-3, "epochs": 1, "calibrate": False})
     classifier.fit(texts_for(map(tuple, answers), 0), answers)
     np.testing.assert_allclose(classifier.predict_proba([""]), 0.1, atol=0.03)
+
+
+def test_a_multi_label_model_that_is_refitted_averages_its_weights():
+    answers = ANSWERS["several labels"] * 12
+    texts, options = texts_for(answers, 0), TINY | {"epochs": 1, "batch_size": 8, "refit": True}
+    by_default, asked = (
+        TextClassifier(**options, **more).fit(texts, as_lists(answers)).predict_proba(texts)
+        for more in ({}, {"average_weights": True})
+    )
+    np.testing.assert_array_equal(by_default, asked)
