@@ -45,7 +45,7 @@ def test_the_commands_run(block, tmp_path, request):
     assert len(results) == trainings
     assert all(table["accuracy"].max() > 55 for table in results)
     assert ("a terible, disapointing phone" in printed) == ("robust-repr predict" in block)
-    assert any(tmp_path.rglob("report.html")) == ("robust-repr audit" in block)
+    assert any(tmp_path.glob("runs/*/audit/report.html")) == ("robust-repr audit" in block)
 
 
 def test_the_wrapper_trains_the_model_that_it_is_given():
