@@ -46,7 +46,7 @@ def mean_score(results: pd.DataFrame, model: str, noise: str) -> float:
 def _cell(scores: pd.Series) -> str:
     if scores.empty:
         return ""
-    return f"{scores.mean():.1f}" + (f" ({scores.std():.1f})" if len(scores) > 1 else "")
+    return f"{scores.mean():z.1f}" + (f" ({scores.std():.1f})" if len(scores) > 1 else "")
 
 
 def _table(rows: Sequence[dict[str, str]]) -> str:
