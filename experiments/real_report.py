@@ -146,7 +146,7 @@ def summary(results: pd.DataFrame, timing: pd.DataFrame) -> str:
             "": NAMES.get(model, model),
             "Clean": f"{mean_score(results, model, 'clean'):.1f}",
             "Human misspellings": f"{mean_score(results, model, 'human'):.1f}",
-            "Texts a second, one core": _rate(rates[model]),
+            "Texts a second, one core, warm": _rate(rates[model]),
         }
         for model in CONTENDERS
     ])  # fmt: skip
@@ -179,11 +179,12 @@ def picture(results: pd.DataFrame, timing: pd.DataFrame, path: Path) -> None:
             point = rates[model], mean_score(results, model, noise)
             colour = "#D55E00" if model in labels else "#444444"
             axis.plot(*point, "o", color=colour)
-            shift = (0, 7) if model in labels or model == "Frozen MiniLM" else (0, -13)
-            style = {"textcoords": "offset points", "ha": "center", "color": colour, "size": 9}
+            is_slow = rates[model] < rates["TF-IDF"]
+            shift, side = ((7, -3), "left") if is_slow else ((0, 7), "center")
+            style = {"textcoords": "offset points", "ha": side, "color": colour, "size": 9}
             axis.annotate(labels.get(model, model), point, shift, **style)
-        axis.set(xscale="log", title=title, xlabel="texts a second on one core")
-        axis.margins(0.2, 0.12)
+        axis.set(xscale="log", title=title, xlabel="texts a second on one core, once warm")
+        axis.margins(0.12)
         axis.spines[["top", "right"]].set_visible(False)
     axes[0].set_ylabel(f"accuracy, mean of {len(ENGLISH)} tasks")
     with atomic_path(path) as scratch:
