@@ -7,7 +7,6 @@ on the test texts after a first pass over them.
 import functools
 import multiprocessing
 import os
-import re
 import statistics
 import tempfile
 import time
@@ -18,6 +17,7 @@ import pandas as pd
 import threadpoolctl
 
 from experiments import publish, real_data, real_peers, resumable
+from experiments.memory import peak_mb
 from experiments.real_tasks import DEFAULT, ENCODER, fit
 from robust_repr._core import runtime
 
@@ -37,12 +37,6 @@ def _alone(task: str, model: str) -> pd.DataFrame:
         return pd.DataFrame([pool.submit(_timed, task, model).result()])
 
 
-def peak_bytes() -> int:
-    """The most memory that this program has held. `getrusage` would count its parent's too."""
-    [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    return 1024 * int(kilobytes)
-
-
 def _timed(task: str, model: str) -> dict[str, object]:
     split = real_data.load(task)
     with tempfile.TemporaryDirectory() as cache:
@@ -54,7 +48,7 @@ def _timed(task: str, model: str) -> dict[str, object]:
             runtime.configure()
             predict = fit(split, model, seed=0).predict
         seconds = time.perf_counter() - began
-    peak = peak_bytes()
+    peak = peak_mb() * 2**20
 
     core = {min(os.sched_getaffinity(0))}
     for thread in os.listdir("/proc/self/task"):

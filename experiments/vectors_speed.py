@@ -8,7 +8,6 @@ import argparse
 import itertools
 import json
 import os
-import resource
 import statistics
 import subprocess
 import sys
@@ -21,6 +20,7 @@ from pathlib import Path
 from gensim.models import Word2Vec
 
 import robust_repr.vectors.corpus  # noqa: F401 (loaded before the clock starts, as gensim is)
+from experiments.memory import peak_mb
 from robust_repr.cli.main import main as command
 from robust_repr.text.tokens import tokenize
 from robust_repr.vectors.settings import SkipGramSettings
@@ -125,14 +125,6 @@ def repeated(path: Path, copies: int) -> Path:
             with open(path, "rb") as source:
                 file.writelines(source)
     return target
-
-
-def peak_mb() -> float:
-    """On Linux, getrusage counts the parent's memory at the fork too, and VmHWM does not."""
-    status = Path("/proc/self/status")
-    if status.exists():
-        return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
 
 def report(rows: list[dict]) -> str:

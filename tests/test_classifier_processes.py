@@ -64,6 +64,12 @@ def test_twenty_fits_print_nothing_and_end_within_100_mb_of_the_third():
     assert log == ""
 
 
+def test_saving_a_loaded_model_prints_nothing(tmp_path):
+    path = repr(str(tmp_path / "model.keras"))
+    run(f"fit(recipe='paper', dimension=4, filters=2).save({path}); print(0)")
+    assert run(f"TextClassifier.load({path}).save({path}); print(0)") == (0, "")
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")
 def test_after_a_fork_tensorflow_is_refused_and_a_cnn_still_predicts():
     outcomes, _ = run(FORKS)

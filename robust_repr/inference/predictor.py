@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from robust_repr._core import messages
+from robust_repr._core.runtime import import_tensorflow
 from robust_repr._core.settings import Settings
 from robust_repr.inference.large_jobs import prepare_for
 from robust_repr.inference.network import Network
@@ -81,6 +82,7 @@ class Predictor:
 
     def keras_model(self) -> "keras.Model":
         """A Keras model from `encoder.padded(texts)` to logits."""
+        import_tensorflow()
         return self.network.keras_model()
 
 
