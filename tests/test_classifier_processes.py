@@ -40,19 +40,22 @@ def predict_inherited():
 
 cnn = fit(recipe="paper", dimension=4, filters=2)
 bilstm = fit(recipe="paper", model="bilstm")
+bilstm.save("bilstm.keras")
 print(json.dumps({
     "fit": in_fork(fit),
     "inherited bilstm": in_fork(predict_inherited),
     "pickled bilstm": in_fork(bilstm.predict, TEXTS[:1]),
+    "loaded bilstm": in_fork(TextClassifier.load, "bilstm.keras"),
+    "saved cnn": in_fork(cnn.save, "cnn.keras"),
     "cnn": [in_fork(cnn.predict_proba, TEXTS[:1]), str(cnn.predict_proba(TEXTS[:1]))],
 }))
 """
 
 
-def run(script):
+def run(script, folder=None):
     environment = {name: value for name, value in os.environ.items() if not name.startswith("TF_")}
     command = [sys.executable, "-W", "ignore", "-c", START + script]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    done = subprocess.run(command, env=environment, cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout), done.stderr
 
@@ -71,8 +74,8 @@ def test_saving_a_loaded_model_prints_nothing(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")
-def test_after_a_fork_tensorflow_is_refused_and_a_cnn_still_predicts():
-    outcomes, _ = run(FORKS)
+def test_after_a_fork_tensorflow_is_refused_and_a_cnn_still_predicts(tmp_path):
+    outcomes, _ = run(FORKS, tmp_path)
     in_child, in_parent = outcomes.pop("cnn")
     assert in_child == in_parent
     assert [case for case, outcome in outcomes.items() if "spawn" not in outcome] == []

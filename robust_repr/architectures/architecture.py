@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from robust_repr._core.backend import refuse_forked_process
 from robust_repr._core.settings import Settings, public_name
 from robust_repr.errors import InputError
 from robust_repr.inference.network import Network, Weights
@@ -95,6 +96,7 @@ class Architecture(abc.ABC):
         """The network whose `keras_model` was saved to `file`."""
         from robust_repr.inference.keras_network import KerasNetwork
 
+        refuse_forked_process()
         build = self._builder(blueprint)
         model = build()
         file.load_into(model)

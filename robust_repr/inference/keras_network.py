@@ -8,6 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from robust_repr._core.backend import refuse_forked_process
 from robust_repr.inference.mixtures import word_offsets
 from robust_repr.inference.network import Weights
 from robust_repr.models.weights import get_weights, set_weights
@@ -22,14 +23,29 @@ class KerasNetwork:
     """A `Network` around a Keras model from padded ids to logits. `build` makes another like it."""
 
     def __init__(self, model: keras.Model, build: Callable[[], keras.Model]) -> None:
-        self._model, self._build = model, build
-        self._embedding = layer_paths.find(model, "embedding")
+        self._built: keras.Model | None = model
+        self._build = build
+        self._unpickled_weights: Weights = {}
 
     @classmethod
     def from_weights(cls, build: Callable[[], keras.Model], weights: Weights) -> "KerasNetwork":
+        refuse_forked_process()
         model = build()
         set_weights(model, weights)
         return cls(model, build)
+
+    @property
+    def _model(self) -> keras.Model:
+        """Built on first use after unpickling, since a pool hangs on an error in unpickling."""
+        refuse_forked_process()
+        if self._built is None:
+            self._built = self.from_weights(self._build, self._unpickled_weights)._built
+            self._unpickled_weights = {}
+        return self._built
+
+    @functools.cached_property
+    def _embedding(self) -> Any:
+        return layer_paths.find(self._model, "embedding")
 
     def logits(
         self, ids: np.ndarray, offsets: np.ndarray, shift: np.ndarray | None = None
@@ -72,8 +88,9 @@ class KerasNetwork:
         """A copy, so that training it further leaves this network as it is."""
         return self.from_weights(self._build, get_weights(self._model))._model
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_weights, (self._build, get_weights(self._model))
+    def __getstate__(self) -> dict[str, Any]:
+        weights = self._unpickled_weights or get_weights(self._model)
+        return {"_built": None, "_build": self._build, "_unpickled_weights": weights}
 
 
 def _batches_by_length(lengths: np.ndarray) -> Iterator[np.ndarray]:
