@@ -95,7 +95,7 @@ def headline(table: pd.DataFrame) -> str:
     encoder = ratio(table, "one_core", "warm", "MiniLM").median()
     training = ratio(table, "training", "training", "Stock Keras").median()
     return (
-        f"On one core it labels new sentences {warm:.1f} times as fast as fastText and "
+        f"On one core, our SST model labels new sentences {warm:.1f} times as fast as fastText and "
         f"{round(encoder, -1):.0f} times as fast as MiniLM once it has met their words, and at "
         f"{first:.2f} of fastText's rate before that. A training step is {training:.1f} times as "
         "fast as stock Keras's."

@@ -9,15 +9,17 @@ A TOML file has the flags' names as keys, and may list settings one by one as [[
 A flag overrides the key of the same name.
 """
 
+import functools
 import math
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
 from robust_repr._core import messages, runtime
+from robust_repr._core.folders import atomic_folder
 from robust_repr._core.output import check_output_dir, terminal_safe, write_csv
 from robust_repr.cli.flag_kinds import define_switch
 from robust_repr.cli.options import refuse_arguments
@@ -28,6 +30,9 @@ from robust_repr.evaluation.sweep import Run, Sweep, sweep
 from robust_repr.evaluation.sweep.runner import main_score
 from robust_repr.evaluation.sweep.store import Store
 from robust_repr.recipes import follows_recipe
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _SCORE_NAMES = {"accuracy": "Accuracy", "macro_f1": "Macro-F1"}
 _OUTPUTS = ("results.csv", "history.csv", "summary.csv")
@@ -55,18 +60,13 @@ def main(values: flags.FlagValues, arguments: Sequence[str]) -> int:
         if each.seed == seed
     ]
 
-    def save(so_far: Sweep) -> None:
-        write_csv(folder / "results.csv", so_far.results)
-        write_csv(folder / "history.csv", so_far.history)
-        (folder / "summary.csv").unlink(missing_ok=True)
-
     outcome = sweep(
         runs,
         folder,
         workers=options.get("workers"),
         cluster=options.get("cluster"),
         progress=messages.note,
-        checkpoint=save,
+        checkpoint=functools.partial(_save, folder),
     )
     if len(outcome.results):
         _summarise(outcome, folder)
@@ -75,6 +75,15 @@ def main(values: flags.FlagValues, arguments: Sequence[str]) -> int:
         for line in outcome.failures[:10]:
             _say(f"  {line}")
     return 1 if outcome.failures else 0
+
+
+def _save(folder: Path, outcome: Sweep, summary: "pd.DataFrame | None" = None) -> None:
+    """Replace the tables together. An earlier summary goes, as it is of other results."""
+    with atomic_folder(folder, _OUTPUTS, overwrite=True) as scratch:
+        write_csv(scratch / "results.csv", outcome.results)
+        write_csv(scratch / "history.csv", outcome.history)
+        if summary is not None:
+            write_csv(scratch / "summary.csv", summary)
 
 
 def _load_splits(options: dict[str, Any], seeds: list[int]) -> list[tuple[int, Split]]:
@@ -107,7 +116,7 @@ def _summarise(outcome: Sweep, folder: Path) -> None:
     first_setting = dict(results[by].iloc[0]) if by else None
     score = main_score(results.columns)
     table = summarise(results, by, first_setting, score)
-    write_csv(folder / "summary.csv", table)
+    _save(folder, outcome, table)
 
     names = ["dataset", "test_dataset", "noise", "alpha", *by, "runs"]
     if table["dataset"].equals(table["test_dataset"]):

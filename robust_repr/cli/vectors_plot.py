@@ -45,5 +45,5 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
             raise InputError(f"{source} has too few countries and capitals. Name words to plot.")
         message = f"Left out the pairs of words that have no vector: {', '.join(missing)}."
         messages.warn(message)
-    plotting.save_figure(plotting.plot_words(vectors, groups), output)
+    plotting.save_figure(plotting.plot_words(vectors, groups), output, overwrite=values.overwrite)
     print(terminal_safe(f"Wrote {output}"))

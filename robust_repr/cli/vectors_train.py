@@ -59,7 +59,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
         options=read_options(values),
     )
     model = train_skipgram(texts, settings, progress=True)
-    save_word2vec(model.wv, output)
+    save_word2vec(model.wv, output, overwrite=values.overwrite)
     print(
         f"Wrote {len(model.wv):,} vectors of {settings.dimension} dimensions to "
         f"{terminal_safe(output)}, from {model.corpus_total_words:,} tokens "

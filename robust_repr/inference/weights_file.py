@@ -9,6 +9,7 @@ import h5py
 import numpy as np
 
 from robust_repr._core.eight_bits import from_8_bits
+from robust_repr._core.signals import cleanup_before_termination
 
 if TYPE_CHECKING:
     import keras
@@ -42,7 +43,7 @@ class WeightsFile:
         with self._opened() as file:
             for name in self.names():  # Keras reads the file itself, so check it all first.
                 _plain_dataset(file, name)
-        with tempfile.TemporaryDirectory() as folder:
+        with cleanup_before_termination(), tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "model.weights.h5")
             path.write_bytes(self._content)
             model.load_weights(path)

@@ -68,13 +68,13 @@ def plot_words(vectors: Vectors, groups: Sequence[Sequence[str]]) -> "Figure":
     return figure
 
 
-def save_figure(figure: "Figure", path: PathLike) -> None:
+def save_figure(figure: "Figure", path: PathLike, *, overwrite: bool = True) -> None:
     kind = Path(path).suffix[1:].lower()
     matplotlib = require("matplotlib", "plot", "Plotting")
     with (
         warnings.catch_warnings(record=True, action="always") as caught,
         matplotlib.rc_context({"svg.fonttype": "none"}),  # The viewer's fonts cover more scripts.
-        atomic_path(path) as scratch,
+        atomic_path(path, overwrite=overwrite) as scratch,
     ):
         figure.savefig(scratch, format=kind, dpi=130)
     if kind != "svg" and any("missing from" in str(warning.message) for warning in caught):

@@ -15,6 +15,7 @@ from gensim.models.callbacks import CallbackAny2Vec
 from tqdm import tqdm
 
 from robust_repr._core.output import PathLike, atomic_path
+from robust_repr._core.signals import cleanup_before_termination
 from robust_repr.errors import InputError
 from robust_repr.text.tokens import _Memo, tokenize
 from robust_repr.vectors.settings import SkipGramSettings
@@ -52,7 +53,7 @@ def train_skipgram(
     texts: Iterable[str], settings: SkipGramSettings, *, progress: bool = False
 ) -> Word2Vec:
     """Train on texts that are read once. Windows do not cross from one text to the next."""
-    with tempfile.TemporaryDirectory(prefix="robust_repr-") as folder:
+    with cleanup_before_termination(), tempfile.TemporaryDirectory(prefix="robust_repr-") as folder:
         tokens = write_tokens(texts, Path(folder, "tokens"), progress=progress)
         return train_on_tokens(tokens, settings, progress=progress)
 
@@ -128,15 +129,16 @@ def train_on_tokens(
     return model
 
 
-def save_word2vec(vectors: KeyedVectors, path: PathLike) -> None:
+def save_word2vec(vectors: KeyedVectors, path: PathLike, *, overwrite: bool = True) -> None:
     """Write word2vec's text format for .txt and .vec, else its binary one; .gz compresses.
 
+    Without `overwrite`, a file at `path` stays, and the error says where the new one was put.
     gensim's writer is slow over text, and picks compressions by suffix that we do not read.
     """
     name = Path(path).name.lower()
     as_text = name.removesuffix(".gz").endswith((".txt", ".vec"))
     numbers = b" ".join([b"%.6g"] * vectors.vector_size)
-    with atomic_path(path) as scratch, open(scratch, "wb") as raw:
+    with atomic_path(path, overwrite=overwrite) as scratch, open(scratch, "wb") as raw:
         file: IO[bytes] | gzip.GzipFile = raw
         if name.endswith(".gz"):
             file = gzip.GzipFile("", "wb", 1, raw, mtime=0)

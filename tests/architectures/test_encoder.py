@@ -45,6 +45,11 @@ def test_its_file_its_keras_model_and_any_batch_give_the_same_probabilities(save
     np.testing.assert_allclose(logits, predictor.logits(TEXTS), atol=1e-4)
 
 
+def test_the_same_seed_gives_the_same_model(saved, tiny_encoder):
+    again = TextClassifier(model="encoder", pretrained=str(tiny_encoder)).fit(*reviews(60))
+    np.testing.assert_array_equal(again.predict_proba(TEXTS), saved[0].predict_proba(TEXTS))
+
+
 def test_settings_that_it_cannot_use_are_refused():
     assert resolve_settings("robust", model="encoder").teacher == "none"
     with pytest.raises(InputError, match="lambda does not apply to the encoder"):

@@ -1,6 +1,7 @@
 """Sweeps with real worker processes. A cheap function trains, so TensorFlow stays out."""
 
 import dataclasses
+import errno
 import functools
 import json
 import multiprocessing
@@ -303,6 +304,22 @@ def test_command_names_only_the_settings_that_the_recipe_does_not_imply(cli):
     assert status == 0
     for shown in (out, err):
         assert "recipe" in shown and "refit" in shown and "calibrate" not in shown
+
+
+def test_a_full_disk_leaves_the_earlier_tables_together(cli, monkeypatch):
+    arguments = ("sweep", "--dataset=sample", "--vectors=none", "--workers=1")
+    assert cli(*arguments)[0] == 0
+    before = {path: path.read_bytes() for path in Path("runs/sweep").glob("*.csv")}
+
+    def write_until_full(path, table):
+        if path.name == "history.csv":
+            raise OSError(errno.ENOSPC, "No space left on device")
+        table.to_csv(path)
+
+    monkeypatch.setattr("robust_repr.cli.sweep.write_csv", write_until_full)
+    status, _, err = cli(*arguments, "--seed=0,1")
+    assert status == 2 and "No space left" in err
+    assert {path: path.read_bytes() for path in Path("runs/sweep").glob("*.csv")} == before
 
 
 def test_command_keeps_results_that_are_not_a_sweeps(cli):

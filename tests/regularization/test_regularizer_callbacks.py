@@ -1,6 +1,8 @@
 """What Keras promises of any model: callbacks, export, repeatable training and freed memory."""
 
 import gc
+import subprocess
+import sys
 import weakref
 
 import keras
@@ -13,6 +15,19 @@ from robust_repr import RobustRegularizer
 
 X = np.random.default_rng(0).normal(size=(8, 4)).astype("float32")
 Y = X[:, :3]
+DETERMINISTIC = """
+import keras, numpy as np, tensorflow as tf
+from robust_repr import LazyAdam, RobustRegularizer, build_cnn
+
+tf.config.experimental.enable_op_determinism()
+for _ in range(2):
+    keras.utils.set_random_seed(0)
+    cnn = build_cnn(5, 3, dimension=4, filters=3, widths=[2], seed=0)
+    model = RobustRegularizer(cnn, "embedding", 0.5, penalty="jacobian_projection")
+    model.compile(LazyAdam(), keras.losses.SparseCategoricalCrossentropy(from_logits=True))
+    fitted = model.fit(np.array([[2, 3, 4], [4, 2, 0]]), np.array([0, 2]), epochs=3, verbose=0)
+    print(fitted.history["penalty"][-1])
+"""
 
 
 def compiled(penalty="l2"):
@@ -53,6 +68,14 @@ def test_random_projections_repeat_from_run_to_run():
     assert first.train_on_batch(X, Y) == second.train_on_batch(X, Y)
     for one, other in zip(first.get_weights(), second.get_weights(), strict=True):
         np.testing.assert_array_equal(one, other)
+
+
+@pytest.mark.slow
+def test_random_projections_of_word_vectors_repeat_with_determinism_on():
+    done = subprocess.run([sys.executable, "-c", DETERMINISTIC], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    first, second = done.stdout.split()
+    assert first == second and float(first) > 0
 
 
 def test_each_step_draws_other_projections():

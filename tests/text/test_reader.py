@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from robust_repr._core.settings import Settings
+from robust_repr.text.negation import negates
 from robust_repr.text.reader import Reader
 from robust_repr.training.vocabulary import build_reader
 
@@ -201,3 +202,17 @@ def test_a_reader_needs_no_vectors_and_can_be_stored():
         assert "zorblaxian" in copy.mended("zorblaxain")
     with pytest.raises(ValueError, match="newer"):
         Reader.from_config({**reader.to_config(), "version": 3})
+
+
+def test_neighbours_of_a_negation_do_not_become_one(english):
+    words = ["now", "note", "nod", "knot", "nut", "want", "went", "ever", "lever", "noun"]
+    words += ["nine", "done", "north", "either", "noting", "canon", "dent", "cent", "font"]
+    texts = [f"I said {word} there" for word in words]
+    texts += [f"teh {word} wsa terible" for word in words]
+    assert [text for text in texts if negates(reading(english, text))] == []
+
+
+def test_a_negation_survives_careless_neighbours(english):
+    words = ["no", "not", "never", "nor", "none", "nothing", "cannot", "dont", "isnt", "nooot"]
+    texts = [f"teh flim {word} realy wroks" for word in words]
+    assert [text for text in texts if not negates(reading(english, text))] == []

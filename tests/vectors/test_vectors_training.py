@@ -1,5 +1,7 @@
 import gzip
 import json
+import os
+import signal
 import subprocess
 import sys
 from collections import Counter
@@ -85,6 +87,31 @@ def test_the_output_is_word2vec_format_commonest_first(cli, tmp_path, name):
     np.testing.assert_allclose(theirs.vectors, train(LINES).wv.vectors, rtol=1e-5)
     assert load_vectors(tmp_path / name, [], 100).words == theirs.index_to_key
     assert "--overwrite" in cli("vectors", "train", *flags)[2]
+
+
+def test_a_file_that_appears_during_training_is_kept(cli, tmp_path, monkeypatch):
+    (tmp_path / "corpus").write_text(TEXT, encoding="utf-8")
+    output, model = tmp_path / "v.bin", train(LINES)
+
+    def train_beside_another_run(*_, **__):
+        output.write_bytes(b"theirs")
+        return model
+
+    monkeypatch.setattr(skipgram, "train_skipgram", train_beside_another_run)
+    status, _, err = cli("vectors", "train", f"--data={tmp_path / 'corpus'}", f"--output={output}")
+    assert status == 2 and "v-2.bin" in err
+    assert output.read_bytes() == b"theirs" and (tmp_path / "v-2.bin").stat().st_size > 100
+
+
+@pytest.mark.slow
+def test_sigterm_leaves_no_tokenised_corpus(tmp_path):
+    program = """
+import signal
+from robust_repr.vectors.skipgram import SkipGramSettings, train_skipgram
+train_skipgram(map(signal.raise_signal, [signal.SIGTERM]), SkipGramSettings())
+"""
+    done = subprocess.run([sys.executable, "-c", program], env=os.environ | {"TMPDIR": tmp_path})
+    assert done.returncode == -signal.SIGTERM and not list(tmp_path.iterdir())
 
 
 FORMS = {

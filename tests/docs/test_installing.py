@@ -1,0 +1,21 @@
+"""What the docs say of installing."""
+
+import configparser
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_readme_names_the_pythons_that_the_package_accepts():
+    setup = configparser.ConfigParser()
+    setup.read(ROOT / "setup.cfg", encoding="utf-8")
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    [(oldest, newest)] = re.findall(r"Python 3\.(\d+) to 3\.(\d+)", readme)
+    assert setup["options"]["python_requires"] == f">=3.{oldest},<3.{int(newest) + 1}"
+
+
+def test_micromamba_is_given_a_path_and_not_a_name():
+    pages = "\n".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md"))
+    prefixes = re.findall(r"micromamba create.* -p (\S+)", pages)
+    assert prefixes and all("/" in prefix for prefix in prefixes)
