@@ -18,6 +18,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+import robust_repr.models  # noqa: F401 (it registers the layers with Keras)
 from robust_repr import TextClassifier
 from robust_repr._core.settings import Settings
 from robust_repr.data.corpora import SAMPLE
