@@ -185,6 +185,7 @@ def test_multilingual_vectors_carry_a_classifier_to_unseen_words():
     assert classifier.predict(["excellent", "perfect", "bad", "worst"]).tolist() == [*"++--"]
 
 
+@pytest.mark.slow
 def test_balanced_class_weights_favour_the_rare_class():
     texts, labels = ["same"] * 200, [0] * 180 + [1] * 20
     settings = {**TINY, "epochs": 10, "patience": 10}

@@ -39,6 +39,7 @@ def test_a_continuous_target_gets_scikit_learns_error(monkeypatch):
         TextClassifier(**TINY).fit(DISPUTED[0], np.linspace(0, 1, 40))
 
 
+@pytest.mark.slow
 def test_calibration_reaches_the_predictor(monkeypatch):
     from robust_repr.tasks import SingleLabel
 

@@ -169,6 +169,7 @@ def test_an_empty_text_does_not_get_the_rare_labels():
     np.testing.assert_allclose(classifier.predict_proba([""]), 0.1, atol=0.03)
 
 
+@pytest.mark.slow
 def test_a_multi_label_model_that_is_refitted_averages_its_weights():
     answers = ANSWERS["several labels"] * 12
     texts, options = texts_for(answers, 0), TINY | {"epochs": 1, "batch_size": 8, "refit": True}

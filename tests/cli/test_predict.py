@@ -48,6 +48,7 @@ def test_each_line_gets_the_classifiers_answer(predict, trained):
     np.testing.assert_allclose(confidences, trained[0].predict_proba(TEXTS).max(1), atol=1e-5)
 
 
+@pytest.mark.slow
 def test_order_is_kept_across_batches(predict):
     texts = [f"good number {i}" for i in range(20_000)]
     assert [row["text"] for row in predict(stdin="\n".join(texts))[1]] == texts

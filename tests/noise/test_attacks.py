@@ -46,6 +46,7 @@ def attack(name, judge, texts, budget):
 
 @every_attack
 @given(texts=TEXTS, budget=BUDGETS)
+@pytest.mark.slow
 def test_attacks_keep_their_budgets_and_report_the_truth(name, texts, budget):
     judge = Judge()
     results = attack(name, judge, texts, budget)

@@ -96,6 +96,7 @@ def test_a_reading_that_depends_on_a_neighbour_is_not_missed():
         ({"readings": True}, 2),
     ],
 )
+@pytest.mark.slow
 def test_it_equals_brute_force_for_our_model_with_fewer_queries(reading, saving):
     good, bad = ["good", "fine", "warm"], ["fool", "fake", "worm"]
     train = [f"{a} {b} film" for words in (good, bad) for a in words for b in words]

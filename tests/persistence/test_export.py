@@ -77,6 +77,7 @@ def test_exports_agree_with_the_saved_file_without_the_package(cli, tmp_path, ar
             np.testing.assert_allclose(found, expected, atol=1e-4, rtol=0)
 
 
+@pytest.mark.slow
 def test_an_export_is_complete_and_is_replaced_only_whole(cli, model, tmp_path, monkeypatch):
     command = ("export", f"--model={model}", f"--output={tmp_path}")
     (tmp_path / "notes.txt").write_text("mine")

@@ -112,6 +112,7 @@ def test_a_checkpoint_resumes_with_the_optimisers_state(tmp_path, after_two_epoc
     np.testing.assert_allclose(flat(resumed), after_two_epochs, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_backup_and_restore_resumes_an_interrupted_fit(tmp_path, after_two_epochs):
     def interrupt(epoch, logs):
         if epoch == 1:

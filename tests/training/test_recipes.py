@@ -96,6 +96,7 @@ def test_no_data_set_that_training_reads_waits_for_the_autotuner(split, monkeypa
     assert autotuned and not any(autotuned)
 
 
+@pytest.mark.slow
 def test_test_data_chooses_nothing_and_the_best_averaged_epoch_is_kept(split):
     settings = Settings(**TINY, average_weights=True)
     plain = fit_predictor(split.train, split.validation, settings)
@@ -106,6 +107,7 @@ def test_test_data_chooses_nothing_and_the_best_averaged_epoch_is_kept(split):
     assert 100 * right.mean() == max(epoch["val_accuracy"] for epoch in plain.history)
 
 
+@pytest.mark.slow
 def test_the_robust_recipe_refits_and_shrugs_off_typos(split):
     predictor = fit_predictor(
         split.train, split.validation, resolve_settings("robust", **TINY)

@@ -34,6 +34,7 @@ class Oracle:
         return SingleLabel([0, 1]).probabilities(3.0 * np.column_stack([-leads, leads]))
 
 
+@pytest.mark.slow
 def test_a_student_learns_what_only_its_teacher_knows_and_never_meets_test_text():
     oracle, tested = Oracle(), ["Zebra story, really!"]
     unlabelled = [
