@@ -118,7 +118,11 @@ def main(_: list[str]) -> None:
     sizes, lines = ([20_000, 60_000, 200_000], [100_000, 300_000, 1_000_000])
     extra = []
     if options.quick:
-        sizes, lines, extra = [200], [1000, 3000], ["--dimension=8", "--filters=4"]
+        sizes, lines, extra = (
+            [200],
+            [1000, 3000],
+            ["--dimension=8", "--filters=4", "--recipe=paper"],
+        )
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         if not options.quick:  # A first run compiles the kernels, which later ones find cached.
