@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from experiments import grid
-from robust_repr._core import runtime
+from robust_repr import runtime
 from robust_repr._core.output import write_csv
 
 AUTHORS = [{"penalty": "authors", "lambda_": 0.01, "beta": beta} for beta in (0.0, 0.5)]

@@ -17,7 +17,7 @@ import pandas as pd
 from experiments import publish, real_data, resumable
 from robust_repr import TextClassifier
 from robust_repr.data.examples import Examples
-from robust_repr.deciding.suspects import find_suspects
+from robust_repr.evaluation.suspects import find_suspects
 from robust_repr.recipes import resolve_settings
 
 PRECISION = 95

@@ -20,7 +20,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline, make_union
 
 from robust_repr.data.examples import Split
-from robust_repr.text.tokens import tokenize
+from robust_repr.data.tokens import tokenize
 
 
 def train_tfidf(split: Split, seed: int = 0, quick: bool = False) -> Pipeline:

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from experiments import publish, resumable
-from robust_repr._core import runtime
+from robust_repr import runtime
 from robust_repr._core.output import write_csv
-from robust_repr._core.settings import PENALTIES, Settings
 from robust_repr.data.examples import Examples
-from robust_repr.training.vocabulary import build_vocabulary
+from robust_repr.fitting.vocabulary import build_vocabulary
+from robust_repr.settings import PENALTIES, Settings
 
 LAYERS = ("h", "embedding")
 

@@ -12,13 +12,12 @@ from collections.abc import Sequence
 import pandas as pd
 
 from experiments import publish, resumable
-from robust_repr import audit
-from robust_repr._core import runtime
-from robust_repr._core.settings import Settings
+from robust_repr import audit, runtime
 from robust_repr.data.examples import Examples, Split
 from robust_repr.evaluation.experiment import vectors_for
 from robust_repr.evaluation.statistics import estimate, paired_difference, select
 from robust_repr.inference.predictor import Predictor
+from robust_repr.settings import Settings
 from robust_repr.vectors import Vectors
 
 MODELS = {"cnn": {}, "bilstm": {"filters": 64, "epochs": 4}}
@@ -38,7 +37,7 @@ def under_noise(predictor: Predictor, examples: Examples, seed: int) -> pd.DataF
 
 
 def measure(split: Split, settings: Settings, vectors: Vectors | None) -> pd.DataFrame:
-    from robust_repr.training.fitting import fit_predictor
+    from robust_repr.fitting.fit import fit_predictor
 
     fitted = fit_predictor(split.train, split.validation, settings, vectors)
     predictor, test, seed = fitted.predictor, split.test, settings.seed

@@ -26,12 +26,12 @@ from experiments import publish
 from experiments.reading_weights import Pair
 from experiments.real_data import toefl_pairs
 from robust_repr._core.output import write_csv
-from robust_repr._core.settings import Settings
 from robust_repr.data.corpora import load_splits
+from robust_repr.data.tokens import tokenize
+from robust_repr.fitting.vocabulary import build_reader, build_vocabulary, vectors_for_texts
 from robust_repr.noise import apply_noise
 from robust_repr.noise.misspellings import public_list
-from robust_repr.text.tokens import tokenize
-from robust_repr.training.vocabulary import build_reader, build_vocabulary, vectors_for_texts
+from robust_repr.settings import Settings
 
 OURS, FIRST, SYMSPELL = "Tokeniser 2", "Tokeniser 1", "SymSpell"
 SETTINGS = Settings(readings=True, fold_unicode=True, recover_words=True)
@@ -79,12 +79,12 @@ def symspell(training: list[str]) -> Contender:
     for word in sorted({word for text in training for word in tokenize(text)}):
         speller.create_dictionary_entry(word, 1)
 
-    def mended(word: str) -> str:
+    def corrected(word: str) -> str:
         found = speller.lookup(word, Verbosity.TOP) if word.isalpha() else []
         return found[0].term if found else word
 
     def read(texts: list[str]) -> list[list[str]]:
-        return [list(map(mended, tokenize(text))) for text in texts]
+        return [list(map(corrected, tokenize(text))) for text in texts]
 
     return Contender(read, speller.words)
 

@@ -1,4 +1,4 @@
-"""Fits the costs of misspellings, `robust_repr/training/slips.json`, on codespell's pairs.
+"""Fits the costs of misspellings, `robust_repr/fitting/slips.json`, on codespell's pairs.
 
     ROBUST_REPR_DATA=folder NLTK_DATA=folder python -m experiments.reading_weights
 
@@ -26,6 +26,7 @@ from sklearn.linear_model import LogisticRegression
 
 import robust_repr
 from experiments.real_data import toefl_pairs
+from robust_repr.fitting.languages import word_list
 from robust_repr.noise.misspellings import public_list
 from robust_repr.noise.typos import misspell, misspell_inside
 from robust_repr.text.letters import letter_matrix
@@ -33,9 +34,8 @@ from robust_repr.text.lexicon import LONGEST_WORD
 from robust_repr.text.listed import EVIDENCE, evidence
 from robust_repr.text.slips import EDITS, FEATURES, KINDS, OTHER, REPEAT, START, Slips
 from robust_repr.text.speller import DOUBT, TRUSTED, Speller, domain_lexicon
-from robust_repr.training.languages import word_list
 
-OUTPUT = Path(robust_repr.__file__).parent / "training" / "slips.json"
+OUTPUT = Path(robust_repr.__file__).parent / "fitting" / "slips.json"
 ATTESTED = 8.0  # The weight of a misspelling that is common enough for wordfreq to have met it.
 RANDOM_SHARE = 0.25  # Of slips, the share that is taken to favour no letter.
 RANKED_PAIRS, RANDOM_PAIRS = 12_000, 2000

@@ -17,13 +17,12 @@ from typing import Any
 import pandas as pd
 
 from experiments import grid, publish, real_data, real_noise, real_peers, resumable
-from robust_repr import TextClassifier
-from robust_repr._core import runtime
+from robust_repr import TextClassifier, runtime
 from robust_repr.data.examples import Split
-from robust_repr.deciding.abstaining import fit_abstaining
 from robust_repr.evaluation.scores import overall_scores
+from robust_repr.fitting.abstaining import fit_abstaining
+from robust_repr.inference.model_file import save_predictor
 from robust_repr.inference.predictor import Predictor
-from robust_repr.persistence.model_file import save_predictor
 from robust_repr.recipes import resolve_settings
 
 MODELS = publish.ROOT / "runs" / "real_tasks"

@@ -19,7 +19,7 @@ import threadpoolctl
 from experiments import publish, real_data, real_peers, resumable
 from experiments.memory import peak_mb
 from experiments.real_tasks import DEFAULT, ENCODER, fit
-from robust_repr._core import runtime
+from robust_repr import runtime
 
 HEADLINE = "banking77-10"
 TIMED = [(HEADLINE, model) for model in (DEFAULT, "No teacher", ENCODER, *real_peers.PEERS)]

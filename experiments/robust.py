@@ -12,7 +12,7 @@ import pandas as pd
 
 from experiments import grid, real_data, resumable, vectors_corpus
 from experiments.table1 import TYPOS
-from robust_repr._core import runtime
+from robust_repr import runtime
 from robust_repr.data.corpora import load_splits
 from robust_repr.evaluation.experiment import run_experiment
 from robust_repr.evaluation.sweep.plan import MASKING

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from robust_repr._core import runtime
-from robust_repr._core.settings import Settings
+from robust_repr import runtime
 from robust_repr.data.corpora import load_splits
-from robust_repr.training.vocabulary import build_vocabulary, vectors_for_texts
+from robust_repr.fitting.vocabulary import build_vocabulary, vectors_for_texts
+from robust_repr.settings import Settings
 
 BATCH, LAMBDA, WIDTHS, FILTERS = 64, 0.01, (3, 4, 5), 128
 
@@ -44,7 +44,7 @@ class Trainer:
 
     def training(self) -> float:
         """Sentences a second."""
-        from robust_repr.training.batches import without_autotuning
+        from robust_repr.fitting.batches import without_autotuning
 
         chosen = self.random.permutation(len(self.y))[: self.rows]
         batches = without_autotuning(self.batches(self.x[chosen], self.y[chosen]))

@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 
 from experiments import publish, resumable
-from robust_repr._core import runtime
-from robust_repr._core.settings import Settings
+from robust_repr import runtime
 from robust_repr.data.examples import Split
 from robust_repr.noise import apply_noise
 from robust_repr.recipes import resolve_settings
+from robust_repr.settings import Settings
 
 RUNS = ({"train_mask": 0.2, "epochs": 4},)
 LAMBDA = 0.01
@@ -25,7 +25,7 @@ DRAWS = 3  # Of the noise, for each model.
 
 
 def measure(split: Split, settings: Settings) -> pd.DataFrame:
-    from robust_repr.training.fitting import fit_predictor
+    from robust_repr.fitting.fit import fit_predictor
 
     began = time.process_time()
     fitted = fit_predictor(split.train, split.validation, settings, progress=True)

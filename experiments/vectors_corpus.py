@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from robust_repr.text.tokens import tokenize
+from robust_repr.data.tokens import tokenize
 
 GENERAL = ("brown", "reuters", "gutenberg", "movie_reviews")
 _FILES = {

@@ -22,7 +22,7 @@ from gensim.models import Word2Vec
 import robust_repr.vectors.corpus  # noqa: F401 (loaded before the clock starts, as gensim is)
 from experiments.memory import peak_mb
 from robust_repr.cli.main import main as command
-from robust_repr.text.tokens import tokenize
+from robust_repr.data.tokens import tokenize
 from robust_repr.vectors.settings import SkipGramSettings
 from robust_repr.vectors.skipgram import available_cores
 

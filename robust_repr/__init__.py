@@ -12,14 +12,14 @@ if TYPE_CHECKING:
     from robust_repr.auditing import audit
     from robust_repr.classifier import TextClassifier
     from robust_repr.models.cnn import build_cnn
-    from robust_repr.regularization.lazy_adam import LazyAdam
-    from robust_repr.regularization.regularizer import RobustRegularizer
+    from robust_repr.training.lazy_adam import LazyAdam
+    from robust_repr.training.regularizer import RobustRegularizer
 
 __all__ = ["LazyAdam", "RobustRegularizer", "TextClassifier", "audit", "build_cnn"]
 
 _HOMES = {
-    "LazyAdam": "regularization.lazy_adam",
-    "RobustRegularizer": "regularization.regularizer",
+    "LazyAdam": "training.lazy_adam",
+    "RobustRegularizer": "training.regularizer",
     "TextClassifier": "classifier",
     "audit": "auditing",
     "build_cnn": "models.cnn",

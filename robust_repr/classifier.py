@@ -12,17 +12,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from robust_repr._core import messages
 from robust_repr._core.output import PathLike
-from robust_repr._core.runtime import import_tensorflow
-from robust_repr._core.settings import Settings
 from robust_repr.data.examples import Examples
 from robust_repr.data.in_memory import as_labels, as_texts, as_weights, indicator_matrix
 from robust_repr.data.label_sets import members
 from robust_repr.errors import InputError
 from robust_repr.inference import explanations
+from robust_repr.inference.model_file import load_predictor, save_predictor
 from robust_repr.inference.predictor import Predictor
-from robust_repr.persistence.model_file import load_predictor, save_predictor
+from robust_repr.inference.tasks import task_for
 from robust_repr.recipes import describe_setting, resolve_settings
-from robust_repr.tasks import task_for
+from robust_repr.runtime import import_tensorflow
+from robust_repr.settings import Settings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -170,7 +170,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         extra_texts = [] if unlabelled is None else as_texts(unlabelled)
 
         from robust_repr.data.splits import hold_out
-        from robust_repr.deciding.abstaining import find_off_topic, fit_abstaining
+        from robust_repr.fitting.abstaining import find_off_topic, fit_abstaining
 
         off_topic = find_off_topic("off_topic", self.off_topic, labels)
         examples = Examples(texts, labels, list(range(1, len(texts) + 1)), weights=weights)
@@ -211,7 +211,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         predictions = predictor.predictions(self.predict_proba(X), threshold.confidence)
         if predictor.as_matrix:
             return predictions.given.astype(int)
-        if predictor.task.several:
+        if predictor.task.multi_label:
             return list(map(list, predictions.answers()))
         if precision is not None:
             return np.array(predictions.answers(), object)
@@ -226,7 +226,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     ) -> float:
         """The weighted share of the texts `X` that get exactly their label or labels in `y`."""
         predictor = self._predictor()
-        if not predictor.task.several:
+        if not predictor.task.multi_label:
             return super().score(X, y, sample_weight)
         pairs = zip(predictor.predict(as_texts(X)), as_labels(y), strict=True)
         right = [set(answer) == set(members(truth)) for answer, truth in pairs]

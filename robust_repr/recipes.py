@@ -4,9 +4,9 @@ import dataclasses
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from robust_repr import architectures
 from robust_repr._core.checks import check_choice
-from robust_repr._core.settings import Settings
+from robust_repr.inference import architectures
+from robust_repr.settings import Settings
 
 RECIPES: dict[str, dict[str, Any]] = {
     "paper": {},
@@ -62,7 +62,7 @@ def resolve_settings(recipe: str = "paper", **explicit: Any) -> Settings:
     for name in given:
         check_choice("A setting", name, tuple(spec.name for spec in dataclasses.fields(Settings)))
     architecture = architectures.find(given.get("model", Settings.model))
-    left_out = (*architecture.unfit, *(() if architecture.is_taught else _FOR_STUDENTS))
+    left_out = (*architecture.unsupported, *(() if architecture.is_taught else _FOR_STUDENTS))
     preset = {name: value for name, value in RECIPES[recipe].items() if name not in left_out}
     settings = Settings(recipe=recipe, **{**preset, **architecture.presets, **given})
     architecture.check(settings)

@@ -1,5 +1,95 @@
-"""`configure`, which starts TensorFlow as our commands do, for notebooks and scripts."""
+"""Starting TensorFlow in a process. Only our own commands call `configure`."""
 
-from robust_repr._core.runtime import configure
+import contextlib
+import ctypes
+import logging
+import os
+import platform
+import sys
+from collections.abc import Iterator
 
-__all__ = ["configure"]
+from robust_repr._core import messages
+from robust_repr._core.backend import refuse_forked_process
+from robust_repr._core.version import __version__
+
+_LIBRARIES = ("tensorflow", "keras", "numpy", "numba", "pandas", "scikit-learn", "gensim", "regex")
+
+# The options of glibc's `mallopt`.
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_MAX = -4
+_M_ARENA_MAX = -8
+
+
+def import_tensorflow() -> None:
+    """Import TensorFlow without its start-up log, and check that this process can use it."""
+    refuse_forked_process()
+    if "tensorflow" in sys.modules:
+        return
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")  # Errors are still logged.
+    with _silenced_stderr():
+        import tensorflow as tf
+
+        tf.config.list_physical_devices()  # The search for GPUs has notices of its own.
+
+
+def configure(threads: int | None = None) -> None:
+    """Set the whole process up for training, on `threads` threads (by default, all cores)."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    # Otherwise the first process on a GPU claims all of its memory.
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    _keep_freed_memory()
+    import_tensorflow()
+    import tensorflow as tf
+
+    tf.get_logger().setLevel(logging.ERROR)
+    # Once the user has set this variable, to 0 or 1, TensorFlow reads it for itself.
+    if tf.config.list_physical_devices("GPU") and "TF_DETERMINISTIC_OPS" not in os.environ:
+        tf.config.experimental.enable_op_determinism()
+        messages.note(
+            "The GPU runs deterministically, so each training step copies the word table to the "
+            "host and back. TF_DETERMINISTIC_OPS=0 avoids that, but one seed then gives "
+            "slightly different models."
+        )
+    if threads is not None:
+        import threadpoolctl
+
+        threadpoolctl.threadpool_limits(threads)
+        tf.config.threading.set_intra_op_parallelism_threads(threads)
+        tf.config.threading.set_inter_op_parallelism_threads(threads)
+
+
+def versions() -> dict[str, str]:
+    """The versions of this package, of Python and of the libraries that decide a result."""
+    import importlib.metadata  # It would add a tenth to the time of a short `predict`.
+
+    found = {"robust_repr": __version__, "python": platform.python_version()}
+    for name in _LIBRARIES:
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            found[name] = importlib.metadata.version(name)
+    return found
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands large blocks back to the system, so each step would fault them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_TRIM_THRESHOLD, 128 * 2**20)
+        mallopt(_M_MMAP_MAX, 0)
+        mallopt(_M_ARENA_MAX, 1)
+
+
+@contextlib.contextmanager
+def _silenced_stderr() -> Iterator[None]:
+    """TensorFlow's C++ start-up notices ignore its log level, so shut the descriptor itself."""
+    if sys.stderr is None:  # The process has no standard error.
+        yield
+        return
+    sys.stderr.flush()
+    saved = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)

@@ -20,10 +20,10 @@ from sklearn.preprocessing import FunctionTransformer
 
 import robust_repr.models  # noqa: F401 (it registers the layers with Keras)
 from robust_repr import TextClassifier
-from robust_repr._core.settings import Settings
 from robust_repr.data.corpora import SAMPLE
+from robust_repr.data.tokens import MAX_TOKENS
 from robust_repr.errors import InputError, InputWarning
-from robust_repr.text.tokens import MAX_TOKENS
+from robust_repr.settings import Settings
 
 FIXTURES = Path(__file__).parent / "fixtures"
 TINY = {"vectors": "none", "dimension": 16, "filters": 8, "learning_rate": 0.02, "epochs": 4}
@@ -168,7 +168,7 @@ def test_a_common_word_that_training_lacks_keeps_its_vector(tmp_path):
 
 
 def test_low_coverage_names_the_multilingual_vectors(tmp_path):
-    from robust_repr.training.vocabulary import build_vocabulary, vectors_for_texts
+    from robust_repr.fitting.vocabulary import build_vocabulary, vectors_for_texts
 
     (tmp_path / "vectors.txt").write_text("good 1 1\nbad -1 -1\n")
     settings, texts = Settings(vectors=tmp_path / "vectors.txt"), ["很 好 good"]

@@ -5,7 +5,7 @@ import pytest
 from sklearn.utils import estimator_checks
 
 from robust_repr import TextClassifier
-from robust_repr.training import fitting
+from robust_repr.fitting import fit as fitting
 
 TINY = {"vectors": "none", "dimension": 4, "filters": 4, "learning_rate": 0.05, "epochs": 3}
 # The other checks fit on numbers, which a text classifier refuses.
@@ -41,7 +41,7 @@ def test_a_continuous_target_gets_scikit_learns_error(monkeypatch):
 
 @pytest.mark.slow
 def test_calibration_reaches_the_predictor(monkeypatch):
-    from robust_repr.tasks import SingleLabel
+    from robust_repr.inference.tasks import SingleLabel
 
     texts, labels = (
         [f"{word} film {i}" for i in range(20) for word in ("good", "poor")],

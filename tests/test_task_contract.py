@@ -132,13 +132,13 @@ def test_run(cli, answers, tmp_path):
     data = write_data(answers, tmp_path)
     flags = [f"--{name}={value}" for name, value in TINY.items()]
     status, out, _ = cli("run", f"--data={data}", f"--output_dir={tmp_path}", *flags)
-    several = isinstance(answers[0], tuple)
-    assert status == 0 and ("micro_f1" in out) == ("tuned thresholds" in out) == several
+    multi_label = isinstance(answers[0], tuple)
+    assert status == 0 and ("micro_f1" in out) == ("tuned thresholds" in out) == multi_label
     ours, tfidf, majority = pd.read_csv(tmp_path / "baselines.csv").macro_f1
     assert min(ours, tfidf) > 90 > majority
     assert pd.read_csv(tmp_path / "classes.csv").label.tolist() == list(CUES)
     assert set(read_examples(tmp_path / "test_part.csv").labels) == set(answers)
-    assert ("micro-F1" in (tmp_path / "report.html").read_text()) == several
+    assert ("micro-F1" in (tmp_path / "report.html").read_text()) == multi_label
 
 
 @pytest.mark.slow
@@ -147,9 +147,9 @@ def test_sweep(cli, answers, tmp_path):
     flags += [f"--data={write_data(answers, tmp_path)}", f"--output_dir={tmp_path / 'sweep'}"]
     status, out, _ = cli("sweep", *flags, "--lambda=0,0.01", "--alpha=0", "--workers=1")
     results = pd.read_csv(tmp_path / "sweep" / "results.csv")
-    several = isinstance(answers[0], tuple)
+    multi_label = isinstance(answers[0], tuple)
     assert status == 0 and len(results) == 2 and results.macro_f1.min() > 90
-    assert ("micro_f1" in results) == ("F1" in out) == several
+    assert ("micro_f1" in results) == ("F1" in out) == multi_label
 
 
 def test_a_matrix_gets_a_matrix_back_even_after_saving(tmp_path):

@@ -18,12 +18,12 @@ def share_interval(count: int, total: int) -> Interval:
     return 100 * share, 100 * min(low, share), 100 * max(high, share)
 
 
-def drop_interval(broken: int, mended: int, total: int) -> Interval:
+def drop_interval(broken: int, corrected: int, total: int) -> Interval:
     """The fall in accuracy on the same texts, and the ends of its Agresti-Min paired interval."""
     size = total + 2  # Half a text is added to each cell of the 2 x 2 table.
-    centre = (broken - mended) / size
-    half = Z * math.sqrt(broken + mended + 1 - size * centre**2) / size
-    drop = (broken - mended) / total
+    centre = (broken - corrected) / size
+    half = Z * math.sqrt(broken + corrected + 1 - size * centre**2) / size
+    drop = (broken - corrected) / total
     return 100 * drop, 100 * max(centre - half, -1.0), 100 * min(centre + half, 1.0)
 
 

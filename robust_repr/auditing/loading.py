@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from robust_repr.errors import InputError, require
-from robust_repr.persistence.model_file import MANIFEST
+from robust_repr.inference.model_file import MANIFEST
 
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 _PICKLE_MAGICS = tuple(bytes([0x80, protocol]) for protocol in range(2, 6))
@@ -88,7 +88,7 @@ def _is_keras_for_strings(path: str) -> bool:
 
 
 def _keras(path: str) -> Any:
-    from robust_repr._core import runtime
+    from robust_repr import runtime
 
     runtime.configure()
     import keras

@@ -11,9 +11,9 @@ from robust_repr._core import messages
 from robust_repr.auditing.adapters import adapt, is_labelled_score
 from robust_repr.auditing.scores import Answers, Scores, accuracy_scores
 from robust_repr.data.labels import label_key
+from robust_repr.data.tokens import BaseEncoder
 from robust_repr.errors import InputError, InputWarning
 from robust_repr.inference.predictor import Predictor
-from robust_repr.text.tokens import BaseEncoder
 
 
 class Classes:

@@ -20,10 +20,10 @@ from robust_repr.cli.flag_kinds import define_list, define_repeated, define_swit
 from robust_repr.cli.options import load_model, numbers, refuse_arguments
 from robust_repr.cli.table_flags import define_reading, read_options
 from robust_repr.data.examples import Examples
+from robust_repr.data.tokens import MASK
 from robust_repr.errors import InputError
 from robust_repr.noise import NOISES, OWN_MISSPELLINGS, check_noise
 from robust_repr.noise.attacks import ATTACK_NAMES, check_attack
-from robust_repr.text.tokens import MASK
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -49,13 +49,13 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
     if values.format == "onnx":
         require("onnx", "onnx", "Export to ONNX")
 
-    from robust_repr._core import runtime
-    from robust_repr.persistence.model_file import load_predictor
+    from robust_repr import runtime
+    from robust_repr.inference.model_file import load_predictor
 
     runtime.configure()
     predictor = load_predictor(values.model)
 
-    from robust_repr.persistence.export import export
+    from robust_repr.inference.export import export
 
     with atomic_folder(folder, _WRITTEN, values.overwrite, _REMEDY) as scratch:
         export(predictor, values.format, scratch)

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 from absl import flags
 
 from robust_repr._core.checks import check_number
-from robust_repr._core.settings import Settings, public_name
 from robust_repr.cli.flag_kinds import define_list, define_text
 from robust_repr.errors import InputError
 from robust_repr.recipes import describe_setting, resolve_settings
+from robust_repr.settings import Settings, public_name
 
 if TYPE_CHECKING:
     from robust_repr.inference.predictor import Predictor
@@ -97,8 +97,8 @@ def numbers(flag: str, texts: Sequence[Any], kind: type = float, **limits: Any) 
 
 def load_model(path: str) -> "Predictor":
     """A saved model, without TensorFlow's log noise if it needs TensorFlow."""
-    from robust_repr._core import runtime
-    from robust_repr.persistence import model_file
+    from robust_repr import runtime
+    from robust_repr.inference import model_file
 
     return model_file.load_predictor(path, runtime.configure)
 

@@ -38,7 +38,7 @@ def write_predictions(
         suggestions: How many of the likeliest labels to add to every row, answered or not.
     """
     cell = _terminal_cell if file.isatty() else csv_cell
-    if model.task.several and top_k > 1:  # A set of labels has no runners-up.
+    if model.task.multi_label and top_k > 1:  # A set of labels has no runners-up.
         top_k, suggestions = 1, max(top_k, suggestions)
     choices = sum(label != model.abstention.off_topic for label in model.labels)
     top_k, suggestions = min(top_k, choices), min(suggestions, choices)
@@ -63,7 +63,7 @@ def write_predictions(
 
 
 def _answer_columns(predictions: Predictions, top_k: int, cell: Cell) -> list[list[str]]:
-    if predictions.task.several:
+    if predictions.task.multi_label:
         return [list(map(cell, predictions.answers())), list(map(cell, predictions.confidences()))]
     return _ranked_columns(predictions, top_k, cell, shown=predictions.given.any(axis=1))
 

@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
-from robust_repr._core import messages, runtime
+from robust_repr import runtime
+from robust_repr._core import messages
 from robust_repr._core.output import check_output_dir, terminal_safe
 from robust_repr._core.plugins import load_function
-from robust_repr._core.settings import Settings
 from robust_repr.cli import options
 from robust_repr.cli.flag_kinds import define_list, define_repeated, define_switch, define_text
 from robust_repr.cli.own_data import own_splits
@@ -27,6 +27,7 @@ from robust_repr.data.examples import Examples, Split
 from robust_repr.errors import InputError
 from robust_repr.evaluation import run_folder
 from robust_repr.noise import check_test_noise, level_limits, registry
+from robust_repr.settings import Settings
 
 if TYPE_CHECKING:
     from robust_repr.evaluation.experiment import Outcome
@@ -112,8 +113,8 @@ def _run(
     import pandas as pd
 
     from robust_repr.cli import run_summary
-    from robust_repr.deciding.tables import curve_table
     from robust_repr.evaluation.breakdown import breakdown
+    from robust_repr.evaluation.confidence import curve_table
     from robust_repr.evaluation.page import document
 
     first, own_data = splits[0], values.data is not None
@@ -153,7 +154,7 @@ def _outcomes(
     splits: list[Split], settings: Settings, noises: list[tuple[str, float]], extras: dict[str, Any]
 ) -> Iterator["Outcome"]:
     from robust_repr.evaluation.experiment import run_experiment, vectors_for
-    from robust_repr.training.vocabulary import count_words, coverage
+    from robust_repr.fitting.vocabulary import count_words, coverage
 
     first = splits[0]
     messages.note(
@@ -179,7 +180,7 @@ def _outcomes(
 
 def _trained_on_all(split: Split, settings: Settings, extras: dict[str, Any]) -> "Predictor":
     """A model whose training part also holds the test rows. Validation data keeps its role."""
-    from robust_repr.deciding.abstaining import fit_abstaining
+    from robust_repr.fitting.abstaining import fit_abstaining
 
     messages.note("training the model to be saved, on every row")
     train, test = split.train, split.test
@@ -206,7 +207,7 @@ def _is_cross_validated(values: flags.FlagValues, split: Split) -> bool:
 
 
 def _off_topic(values: flags.FlagValues, split: Split) -> Any:
-    from robust_repr.deciding.abstaining import find_off_topic
+    from robust_repr.fitting.abstaining import find_off_topic
 
     answers = [*split.train.labels, *split.validation.labels, *split.test.labels]
     label = values.off_topic

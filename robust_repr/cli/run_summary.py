@@ -5,14 +5,14 @@ from typing import Any
 
 import pandas as pd
 
-from robust_repr import architectures
 from robust_repr._core.output import terminal_safe
-from robust_repr._core.settings import Settings
-from robust_repr.deciding.tables import target_table
+from robust_repr.evaluation.confidence import target_table
 from robust_repr.evaluation.page import weakest_classes
 from robust_repr.evaluation.published import published_accuracy
 from robust_repr.evaluation.wording import confusion_text, verdicts
+from robust_repr.inference import architectures
 from robust_repr.inference.predictor import Predictor
+from robust_repr.settings import Settings
 
 _MOST_CLASSES_SHOWN = 12
 _CONFUSIONS_SHOWN = 5
@@ -65,7 +65,7 @@ def precision_table(predictor: Predictor) -> str:
         return "There were too few held-out answers for predict --precision to promise anything."
     table = target_table(predictor.abstention)
     table["promised"] = table["promised"].map({True: "yes", False: "too few rows"})
-    if predictor.task.several:
+    if predictor.task.multi_label:
         table = table.rename(columns={"answered": "labels kept"})
     heading = f"When not to answer, from {total:,} held-out answers (not the test part):"
     return f"{heading}\n{_with_targets(table)}"

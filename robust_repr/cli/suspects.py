@@ -49,7 +49,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
     model_io.check_output(values, data=values.data)
     examples = read_flag(values.flag_values_dict(), "data")
 
-    from robust_repr.deciding.suspects import find_suspects
+    from robust_repr.evaluation.suspects import find_suspects
 
     suspects = find_suspects(examples, settings)
     if values.output:

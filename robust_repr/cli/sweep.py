@@ -18,7 +18,8 @@ from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
-from robust_repr._core import messages, runtime
+from robust_repr import runtime
+from robust_repr._core import messages
 from robust_repr._core.folders import atomic_folder
 from robust_repr._core.output import check_output_dir, terminal_safe, write_csv
 from robust_repr.cli.flag_kinds import define_switch

@@ -8,7 +8,6 @@ from typing import Any
 from absl import flags
 
 from robust_repr._core.checks import check_number
-from robust_repr._core.settings import Settings, public_name
 from robust_repr.cli.flag_kinds import define_list, define_repeated, define_text
 from robust_repr.cli.options import define_fields, numbers, read_fields
 from robust_repr.cli.table_flags import READING_HELP
@@ -18,6 +17,7 @@ from robust_repr.evaluation.sweep import grid
 from robust_repr.evaluation.sweep.plan import NoiseLevel
 from robust_repr.noise import check_test_noise, level_limits
 from robust_repr.noise.registry import names
+from robust_repr.settings import Settings, public_name
 
 SETTINGS = {public_name(spec.name): spec.name for spec in dataclasses.fields(Settings)}
 _OPTIONS = {

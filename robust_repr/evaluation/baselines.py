@@ -12,7 +12,7 @@ from sklearn.svm import LinearSVC
 
 from robust_repr.data.examples import Examples, Split
 from robust_repr.data.label_sets import flattened, is_multi_label, label_set
-from robust_repr.text.tokens import tokenize
+from robust_repr.data.tokens import tokenize
 
 _MOST_WEIGHTS = 20_000_000  # Features times labels, so that memory is bounded.
 _FEWEST_TO_TUNE = 5  # A label with fewer validation examples takes the threshold of all together.

@@ -10,10 +10,10 @@ import pandas as pd
 
 from robust_repr.data.examples import Examples, Split
 from robust_repr.data.label_sets import flattened, members
-from robust_repr.deciding import tables
-from robust_repr.deciding.suspects import places
 from robust_repr.evaluation import baselines
+from robust_repr.evaluation import confidence as tables
 from robust_repr.evaluation.scores import class_scores, overall_scores
+from robust_repr.evaluation.suspects import places
 from robust_repr.evaluation.wording import NO_LABEL, OURS
 from robust_repr.inference.predictions import Predictions
 from robust_repr.inference.predictor import Predictor
@@ -55,7 +55,7 @@ def breakdown(split: Split, predictor: Predictor, teacher: Any = None) -> dict[s
         "test_part": rows.drop(columns=["prediction", "confidence"]),
         "misclassified": wrong.sort_values("confidence", ascending=False, kind="stable"),
     }
-    if not predictor.task.several:
+    if not predictor.task.multi_label:
         found["confusion"] = _confusion_matrix(test.labels, predicted, labels)
     if predictor.abstention.off_topic is not None:
         found["off_topic"] = tables.off_topic_table(predictor, probabilities, test.labels)
@@ -93,7 +93,7 @@ def _comparison(
         if teacher is not None:
             taught = np.asarray(teacher.predict_proba(split.test.texts))
             methods[f"teacher ({teacher.name})"] = decided(taught)
-        name = "TF-IDF, linear SVM" + (", tuned thresholds" if task.several else "")
+        name = "TF-IDF, linear SVM" + (", tuned thresholds" if task.multi_label else "")
         methods[name] = baselines.tfidf_svm(split, predictor.settings.class_weight == "balanced")
         methods["majority class"] = baselines.majority_class(split)
     return pd.DataFrame(

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from robust_repr._core.settings import Settings, public_name
 from robust_repr.data.examples import Split
-from robust_repr.deciding.abstaining import fit_abstaining
-from robust_repr.deciding.suspects import places
+from robust_repr.data.tokens import RESERVED
 from robust_repr.evaluation.scores import overall_scores
+from robust_repr.evaluation.suspects import places
+from robust_repr.fitting.abstaining import fit_abstaining
+from robust_repr.fitting.vocabulary import vectors_for_texts
 from robust_repr.inference.predictor import Predictor
 from robust_repr.noise import Noise, acts_on_vectors, apply_noise
+from robust_repr.settings import Settings, public_name
 from robust_repr.text import codes
-from robust_repr.text.tokens import RESERVED
-from robust_repr.training.vocabulary import vectors_for_texts
 from robust_repr.vectors import Vectors
 
 

@@ -8,10 +8,10 @@ import jinja2
 import pandas as pd
 
 from robust_repr.auditing.page import environment
-from robust_repr.deciding.tables import target_table
 from robust_repr.evaluation import wording
 from robust_repr.evaluation.breakdown import confusions
 from robust_repr.evaluation.charts import Chart, Point, chart
+from robust_repr.evaluation.confidence import target_table
 from robust_repr.inference.predictor import Predictor
 
 _PAIRS = 10
@@ -43,7 +43,7 @@ def document(
         notes=[*wording.verdicts(tables["baselines"]), *notes],
         wording=wording,
         run=_records(results)[0],
-        several=predictor.task.several,
+        several=predictor.task.multi_label,
         abstention=predictor.abstention,
         scores={key: name for key, name in wording.SCORE_NAMES.items() if key in results},
         methods=_records(tables["baselines"]),
@@ -54,7 +54,7 @@ def document(
         refusals=_records(tables.get("off_topic", pd.DataFrame())),
         calibration_error=_calibration_error(tables["calibration"]),
         score_name=predictor.task.score_name,
-        charts=_charts(tables, predictor.task.several),
+        charts=_charts(tables, predictor.task.multi_label),
     )
 
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from robust_repr._core.folders import atomic_folder
 from robust_repr._core.output import write_csv, write_json, write_text
-from robust_repr._core.runtime import versions
 from robust_repr._core.signals import cleanup_before_termination
+from robust_repr.runtime import versions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -56,7 +56,7 @@ def write_run(
         if page is not None:
             write_text(scratch / "report.html", page)
         if predictor is not None:
-            from robust_repr.persistence.model_file import save_predictor
+            from robust_repr.inference.model_file import save_predictor
 
             save_predictor(predictor, scratch / "model.keras")
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from robust_repr.data.tokens import BaseEncoder, Word
 from robust_repr.errors import InputError
 from robust_repr.inference.predictor import Predictor
-from robust_repr.text.tokens import BaseEncoder, Word
 
 PASSAGE = 200  # A text of more words is explained in passages, so that time stays linear.
 

@@ -1,7 +1,7 @@
 """Lends compiled loops to an encoder, which by itself needs only NumPy, for exports' sake."""
 
+from robust_repr.data.tokens import BaseEncoder
 from robust_repr.text.mixing import MixingEncoder
-from robust_repr.text.tokens import BaseEncoder
 
 _LARGE_JOB = 500  # Texts. The CNN starts Numba for so many anyway.
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from robust_repr.inference.precision import DECIMALS, PrecisionCurve, Threshold
-from robust_repr.tasks import Task
+from robust_repr.inference.tasks import Task
 
 
 @dataclass(frozen=True)
@@ -62,14 +62,14 @@ class Predictions:
     def answers(self, refusal: Any = None) -> list[Any]:
         """Each text's label, or `refusal`. With several labels for a text, a tuple of them."""
         labels = self.task.labels
-        if self.task.several:
+        if self.task.multi_label:
             return [tuple(labels[i] for i in np.flatnonzero(row)) for row in self.given]
         columns = np.where(self.given.any(axis=1), self.given.argmax(axis=1), len(labels))
         return list(map([*labels, refusal].__getitem__, columns.tolist()))
 
     def confidences(self) -> list[Any]:
         """The probability of each text's likeliest label; or a tuple, one for each label given."""
-        if self.task.several:
+        if self.task.multi_label:
             rows = zip(self.probabilities.round(DECIMALS), self.given, strict=True)
             return [tuple(row[given].tolist()) for row, given in rows]
         return self.probabilities[:, self.on_topic].max(axis=1).round(DECIMALS).tolist()

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from robust_repr._core import messages
-from robust_repr._core.runtime import import_tensorflow
-from robust_repr._core.settings import Settings
+from robust_repr.data.tokens import BaseEncoder
 from robust_repr.inference.large_jobs import prepare_for
 from robust_repr.inference.network import Network
 from robust_repr.inference.predictions import Abstention, Predictions
-from robust_repr.tasks import Task
-from robust_repr.text.tokens import BaseEncoder
+from robust_repr.inference.tasks import Task
+from robust_repr.runtime import import_tensorflow
+from robust_repr.settings import Settings
 
 if TYPE_CHECKING:
     import keras

@@ -6,9 +6,9 @@ import keras
 import numpy as np
 
 from robust_repr._core.checks import check_number
-from robust_repr._core.settings import Settings
 from robust_repr.errors import InputError
 from robust_repr.models.convolution import SentenceConvolution
+from robust_repr.settings import Settings
 
 
 def build_cnn(

@@ -11,7 +11,7 @@ from keras import ops
 from robust_repr._core.taps import is_tapped
 from robust_repr.models.embedding import CompactEmbedding, MixingEmbedding
 from robust_repr.models.pooling import max_pooled_convolution
-from robust_repr.regularization import keras_internals
+from robust_repr.training import keras_internals
 
 
 @keras.saving.register_keras_serializable(package="robust_repr")

@@ -11,10 +11,10 @@ from random import Random
 
 import numpy as np
 
+from robust_repr.data.tokens import MASK
 from robust_repr.noise.typos import inner_typos, long_words, misspell, misspell_inside
 from robust_repr.noise.wording import synonyms_of
 from robust_repr.noise.words import choices, cut
-from robust_repr.text.tokens import MASK
 
 BATCH_CHARACTERS = 5_000_000
 TYPOS_AT_ONCE = 500  # How many typos of one text are judged before looking for a flip.

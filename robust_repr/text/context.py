@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 import regex
 
+from robust_repr.data.tokens import MASK, UNSPACED
 from robust_repr.text.chunks import (
     CLOSES,
     DOUBTFUL,
@@ -39,7 +40,6 @@ from robust_repr.text.speller import (
     may_be_a_slip,
     weighted,
 )
-from robust_repr.text.tokens import MASK, UNSPACED
 
 _ODD, _ODD_IF_SHORT = 11.5, 8.5  # A string that costs more may be half of a word.
 _CHUNKS_A_SLIP = 10  # A text with a slip in so many chunks was written carelessly.

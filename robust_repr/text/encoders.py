@@ -4,8 +4,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from robust_repr.text import mended_pieces, mixing, pieces, tokens
-from robust_repr.text.tokens import BaseEncoder
+from robust_repr.data import tokens
+from robust_repr.data.tokens import BaseEncoder
+from robust_repr.text import corrected_pieces, mixing, pieces
 
 ENCODERS: dict[str, type[BaseEncoder]] = {
     encoder.kind: encoder
@@ -13,10 +14,10 @@ ENCODERS: dict[str, type[BaseEncoder]] = {
         tokens.Encoder,
         pieces.PieceEncoder,
         mixing.MixingEncoder,
-        mended_pieces.MendedPieceEncoder,
+        corrected_pieces.CorrectedPieceEncoder,
     )
 }
-_OWN_IMPORT = re.compile(rf"^from {__package__}\.\w+ import (\([^)]*\)|.*)\n", re.MULTILINE)
+_OWN_IMPORT = re.compile(r"^from robust_repr\.\w+\.\w+ import (\([^)]*\)|.*)\n", re.MULTILINE)
 
 
 def describe_encoder(encoder: BaseEncoder) -> dict[str, Any]:
@@ -34,13 +35,12 @@ def write_standalone(encoder: BaseEncoder, folder: Path) -> None:
 
     Those that include tokeniser 2 become a single `tokens.py`, whose `Encoder` is the one to load.
     """
-    sources = {
-        name: Path(__file__).with_name(name).read_text(encoding="utf-8")
-        for name in encoder.source_files
-    }
+    paths = {name: Path(__file__).with_name(name) for name in encoder.source_files}
+    paths["tokens.py"] = Path(tokens.__file__)
+    sources = {name: path.read_text(encoding="utf-8") for name, path in paths.items()}
     if "mixing.py" in sources:
         parts = [_OWN_IMPORT.sub("", source) for source in sources.values()]
         sources = {"tokens.py": "\n\n".join([*parts, f"Encoder = {type(encoder).__name__}\n"])}
     for name, source in sources.items():
-        standalone = source.replace(f"from {__package__}.", "from ")
+        standalone = re.sub(r"from robust_repr\.\w+\.", "from ", source)
         (folder / name).write_text(standalone, encoding="utf-8")

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from robust_repr.data.tokens import MAX_TOKENS, BaseEncoder, Word
 from robust_repr.text.chunks import Chunks
 from robust_repr.text.codes import ROWS, mixture, starts_word
 from robust_repr.text.lexicon import ranges
@@ -12,7 +13,6 @@ from robust_repr.text.reader import Reader, batches_of
 from robust_repr.text.rows import Rows
 from robust_repr.text.scanning import words_of
 from robust_repr.text.speller import Readings, weighted
-from robust_repr.text.tokens import MAX_TOKENS, BaseEncoder, Word
 
 _MOST_MIXED = 3
 _LEAST_MIXED = 0.1  # As a share of the likeliest reading's weight.
@@ -63,9 +63,9 @@ class MixingEncoder(BaseEncoder):
     def read(self, text: str) -> list[Word]:
         return self.reader.read(text)[: self.max_tokens]
 
-    def mended(self, text: str) -> str:
+    def corrected(self, text: str) -> str:
         """The text with each misspelt or disguised stretch replaced by its likeliest reading."""
-        return self.reader.mended(text)
+        return self.reader.corrected(text)
 
     def _code_new_chunks(self, chunks: Chunks) -> None:
         own, codes, first = self.rows.own, chunks.codes, len(chunks.code_starts) - 1

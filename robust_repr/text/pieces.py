@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import regex
 
-from robust_repr.text.tokens import MASK, MASK_ID, BaseEncoder, Word
+from robust_repr.data.tokens import MASK, MASK_ID, BaseEncoder, Word
 
 PIECES_VERSION = 1
 _SURROGATE = regex.compile(r"\p{Cs}")

@@ -10,13 +10,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from robust_repr.data.tokens import Word, align, chunks_of
 from robust_repr.text.chunks import Cache, Chunks
 from robust_repr.text.context import Resolver
 from robust_repr.text.letters import lower_case, plain_form
 from robust_repr.text.lexicon import Groups
 from robust_repr.text.scanning import Scanner, words_of
 from robust_repr.text.speller import Speller
-from robust_repr.text.tokens import Word, align, chunks_of
 
 READER_VERSION = 2
 CREDIT = (
@@ -74,7 +74,7 @@ class Reader:
                 words.append(Word(written[first:last], start + first, start + last, part))
         return words
 
-    def mended(self, text: str) -> str:
+    def corrected(self, text: str) -> str:
         """The text with each misspelt or disguised stretch replaced by its likeliest reading."""
         parts: list[str] = []
         done = 0
@@ -90,12 +90,12 @@ class Reader:
                 done = end
         return "".join(parts) + text[done:]
 
-    def all_mended(self, texts: Iterable[str]) -> Iterator[str]:
-        """`mended` for many texts, whose new words are searched for together."""
+    def all_corrected(self, texts: Iterable[str]) -> Iterator[str]:
+        """`corrected` for many texts, whose new words are searched for together."""
         for batch in batches_of(texts):
             with self.resolved(batch):
                 pass
-            yield from map(self.mended, batch)
+            yield from map(self.corrected, batch)
 
     def likeliest(self, texts: Iterable[str]) -> Iterator[list[str]]:
         """The keys of the likeliest words of each text."""

@@ -4,8 +4,8 @@ import contextlib
 import unicodedata
 from collections.abc import Sequence
 
+from robust_repr.data.tokens import MASK_ID
 from robust_repr.text.letters import without_accents, word_key
-from robust_repr.text.tokens import MASK_ID
 
 INNER = "##"  # Marks a piece that continues a word.
 

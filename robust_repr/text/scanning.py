@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import regex
 
+from robust_repr.data.tokens import MASK, TO_CYRILLIC, TO_LATIN, TREEBANK, UNSPACED
 from robust_repr.text.disguises import plain_spellings
 from robust_repr.text.letters import plain_form, word_key
 from robust_repr.text.speller import CAPITALS, NAME, Readings, Speller, Written, may_be_a_slip
-from robust_repr.text.tokens import MASK, TO_CYRILLIC, TO_LATIN, TREEBANK, UNSPACED
 
 _ALPHABETIC = rf"[\p{{L}}--[{UNSPACED}]]"
 _ALPHANUMERIC = rf"[[\p{{L}}\p{{N}}]--[{UNSPACED}]]"

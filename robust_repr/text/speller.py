@@ -357,13 +357,13 @@ class Speller:
             return ((next(iter(costs)), 1.0),)
         others = sorted(costs.keys() - {word}, key=lambda reading: (costs[reading], reading))
         best = others[0]
-        mended = self._is_mended(string, best, case)
-        if mended and (" " in best or "'" in best):  # Several words cannot be mixed with one.
+        corrected = self._is_mended(string, best, case)
+        if corrected and (" " in best or "'" in best):  # Several words cannot be mixed with one.
             return ((best, 1.0),)
         if "'" in word:
-            return ((best if mended else word, 1.0),)
+            return ((best if corrected else word, 1.0),)
         others = [reading for reading in others[:_MOST_READINGS] if "'" not in reading]
-        if mended:
+        if corrected:
             single = [reading for reading in others if " " not in reading]
             odds = {r: math.exp(costs[best] - costs[r]) for r in single}
             odds[word] = math.exp(min(costs[best] - costs[word], 0)) / 4

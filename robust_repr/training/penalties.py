@@ -1,12 +1,134 @@
-"""The public home of the penalties, which live in `robust_repr.regularization`."""
+"""The penalties. Each takes a `Probe` and returns a value for each example, or their mean."""
 
-from robust_repr.regularization.penalties import (
-    adversarial,
-    authors,
-    jacobian,
-    jacobian_projection,
-    l2,
-    safe_norm,
-)
+import functools
+from collections.abc import Callable
+from typing import Any
 
-__all__ = ["adversarial", "authors", "jacobian", "jacobian_projection", "l2", "safe_norm"]
+import keras
+import tensorflow as tf
+
+from robust_repr._core.checks import check_number
+from robust_repr._core.plugins import load_function
+from robust_repr.errors import InputError
+from robust_repr.training.probe import Probe
+
+Penalty = Callable[[Probe], tf.Tensor]
+
+AUTHORS_BATCH_SIZE = 64
+MOST_EXACT_OUTPUTS = 100
+
+
+def safe_norm(rows: tf.Tensor) -> tf.Tensor:
+    """The ℓ2 norm of each row. At a zero row its gradient is 0, where `tf.norm` gives NaN."""
+    squares = tf.reduce_sum(tf.square(rows), axis=1)
+    zero = tf.equal(squares, 0)
+    return tf.where(zero, squares, tf.sqrt(tf.where(zero, tf.ones_like(squares), squares)))
+
+
+def l2(probe: Probe) -> tf.Tensor:
+    """‖∂L/∂h‖₂: Equation 1 of Li, Cohn and Baldwin (2016)."""
+    return safe_norm(probe.gradient)
+
+
+def authors(probe: Probe) -> tf.Tensor:
+    """½ Σᵢ ‖∂Lᵢ/∂hᵢ‖₂² over a batch of 64: the form in the authors' code.
+
+    Their code differentiates each example's own loss and sums over its batch. We take 64 times the
+    mean, which is the same at their batch size and keeps λ's meaning at any other. As in their
+    code, h is taken after dropout: the regulariser steps past a `Dropout` that directly follows h.
+    """
+    return AUTHORS_BATCH_SIZE * 0.5 * tf.reduce_sum(tf.square(probe.gradient), axis=1)
+
+
+def jacobian(probe: Probe) -> tf.Tensor:
+    """‖∂y/∂h‖_F, exactly, at the cost of a backward pass for each output."""
+    y = probe.outputs
+    size = y.shape[1]
+    if size is None or size > MOST_EXACT_OUTPUTS:
+        raise InputError(
+            f"The exact Jacobian needs a fixed number of outputs, at most {MOST_EXACT_OUTPUTS}, "
+            f"and this model has {size or 'a varying number'}. Use the penalty jacobian_projection."
+        )
+    unit_vectors = tf.unstack(tf.eye(size, dtype=y.dtype))
+    rows = [probe.pull_back(tf.zeros_like(y) + unit) for unit in unit_vectors]
+    return safe_norm(tf.concat(rows, axis=1))
+
+
+def jacobian_projection(probe: Probe) -> tf.Tensor:
+    """√C ‖vᵀ ∂y/∂h‖₂ for a random unit vector v over the C outputs (Hoffman et al., 2019).
+
+    Its square is an unbiased estimate of ‖∂y/∂h‖²_F. Hoffman et al. penalise half that square; the
+    root keeps λ on the scale of `jacobian`.
+    """
+    y = probe.outputs
+    directions = tf.random.stateless_normal(tf.shape(y), probe.seed, dtype=y.dtype)
+    v = tf.math.l2_normalize(directions, axis=1)
+    return tf.sqrt(tf.cast(tf.shape(y)[1], y.dtype)) * safe_norm(probe.pull_back(v))
+
+
+def adversarial(probe: Probe, epsilon: float = 1.0) -> tf.Tensor:
+    """L(h + ε g/‖g‖₂), where g = ∂L/∂h is held constant (Miyato et al., 2017).
+
+    It needs no second derivative. Set ε with `functools.partial(adversarial, epsilon=0.5)`.
+    """
+    g = tf.stop_gradient(probe.gradient)
+    return probe.loss_at(epsilon * tf.math.divide_no_nan(g, safe_norm(g)[:, tf.newaxis]))
+
+
+BUILT_IN: dict[str, Penalty] = {
+    "l2": l2,
+    "authors": authors,
+    "jacobian": jacobian,
+    "jacobian_projection": jacobian_projection,
+    "adversarial": adversarial,
+}
+
+
+def get(penalty: str | Penalty) -> Penalty:
+    """The function for a name, for `file.py:function`, or for a function."""
+    if isinstance(penalty, functools.partial) and "epsilon" in penalty.keywords:
+        check_number("epsilon", penalty.keywords["epsilon"], float, least=0)
+    if callable(penalty):
+        return penalty
+    if isinstance(penalty, str) and ":" in penalty:
+        return load_function(penalty)
+    if not isinstance(penalty, str) or penalty not in BUILT_IN:
+        raise InputError(
+            f"penalty must be one of {', '.join(BUILT_IN)} or a function, not {penalty!r}."
+        )
+    return BUILT_IN[penalty]
+
+
+def to_config(penalty: Penalty) -> dict[str, Any]:
+    """A penalty's name and the keywords of a `functools.partial`; never its code."""
+    options = {}
+    if isinstance(penalty, functools.partial):
+        options, penalty = dict(penalty.keywords), penalty.func
+    if isinstance(penalty, _Absent):
+        return {"name": penalty.name, "own": True, "options": options}
+    name = keras.saving.get_registered_name(
+        penalty if hasattr(penalty, "__name__") else type(penalty)
+    )
+    return {"name": name, "own": penalty not in BUILT_IN.values(), "options": options}
+
+
+def from_config(config: dict[str, Any]) -> Penalty:
+    """The stored penalty. A user's own is looked up among Keras's custom objects, not imported."""
+    name = config["name"]
+    found = keras.saving.get_registered_object(name) if config["own"] else BUILT_IN.get(name)
+    penalty = _Absent(name) if found is None or isinstance(found, type) else found
+    options = keras.saving.deserialize_keras_object(config["options"])
+    return functools.partial(penalty, **options) if options else penalty
+
+
+class _Absent:
+    """Stands for a function that the loader was not given, so that the model can still predict."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __call__(self, probe: Probe, **options: Any) -> tf.Tensor:
+        raise InputError(
+            f"This model was saved with the penalty {self.name!r}, whose code is not in the file. "
+            f"To train or evaluate it, load it with custom_objects={{{self.name!r}: function}}."
+        )

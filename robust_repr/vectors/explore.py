@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from robust_repr._core import messages
+from robust_repr.data.tokens import tokenize
 from robust_repr.errors import InputError
-from robust_repr.text.tokens import tokenize
 from robust_repr.vectors.loading import HUB_SOURCES, Vectors
 from robust_repr.vectors.sources import fold
 

@@ -16,8 +16,8 @@ import numpy as np
 from robust_repr._core.downloads import DownloadError
 from robust_repr._core.output import terminal_safe
 from robust_repr.data.tables.unpacking import DAMAGE
+from robust_repr.data.tokens import RESERVED
 from robust_repr.errors import InputError
-from robust_repr.text.tokens import RESERVED
 from robust_repr.vectors.downloads import gensim_file
 from robust_repr.vectors.files import VectorFile
 from robust_repr.vectors.sources import Source, UnusableVectors, WordTable
@@ -159,7 +159,7 @@ class _TrainedModel(WordTable):
     """A saved classifier's vectors, as training left them."""
 
     def __init__(self, path: Path) -> None:
-        from robust_repr.persistence.model_file import load_predictor
+        from robust_repr.inference.model_file import load_predictor
 
         predictor = load_predictor(path)
         self._matrix = predictor.word_vectors()

@@ -16,8 +16,8 @@ from tqdm import tqdm
 
 from robust_repr._core.output import PathLike, atomic_path
 from robust_repr._core.signals import cleanup_before_termination
+from robust_repr.data.tokens import _Memo, tokenize
 from robust_repr.errors import InputError
-from robust_repr.text.tokens import _Memo, tokenize
 from robust_repr.vectors.settings import SkipGramSettings
 
 # gensim fills a batch with lines until it passes 10,000 tokens, then drops the known words beyond

@@ -11,8 +11,8 @@ from huggingface_hub import constants, errors
 
 from robust_repr._core import downloads
 from robust_repr._core.downloads import DownloadError, Pin, hub_file
-from robust_repr._core.settings import Settings
 from robust_repr.errors import InputError, InputWarning
+from robust_repr.settings import Settings
 from robust_repr.vectors import load_vectors
 from robust_repr.vectors.loading import HUB_SOURCES
 

@@ -13,8 +13,8 @@ import pytest
 from robust_repr import TextClassifier
 from robust_repr.data.corpora import SAMPLE, load_splits
 from robust_repr.data.tables.lines import MAX_CHARACTERS
+from robust_repr.data.tokens import MAX_TOKENS
 from robust_repr.errors import InputWarning
-from robust_repr.text.tokens import MAX_TOKENS
 
 TEXTS = ["great food, great staff", "", 'a "terrible" café 😀', "  ", "one\rline\u2028only"]
 

@@ -13,17 +13,17 @@ from hypothesis import strategies as st
 
 from robust_repr import audit
 from robust_repr._core.output import atomic_text_file, write_csv
-from robust_repr._core.settings import Settings
 from robust_repr.cli.predictions_csv import write_predictions
 from robust_repr.data import streaming
 from robust_repr.data.examples import Examples, Split
 from robust_repr.data.tables import ReadOptions, read_examples
+from robust_repr.data.tokens import RESERVED, Encoder
 from robust_repr.evaluation import baselines
 from robust_repr.evaluation.breakdown import breakdown
 from robust_repr.evaluation.run_folder import write_run
 from robust_repr.inference.predictor import Predictor
-from robust_repr.tasks import SingleLabel
-from robust_repr.text.tokens import RESERVED, Encoder
+from robust_repr.inference.tasks import SingleLabel
+from robust_repr.settings import Settings
 
 PIECES = [*"'\"=+-@＝＋;,|\t\n\\ ", "''", "-5", "1.0", "NA", "déçu", "太", "😀", "text", "sep="]
 TEXTS = st.lists(

@@ -13,7 +13,7 @@ from sklearn.metrics import f1_score
 from robust_repr import TextClassifier
 from robust_repr.data.corpora import SAMPLE
 from robust_repr.errors import InputError
-from robust_repr.persistence.model_file import load_predictor, save_predictor
+from robust_repr.inference.model_file import load_predictor, save_predictor
 
 TINY = [
     "--vectors=none",
@@ -193,7 +193,7 @@ def test_unlabelled_files_and_the_test_texts_reach_training(cli, monkeypatch):
     def stop(*_, unlabelled, tested, **__):
         raise InputError(f"{unlabelled} {len(tested)}")
 
-    monkeypatch.setattr("robust_repr.training.fitting.fit_predictor", stop)
+    monkeypatch.setattr("robust_repr.fitting.fit.fit_predictor", stop)
     Path("a.txt").write_text("one text\n\nanother\n")
     Path("b.jsonl").write_text('{"text": "a third"}\n')
     flags = [f"--data={SAMPLE}", "--text_column=text", "--unlabelled=a.txt", "--unlabelled=b.jsonl"]
@@ -223,7 +223,7 @@ def test_a_run_that_finishes_second_leaves_the_first_and_keeps_its_own(cli, monk
         Path("out/results.csv").write_text("of the quicker run")
         save_predictor(predictor, path)
 
-    monkeypatch.setattr("robust_repr.persistence.model_file.save_predictor", overtaken)
+    monkeypatch.setattr("robust_repr.inference.model_file.save_predictor", overtaken)
     status, _, err = cli("run", "--output_dir=out", "--alpha=0", *TINY, "--epochs=1")
     assert status == 2 and "out-2" in err.splitlines()[-1]
     assert [path.read_text() for path in Path("out").iterdir()] == ["of the quicker run"]

@@ -72,8 +72,8 @@ def test_it_is_said_plainly_when_another_method_wins():
     table = pd.DataFrame({"method": methods, "accuracy": [80, 85.5, 80.01, 50]})
     [sentence] = verdicts(table)
     assert sentence.startswith("This model loses to teacher (e5) by 5.5 points of accuracy")
-    several = pd.DataFrame({"method": methods[::2], "micro_f1": [52, 46], "macro_f1": [25, 29]})
-    assert verdicts(several) == [
+    multi_label = pd.DataFrame({"method": methods[::2], "micro_f1": [52, 46], "macro_f1": [25, 29]})
+    assert verdicts(multi_label) == [
         "This model loses to TF-IDF by 4.0 points of macro-F1 on clean test text."
     ]
 

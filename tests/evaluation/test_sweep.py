@@ -17,12 +17,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from robust_repr import training
+from robust_repr import fitting
 from robust_repr._core.plugins import load_function
-from robust_repr._core.settings import Settings
 from robust_repr.data.examples import Examples, Split
 from robust_repr.errors import InputError, InputWarning
 from robust_repr.evaluation.sweep import Run, functions, grid, jobs, pools, sweep, worker
+from robust_repr.settings import Settings
 
 PART = Examples(["good film", "bad film"], ["yes", "no"], [1, 2])
 SPLIT = Split("toy", "toy", 0, PART, PART, PART)
@@ -185,7 +185,7 @@ def test_the_key_follows_everything_that_decides_a_result(monkeypatch):
         {"split": dataclasses.replace(SPLIT, test=other)},
     ]
     keys = [key(dataclasses.replace(run, **change)) for change in changes]
-    monkeypatch.setattr(training, "REVISION", training.REVISION + 1)
+    monkeypatch.setattr(fitting, "REVISION", fitting.REVISION + 1)
     assert len({*keys, key(run)}) == len(changes) + 1
 
 
@@ -200,7 +200,7 @@ def test_vectors_count_by_content_and_reach_the_workers():
 
 
 def test_a_stored_run_of_version_1_is_still_found(monkeypatch):
-    monkeypatch.setattr(training, "REVISION", 1)
+    monkeypatch.setattr(fitting, "REVISION", 1)
     shutil.copytree(FIXTURE, "out/finished")
     assert list(sweep(runs(beta=0.5), "out").results["accuracy"]) == [12.5]
 

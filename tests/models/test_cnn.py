@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from robust_repr import LazyAdam, RobustRegularizer, build_cnn
 from robust_repr._core import taps
+from robust_repr.data.tokens import pad
 from robust_repr.errors import InputError
 from robust_repr.inference import folded
 from robust_repr.inference.folded import FoldedCNN
@@ -19,7 +20,6 @@ from robust_repr.kernels.sparse import weighted_sums
 from robust_repr.models import pooling
 from robust_repr.models.weights import get_weights
 from robust_repr.text.codes import mixture
-from robust_repr.text.tokens import pad
 
 WORDS, DIMENSION, FILTERS, WIDTHS = 30, 90, 5, (3, 4, 5)
 TEXTS = [[3, 4, 5, 3, 9, 11, 2], [7], [8, 8, 8, 1], [20, 21], [5, 6, 7, 8, 9, 10, 11, 12, 29]]

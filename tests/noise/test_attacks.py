@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from robust_repr.data.tokens import MASK
 from robust_repr.noise import attacks, searches, wordnet
 from robust_repr.noise.attacks import ATTACKS, Budget, run_attack
 from robust_repr.noise.words import cut
-from robust_repr.text.tokens import MASK
 
 GROUPS = [["good", "fine", "decent"], ["film", "movie", "picture"], ["plot", "story"]]
 WORDS = st.sampled_from(["good", "film,", "Plot", "a", "!", "我", "well-made"]) | st.text(

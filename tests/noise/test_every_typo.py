@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from robust_repr import TextClassifier
+from robust_repr.data.tokens import RESERVED, Encoder
 from robust_repr.noise import searches
 from robust_repr.noise.attacks import ATTACKS, Budget, count_typos, run_attack
 from robust_repr.noise.typos import inner_typos, misspell_inside
-from robust_repr.text.tokens import RESERVED, Encoder
 
 
 def brute_force(text):

@@ -23,7 +23,7 @@ import program
 
 import robust_repr
 from robust_repr.data.tokens import tokenize
-from robust_repr.training import languages
+from robust_repr.fitting import languages
 from tests import checkpoints
 
 HERE = Path(__file__).resolve().parent

@@ -1,7 +1,7 @@
 import pytest
 
-from robust_repr._core.settings import Settings
-from robust_repr.training.vocabulary import build_vocabulary
+from robust_repr.fitting.vocabulary import build_vocabulary
+from robust_repr.settings import Settings
 
 REVIEWS = [
     "The film was good , and I love the cast .",

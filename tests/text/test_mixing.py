@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from robust_repr.data.tokens import MASK, MASK_ID, RESERVED
 from robust_repr.inference.large_jobs import prepare_for
 from robust_repr.noise.typos import typo
 from robust_repr.noise.words import split
@@ -19,7 +20,6 @@ from robust_repr.text import chunks
 from robust_repr.text.codes import rows_of, starts_word, weights_of
 from robust_repr.text.encoders import describe_encoder, encoder_from_description, write_standalone
 from robust_repr.text.mixing import MixingEncoder
-from robust_repr.text.tokens import MASK, MASK_ID, RESERVED
 
 FRAGMENTS = [
     *"abdinost13 '.*$@!-\n", " ", " ", "n't", "good", "Film", "terible", "wond", "erful", "İ", "ß",
@@ -59,7 +59,7 @@ def test_any_text_gives_whole_words_that_read_can_place(english, text):
     assert sums == pytest.approx(np.ones(len(words)), abs=0.02)
     assert all(text[word.start : word.end] == word.written for word in words)
     assert [word.start for word in words] == sorted(word.start for word in words)
-    assert isinstance(english.mended(text), str)
+    assert isinstance(english.corrected(text), str)
 
 
 def test_a_texts_codes_depend_on_neither_batch_nor_memory(english, monkeypatch):
@@ -100,7 +100,7 @@ def test_close_readings_are_mixed(build):
 
 def test_a_rare_short_word_stays_but_leans_toward_the_domains_own(build):
     encoder = with_rows(build(["my card is lost"] * 200), "card", "cad")
-    assert encoder.mended("cad") == "cad"
+    assert encoder.corrected("cad") == "cad"
     assert 0 < shares(encoder, "cad")["cad"] < shares(encoder, "cad")["card"]
 
 

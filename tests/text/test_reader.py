@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from robust_repr._core.settings import Settings
+from robust_repr.fitting.vocabulary import build_reader
+from robust_repr.settings import Settings
 from robust_repr.text.negation import negates
 from robust_repr.text.reader import Reader
-from robust_repr.training.vocabulary import build_reader
 
 
 def reading(encoder, text):
@@ -28,7 +28,7 @@ def reading(encoder, text):
     ],
 )  # fmt: skip
 def test_correct_text_is_left_alone(english, text):
-    assert english.mended(text) == text
+    assert english.corrected(text) == text
     letters = "".join(text.lower().replace("’", "'").split())
     assert reading(english, text).lower().replace(" ", "") == letters
     assert not any(" " in word.written for word in english.read(text))
@@ -71,8 +71,8 @@ def test_misspelt_and_disguised_words_are_read(english, text, meant):
     ],
 )  # fmt: skip
 def test_rare_words_abbreviations_and_their_neighbours_are_left_alone(english, text):
-    assert english.mended(text) == text
-    assert english.mended(f"terible flim , {text}") == f"terrible film , {text}"
+    assert english.corrected(text) == text
+    assert english.corrected(f"terible flim , {text}") == f"terrible film , {text}"
 
 
 def test_digits_in_a_capitalised_word_do_not_make_it_a_name(english):
@@ -104,7 +104,7 @@ def test_a_word_with_no_reading_comes_back_as_written(english):
 
 def test_mending_keeps_case_punctuation_and_spacing(english):
     text = "Terible,  it isnt (BEUTIFUL)…\nwond  erful, you i d  i o t!"
-    assert english.mended(text) == "Terrible,  it isn't (BEAUTIFUL)…\nwonderful, you idiot!"
+    assert english.corrected(text) == "Terrible,  it isn't (BEAUTIFUL)…\nwonderful, you idiot!"
 
 
 def test_words_are_placed_in_the_original_text(english):
@@ -165,12 +165,12 @@ def test_other_languages_are_detected_and_read(build, language):
 
 
 def test_a_capital_does_not_make_a_german_noun_a_name(build):
-    assert build([LANGUAGES["de"][0]] * 3).mended("die Regeirung") == "die Regierung"
+    assert build([LANGUAGES["de"][0]] * 3).corrected("die Regeirung") == "die Regierung"
 
 
 def test_an_unlisted_form_is_not_mended_to_a_listed_one(build):
     encoder = build([LANGUAGES["tr"][0]] * 3)
-    assert encoder.mended("beyannamesini") == "beyannamesini"
+    assert encoder.corrected("beyannamesini") == "beyannamesini"
 
 
 SCRIPTS = {
@@ -198,8 +198,8 @@ def test_a_reader_needs_no_vectors_and_can_be_stored():
     reader = build_reader(["the zorblaxian fee"] * 2, settings)
     stored = Reader.from_config(json.loads(json.dumps(reader.to_config())))
     for copy in (stored, pickle.loads(pickle.dumps(reader))):
-        assert copy.mended("Teh zorblaxain fee") == reader.mended("Teh zorblaxain fee")
-        assert "zorblaxian" in copy.mended("zorblaxain")
+        assert copy.corrected("Teh zorblaxain fee") == reader.corrected("Teh zorblaxain fee")
+        assert "zorblaxian" in copy.corrected("zorblaxain")
     with pytest.raises(ValueError, match="newer"):
         Reader.from_config({**reader.to_config(), "version": 3})
 

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from robust_repr.fitting.reading import fitted_slips
 from robust_repr.noise.typos import inner_typos
 from robust_repr.text.letters import letter_matrix
 from robust_repr.text.lexicon import Lexicon, grouped, search_keys
 from robust_repr.text.slips import ACCENT, KINDS
-from robust_repr.training.reading import fitted_slips
 
 WORDS = st.text("abelst", min_size=1, max_size=7)
 

@@ -7,8 +7,8 @@ from sklearn.decomposition import PCA
 from threadpoolctl import threadpool_limits
 from tokenizers import Tokenizer, models, pre_tokenizers
 
+from robust_repr.data.tokens import tokenize
 from robust_repr.errors import InputError
-from robust_repr.text.tokens import tokenize
 from robust_repr.vectors import explore, load_vectors, pieces, word_list
 
 WORDPIECES = ["[UNK]", "[unused0]", "!", ".", "a", "д", "##а", "the", "play", "##ing", "good"]

@@ -10,9 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from robust_repr import training
+from robust_repr import fitting
 from robust_repr._core.plugins import load_function
-from robust_repr._core.settings import public_name
 from robust_repr.errors import InputError
 from robust_repr.evaluation.sweep import functions
 from robust_repr.evaluation.sweep.plan import Run
@@ -24,6 +23,7 @@ from robust_repr.evaluation.sweep.store import (
     path_digest,
 )
 from robust_repr.noise import Noise, check_test_noise, noise_name
+from robust_repr.settings import public_name
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def prepare(runs: Sequence[Run]) -> list[Job]:
             settings["teacher"] = _teacher_key(run.settings.teacher, load, hash_path)
         names = {"dataset": split.dataset, "test_dataset": split.test_dataset, "fold": split.fold}
         configuration = names | {
-            "revision": training.REVISION,
+            "revision": fitting.REVISION,
             "data": parts[id(split)],
             "settings": settings,
             "noises": [[_noise_key(noise), float(alpha)] for noise, alpha in run.noises],
@@ -93,9 +93,9 @@ def prepare(runs: Sequence[Run]) -> list[Job]:
 
 def train(packed_run: bytes, revision: int, vectors: Any) -> Record:
     """Runs in a worker process, whose threads `worker.py` has limited."""
-    from robust_repr._core import runtime
+    from robust_repr import runtime
 
-    if revision != training.REVISION:
+    if revision != fitting.REVISION:
         raise InputError("This worker has another version of robust_repr. Install the same one.")
     runtime.configure(threads=1)
     import keras
@@ -156,7 +156,7 @@ def _vectors_of(runs: Sequence[Run]) -> list[tuple[bytes, str | None]]:
     They are loaded for a whole corpus, so that adding folds or data sets to a sweep leaves the
     keys of its other runs alone. A run takes from them only what its training part calls for.
     """
-    from robust_repr.training.vocabulary import vectors_for_texts
+    from robust_repr.fitting.vocabulary import vectors_for_texts
 
     corpus_of: dict[int, frozenset[str]] = {}
     corpora: dict[frozenset[str], frozenset[str]] = {}

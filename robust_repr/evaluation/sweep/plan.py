@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from robust_repr._core.settings import Settings, public_name
 from robust_repr.data.examples import Split
 from robust_repr.errors import InputError
 from robust_repr.noise import Noise
 from robust_repr.recipes import resolve_settings
+from robust_repr.settings import Settings, public_name
 
 NoiseLevel = tuple[Noise, float]
 MASKING: tuple[NoiseLevel, ...] = tuple(("mask", alpha) for alpha in (0.0, 0.1, 0.2, 0.3))

@@ -8,9 +8,9 @@ from typing import Any
 
 from robust_repr._core import messages
 from robust_repr._core.output import PathLike, write_text
-from robust_repr._core.settings import Settings
 from robust_repr.data.examples import Examples
 from robust_repr.errors import InputError
+from robust_repr.settings import Settings
 
 VERSION = 1
 Record = dict[str, Any]  # "results" and "history" are lists of rows.

@@ -1,1 +1,0 @@
-"""From probabilities to decisions: when to abstain, and which labels to doubt."""

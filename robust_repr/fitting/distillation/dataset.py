@@ -1,0 +1,152 @@
+"""What a student learns from: the labelled rows, and many more texts that its teacher labels."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from robust_repr._core import messages
+from robust_repr.data.tokens import tokenize
+from robust_repr.fitting.batches import Encoded
+from robust_repr.fitting.distillation.teacher import Teacher
+from robust_repr.fitting.distillation.texts import bare, make_texts, nearest_words
+from robust_repr.fitting.folds import NEVER, Rows
+from robust_repr.fitting.vocabulary import Vocabulary, common_words
+from robust_repr.noise import apply_noise
+from robust_repr.settings import Settings
+
+TEXTS_PER_ROW = 120  # With very few rows, more texts than this only repeat one another.
+UNLABELLED_SHARE = 0.8  # Of `teacher_texts`, at most.
+COMMON_WORDS = 20_000
+MISSPELT_TEXTS, MISSPELT_WORDS = 0.1, 0.3  # Shares of the made texts, and of their words.
+TRUE_LABEL = 0.5  # The true label's share in a labelled row's target.
+SOFTENING = 2.0  # Divides the teacher's logits, so that the less likely labels count too.
+
+
+@dataclass(frozen=True, eq=False)
+class Lessons:
+    """Encoded texts, the labelled rows first, with what the teacher says of each.
+
+    Attributes:
+        encoded: The texts as the student reads them. Its targets are unused.
+        folds: For each text, the folds of the two rows that it came from.
+        logits: The teacher's without each fold, and under None the finished teacher's.
+        is_judged: Which texts the teacher has read.
+    """
+
+    rows: Rows
+    encoded: Encoded
+    folds: np.ndarray
+    logits: dict[int | None, np.ndarray]
+    is_judged: np.ndarray
+
+    def without(self, fold: int | None) -> Encoded:
+        """The texts and soft targets that owe nothing to a fold. For None, all usable ones."""
+        marks = self.rows.marks
+        targets = np.zeros((len(self.encoded), marks.shape[1]), np.float32)
+        targets[self.is_judged] = self.rows.task.probabilities(self.logits[fold] / SOFTENING)
+        trust = np.where(self.is_judged[: len(marks), None], TRUE_LABEL, 1)
+        targets[: len(marks)] += trust * (marks - targets[: len(marks)])
+        if fold is None:
+            usable = (self.folds == NEVER).all(axis=1) | self.rows.refit
+        else:
+            usable = (self.folds != fold).all(axis=1)
+        return dataclasses.replace(self.encoded, targets=targets).take(np.flatnonzero(usable))
+
+
+def usable_unlabelled(
+    unlabelled: Sequence[str], labelled: Sequence[str], tested: Sequence[str], settings: Settings
+) -> list[str]:
+    """A sample of the distinct unlabelled texts that are neither labelled nor being tested on."""
+    if not unlabelled:
+        return []
+    keyed = [(_key(text), text) for text in unlabelled]
+    test_keys = set(map(_key, tested)) - {""}
+    if dropped := sum(key in test_keys for key, _ in keyed):
+        messages.warn(f"Dropped {dropped:,} unlabelled texts that are also in the test part.")
+    known = test_keys | set(map(_key, labelled)) | {""}
+    texts = list({key: text for key, text in keyed if key not in known}.values())
+    most = int(UNLABELLED_SHARE * settings.teacher_texts)
+    if len(texts) > most:
+        messages.note(f"using {most:,} of {len(texts):,} unlabelled texts; see --teacher_texts")
+        chosen = np.random.default_rng(0).permutation(len(texts))[:most]  # Seeds share a cache.
+        texts = [texts[i] for i in np.sort(chosen)]
+    return texts
+
+
+def prepare_lessons(
+    teacher: Teacher,
+    rows: Rows,
+    judged: np.ndarray,
+    unlabelled: list[str],
+    vocabulary: Vocabulary,
+    mend: Callable[[str], str],
+    settings: Settings,
+) -> Lessons:
+    """Make texts, and have the teacher label them. It reads clean text, and the student noisy.
+
+    Args:
+        teacher: Fitted on the rows at the positions `judged`.
+        rows: All labelled rows, as they were written.
+        judged: See `teacher`.
+        unlabelled: The user's further texts.
+        vocabulary: The student's.
+        mend: Gives a text as the teacher should read it.
+        settings: They bound the work.
+    """
+    seen = teacher.rows
+    budget = min(settings.teacher_texts, TEXTS_PER_ROW * (len(seen.texts) + len(unlabelled)))
+    own = np.flatnonzero(seen.taught(None))
+    corrected = list(map(mend, unlabelled))
+    sources = [*(seen.texts[i] for i in own), *corrected]
+    words = common_words(vocabulary.encoder, COMMON_WORDS)
+    made = make_texts(sources, budget - len(unlabelled), _neighbours(sources, words, vocabulary))
+    words = words[:budget]
+    messages.note(
+        f"the teacher is labelling {len(made.texts):,} made texts, {len(unlabelled):,} unlabelled "
+        f"ones and {len(words):,} words"
+    )
+    logits = teacher.logits(
+        [*seen.texts, *made.texts, *corrected, *words], [None, *seen.fold_numbers]
+    )
+
+    texts = [*rows.texts, *_misspelt(made.texts, settings.seed), *unlabelled, *words]
+    ids, offsets, _ = vocabulary.encoder.encode(texts)
+    others = len(unlabelled) + len(words)
+    source_folds = np.concatenate([seen.folds[own], np.full(len(corrected), NEVER)])
+    source_weights = np.concatenate([seen.weights[own], np.ones(len(corrected))])
+    folds = [
+        rows.folds[:, None].repeat(2, 1),
+        source_folds[made.sources],
+        np.full((others, 2), NEVER),
+    ]
+    weights = [rows.weights, source_weights[made.sources[:, 0]], np.ones(others)]
+    is_judged = np.arange(len(texts)) >= len(rows.texts)
+    is_judged[judged] = True
+    encoded = Encoded(ids, offsets, np.zeros(len(texts)), np.concatenate(weights))
+    return Lessons(rows, encoded, np.concatenate(folds), logits, is_judged)
+
+
+def _neighbours(
+    sources: list[str], candidates: list[str], vocabulary: Vocabulary
+) -> dict[str, list[str]]:
+    row = {word: i for i, word in enumerate(vocabulary.encoder.words)}
+    counts = Counter(bare(word) for text in sources for word in text.split())
+    words = [word for word, _ in counts.most_common(COMMON_WORDS) if word in row and word.isalpha()]
+    vectors, theirs = (vocabulary.table[[row[w] for w in each]] for each in (words, candidates))
+    return nearest_words(words, vectors, candidates, theirs)
+
+
+def _misspelt(texts: list[str], seed: int) -> list[str]:
+    chosen = np.flatnonzero(np.random.default_rng(seed).random(len(texts)) < MISSPELT_TEXTS)
+    noisy = apply_noise("typo", [texts[i] for i in chosen], MISSPELT_WORDS, seed)
+    replaced = dict(zip(chosen.tolist(), noisy, strict=True))
+    return [replaced.get(i, text) for i, text in enumerate(texts)]
+
+
+def _key(text: str) -> str:
+    """Equal for texts that differ only in case, spaces and punctuation."""
+    tokens = tokenize(text)
+    return "".join(filter(str.isalnum, "".join(tokens))) or "".join(tokens)

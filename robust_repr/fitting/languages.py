@@ -1,0 +1,180 @@
+"""Which languages a text is in, and their word lists, from wordfreq (CC BY-SA 4.0).
+
+A list of frequencies has misspellings too, so rare English words are also looked up in the
+dictionary of pyspellchecker (MIT).
+"""
+
+import functools
+import itertools
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import regex
+
+from robust_repr.fitting.english import ALIASES
+from robust_repr.text.disguises import plain_spellings
+from robust_repr.text.letters import without_accents, word_key
+from robust_repr.text.lexicon import Lexicon, general_lexicon, grouped
+from robust_repr.text.speller import TRUSTED
+
+LIST_SIZE = 180_000  # Words, for all of a model's languages together.
+MOST_LANGUAGES = 6
+CHIEF_SHARE = 0.15  # The common words of the chief language make up this share of a text,
+LEAST_SHARE = 0.04  # and those of each further one this.
+
+_UNSPACED = {"zh", "ja"}  # They are read a character at a time, so need no word list.
+_TELLING = 3000  # So many of a language's commonest words are used to recognise it.
+_SUSPECT = 14.0, 17.0  # The costs of common misspellings.
+_STRETCHED = re.compile(r"(.)\1\1")
+_LATE_TONE = re.compile("(o(?=[ae])|(?<!q)u(?=y))(.)([\u0300\u0301\u0303\u0309\u0323])$")
+_IZE = re.compile("(?<=...[iy])z(?=e|ing|ation)")
+_LETTERS = regex.compile(r"\p{L}[\p{L}\p{M}]*")
+
+
+@dataclass(frozen=True)
+class WordList:
+    """The words of some languages.
+
+    Attributes:
+        lexicon: The words.
+        vouched: Rare words that a dictionary has, with spaces between them.
+        aliases: Spellings that always stand for another.
+        missing: The share of running words that are not listed.
+        is_english: Whether the chief language is English.
+    """
+
+    lexicon: Lexicon
+    vouched: str
+    aliases: dict[str, str]
+    missing: float
+    is_english: bool
+
+
+def detect_languages(counts: Counter[str]) -> list[str]:
+    """The languages of a text, the chief one first.
+
+    Args:
+        counts: How often the text has each word.
+
+    Returns:
+        wordfreq's codes. English stands in for any unknown language in Latin letters.
+    """
+    left = {word: n for word, n in counts.most_common(5000) if _LETTERS.fullmatch(word)}
+    total = sum(left.values())
+
+    def explained(language: str) -> int:
+        return sum(left[word] for word in left.keys() & _telling_words(language))
+
+    english = word_list(("en",)).lexicon.costs
+    if sum(n for word, n in left.items() if english.get(word, 99) < TRUSTED) >= 0.88 * total:
+        return ["en"]  # The usual case needs no other language's list.
+
+    import wordfreq
+
+    candidates = ["en", *sorted(wordfreq.available_languages("small").keys() - _UNSPACED)]
+    found: list[str] = []
+    while len(found) < MOST_LANGUAGES:
+        best = max(candidates, key=explained)
+        if explained(best) < max((LEAST_SHARE if found else CHIEF_SHARE) * total, 2):
+            break
+        found.append(best)
+        left = {word: n for word, n in left.items() if word not in _telling_words(best, 20_000)}
+    return found or ["en"] * any(word.isascii() for word in left)
+
+
+@functools.lru_cache(4)
+def word_list(languages: tuple[str, ...]) -> WordList:
+    """The commonest words of these languages. A word costs what it does where it is commonest."""
+    costs: dict[str, float] = {}
+    foreign: set[str] = set()
+    missing = 0.0 if languages else 0.3
+    for rank, language in enumerate(languages):
+        size = LIST_SIZE * (1 if rank else 2) // (len(languages) + 1)
+        entries = list(itertools.islice(_entries(language, "best"), size))
+        own = dict(reversed(entries))  # Where two spellings have one key, the commoner counts.
+        missing = max(missing, 1 - sum(math.exp(-cost) for _, cost in entries))
+        for word, cost in own.items():
+            costs[word] = min(cost + (1 if rank else 0), costs.get(word, math.inf))
+        if language != "en":
+            foreign.update(word for word in ALIASES if own.get(word, 99) < 11)
+    aliases = {a: word for a, word in ALIASES.items() if "en" in languages and a not in foreign}
+    if "vi" in languages:
+        aliases |= _other_tone_places(costs)
+    for word in [*aliases, *_careless_spellings(costs)]:
+        costs.pop(word, None)
+    lexicon = general_lexicon(grouped(costs))
+    vouched = _rare_english_words(lexicon.costs) - aliases.keys() if "en" in languages else set()
+    is_english = languages[:1] == ("en",)
+    return WordList(lexicon, " ".join(sorted(vouched)), aliases, missing, is_english)
+
+
+def _rare_english_words(costs: dict[str, float]) -> set[str]:
+    """The dictionary's words that are too rare to be trusted, in both -ize and -ise.
+
+    It has obscure variants such as `accidently`, marked by its lowest count. One of those that
+    people write as often as a common misspelling mostly is one.
+    """
+    from spellchecker import SpellChecker
+
+    counts = SpellChecker("en").word_frequency.dictionary
+    lowest = min(counts.values())
+    words = set()
+    for word, count in counts.items():
+        cost = costs.get(word, math.inf)
+        is_suspect = count == lowest and _SUSPECT[0] <= cost < _SUSPECT[1]
+        if word.isalpha() and cost >= TRUSTED and not is_suspect:
+            words.add(word)
+    return words | {_IZE.sub("s", word) for word in counts if "z" in word and word.isalpha()}
+
+
+def _careless_spellings(costs: dict[str, float]) -> Iterator[str]:
+    """Listed words that are only a much commoner one stretched, or without its accents."""
+    for word in filter(_STRETCHED.search, costs):
+        if any(costs.get(plain, math.inf) < costs[word] - 2 for plain in plain_spellings(word)):
+            yield word
+    for word, cost in costs.items():
+        if cost < TRUSTED and len(word) > 2 and not word.isascii():
+            bare = without_accents(word)
+            if costs.get(bare, 0) > max(cost + 2.5, 10.5):
+                yield bare
+
+
+def _other_tone_places(costs: dict[str, float]) -> dict[str, str]:
+    """Vietnamese puts the tone of a final `oa`, `oe` or `uy` on either vowel: `khoẻ`, `khỏe`."""
+    aliases = {}
+    for word in costs:
+        moved = _LATE_TONE.sub(r"\1\3\2", unicodedata.normalize("NFD", word))
+        if (early := unicodedata.normalize("NFC", moved)) != word and early in costs:
+            aliases[word] = early
+    return aliases
+
+
+@functools.cache
+def _telling_words(language: str, count: int = _TELLING) -> frozenset[str]:
+    return frozenset(word for word, _ in itertools.islice(_entries(language, "small"), count))
+
+
+def _entries(language: str, size: str) -> Iterator[tuple[str, float]]:
+    """The keys and costs of a language's words in its own script, commonest first."""
+    import wordfreq
+
+    # Not `get_frequency_list`, which would keep every list in memory for good.
+    bands = wordfreq.read_cBpack(wordfreq.available_languages(size)[language])
+    first_words = itertools.islice(itertools.chain.from_iterable(bands), 50)
+    scripts = Counter(unicodedata.name(word[0], "?").split()[0] for word in first_words)
+    script = scripts.most_common(1)[0][0]
+    in_script = regex.compile(rf"\p{{{script}}}[\p{{{script}}}\p{{M}}]*").fullmatch
+    contractions = set(ALIASES.values()) - {"n't"} if language == "en" else set()
+    for centibels, band in enumerate(bands):
+        cost = centibels * math.log(10) / 100
+        for word in band:
+            if script == "LATIN" and word.isascii():
+                if word.isalpha() or word in contractions:
+                    yield word, cost
+            elif in_script(word := word.replace("\u200c", "").replace("\u200d", "")):
+                key = word_key(unicodedata.normalize("NFC", word))
+                yield (key[:-1] + "ς" if key.endswith("σ") else key), cost

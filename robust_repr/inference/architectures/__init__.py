@@ -1,0 +1,29 @@
+"""The choices of `--model`: a file for each, and the registry that finds one by its name.
+
+Importing this package does not load TensorFlow.
+"""
+
+from robust_repr._core.checks import check_choice
+from robust_repr.inference.architectures.architecture import Architecture
+from robust_repr.inference.architectures.bilstm import BiLSTM
+from robust_repr.inference.architectures.cnn import CNN
+from robust_repr.inference.architectures.encoder import FrozenEncoder
+from robust_repr.inference.architectures.transformer import Transformer
+
+ARCHITECTURES: dict[str, Architecture] = {}
+
+
+def register(architecture: Architecture) -> None:
+    """Make `architecture.name` a choice of `model`, for training and for loading."""
+    ARCHITECTURES[architecture.name] = architecture
+
+
+def find(name: str) -> Architecture:
+    check_choice("model", name, tuple(ARCHITECTURES))
+    return ARCHITECTURES[name]
+
+
+register(CNN())
+register(BiLSTM())
+register(Transformer())
+register(FrozenEncoder())

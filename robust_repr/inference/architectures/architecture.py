@@ -1,0 +1,109 @@
+"""Everything that differs between two choices of `--model`, with defaults for a Keras model."""
+
+import abc
+import functools
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from robust_repr._core.backend import refuse_forked_process
+from robust_repr.data.tokens import BaseEncoder
+from robust_repr.errors import InputError
+from robust_repr.inference.network import Network, Weights
+from robust_repr.inference.weights_file import WeightsFile
+from robust_repr.settings import Settings, public_name
+
+if TYPE_CHECKING:
+    import keras
+
+# The keywords of `Architecture.build` but the seed. A model file stores them as JSON.
+NetworkConfig = dict[str, Any]
+
+
+class Architecture(abc.ABC):
+    """A subclass needs a `name`, `layout` and `build`. The rest is there to be overridden."""
+
+    name: ClassVar[str]
+    presets: ClassVar[Mapping[str, Any]] = {}  # Settings that it needs, whatever the recipe.
+    unsupported: ClassVar[tuple[str, ...]] = (
+        "naive_bayes",
+        "readings",
+    )  # Settings.
+    is_taught: ClassVar[bool] = False  # If so, a recipe's teacher and student's shape apply to it.
+    is_frozen: ClassVar[bool] = False  # If so, it is a sentence encoder, and only a head is fitted.
+    has_own_vocabulary: ClassVar[bool] = False  # If so, `vocabulary` replaces `--vectors`.
+    computes_on_padding: ClassVar[bool] = True  # If so, a batch holds texts of about one length.
+    predicts_with_tensorflow: ClassVar[bool] = True
+    is_the_papers: ClassVar[bool] = False  # If so, the paper's figures are shown beside ours.
+
+    @abc.abstractmethod
+    def layout(self, settings: Settings, dimension: int) -> dict[str, Any]:
+        """The further keywords of `build`, as plain data, for word vectors of that size."""
+
+    @abc.abstractmethod
+    def build(
+        self, vocabulary_size: int, num_classes: int, beta: float, seed: int, **layout: Any
+    ) -> "keras.Model":
+        """An untrained model from padded ids (0 pads) to logits.
+
+        It has an `Embedding` named `embedding`, the representation `h`, dropout at the rate
+        `beta`, and last a `Dense` layer named `logits`. Unless `readings` is `unsupported`, it
+        also takes `mixtures=True`, and its embedding is then a `MixingEmbedding`.
+        """
+
+    def check(self, settings: Settings) -> None:
+        for name in self.unsupported:
+            if getattr(settings, name) != getattr(Settings, name):
+                raise InputError(
+                    f"{public_name(name)} does not apply to the {self.name}. Leave it out."
+                )
+
+    def vocabulary(self, settings: Settings) -> tuple[BaseEncoder, np.ndarray]:
+        """With `has_own_vocabulary`: the encoder, and the vector that each id starts from."""
+        raise NotImplementedError(f"The {self.name} has no vocabulary of its own.")
+
+    def blueprint(self, settings: Settings, table: np.ndarray, num_classes: int) -> NetworkConfig:
+        rows, dimension = table.shape
+        sizes = {"vocabulary_size": rows, "num_classes": num_classes, "beta": settings.beta}
+        return {**sizes, **self.layout(settings, dimension)}
+
+    def starting_model(
+        self, settings: Settings, table: np.ndarray, num_classes: int
+    ) -> "keras.Model":
+        """The model that training starts from, with `table` as its word vectors."""
+        from robust_repr.models.weights import named_variables
+
+        model = self.build(**self.blueprint(settings, table, num_classes), seed=settings.seed)
+        named_variables(model)["table"].assign(table)
+        return model
+
+    def learning_rate(self, settings: Settings, steps_per_epoch: int) -> Any:
+        """A number, or a Keras schedule."""
+        return settings.learning_rate
+
+    def live_network(self, model: "keras.Model", blueprint: NetworkConfig) -> Callable[[], Network]:
+        """A function that gives the model's present state, for scoring between epochs."""
+        from robust_repr.inference.keras_network import KerasNetwork
+
+        network = KerasNetwork(model, self._builder(blueprint))  # One, so that it is traced once.
+        return lambda: network
+
+    def network(self, blueprint: NetworkConfig, weights: Weights) -> Network:
+        """The network that predicts with trained weights."""
+        from robust_repr.inference.keras_network import KerasNetwork
+
+        return KerasNetwork.from_weights(self._builder(blueprint), weights)
+
+    def stored_network(self, blueprint: NetworkConfig, file: WeightsFile) -> Network:
+        """The network whose `keras_model` was saved to `file`."""
+        from robust_repr.inference.keras_network import KerasNetwork
+
+        refuse_forked_process()
+        build = self._builder(blueprint)
+        model = build()
+        file.load_into(model)
+        return KerasNetwork(model, build)
+
+    def _builder(self, blueprint: NetworkConfig) -> Callable[[], "keras.Model"]:
+        return functools.partial(self.build, **blueprint, seed=0)

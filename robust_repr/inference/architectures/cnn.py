@@ -1,0 +1,64 @@
+"""`--model=cnn`: the paper's sentence CNN, which predicts without TensorFlow."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from robust_repr.inference.architectures.architecture import Architecture, NetworkConfig
+from robust_repr.inference.folded import FoldedCNN
+from robust_repr.inference.network import Network, Weights
+from robust_repr.inference.weights_file import WeightsFile
+from robust_repr.settings import Settings
+
+if TYPE_CHECKING:
+    import keras
+
+# Where Keras stores each weight of `build_cnn`, and of the naive Bayes vote if there is one.
+_STORED_AT = {
+    "kernel": "layers/sentence_convolution/vars/0",
+    "bias": "layers/sentence_convolution/vars/1",
+    "head": "layers/dense/vars/0",
+    "head_bias": "layers/dense/vars/1",
+}
+_TABLE_AT = "layers/sentence_convolution/embedding"
+_WORD_SCORES_AT = "layers/word_evidence/vars/0"
+
+
+class CNN(Architecture):
+    name = "cnn"
+    unsupported = ()
+    is_taught = True
+    computes_on_padding = False
+    predicts_with_tensorflow = False
+    is_the_papers = True
+
+    def layout(self, settings: Settings, dimension: int) -> dict[str, Any]:
+        return {
+            "dimension": dimension,
+            "filters": settings.filters,
+            "widths": list(settings.widths),
+        }
+
+    def build(
+        self, vocabulary_size: int, num_classes: int, beta: float, seed: int, **layout: Any
+    ) -> "keras.Model":
+        from robust_repr.models.cnn import build_cnn
+
+        return build_cnn(vocabulary_size, num_classes, beta, seed=seed, **layout)
+
+    def live_network(self, model: "keras.Model", blueprint: NetworkConfig) -> Callable[[], Network]:
+        from robust_repr.models.weights import get_weights
+
+        return lambda: self.network(blueprint, get_weights(model))
+
+    def network(self, blueprint: NetworkConfig, weights: Weights) -> Network:
+        return FoldedCNN(weights, blueprint["widths"], blueprint.get("mixtures", False))
+
+    def stored_network(self, blueprint: NetworkConfig, file: WeightsFile) -> Network:
+        weights = {name: file.array(place) for name, place in _STORED_AT.items()}
+        weights["table"] = file.table(_TABLE_AT)
+        if _WORD_SCORES_AT in file.names():
+            weights["word_scores"] = file.array(_WORD_SCORES_AT)
+        sizes = len(weights["table"]), len(weights["head_bias"])
+        if sizes != (blueprint["vocabulary_size"], blueprint["num_classes"]):
+            raise ValueError("its weights do not fit its vocabulary and labels")
+        return self.network(blueprint, weights)

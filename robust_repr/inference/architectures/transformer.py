@@ -1,0 +1,60 @@
+"""`--model=transformer`: a pretrained encoder, fine-tuned under a linear head."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from robust_repr.data.tokens import BaseEncoder
+from robust_repr.inference.architectures.architecture import Architecture
+from robust_repr.settings import Settings
+
+if TYPE_CHECKING:
+    import keras
+
+    from robust_repr.models.pretrained import Pretrained
+
+WARM_UP = 0.1  # The share of the steps over which the learning rate rises.
+
+
+class Transformer(Architecture):
+    name = "transformer"
+    presets = {"learning_rate": 1e-4, "batch_size": 32, "epochs": 3, "fit_head": True}
+    unsupported = ("naive_bayes", "readings", "fold_unicode", "recover_words", "blend_typos")
+    has_own_vocabulary = True
+
+    def vocabulary(self, settings: Settings) -> tuple[BaseEncoder, np.ndarray]:
+        pretrained = _pretrained(settings)
+        return pretrained.encoder, pretrained.table
+
+    def layout(self, settings: Settings, dimension: int) -> dict[str, Any]:
+        return _pretrained(settings).layout
+
+    def build(
+        self, vocabulary_size: int, num_classes: int, beta: float, seed: int, **layout: Any
+    ) -> "keras.Model":
+        from robust_repr.models.transformer import build_transformer
+
+        return build_transformer(vocabulary_size, num_classes, beta, seed=seed, **layout)
+
+    def starting_model(
+        self, settings: Settings, table: np.ndarray, num_classes: int
+    ) -> "keras.Model":
+        model = super().starting_model(settings, table, num_classes)
+        model.get_layer("h").set_weights([table, *_pretrained(settings).other_weights])
+        return model
+
+    def learning_rate(self, settings: Settings, steps_per_epoch: int) -> Any:
+        """Rises, then falls: full steps from a new head would harm the pretrained weights."""
+        import keras
+
+        steps = settings.epochs * steps_per_epoch
+        rising = int(WARM_UP * steps)
+        return keras.optimizers.schedules.CosineDecay(
+            0.0, steps - rising, warmup_target=settings.learning_rate, warmup_steps=rising
+        )
+
+
+def _pretrained(settings: Settings) -> "Pretrained":
+    from robust_repr.models.pretrained import load_pretrained
+
+    return load_pretrained(settings.pretrained)

@@ -1,0 +1,138 @@
+"""The model file: an ordinary `.keras` archive with one more member, `robust_repr.json`.
+
+That manifest describes the task, the encoder and the network. Its settings only record how the
+model was trained. Reading takes the manifest and the weights, and never follows Keras's
+`config.json`, so a file cannot name code to run.
+"""
+
+import dataclasses
+import json
+import os
+import zipfile
+from collections.abc import Callable
+
+from robust_repr._core.output import PathLike, atomic_path
+from robust_repr._core.version import __version__
+from robust_repr.errors import InputError
+from robust_repr.inference import architectures
+from robust_repr.inference.predictions import Abstention
+from robust_repr.inference.predictor import Predictor
+from robust_repr.inference.tasks import TASKS
+from robust_repr.inference.upgrades import UPGRADES, Manifest
+from robust_repr.inference.weights_file import WeightsFile
+from robust_repr.settings import Settings
+from robust_repr.text.encoders import ENCODERS, describe_encoder, encoder_from_description
+
+FORMAT_VERSION = 2
+MANIFEST = "robust_repr.json"
+WEIGHTS = "model.weights.h5"
+
+
+def save_predictor(predictor: Predictor, path: PathLike) -> None:
+    if not os.fspath(path).endswith(".keras"):
+        raise InputError(f"Cannot save to {path}: a model's file name must end in .keras.")
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        "written_by": __version__,
+        "task": predictor.task.name,
+        "task_config": predictor.task.to_config(),
+        "labels": predictor.labels,
+        "encoder": describe_encoder(predictor.encoder),
+        "network": {"architecture": predictor.architecture, "blueprint": predictor.blueprint},
+        "abstention": predictor.abstention.to_config(),
+        "as_matrix": predictor.as_matrix,
+        "settings": predictor.settings.to_dict(),
+    }
+    model = predictor.keras_model()
+    with atomic_path(path) as scratch:
+        model.save(scratch)
+        with zipfile.ZipFile(scratch, "a", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr(MANIFEST, json.dumps(manifest))
+
+
+def load_predictor(
+    path: PathLike, start_tensorflow: Callable[[], None] = lambda: None
+) -> Predictor:
+    """The model in a file or a run's folder.
+
+    `start_tensorflow` is called first if the model is one that needs TensorFlow.
+    """
+    if os.path.isdir(path) and os.path.isfile(os.path.join(path, "model.keras")):
+        path = os.path.join(path, "model.keras")
+    if not os.path.isfile(path):
+        raise InputError(f"No model file at {path}. `robust-repr run` writes one as model.keras.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            manifest = _manifest(archive, path)
+            weights = WeightsFile(archive.read(WEIGHTS))
+        return _predictor(manifest, weights, start_tensorflow)
+    except (InputError, MemoryError, PermissionError):
+        raise
+    except Exception as error:  # zipfile, zlib, json and h5py each have errors of their own.
+        raise InputError(
+            f"{path} is damaged, cut short or not a model ({error}). Copy it or train it again."
+        ) from error
+
+
+def _manifest(archive: zipfile.ZipFile, path: PathLike) -> Manifest:
+    """The archive's manifest in today's format, naming only parts that we have."""
+    if MANIFEST not in archive.namelist():
+        raise InputError(
+            f"{path} has no vocabulary or labels, so it cannot read text. "
+            "Give a file from `robust-repr run` or TextClassifier.save."
+        )
+    manifest = json.loads(archive.read(MANIFEST))
+    if manifest["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has model format {manifest['format_version']}, and this robust_repr reads "
+            f"formats up to {FORMAT_VERSION}. Upgrade robust_repr to open it."
+        )
+    while manifest["format_version"] < FORMAT_VERSION:
+        manifest = UPGRADES[manifest["format_version"]](manifest)
+    for part, name, known in (
+        ("task", manifest["task"], TASKS),
+        ("encoder", manifest["encoder"]["kind"], ENCODERS),
+        ("architecture", manifest["network"]["architecture"], architectures.ARCHITECTURES),
+    ):
+        if name not in known:
+            raise InputError(
+                f"{path} has the {part} {name!r}, which this robust_repr lacks. "
+                "Upgrade robust_repr to open it."
+            )
+    return manifest
+
+
+def _predictor(
+    manifest: Manifest, weights: WeightsFile, start_tensorflow: Callable[[], None]
+) -> Predictor:
+    task = TASKS[manifest["task"]].from_config(manifest["labels"], manifest.get("task_config", {}))
+    encoder = encoder_from_description(manifest["encoder"])
+    architecture = architectures.find(manifest["network"]["architecture"])
+    blueprint = manifest["network"]["blueprint"]
+    sizes = len(encoder.words), len(task.labels)
+    if sizes != (blueprint["vocabulary_size"], blueprint["num_classes"]):
+        raise ValueError("its weights do not fit its vocabulary and labels")
+    if architecture.predicts_with_tensorflow:
+        start_tensorflow()
+    network = architecture.stored_network(blueprint, weights)
+    recorded = manifest.get("abstention")
+    return Predictor(
+        encoder,
+        network,
+        task,
+        architecture.name,
+        blueprint,
+        _settings(manifest),
+        Abstention.from_config(recorded) if recorded else Abstention(),
+        bool(manifest.get("as_matrix")),
+    )
+
+
+def _settings(manifest: Manifest) -> Settings:
+    """The recorded settings that this version has. Predictions depend on none of them."""
+    recorded = manifest["settings"]
+    names = [spec.name for spec in dataclasses.fields(Settings) if spec.name in recorded]
+    try:
+        return Settings(**{name: recorded[name] for name in names})
+    except InputError as error:  # So that the message names the file.
+        raise ValueError(str(error).rstrip(".")) from error

@@ -1,1 +1,0 @@
-"""The model file in each of its versions, and exports."""

@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+
+from robust_repr import TextClassifier
+from robust_repr.data.examples import Examples
+from robust_repr.errors import InputWarning
+from robust_repr.fitting.batches import Encoded
+from robust_repr.fitting.distillation import dataset as lessons
+from robust_repr.fitting.distillation import distil as taught
+from robust_repr.fitting.fit import fit_predictor
+from robust_repr.fitting.folds import NEVER, Rows
+from robust_repr.inference.tasks import SingleLabel
+from robust_repr.recipes import resolve_settings
+from tests.checkpoints import BAD, GOOD, reviews
+
+SMALL = {"vectors": "none", "dimension": 16, "filters": 8, "learning_rate": 0.01}
+
+
+def examples(count, seed=0):
+    return Examples(*reviews(count, seed), list(range(1, count + 1)))
+
+
+class Oracle:
+    """It knows two words that no labelled row has, and keeps what it is asked."""
+
+    def __init__(self):
+        self.asked = []
+
+    def __call__(self, texts):
+        self.asked += texts
+        leads = np.array([
+            sum((word in (*GOOD, "splendid")) - (word in (*BAD, "dismal")) for word in text.split())
+            for text in texts
+        ])  # fmt: skip
+        return SingleLabel([0, 1]).probabilities(3.0 * np.column_stack([-leads, leads]))
+
+
+@pytest.mark.slow
+def test_a_student_learns_what_only_its_teacher_knows_and_never_meets_test_text():
+    oracle, tested = Oracle(), ["Zebra story, really!"]
+    unlabelled = [
+        f"{text[:-4]} {word}" for text in reviews(40, 2)[0] for word in ("splendid", "dismal")
+    ]
+    settings = resolve_settings("robust", **SMALL, teacher=oracle, teacher_texts=1500, refit=False)
+
+    def fit():
+        with pytest.warns(InputWarning, match="Dropped 1 unlabelled"):
+            more = [*unlabelled, "zebra story really"]
+            return fit_predictor(
+                examples(40), examples(10, 1), settings, unlabelled=more, tested=tested
+            )
+
+    fitted = fit()
+    texts = ["the film was splendid", "the film was dismal"]
+    assert fitted.predictor.predict(texts) == ["good", "bad"]
+    assert len(oracle.asked) < 1700 and not any("zebra" in text for text in oracle.asked)
+    assert fitted.history[-1]["val_accuracy"] == 100 and len(fitted.held_out.labels) == 10
+    again = fit().predictor.predict_proba(texts)
+    np.testing.assert_array_equal(again, fitted.predictor.predict_proba(texts))
+
+
+@pytest.mark.slow
+def test_held_out_answers_come_from_students_that_never_met_the_row(tiny_encoder, tmp_path):
+    texts = [f"{text} x{i}y" for i, text in enumerate(reviews(80)[0])]
+    labels = np.random.default_rng(0).permutation(reviews(80)[1]).tolist()
+    data = Examples(texts, labels, list(range(80)))
+    settings = resolve_settings("robust", **SMALL, teacher="tfidf", teacher_texts=3000)
+    fitted = fit_predictor(data.take(range(70)), data.take(range(70, 80)), settings)
+    held = fitted.predictor.task.decide(fitted.held_out.probabilities)
+    assert fitted.held_out.labels == labels
+    assert np.mean(np.array(held) == labels) < 0.7
+    assert np.mean(np.array(fitted.predictor.predict(texts)) == labels) > 0.8
+
+
+@pytest.mark.slow
+def test_a_folder_or_a_saved_model_teaches_and_is_not_needed_afterwards(tiny_encoder, tmp_path):
+    texts, labels = reviews(60)
+    options = {**SMALL, "teacher_texts": 1500, "refit": False}
+    TextClassifier(**options, teacher=tiny_encoder).fit(texts, labels).save(tmp_path / "a.keras")
+    student = TextClassifier(**options, teacher=tmp_path / "a.keras").fit(texts, labels)
+    student.save(tmp_path / "b.keras")
+    (tmp_path / "a.keras").unlink()
+    assert TextClassifier.load(tmp_path / "b.keras").score(*reviews(50, 1)) == 1
+
+
+def test_auto_goes_without_a_teacher_that_cannot_help(monkeypatch):
+    monkeypatch.setattr(taught, "prepare_lessons", lambda *_: pytest.fail("it was taught"))
+    settings = resolve_settings("robust", **SMALL, refit=False, epochs=3)
+    fitted = fit_predictor(examples(200), examples(20, 1), settings)
+    assert settings.teacher == "auto" and fitted.teacher is None
+
+
+def test_a_folds_lessons_owe_nothing_to_it_and_mix_in_the_true_labels():
+    task = SingleLabel([0, 1])
+    rows = Rows(
+        task, ["a", "b", "c"], task.indicator([0, 1, 1]), np.ones(3), np.array([0, 1, NEVER])
+    )
+    folds = np.array([[0, 0], [1, 1], [NEVER, NEVER], [1, 0], [1, NEVER]])
+    encoded = Encoded(np.arange(5), np.arange(6), np.zeros(5))
+    even = np.zeros((4, 2))
+    plan = lessons.Lessons(rows, encoded, folds, {0: even, None: even}, np.arange(5) != 2)
+    own = (1 + lessons.TRUE_LABEL) / 2
+    assert plan.without(0).ids.tolist() == [1, 2, 4]
+    np.testing.assert_allclose(plan.without(0).targets[:, 1], [own, 1, 0.5])
+    assert len(plan.without(None)) == 5
