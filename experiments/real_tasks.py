@@ -20,7 +20,7 @@ from experiments import grid, publish, real_data, real_noise, real_peers, resuma
 from robust_repr import TextClassifier, runtime
 from robust_repr.data.examples import Split
 from robust_repr.evaluation.scores import overall_scores
-from robust_repr.fitting.abstaining import fit_abstaining
+from robust_repr.fitting.fit import fit_predictor
 from robust_repr.inference.model_file import save_predictor
 from robust_repr.inference.predictor import Predictor
 from robust_repr.recipes import resolve_settings
@@ -75,7 +75,7 @@ def fit(split: Split, model: str, seed: int, **changes: Any) -> Predictor:
     settings = resolve_settings(
         "robust", **{"vectors": vectors, **OURS[model], **changes}, seed=seed
     )
-    return fit_abstaining(
+    return fit_predictor(
         split.train,
         split.validation,
         settings,

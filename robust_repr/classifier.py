@@ -170,14 +170,16 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         extra_texts = [] if unlabelled is None else as_texts(unlabelled)
 
         from robust_repr.data.splits import hold_out
-        from robust_repr.fitting.abstaining import find_off_topic, fit_abstaining
+        from robust_repr.fitting.abstaining import find_off_topic
 
         off_topic = find_off_topic("off_topic", self.off_topic, labels)
         examples = Examples(texts, labels, list(range(1, len(texts) + 1)), weights=weights)
         if weights is not None:
             examples = examples.take(np.flatnonzero(weights))
         import_tensorflow()
-        fitted = fit_abstaining(
+        from robust_repr.fitting.fit import fit_predictor
+
+        fitted = fit_predictor(
             *hold_out(examples, VALIDATION_SHARE, settings.seed),
             settings,
             labels=task_for(labels).labels if matrix is None else list(range(matrix.shape[1])),

@@ -180,13 +180,13 @@ def _outcomes(
 
 def _trained_on_all(split: Split, settings: Settings, extras: dict[str, Any]) -> "Predictor":
     """A model whose training part also holds the test rows. Validation data keeps its role."""
-    from robust_repr.fitting.abstaining import fit_abstaining
+    from robust_repr.fitting.fit import fit_predictor
 
     messages.note("training the model to be saved, on every row")
     train, test = split.train, split.test
     both = Examples(train.texts + test.texts, train.labels + test.labels, train.rows + test.rows)
     settings = dataclasses.replace(settings, refit=True)
-    return fit_abstaining(both, split.validation, settings, progress=True, **extras).predictor
+    return fit_predictor(both, split.validation, settings, progress=True, **extras).predictor
 
 
 def _closing_remark(values: flags.FlagValues, split: Split) -> str | None:

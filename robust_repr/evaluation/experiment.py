@@ -13,7 +13,6 @@ from robust_repr.data.examples import Split
 from robust_repr.data.tokens import RESERVED
 from robust_repr.evaluation.scores import overall_scores
 from robust_repr.evaluation.suspects import places
-from robust_repr.fitting.abstaining import fit_abstaining
 from robust_repr.fitting.vocabulary import vectors_for_texts
 from robust_repr.inference.predictor import Predictor
 from robust_repr.noise import Noise, acts_on_vectors, apply_noise
@@ -65,8 +64,10 @@ def run_experiment(
     Returns:
         The scores, the history, the predictions and the model.
     """
+    from robust_repr.fitting.fit import fit_predictor  # Imports TensorFlow.
+
     began = time.perf_counter()
-    fitted = fit_abstaining(
+    fitted = fit_predictor(
         split.train,
         split.validation,
         settings,

@@ -1,5 +1,6 @@
 """From labelled texts to a `Predictor`. Every command and the estimator train through here."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,7 @@ from robust_repr._core import messages
 from robust_repr._core.eight_bits import rounded_to_8_bits
 from robust_repr.data.examples import Examples
 from robust_repr.errors import InputError
+from robust_repr.fitting.abstaining import measure_abstention
 from robust_repr.fitting.blending import blend_typos
 from robust_repr.fitting.devices import device_scope
 from robust_repr.fitting.distillation.dataset import usable_unlabelled
@@ -56,6 +58,7 @@ def fit_predictor(
     progress: bool = False,
     unlabelled: Sequence[str] = (),
     tested: Sequence[str] = (),
+    off_topic: Any = None,
 ) -> Fitted:
     """Train a model by these settings.
 
@@ -69,10 +72,17 @@ def fit_predictor(
         progress: Whether to show notes and progress bars.
         unlabelled: Further texts for the teacher to label.
         tested: Texts that the model will be tested on. They are dropped from `unlabelled`.
+        off_topic: The label of texts to refuse. It becomes a class if `train` has it. If only
+            `validation` does, those rows count toward the thresholds alone.
 
     Returns:
         The model, its history, its held-out predictions and its teacher.
     """
+    strays: list[str] = []
+    if off_topic is not None and off_topic not in train.labels:
+        pairs = zip(validation.texts, validation.labels, strict=True)
+        strays = [text for text, label in pairs if label == off_topic]
+        validation = validation.take(i for i, y in enumerate(validation.labels) if y != off_topic)
     answers = [*train.labels, *validation.labels]
     present = task_for(answers).labels
     if len(present) < 2:
@@ -106,6 +116,10 @@ def fit_predictor(
     predictor = Predictor(
         trained.encoder, network, task, architecture.name, trained.blueprint, settings
     )
+    probabilities = np.concatenate([held_out.probabilities, predictor.predict_proba(strays)])
+    answers = [*held_out.labels, *[off_topic] * len(strays)]
+    abstention = measure_abstention(probabilities, answers, task, off_topic)
+    predictor = dataclasses.replace(predictor, abstention=abstention)
     return Fitted(predictor, trained.history, trained.best_epoch, held_out, trained.teacher)
 
 
