@@ -4,6 +4,7 @@ Each name is imported on first use, so `import robust_repr` does not load Tensor
 """
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 from robust_repr._core.version import __version__ as __version__
@@ -14,6 +15,14 @@ if TYPE_CHECKING:
     from robust_repr.models.cnn import build_cnn
     from robust_repr.training.lazy_adam import LazyAdam
     from robust_repr.training.regularizer import RobustRegularizer
+
+# Libraries read these when they are imported, and would otherwise report to their makers.
+for _name in (
+    "ORT_DISABLE_TELEMETRY",
+    "HF_HUB_DISABLE_TELEMETRY",
+    "DISABLE_SAFETENSORS_CONVERSION",
+):
+    os.environ.setdefault(_name, "1")
 
 __all__ = ["LazyAdam", "RobustRegularizer", "TextClassifier", "audit", "build_cnn"]
 

@@ -1,6 +1,7 @@
 """The scikit-learn face of the package: strings in, labels out."""
 
 import dataclasses
+import itertools
 import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -10,13 +11,19 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from robust_repr._core import messages
 from robust_repr._core.output import PathLike
 from robust_repr.data.examples import Examples
-from robust_repr.data.in_memory import as_labels, as_texts, as_weights, indicator_matrix
-from robust_repr.data.label_sets import members
+from robust_repr.data.in_memory import (
+    as_labels,
+    as_texts,
+    as_weights,
+    indicator_matrix,
+    labelled_part,
+)
+from robust_repr.data.labels import members
 from robust_repr.errors import InputError
 from robust_repr.inference import explanations
+from robust_repr.inference.legibility import words_of
 from robust_repr.inference.model_file import load_predictor, save_predictor
 from robust_repr.inference.predictor import Predictor
 from robust_repr.inference.tasks import task_for
@@ -153,7 +160,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         Args:
             X: The texts.
             y: A label for each text: all strings, or all whole numbers. For several labels a text,
-                a list of them for each, or a 0/1 matrix with a column for each label.
+                a list of them for each, or a 0/1 matrix with a column for each label. A text
+                whose label is None or NaN is unlabelled.
             sample_weight: How much each example counts. Only the ratios matter, and an example of
                 weight 0 is left out.
             unlabelled: Further texts of the same kind, for the teacher to label.
@@ -162,20 +170,27 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             This classifier.
         """
         settings = self._settings()
-        texts, labels, matrix = as_texts(X), as_labels(y), indicator_matrix(y)
-        if len(texts) != len(labels):
-            raise InputError(f"There are {len(texts)} texts but {len(labels)} labels.")
+        texts, extra_texts = as_texts(X), as_texts(() if unlabelled is None else unlabelled)
+        y, has_label = labelled_part(y)
+        labels, matrix = as_labels(y), indicator_matrix(y)
+        has_label = has_label or [True] * len(labels)
+        if len(texts) != len(has_label):
+            raise InputError(f"There are {len(texts)} texts but {len(has_label)} labels.")
+        extra_texts += [text for text, has in zip(texts, has_label, strict=True) if not has]
+        rows = list(itertools.compress(itertools.count(1), has_label))
+        if sample_weight is not None and len(rows) < len(texts):
+            sample_weight = list(itertools.compress(sample_weight, has_label))
         class_weight = self.class_weight if isinstance(self.class_weight, Mapping) else None
         weights = as_weights(sample_weight, class_weight, labels)
-        extra_texts = [] if unlabelled is None else as_texts(unlabelled)
 
-        from robust_repr.data.splits import hold_out
-        from robust_repr.fitting.abstaining import find_off_topic
+        from robust_repr.data.splits import hold_out, warn_of_conflicts
+        from robust_repr.fitting.thresholds import find_off_topic
 
         off_topic = find_off_topic("off_topic", self.off_topic, labels)
-        examples = Examples(texts, labels, list(range(1, len(texts) + 1)), weights=weights)
+        examples = Examples([texts[row - 1] for row in rows], labels, rows, weights=weights)
         if weights is not None:
             examples = examples.take(np.flatnonzero(weights))
+        warn_of_conflicts("X", examples)
         import_tensorflow()
         from robust_repr.fitting.fit import fit_predictor
 
@@ -194,23 +209,27 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         """The probabilities of the texts `X`: a row for each, and a column for each class."""
         return self._predictor().predict_proba(as_texts(X))
 
-    def predict(self, X: Iterable[str], precision: float | None = None) -> Any:
+    def predict(
+        self,
+        X: Iterable[str],
+        precision: float | None = None,
+        recall: Mapping[Any, float] | None = None,
+    ) -> Any:
         """Label texts.
 
         Args:
             X: The texts.
             precision: The percentage of the labels given that should be right. Doubtful and
                 off-topic texts then get None, and a warning says if that cannot be promised.
+            recall: For some labels, the percentage of their texts that should get them. A note
+                in the log says what precision to expect.
 
         Returns:
             An array with a label for each text. A model of several labels gives what it was
             trained on: a list of labels for each text, or a 0/1 matrix.
         """
         predictor = self._predictor()
-        threshold = predictor.abstention.threshold(precision)
-        if threshold.caveat:
-            messages.warn(threshold.caveat)
-        predictions = predictor.predictions(self.predict_proba(X), threshold.confidence)
+        predictions = predictor.answer(as_texts(X), precision, recall)
         if predictor.as_matrix:
             return predictions.given.astype(int)
         if predictor.task.multi_label:
@@ -237,7 +256,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     def read(self, texts: Iterable[str]) -> list[list[str]]:
         """For each text, the words of its likeliest reading. One that has none stays as written."""
         encoder = self._predictor().encoder
-        readings = (explanations.words_of(encoder, text) for text in as_texts(texts))
+        readings = (words_of(encoder, text) for text in as_texts(texts))
         return [[word.reading for word in words] for words in readings]
 
     def explain(self, texts: Iterable[str], label: Any = None) -> "list[pd.DataFrame]":
@@ -286,6 +305,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     def _adopt(self, predictor: Predictor) -> "TextClassifier":
         self.predictor_ = predictor
         self.classes_ = np.array(predictor.labels)
+        if self.classes_.tolist() != predictor.labels:  # NumPy has rounded huge numbers.
+            self.classes_ = np.array(predictor.labels, object)
         return self
 
     def _settings(self) -> Settings:

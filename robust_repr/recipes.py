@@ -11,6 +11,7 @@ from robust_repr.settings import Settings
 RECIPES: dict[str, dict[str, Any]] = {
     "paper": {},
     "robust": {
+        "vectors": "auto",
         "naive_bayes": 1.0,
         "refit": True,
         "calibrate": True,
@@ -23,7 +24,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         "widths": (1, 2, 3),
     },
 }
-_FOR_STUDENTS = ("teacher", "widths")  # A recipe gives these only to a model that `is_taught`.
+_CORRECTING = ("recover_words", "blend_typos")  # Only tokeniser 2 does these.
 
 
 def describe_setting(spec: "dataclasses.Field[Any]") -> str:
@@ -62,7 +63,11 @@ def resolve_settings(recipe: str = "paper", **explicit: Any) -> Settings:
     for name in given:
         check_choice("A setting", name, tuple(spec.name for spec in dataclasses.fields(Settings)))
     architecture = architectures.find(given.get("model", Settings.model))
-    left_out = (*architecture.unsupported, *(() if architecture.is_taught else _FOR_STUDENTS))
+    left_out = (*architecture.unsupported, *architecture.opt_in)
+    if any(map(given.get, _CORRECTING)) and "readings" not in architecture.unsupported:
+        given["readings"] = True
+    if "readings" in left_out or not given.get("readings", True):
+        left_out += _CORRECTING
     preset = {name: value for name, value in RECIPES[recipe].items() if name not in left_out}
     settings = Settings(recipe=recipe, **{**preset, **architecture.presets, **given})
     architecture.check(settings)

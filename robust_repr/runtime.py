@@ -32,11 +32,16 @@ def import_tensorflow() -> None:
         tf.config.list_physical_devices()  # The search for GPUs has notices of its own.
 
 
-def configure(threads: int | None = None) -> None:
-    """Set the whole process up for training, on `threads` threads (by default, all cores)."""
+def prepare() -> None:
+    """Make TensorFlow quiet and modest, in case it is imported later."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # Otherwise the first process on a GPU claims all of its memory.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+
+
+def configure(threads: int | None = None) -> None:
+    """Set the whole process up for training, on `threads` threads (by default, all cores)."""
+    prepare()
     _keep_freed_memory()
     import_tensorflow()
     import tensorflow as tf

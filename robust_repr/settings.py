@@ -29,7 +29,9 @@ class Settings:
     recipe: str = _setting("paper", "Preset for the other settings.", choices=("paper", "robust"))
     model: str = _setting("cnn", "The architecture.")
     vectors: str = _setting(
-        "minilm", "Word vectors: minilm, multilingual, word2vec, glove, none or a path."
+        "minilm",
+        "Word vectors: minilm, multilingual, word2vec, glove, none or a path; or auto, which is "
+        "minilm for English text and multilingual for any other.",
     )
     beta: float = _setting(0.0, "Dropout rate on h.", least=0, below=1)
     lambda_: float = _setting(0.0, "Weight of the penalty; 0 turns it off.", least=0)

@@ -12,7 +12,7 @@ import pytest
 import tensorflow as tf
 
 from robust_repr import TextClassifier, audit
-from robust_repr.data.label_sets import members
+from robust_repr.data.labels import members
 from robust_repr.data.tables import read_examples
 
 TINY = {"vectors": "none", "teacher": "none", "dimension": 16, "filters": 16, "learning_rate": 0.03}

@@ -9,9 +9,15 @@ from pathlib import Path
 from robust_repr._core import messages
 from robust_repr._core.signals import cleanup_before_termination
 
+_ABSENT = (400, 401, 403, 404, 410)  # What the Hub and its mirrors say of a file that they lack.
+
 
 class DownloadError(Exception):
     """Why a file cannot be had. The caller adds what it was for and the way out."""
+
+
+class NoSuchFile(DownloadError):
+    """The server answered, and does not have the file."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +96,7 @@ def hub_file(repository: str, name: str) -> Path:
     if path is None:
         try:
             path = _from_hub(repository, name, pin.revision)
-        except DownloadError:
+        except NoSuchFile:
             path = _from_hub(repository, name, "main")
     if sha256(path) != pin.checksums[name]:
         if pin.revision in path.parts:
@@ -106,6 +112,8 @@ def _cached(repository: str, name: str, revision: str) -> Path | None:
     import huggingface_hub
 
     path = huggingface_hub.try_to_load_from_cache(repository, name, revision=revision)
+    if path is huggingface_hub._CACHED_NO_EXIST and repository not in PINS and is_offline():
+        raise NoSuchFile(f"{repository} has no {name}")
     return Path(path) if isinstance(path, str) else None
 
 
@@ -117,7 +125,10 @@ def _from_hub(repository: str, name: str, revision: str) -> Path:
     try:
         return Path(huggingface_hub.hf_hub_download(repository, name, revision=revision))
     except Exception as error:  # The client raises its own errors and those of its transports.
-        raise DownloadError(f"downloading {url} failed ({_hub_reason(error)})") from error
+        responses = (getattr(each, "response", None) for each in (error, error.__cause__))
+        is_absent = any(getattr(each, "status_code", 0) in _ABSENT for each in responses)
+        kind = NoSuchFile if is_absent else DownloadError
+        raise kind(f"downloading {url} failed ({_hub_reason(error)})") from error
 
 
 def _hub_reason(error: Exception) -> str:

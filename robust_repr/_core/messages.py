@@ -28,6 +28,14 @@ def warn(message: str) -> None:
         warnings.warn(message, InputWarning, stacklevel=3)
 
 
+@contextlib.contextmanager
+def without_warnings() -> Iterator[None]:
+    """Give no warning during the block, whose input has been warned of already."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", InputWarning)
+        yield
+
+
 def progress_bar(items: Iterable[Any] | None = None, **options: Any) -> Any:
     """A tqdm bar, which appears only on a terminal and while notes are shown."""
     from tqdm import tqdm

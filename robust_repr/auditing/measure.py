@@ -16,7 +16,7 @@ from robust_repr.auditing.plan import Plan, listed, make_plan
 from robust_repr.auditing.report import Report
 from robust_repr.auditing.subject import Classes, GivesLabelSets, Subject, own_classes
 from robust_repr.auditing.tally import FLIP_COLUMNS, Tally
-from robust_repr.data.label_sets import is_multi_label, members
+from robust_repr.data.labels import is_multi_label, members
 from robust_repr.data.tokens import MASK
 from robust_repr.errors import InputError
 from robust_repr.noise import Noise, apply_noise, checked_texts

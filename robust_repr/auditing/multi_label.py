@@ -7,7 +7,7 @@ import numpy as np
 
 from robust_repr.auditing.scores import Answers, Scores, f1_scores
 from robust_repr.auditing.subject import Classes, Subject, own_classes, predictor_of
-from robust_repr.data.label_sets import label_set
+from robust_repr.data.labels import label_set
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from robust_repr._core.version import __version__
 from robust_repr.auditing import curves, findings, markup
 from robust_repr.auditing.results import Results
-from robust_repr.data.label_sets import members
+from robust_repr.data.labels import members
 
 # Okabe and Ito's colours stay apart for colour-blind readers.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")

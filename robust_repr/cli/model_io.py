@@ -55,14 +55,15 @@ def text_paths(values: flags.FlagValues) -> list[str]:
 
 
 def open_texts(
-    values: flags.FlagValues, paths: list[str]
+    values: flags.FlagValues, paths: list[str], label_column: str | None = None
 ) -> "contextlib.AbstractContextManager[Source]":
     """The rows of these files or, without any, the lines of standard input."""
     from robust_repr.data import streaming
 
     reading = read_options(values)
     if paths:
-        return streaming.from_file(paths, values.text_column or (), messages.note, options=reading)
+        columns = values.text_column or ()
+        return streaming.from_file(paths, columns, messages.note, reading, label_column)
     if sys.stdin.isatty():
         messages.note("Type one text on each line. End with Ctrl-D.")
     lines = streaming.from_lines(sys.stdin.buffer, "Standard input", encoding=reading.encoding)
@@ -75,15 +76,23 @@ def define_output(values: flags.FlagValues, help: str) -> None:
     define_switch(values, "overwrite", "Replace an existing --output.")
 
 
-def check_output(values: flags.FlagValues, **inputs: Sequence[str]) -> None:
-    """Refuse an --output that would mislead or destroy. `inputs` are the files read, by flag."""
+def check_output(
+    values: flags.FlagValues, formats: Sequence[str] = (), **inputs: Sequence[str]
+) -> None:
+    """Refuse an --output that would mislead or destroy.
+
+    `formats` are the suffixes that can be written beside CSV, and `inputs` the files read, by flag.
+    """
     output = values.output
     if not output or output == "-":
         if sys.stdout is None:
             raise InputError("Standard output is closed. Name a file with --output=FILE.csv.")
         return
-    if Path(output).suffix.lower() in _NOT_CSV:
-        raise InputError(f"--output is written as CSV, so {output} would mislead. End it in .csv.")
+    if Path(output).suffix.lower() in set(_NOT_CSV) - set(formats):
+        endings = " or ".join([".csv", *formats])
+        raise InputError(
+            f"--output is written as CSV, so {output} would mislead. End it in {endings}."
+        )
     if not os.path.isfile(output):
         return
     for flag, paths in inputs.items():

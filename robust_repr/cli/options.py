@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
+from robust_repr import runtime
 from robust_repr._core.checks import check_number
 from robust_repr.cli.flag_kinds import define_list, define_text
 from robust_repr.errors import InputError
@@ -97,10 +98,10 @@ def numbers(flag: str, texts: Sequence[Any], kind: type = float, **limits: Any) 
 
 def load_model(path: str) -> "Predictor":
     """A saved model, without TensorFlow's log noise if it needs TensorFlow."""
-    from robust_repr import runtime
-    from robust_repr.inference import model_file
+    from robust_repr.inference.model_file import load_predictor
 
-    return model_file.load_predictor(path, runtime.configure)
+    runtime.prepare()
+    return load_predictor(path)
 
 
 def refuse_arguments(

@@ -1,5 +1,6 @@
 """A user's labelled files as training, validation and test parts, for `run` and `sweep`."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -7,8 +8,13 @@ from typing import Any
 from robust_repr._core import messages
 from robust_repr.cli.table_flags import read_options
 from robust_repr.data.examples import Examples, Split
-from robust_repr.data.label_sets import is_multi_label
-from robust_repr.data.splits import repeated_texts, split_examples
+from robust_repr.data.labels import is_multi_label
+from robust_repr.data.splits import (
+    copies_of_earlier,
+    split_examples,
+    warn_of_conflicts,
+    with_corrections,
+)
 from robust_repr.errors import InputError
 
 
@@ -24,7 +30,10 @@ def own_splits(given: Mapping[str, Any], seeds: Sequence[int]) -> list[Split]:
     Returns:
         One split for each seed, in order.
     """
-    examples = read_flag(given, "data", given.get("group_column"))
+    unlabelled: list[str] = []
+    examples = read_flag(given, "data", given.get("group_column"), unlabelled=unlabelled)
+    examples = with_corrections(examples)
+    warn_of_conflicts(_name(given["data"]), examples)
     multi_label = is_multi_label(examples.labels)
     test = _read_held_out(given, "test_data", multi_label)
     validation = _read_held_out(given, "validation_data", multi_label)
@@ -40,12 +49,28 @@ def own_splits(given: Mapping[str, Any], seeds: Sequence[int]) -> list[Split]:
         )
         for seed in seeds
     ]
-    if repeated := max(map(repeated_texts, splits)):
+    if validation is not None:
+        splits = list(map(_without_copied_validation, splits))
+    first = splits[0]
+    if test is not None and (count := sum(copies_of_earlier(examples, first.test))):
         messages.warn(
-            f"{repeated:,} validation or test texts are repeated from another part, which can "
-            "flatter the scores. Remove the repeats, or keep them together with --group_column."
+            f"{count:,} of the {len(test):,} texts of --test_data are copies or near-copies of "
+            "training texts, which flatters the scores."
         )
-    return splits
+    return [dataclasses.replace(split, unlabelled=tuple(unlabelled)) for split in splits]
+
+
+def _without_copied_validation(split: Split) -> Split:
+    """A validation row that copies a training row is no evidence, so it joins the training part."""
+    copies = [i for i, copy in enumerate(copies_of_earlier(split.train, split.validation)) if copy]
+    if not copies:
+        return split
+    messages.warn(
+        f"{len(copies):,} texts of --validation_data are copies or near-copies of training texts, "
+        "so they are trained on, and choose nothing."
+    )
+    validation, copied = split.validation.parted(copies)
+    return dataclasses.replace(split, train=split.train + copied, validation=validation)
 
 
 def read_flag(
@@ -53,6 +78,7 @@ def read_flag(
     flag: str,
     group_column: str | None = None,
     multi_label: bool | None = None,
+    unlabelled: list[str] | None = None,
 ) -> Examples:
     """The labelled examples in the files that `flag` names, read as the other flags say."""
     from robust_repr.data.tables import read_examples
@@ -67,6 +93,7 @@ def read_flag(
         multi_label=multi_label,
         announce=messages.note,
         options=read_options(given),
+        unlabelled=unlabelled,
     )
 
 

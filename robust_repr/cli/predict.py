@@ -1,16 +1,21 @@
 """Label new text with a saved model.
 
-usage: robust-repr predict --model=model.keras [--data=FILE] [--output=FILE.csv]
+usage: robust-repr predict --model=model.keras [--data=FILE] [--output=FILE]
 
-Without --data, each line of standard input is a text. The output is CSV: the input's columns,
-then label and confidence, one row for each text.
+Without --data, each line of standard input is a text. The output has the input's columns, then
+label and confidence, one row for each text. It is CSV, unless --output ends in .jsonl or .parquet.
 """
+
+import dataclasses
+from pathlib import Path
 
 from absl import flags
 
 from robust_repr._core import messages
+from robust_repr._core.output import atomic_path
 from robust_repr.cli import model_io, options
-from robust_repr.cli.flag_kinds import define_text
+from robust_repr.cli.flag_kinds import define_repeated, define_switch, define_text
+from robust_repr.errors import InputError
 
 
 def define(values: flags.FlagValues) -> None:
@@ -20,11 +25,18 @@ def define(values: flags.FlagValues) -> None:
     define_text(values, "top_k", "1", text)
     text = "Leave doubtful rows unlabelled, so that this percentage of the labels given is right."
     define_text(values, "precision", None, text)
+    text = "LABEL:PERCENT gives that label often enough to find so many of its texts. Repeatable."
+    define_repeated(values, "recall", text)
     text = "Leave the labels empty where the confidence is below this."
     define_text(values, "min_confidence", "0", text)
     text = "Add this many likeliest labels to every row, labelled or not, for a reviewer."
     define_text(values, "suggestions", "0", text)
-    model_io.define_output(values, "The CSV file to write, in place of standard output.")
+    text = (
+        "Keep the labels that --data has, and fill only its blanks. labelled_by tells them apart."
+    )
+    define_switch(values, "fill", text)
+    define_text(values, "label_column", None, "The column to --fill, where that is not obvious.")
+    model_io.define_output(values, "A .csv, .jsonl or .parquet file, in place of standard output.")
 
 
 def main(values: flags.FlagValues, arguments: list[str]) -> None:
@@ -32,27 +44,45 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
     [top_k] = options.numbers("top_k", [values.top_k], int, least=1)
     [suggestions] = options.numbers("suggestions", [values.suggestions], int, least=0)
     [least] = options.numbers("min_confidence", [values.min_confidence], least=0, most=1)
-    precision = _precision(values.precision)
+    precision = None if values.precision is None else _percentage("precision", values.precision)
+    recall = dict(map(_label_and_recall, values.recall or ()))
     model_io.check_model(values)
     paths = model_io.text_paths(values)
-    model_io.check_output(values, model=[values.model], data=paths)
+    if (values.fill and not paths) or (values.label_column and not values.fill):
+        raise InputError("--fill needs --data, and --label_column needs --fill. Add the other.")
+    model_io.check_output(values, (".jsonl", ".parquet"), model=[values.model], data=paths)
 
-    from robust_repr.cli.predictions_csv import write_predictions
+    from robust_repr.cli import prediction_files as files
 
-    with model_io.open_texts(values, paths) as source:
+    label_column = (values.label_column or "") if values.fill else None
+    with model_io.open_texts(values, paths, label_column) as source:
         predictor = options.load_model(values.model)
-        threshold = predictor.abstention.threshold(precision)
-        if threshold.caveat:
-            messages.warn(threshold.caveat)
-        least = max(least, threshold.confidence)
+        policy = predictor.policy(precision, recall)
+        if policy.caveat:
+            messages.warn(policy.caveat)
+        if policy.outlook:
+            messages.note(policy.outlook)
+        least = max(least, policy.min_confidence)
+        policy = dataclasses.replace(policy, min_confidence=least, refuses_blank=True)
+        output = files.predicted(predictor, source, policy, top_k, suggestions)
+        suffix = Path(values.output or "").suffix.lower()
+        if suffix == ".parquet":
+            with atomic_path(values.output, overwrite=values.overwrite) as path:
+                files.write_parquet(output, path)
+            return
         with model_io.open_output(values) as file:
-            write_predictions(predictor, source, file, top_k, least, suggestions)
+            (files.write_json_lines if suffix == ".jsonl" else files.write_csv)(output, file)
 
 
-def _precision(text: str | None) -> float | None:
-    if text is None:
-        return None
-    from robust_repr.inference.precision import check_precision
+def _label_and_recall(text: str) -> tuple[str, float]:
+    label, colon, percent = text.rpartition(":")
+    if not colon:
+        raise InputError(f"--recall takes a label and a percentage, as in spam:95, not {text!r}.")
+    return label, _percentage("recall", percent)
 
-    [number] = options.numbers("precision", [text.removesuffix("%")])
-    return check_precision("--precision", number)
+
+def _percentage(flag: str, text: str) -> float:
+    from robust_repr.inference.abstention import check_percentage
+
+    [number] = options.numbers(flag, [text.removesuffix("%")])
+    return check_percentage(f"--{flag}", number)

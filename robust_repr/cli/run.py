@@ -23,7 +23,7 @@ from robust_repr.cli.flag_kinds import define_list, define_repeated, define_swit
 from robust_repr.cli.own_data import own_splits
 from robust_repr.cli.table_flags import READING_HELP, define_reading, read_options
 from robust_repr.data import corpora
-from robust_repr.data.examples import Examples, Split
+from robust_repr.data.examples import Split
 from robust_repr.errors import InputError
 from robust_repr.evaluation import run_folder
 from robust_repr.noise import check_test_noise, level_limits, registry
@@ -114,8 +114,9 @@ def _run(
 
     from robust_repr.cli import run_summary
     from robust_repr.evaluation.breakdown import breakdown
-    from robust_repr.evaluation.confidence import curve_table
+    from robust_repr.evaluation.confidence import curve_table, promise_table
     from robust_repr.evaluation.page import document
+    from robust_repr.evaluation.wording import rare_classes
 
     first, own_data = splits[0], values.data is not None
     extras = {"unlabelled": _read_unlabelled(values), "off_topic": _off_topic(values, first)}
@@ -124,19 +125,23 @@ def _run(
         for name, frames in parts.items():
             frames.append(getattr(outcome, name))
     tables = {name: pd.concat(frames, ignore_index=True) for name, frames in parts.items()}
+    predictor = None if _is_cross_validated(values, first) else outcome.predictor
+    if predictor is not None:
+        tables |= breakdown(first, predictor, outcome.teacher)
+        for line in rare_classes(tables["classes"]):
+            print(f"\n{terminal_safe(line)}")
     print(f"\n{run_summary.accuracy_table(tables['results'], settings, not own_data)}")
 
-    predictor, page = None, None
-    if not _is_cross_validated(values, first):
-        predictor, notes = outcome.predictor, []
-        tables |= breakdown(first, predictor, outcome.teacher)
+    page, notes = None, []
+    if predictor is not None:
         if own_data or settings.recipe != "paper":
             print(f"\n{run_summary.breakdown_tables(tables)}")
         if values.train_on_all:
             predictor, notes = _trained_on_all(first, settings, extras), [_TRAINED_ON_ALL]
             tables["precision"] = curve_table(predictor.abstention.curve)
+            tables["promises"] = promise_table(predictor)
             del tables["test_part"]  # An audit on it would flatter a model that has seen it.
-        print(f"\n{run_summary.precision_table(predictor)}")
+        print(f"\n{run_summary.precision_table(predictor, tables['promises'])}")
         page = document(first.dataset, tables, predictor, notes)
 
     config = {"flags": _recorded_flags(values), "settings": settings.to_dict()}
@@ -155,6 +160,7 @@ def _outcomes(
 ) -> Iterator["Outcome"]:
     from robust_repr.evaluation.experiment import run_experiment, vectors_for
     from robust_repr.fitting.vocabulary import count_words, coverage
+    from robust_repr.vectors.loading import HUB_SOURCES
 
     first = splits[0]
     messages.note(
@@ -162,7 +168,7 @@ def _outcomes(
         f"and {len(first.test):,} test examples"
     )
     vectors = vectors_for(splits, settings, extras["unlabelled"])
-    if vectors is not None:
+    if vectors is not None and vectors.source not in HUB_SOURCES:  # Pieces spell every word.
         distinct, running = coverage(count_words(first.train.texts), vectors)
         messages.note(
             f"vectors: {vectors.source} covers {distinct:.1%} of words, {running:.1%} of text"
@@ -183,8 +189,8 @@ def _trained_on_all(split: Split, settings: Settings, extras: dict[str, Any]) ->
     from robust_repr.fitting.fit import fit_predictor
 
     messages.note("training the model to be saved, on every row")
-    train, test = split.train, split.test
-    both = Examples(train.texts + test.texts, train.labels + test.labels, train.rows + test.rows)
+    both, extras = split.train + split.test, dict(extras)
+    extras["unlabelled"] = [*split.unlabelled, *extras["unlabelled"]]
     settings = dataclasses.replace(settings, refit=True)
     return fit_predictor(both, split.validation, settings, progress=True, **extras).predictor
 
@@ -207,7 +213,7 @@ def _is_cross_validated(values: flags.FlagValues, split: Split) -> bool:
 
 
 def _off_topic(values: flags.FlagValues, split: Split) -> Any:
-    from robust_repr.fitting.abstaining import find_off_topic
+    from robust_repr.fitting.thresholds import find_off_topic
 
     answers = [*split.train.labels, *split.validation.labels, *split.test.labels]
     label = values.off_topic

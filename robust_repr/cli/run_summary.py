@@ -6,11 +6,9 @@ from typing import Any
 import pandas as pd
 
 from robust_repr._core.output import terminal_safe
-from robust_repr.evaluation.confidence import target_table
 from robust_repr.evaluation.page import weakest_classes
 from robust_repr.evaluation.published import published_accuracy
-from robust_repr.evaluation.wording import confusion_text, verdicts
-from robust_repr.inference import architectures
+from robust_repr.evaluation.wording import confusion_text, refutations, verdicts
 from robust_repr.inference.predictor import Predictor
 from robust_repr.settings import Settings
 
@@ -44,11 +42,14 @@ def breakdown_tables(tables: dict[str, pd.DataFrame]) -> str:
     heading = ["On the on-topic rows, with none refused:"] if "off_topic" in tables else []
     sentences = map(terminal_safe, verdicts(tables["baselines"]))
     parts = ["\n".join([*heading, _plain(tables["baselines"]), *sentences])]
-    if len(tables["classes"]) <= _MOST_CLASSES_SHOWN:
-        parts += [_plain(tables[name]) for name in ("classes", "confusion") if name in tables]
+    classes = tables["classes"].drop(columns=["distinct", "recall_low", "recall_high"])
+    if len(classes) <= _MOST_CLASSES_SHOWN:
+        parts += [
+            _plain(table) for table in (classes, tables.get("confusion")) if table is not None
+        ]
     else:
         tested = (tables["classes"]["examples"] > 0).sum()
-        worst = weakest_classes(tables["classes"], _MOST_CLASSES_SHOWN)
+        worst = weakest_classes(classes, _MOST_CLASSES_SHOWN)
         parts.append(f"The weakest of {tested} classes with test examples:\n{_plain(worst)}")
     pairs = tables["confused_pairs"].head(_CONFUSIONS_SHOWN).itertuples(index=False)
     if lines := [f"{count:>6,}  {confusion_text(*pair)}" for *pair, count in pairs]:
@@ -58,17 +59,16 @@ def breakdown_tables(tables: dict[str, pd.DataFrame]) -> str:
     return "\n\n".join(parts)
 
 
-def precision_table(predictor: Predictor) -> str:
-    """Precision against the share answered, on the rows that were held out from training."""
+def precision_table(predictor: Predictor, promises: pd.DataFrame) -> str:
+    """Precision against the share answered on held-out rows, and what the test part says to it."""
     total = predictor.abstention.curve.total
     if not total:
         return "There were too few held-out answers for predict --precision to promise anything."
-    table = target_table(predictor.abstention)
-    table["promised"] = table["promised"].map({True: "yes", False: "too few rows"})
+    table = promises.rename(columns={"on_test": "on test"})
     if predictor.task.multi_label:
         table = table.rename(columns={"answered": "labels kept"})
     heading = f"When not to answer, from {total:,} held-out answers (not the test part):"
-    return f"{heading}\n{_with_targets(table)}"
+    return "\n".join([heading, _with_targets(table), *refutations(promises)])
 
 
 def _with_targets(table: pd.DataFrame) -> str:
@@ -79,7 +79,7 @@ def _with_targets(table: pd.DataFrame) -> str:
 def _is_as_in_paper(settings: Settings) -> bool:
     return (
         settings.recipe == "paper"
-        and architectures.find(settings.model).is_the_papers
+        and settings.model == Settings.model
         and settings.penalty in ("l2", "authors")
         and settings.penalty_layer == "h"
     )

@@ -1,13 +1,15 @@
 """The benchmark data sets. Importing this is cheap, so that flags are checked at once."""
 
 import csv
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from robust_repr._core.checks import check_number
 from robust_repr._core.output import PathLike
-from robust_repr.data import intents, splits
 from robust_repr.data.examples import Examples, Split
+from robust_repr.data.stratified import TEST, VALIDATION, stratified_folds, stratified_hold_out
 from robust_repr.errors import InputError
 
 FOLDS = 10
@@ -37,9 +39,7 @@ _CORPORA = {
     "sst3": _Corpus("stsa.fine", _THREE, fixed_split=True),
     "sst5": _Corpus("stsa.fine", _FIVE, fixed_split=True),
     "banking77": _Corpus("banking77", (), fixed_split=True, has_validation=False),
-    "clinc150": _Corpus(
-        "clinc150/data_full.json", (), fixed_split=True, off_topic=intents.OUT_OF_SCOPE
-    ),
+    "clinc150": _Corpus("clinc150/data_full.json", (), fixed_split=True, off_topic="oos"),
 }
 DATASETS = tuple(_CORPORA)
 SAMPLE = Path(__file__).with_name("sample.csv")
@@ -92,13 +92,13 @@ def load_splits(
     other = test_dataset or dataset
     if not _CORPORA[dataset].has_validation:
         train = _part(dataset, "train", data_dir)
-        train, validation = splits.hold_out(train, splits.VALIDATION, seed)
+        train, validation = stratified_hold_out(train, VALIDATION, seed)
     elif _CORPORA[dataset].fixed_split:
         train, validation = (_part(dataset, part, data_dir) for part in ("train", "dev"))
     elif other != dataset:
-        train, validation = splits.hold_out(_read(dataset, data_dir), splits.VALIDATION, seed)
+        train, validation = stratified_hold_out(_read(dataset, data_dir), VALIDATION, seed)
     else:
-        return splits.cross_validation(dataset, _read(dataset, data_dir), FOLDS, seed)[:count]
+        return _cross_validation(dataset, _read(dataset, data_dir), seed)[:count]
     test = _part(other, "test", data_dir) if _CORPORA[other].fixed_split else _read(other, data_dir)
     return [Split(dataset, other, 0, train, validation, test)]
 
@@ -111,19 +111,45 @@ def load_test_examples(dataset: str, data_dir: PathLike | None = None) -> Exampl
     return load_splits(dataset, folds=1, data_dir=data_dir)[0].test
 
 
+def _cross_validation(name: str, examples: Examples, seed: int) -> list[Split]:
+    return [
+        Split(name, name, fold, *stratified_hold_out(rest, VALIDATION, seed * FOLDS + fold), test)
+        for fold, (rest, test) in enumerate(stratified_folds(examples, FOLDS, seed))
+    ]
+
+
 def _part(dataset: str, part: str, data_dir: PathLike | None) -> Examples:
+    """The part `train`, `dev` or `test` of a corpus with a fixed split."""
     file_name = _CORPORA[dataset].file
+    if dataset == "sample":
+        rest, test = stratified_hold_out(_read_pairs(SAMPLE), TEST, 0)
+        train, validation = stratified_hold_out(rest, VALIDATION, 0)
+        return {"train": train, "dev": validation, "test": test}[part]
     if dataset == "banking77":
-        return intents.read_banking77(_fetch(f"{file_name}/{part}.csv", data_dir))
+        return _read_pairs(_fetch(f"{file_name}/{part}.csv", data_dir))
     if dataset == "clinc150":
-        return intents.read_clinc150(_fetch(file_name, data_dir), part)
-    if dataset != "sample":
-        return _read(dataset, data_dir, f".{part}")
-    with open(SAMPLE, encoding="utf-8", newline="") as file:
-        rows = list(csv.reader(file))[1:]
-    texts, labels = map(list, zip(*rows, strict=True))
-    split = splits.split_examples(dataset, Examples(texts, labels, list(range(2, len(rows) + 2))))
-    return {"train": split.train, "dev": split.validation, "test": split.test}[part]
+        return _read_pairs(_fetch(file_name, data_dir), part.replace("dev", "val"))
+    return _read(dataset, data_dir, f".{part}")
+
+
+def _read_pairs(path: Path, part: str = "") -> Examples:
+    """A CSV file, whose header is row 1; or a part of CLINC150 and its out-of-scope queries."""
+    try:
+        with open(path, encoding="utf-8", newline="") as file:
+            if not part:
+                return _examples(list(csv.reader(file))[1:], first_row=2)
+            parts = json.load(file)
+            return _examples([*parts[part], *parts[f"oos_{part}"]], first_row=1)
+    except (ValueError, KeyError, TypeError, csv.Error) as error:
+        raise InputError(
+            f"{path} does not hold pairs of a text and a label. "
+            "Replace the file, or delete it to have it downloaded."
+        ) from error
+
+
+def _examples(pairs: Sequence[Sequence[str]], first_row: int) -> Examples:
+    texts, labels = map(list, zip(*pairs, strict=True))
+    return Examples(texts, labels, list(range(first_row, first_row + len(texts))), is_public=True)
 
 
 def _fetch(name: str, data_dir: PathLike | None) -> Path:
@@ -137,7 +163,7 @@ def _read(dataset: str, data_dir: PathLike | None, suffix: str = "") -> Examples
     path = _fetch(corpus.file + suffix, data_dir)
     names = {str(digit): name for digit, name in enumerate(corpus.labels)}
     content = path.read_bytes().decode(corpus.encoding, errors="replace")
-    texts, labels = [], []
+    pairs = []
     for row, line in enumerate(content.rstrip("\r\n").split("\n"), 1):
         digit, _, text = line.strip().partition(" ")
         if digit not in names:
@@ -145,6 +171,5 @@ def _read(dataset: str, data_dir: PathLike | None, suffix: str = "") -> Examples
                 f"{path}, line {row}, does not start with a label from 0 to {len(names) - 1}. "
                 "Replace the file, or delete it to have it downloaded."
             )
-        texts.append(text)
-        labels.append(names[digit])
-    return Examples(texts, labels, list(range(1, len(texts) + 1)))
+        pairs.append((text, names[digit]))
+    return _examples(pairs, first_row=1)

@@ -1,8 +1,14 @@
 """Labelled texts, and their division into training, validation and test parts."""
 
+import functools
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
+
+from robust_repr.data.duplicates import duplicate_groups, plain_text
+
+_COLUMNS = ("texts", "labels", "rows", "groups", "files", "weights")
 
 
 @dataclass(frozen=True)
@@ -20,21 +26,64 @@ class Examples:
     files: list[str] | None = None
     extras: dict[str, list[str]] = field(default_factory=dict)
     weights: list[float] | None = None  # How much each counts in training, with a mean near 1.
+    is_public: bool = False  # A model may keep every word of a benchmark corpus.
 
     def __len__(self) -> int:
         return len(self.texts)
 
+    def __add__(self, other: "Examples") -> "Examples":
+        """These examples and then the others, with the columns that both have."""
+        columns = {
+            name: ours + theirs
+            for name in _COLUMNS
+            if (ours := getattr(self, name)) is not None
+            if (theirs := getattr(other, name)) is not None
+        }
+        return Examples(**columns, is_public=self.is_public and other.is_public)
+
     def take(self, indices: Iterable[int]) -> "Examples":
+        """The examples at these positions."""
         chosen = list(indices)
-        return Examples(
-            [self.texts[i] for i in chosen],
-            [self.labels[i] for i in chosen],
-            [self.rows[i] for i in chosen],
-            None if self.groups is None else [self.groups[i] for i in chosen],
-            None if self.files is None else [self.files[i] for i in chosen],
-            {name: [cells[i] for i in chosen] for name, cells in self.extras.items()},
-            weights=None if self.weights is None else [self.weights[i] for i in chosen],
-        )
+        columns = {
+            name: [column[i] for i in chosen]
+            for name in _COLUMNS
+            if (column := getattr(self, name)) is not None
+        }
+        extras = {name: [cells[i] for i in chosen] for name, cells in self.extras.items()}
+        return Examples(**columns, extras=extras, is_public=self.is_public)
+
+    def parted(self, indices: Iterable[int]) -> tuple["Examples", "Examples"]:
+        """The examples that are not at these positions, and those that are."""
+        held = set(indices)
+        return self.take(i for i in range(len(self)) if i not in held), self.take(sorted(held))
+
+    @functools.cached_property
+    def copies(self) -> list[int]:
+        """For each example, a number that it shares with the near-copies of its text."""
+        return duplicate_groups(self.texts, self.labels)
+
+    def distinct(self) -> list[int]:
+        """The position of one example for each distinct text and label: the evidence."""
+        first: dict[tuple[int, Any], int] = {}
+        for i, key in enumerate(zip(self.copies, self.labels, strict=True)):
+            first.setdefault(key, i)
+        return list(first.values())
+
+    def conflicts(self) -> list[list[int]]:
+        """The positions of each text that has several labels, case and spaces aside."""
+        positions: dict[str, list[int]] = defaultdict(list)
+        for i, text in enumerate(self.texts):
+            positions[plain_text(text)].append(i)
+        return [each for each in positions.values() if len({self.labels[i] for i in each}) > 1]
+
+    def place(self, position: int) -> str:
+        """An example's row, after its file if there are several."""
+        row = self.rows[position]
+        return str(row) if self.files is None else f"{self.files[position]}:{row}"
+
+    def places(self) -> dict[str, list[Any]]:
+        """The same as columns of a table."""
+        return {**({} if self.files is None else {"file": self.files}), "row": self.rows}
 
 
 @dataclass(frozen=True)
@@ -47,3 +96,4 @@ class Split:
     train: Examples
     validation: Examples
     test: Examples
+    unlabelled: tuple[str, ...] = ()  # The texts of the rows that had no label.

@@ -1,5 +1,6 @@
 """Texts, labels and weights as Python callers give them: lists, arrays, Series or columns."""
 
+import itertools
 import math
 import statistics
 from collections.abc import Iterable, Mapping
@@ -7,11 +8,12 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.utils.multiclass import check_classification_targets
 
 from robust_repr._core.checks import check_number
-from robust_repr.data.label_sets import flattened, label_set, members
+from robust_repr.data.labels import flattened, label_set, members
 from robust_repr.errors import InputError
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
@@ -22,6 +24,8 @@ def _as_column(values: Any, noun: str) -> list[Any]:
         values = np.asarray(values, dtype=object)
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         raise InputError(f"Give a list of {noun}, not a single {type(values).__name__}.")
+    if isinstance(values, Mapping):
+        raise InputError(f"Give a list of {noun}, not a dict. For its values: list(d.values()).")
     if not hasattr(values, "shape"):
         return list(values)
     array = np.asarray(values, dtype=object)
@@ -45,6 +49,8 @@ def indicator_matrix(values: Any) -> np.ndarray | None:
     """`values` as a matrix, if it has several columns and only 0 and 1 in them; otherwise None."""
     if sparse.issparse(values):
         values = values.toarray()
+    elif len(getattr(values, "shape", ())) == 1:  # Such as a Series with a list in each row.
+        values = list(values)
     if isinstance(values, list | tuple):
         rows_are_even = all(isinstance(row, list | tuple | np.ndarray) for row in values)
         if not rows_are_even or len({np.size(np.asarray(row, object)) for row in values}) != 1:
@@ -78,6 +84,17 @@ def as_labels(values: Any) -> list[Any]:
     sets = [label_set(_checked_label(label, i) for label in each) for i, each in enumerate(column)]
     _check_kind(flattened(sets))
     return sets
+
+
+def labelled_part(values: Any) -> tuple[Any, list[bool] | None]:
+    """The labels without their gaps, which are None or NaN; and if there are any, who has one."""
+    if len(getattr(values, "shape", (0,))) != 1 or sparse.issparse(values):
+        return values, None
+    column = _as_column(values, "labels")
+    has_label = [isinstance(each, _COLLECTIONS) or pd.isna(each) is not True for each in column]
+    if all(has_label):
+        return column, None
+    return list(itertools.compress(column, has_label)), has_label
 
 
 def _checked_label(label: Any, position: int) -> Any:

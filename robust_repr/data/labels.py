@@ -1,14 +1,18 @@
-"""What counts as a label, and when two labels are the same."""
+"""What counts as a label, and when two labels are the same.
 
+An example's answer is one label or, in multi-label data, a sorted tuple of them.
+"""
+
+import itertools
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from robust_repr._core import messages
 
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 _WHOLE_DECIMAL = re.compile(r"(0|-?[1-9][0-9]{0,17})[.,]0+")
 _NUMBER_OR_TRUTH = re.compile(r"-?(0|[1-9][0-9]*)([.,][0-9]+)?|true|false", re.IGNORECASE)
 # MySQL's null, and the errors of a spreadsheet.
@@ -17,6 +21,34 @@ _NEVER_A_CLASS = frozenset(
 )
 _NO_NUMBER = frozenset(["na", "n/a", "<na>", "nan", "null", "none"])
 _JOINER = re.compile(r"[|#;,+]")
+
+
+def is_multi_label(answers: Iterable[Any]) -> bool:
+    """Whether these are tuples of labels. All the answers of one data set are of one kind."""
+    return isinstance(next(iter(answers), None), tuple)
+
+
+def members(answer: Any) -> tuple[Any, ...]:
+    """The labels in one answer."""
+    return answer if isinstance(answer, tuple) else (answer,)
+
+
+def flattened(answers: Iterable[Any]) -> list[Any]:
+    """Every label of every answer, in order and with repeats."""
+    return [label for answer in answers for label in members(answer)]
+
+
+def label_set(labels: Iterable[Any]) -> tuple[Any, ...]:
+    """The answer that has these labels: each once, sorted, with numbers before strings."""
+    return tuple(sorted(set(labels), key=lambda label: (isinstance(label, str), label)))
+
+
+def relabelled(answers: Sequence[Any], rename: Callable[[list[Any]], list[Any]]) -> list[Any]:
+    """The answers after `rename`, which takes all of their labels and returns as many."""
+    if not is_multi_label(answers):
+        return rename(list(answers))
+    renamed = iter(rename(flattened(answers)))
+    return [label_set(itertools.islice(renamed, len(answer))) for answer in answers]
 
 
 def missing_labels(cells: Iterable[Any]) -> set[Any]:
@@ -37,7 +69,8 @@ def clean_labels(cells: Sequence[Any], source: str, *, typed: bool) -> list[Any]
     would be written back as it was, so `7` does and `007` does not.
     """
     labels = [cell.strip() if isinstance(cell, str) else cell for cell in cells]
-    if len(set(map(type, labels))) > 1 or not typed:
+    is_huge = any(isinstance(label, int) and abs(label) >= 2**53 for label in labels)
+    if len(set(map(type, labels))) > 1 or is_huge or not typed:  # Tables would round a huge one.
         labels, typed = list(map(str, labels)), False
     spellings: dict[str, list[Any]] = {}
     for label, _ in Counter(labels).most_common():

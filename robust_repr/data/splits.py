@@ -1,41 +1,62 @@
-"""Stratified division of examples. Every class keeps at least one example for training."""
+"""Division of users' examples by their content, so that no text is judged by its own copy.
+
+A unit is a text with its near-copies, and with the rest of its group if there are groups. A hash
+of the unit decides its part, so it keeps that part when rows are added or reordered. The hash is
+overruled only where a class would get far from its share, and every class keeps a training row.
+"""
 
 import dataclasses
-import random
-from collections import Counter
-from collections.abc import Iterable
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from robust_repr._core import messages
+from robust_repr.data.duplicates import duplicate_groups, stable_hash
 from robust_repr.data.examples import Examples, Split
-from robust_repr.data.label_sets import flattened, is_multi_label, members, relabelled
-from robust_repr.data.labels import label_key, match_labels, quoted
+from robust_repr.data.labels import (
+    flattened,
+    label_key,
+    match_labels,
+    members,
+    quoted,
+    relabelled,
+)
+from robust_repr.data.stratified import TEST, VALIDATION, stratified_hold_out
 from robust_repr.errors import InputError
-
-TEST = 0.2
-VALIDATION = 0.1
 
 
 def hold_out(examples: Examples, share: float, seed: int) -> tuple[Examples, Examples]:
-    """(rest, held): about `share` of each class is held, in whole groups where there are any.
+    """(rest, held): about `share` of each class is held, in whole units.
 
     The held part is empty where the data is too small to spare anything.
     """
-    choose = _choose_rows if examples.groups is None else _choose_groups
-    if is_multi_label(examples.labels):
-        choose = _choose_by_rarest_label
-    return _parted(examples, choose(examples, share, random.Random(int(seed))))
+    return examples.parted(_chosen(examples, units_of(examples), share, seed))
 
 
-def cross_validation(name: str, examples: Examples, folds: int, seed: int) -> list[Split]:
-    """Stratified folds, each with validation data held out of its training part."""
-    classes = _shuffled_classes(examples, random.Random(int(seed)))
-    dealt = [index for rows in classes for index in rows]
-    parts = [_parted(examples, dealt[fold::folds]) for fold in range(folds)]
-    return [
-        Split(name, name, fold, *hold_out(rest, VALIDATION, seed * folds + fold), test)
-        for fold, (rest, test) in enumerate(parts)
-    ]
+def units_of(examples: Examples) -> dict[int, list[int]]:
+    """The positions that must stay in one part, under a number that follows from their content.
+
+    Where a stock phrase would tie most of the groups together, the groups alone are the units.
+    """
+    if examples.groups is None:
+        return _gathered(examples.copies)
+    pairs = list(zip(examples.groups, examples.copies, strict=True))
+    groups = [stable_hash(group) if group else copy for group, copy in pairs]
+    parent = {number: number for number in (*groups, *examples.copies)}
+
+    def root(number: int) -> int:
+        while parent[number] != number:
+            parent[number] = parent[parent[number]]
+            number = parent[number]
+        return number
+
+    for pair in zip(groups, examples.copies, strict=True):
+        lower, higher = sorted(map(root, pair))
+        parent[higher] = lower
+    units = _gathered(map(root, groups))
+    is_tangled = max(map(len, units.values()), default=0) > len(examples) / 2
+    return _gathered(groups) if is_tangled else units
 
 
 def split_examples(
@@ -60,13 +81,7 @@ def split_examples(
             "Add examples of another, or choose another --label_column."
         )
     if test is None:
-        examples, test = hold_out(examples, TEST, seed)
-        if not len(test):
-            unit = "examples" if examples.groups is None else "groups"
-            raise InputError(
-                f"{name} has too few {unit} for each of its {len(sizes)} labels to spare any for "
-                "testing. Add more, give --test_data, or choose another --label_column."
-            )
+        examples, test = _with_test_part(name, examples, seed)
     else:
         test = _matched(test, test_name or "The test data", examples, off_topic)
     if single := [label for label, size in sizes.items() if size == 1]:
@@ -84,15 +99,57 @@ def split_examples(
     return Split(name, test_name or name, 0, examples, validation, test)
 
 
-def repeated_texts(split: Split) -> int:
-    """How many validation and test texts are also in an earlier part, case and spaces aside."""
-    seen: set[str] = set()
-    count = 0
-    for part in (split.train, split.validation, split.test):
-        texts = [" ".join(text.casefold().split()) for text in part.texts]
-        count += sum(text in seen for text in texts)
-        seen.update(texts)
-    return count
+def copies_of_earlier(earlier: Examples, later: Examples) -> list[bool]:
+    """Whether each of the `later` examples is a copy or near-copy of one of the `earlier`."""
+    groups = duplicate_groups(earlier.texts + later.texts, earlier.labels + later.labels)
+    seen = set(groups[: len(earlier)])
+    return [group in seen for group in groups[len(earlier) :]]
+
+
+def with_corrections(examples: Examples) -> Examples:
+    """The examples without those whose text a later file gives another label."""
+    files, outdated = examples.files, []
+    for positions in examples.conflicts() if files else ():
+        assert files is not None
+        latest = [i for i in positions if files[i] == files[positions[-1]]]
+        labels = {examples.labels[i] for i in latest}
+        outdated += [i for i in positions if examples.labels[i] not in labels]
+    if outdated:
+        messages.note(f"{len(outdated):,} labels are corrected by a later file.")
+    return examples.parted(outdated)[0]
+
+
+def warn_of_conflicts(name: str, examples: Examples) -> None:
+    """Name the rows that have the same text under different labels."""
+    if conflicts := examples.conflicts():
+        cases = []
+        for positions in conflicts[:3]:
+            rows = {examples.labels[i]: examples.place(i) for i in reversed(positions)}
+            labels = " and ".join(f"{y!r} in row {row}" for y, row in list(rows.items())[:3])
+            cases.append(f"{quoted([examples.texts[positions[0]]])} is {labels}")
+        messages.warn(
+            f"{name} has {len(conflicts):,} texts with more than one label: {'; '.join(cases)}. "
+            "Give each text one label; `robust-repr suspects` lists them all."
+        )
+
+
+def _with_test_part(name: str, examples: Examples, seed: int) -> tuple[Examples, Examples]:
+    rest, test = hold_out(examples, TEST, seed)
+    if not len(test) and examples.groups is None:
+        rest, test = stratified_hold_out(examples, TEST, seed)
+        if len(test):
+            messages.warn(
+                f"Each class of {name} has too few distinct texts to spare one, so the test rows "
+                "are near-copies of training rows, and the scores say nothing of new text. "
+                "Add other texts, or give --test_data."
+            )
+    if not len(test):
+        unit = "examples" if examples.groups is None else "groups"
+        raise InputError(
+            f"{name} has too few {unit} for each of its labels to spare any for testing. "
+            "Add more, give --test_data, or choose another --label_column."
+        )
+    return rest, test
 
 
 def _matched(test: Examples, name: str, train: Examples, off_topic: Any) -> Examples:
@@ -118,96 +175,56 @@ def _matched(test: Examples, name: str, train: Examples, off_topic: Any) -> Exam
     return dataclasses.replace(test, labels=labels)
 
 
-def _parted(examples: Examples, indices: Iterable[int]) -> tuple[Examples, Examples]:
-    held = set(indices)
-    rest = (index for index in range(len(examples)) if index not in held)
-    return examples.take(rest), examples.take(sorted(held))
+def _gathered(numbers: Iterable[int]) -> dict[int, list[int]]:
+    positions = defaultdict(list)
+    for position, number in enumerate(numbers):
+        positions[number].append(position)
+    return positions
 
 
-def _shuffled_classes(examples: Examples, rng: random.Random) -> list[list[int]]:
-    order = list(range(len(examples)))
-    rng.shuffle(order)
-    classes: dict[Any, list[int]] = {}
-    for index in order:
-        classes.setdefault(examples.labels[index], []).append(index)
-    return list(classes.values())
-
-
-def _choose_rows(examples: Examples, share: float, rng: random.Random) -> list[int]:
-    """Each class gives its share rounded down; those with the largest remainders give one more."""
-    classes = _shuffled_classes(examples, rng)
-    classes.sort(key=lambda rows: -(len(rows) * share % 1))
-    lacking = round(len(examples) * share) - sum(int(len(each) * share) for each in classes)
-    held = []
-    for rows in classes:
-        count = int(len(rows) * share)
-        if lacking > 0 and count + 1 < len(rows):
-            count, lacking = count + 1, lacking - 1
-        held += rows[:count]
-    return held
-
-
-def _choose_by_rarest_label(examples: Examples, share: float, rng: random.Random) -> list[int]:
-    """Settle the groups or rows of the rarest label first, as in iterative stratification.
-
-    A label too rare for its share to be a whole row still gives one, until twice the share is held.
-    """
-    groups = _shuffled_groups(examples, rng)
-    counts = [_label_counts(examples, group) for group in groups]
-    sizes = _label_counts(examples, range(len(examples)))
-    groups_of: dict[Any, list[int]] = {}
-    for number, own in enumerate(counts):
-        for label in own:
-            groups_of.setdefault(label, []).append(number)
-    held: list[int] = []
-    taken: Counter[Any] = Counter()
-    settled: set[int] = set()
-    for label in sorted(groups_of, key=sizes.__getitem__):
-        for number in groups_of[label]:
-            own = counts[number]
-            is_wanted = not taken[label] or taken[label] + own[label] / 2 < share * sizes[label]
-            has_room = len(held) + len(groups[number]) <= 2 * share * len(examples)
-            is_spare = all(taken[each] + count < sizes[each] for each, count in own.items())
-            if is_wanted and has_room and is_spare and number not in settled:
-                held += groups[number]
-                taken.update(own)
-        settled.update(groups_of[label])
-    return held or _choose_groups(examples, share, rng)
-
-
-def _label_counts(examples: Examples, rows: Iterable[int]) -> Counter[Any]:
-    """How many of these rows have each label. Those that have none are counted under None."""
-    return Counter(label for row in rows for label in members(examples.labels[row]) or [None])
-
-
-def _shuffled_groups(examples: Examples, rng: random.Random) -> list[list[int]]:
-    rows_of: dict[str | int, list[int]] = {}
-    for index, name in enumerate(examples.groups or [""] * len(examples)):
-        rows_of.setdefault(name or index, []).append(index)  # A row with no group stands alone.
-    groups = list(rows_of.values())
-    rng.shuffle(groups)
-    return groups
-
-
-def _choose_groups(examples: Examples, share: float, rng: random.Random) -> list[int]:
-    """Take, in random order, each group that brings the held classes nearer to their shares."""
-    groups = _shuffled_groups(examples, rng)
-    sizes = _label_counts(examples, range(len(examples)))
+def _chosen(examples: Examples, units: dict[int, list[int]], share: float, seed: int) -> list[int]:
+    """The positions to hold out. A class's size is its number of distinct texts."""
+    draws = {unit: stable_hash(int(seed), share, unit) / 2**64 for unit in units}
+    order = sorted(units, key=draws.__getitem__)
+    counts = {unit: _label_counts(examples, units[unit]) for unit in order}
+    sizes: Counter[Any] = Counter()
+    units_with = defaultdict(list)
+    for unit in order:
+        sizes.update(counts[unit])
+        for label in counts[unit]:
+            units_with[label].append(unit)
+    bounds = {label: _bounds(size, share) for label, size in sizes.items()}
+    held: set[int] = set()
     taken: Counter[Any] = Counter()
 
-    def cost(group: list[int]) -> float:
-        """The change in the sum of (taken - wanted)² / size over the classes."""
-        counts = _label_counts(examples, group).items()
-        if any(taken[label] + n == sizes[label] for label, n in counts):
-            return float("inf")
-        return sum(n * (n + 2 * (taken[c] - share * sizes[c])) / sizes[c] for c, n in counts)
+    def take(unit: int, limits: dict[Any, int]) -> None:
+        if unit not in held and all(taken[y] + n <= limits[y] for y, n in counts[unit].items()):
+            held.add(unit)
+            taken.update(counts[unit])
 
-    held: list[int] = []
-    for group in groups:
-        if cost(group) < 0:
-            held += group
-            taken.update(_label_counts(examples, group))
-    if not held and round(len(examples) * share):  # Every group is larger than the share.
-        best = min(groups, key=cost)
-        return best if cost(best) < float("inf") else []
-    return held
+    most = {label: high for label, (_, high) in bounds.items()}
+    for unit in order:
+        if draws[unit] < share:
+            take(unit, most)
+    for label in sorted(sizes, key=lambda label: (sizes[label], repr(label))):
+        for unit in units_with[label]:
+            if taken[label] < bounds[label][0]:
+                take(unit, most)
+    all_but_one = {label: size - 1 for label, size in sizes.items()}
+    for unit in sorted(order, key=lambda unit: counts[unit].total()):
+        if not held and round(sizes.total() * share):  # Every unit is larger than the share.
+            take(unit, all_but_one)
+    return [position for unit in held for position in units[unit]]
+
+
+def _label_counts(examples: Examples, positions: Sequence[int]) -> Counter[Any]:
+    """How many distinct texts have each label. Those that have none are counted under None."""
+    answers = {(examples.copies[i], examples.labels[i]) for i in positions}
+    return Counter(label for _, answer in answers for label in members(answer) or [None])
+
+
+def _bounds(size: int, share: float) -> tuple[int, int]:
+    """The fewest and the most that a class may give: a standard deviation from its share."""
+    expected, spread = size * share, math.sqrt(size * share * (1 - share))
+    fewest = max(math.floor(expected - spread), int(expected >= 0.5))
+    return fewest, min(max(round(expected + spread), 1), size - 1)

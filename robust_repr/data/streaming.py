@@ -9,8 +9,7 @@ from robust_repr.data.labels import quoted
 from robust_repr.data.tables import columns, reading
 from robust_repr.data.tables.formats import explained, open_table
 from robust_repr.data.tables.lines import LineReader
-from robust_repr.data.tables.options import DETECT, ReadOptions
-from robust_repr.data.tables.table import Row, Table, as_text
+from robust_repr.data.tables.table import DETECT, ReadOptions, Row, Table, as_text
 from robust_repr.errors import InputError
 
 _BATCH_ROWS = 4096
@@ -19,11 +18,12 @@ _BATCH_CHARACTERS = 2_000_000
 
 @dataclass(frozen=True)
 class Source:
-    """Batches of rows whose cells are strings, and the positions of the text's columns."""
+    """Batches of rows, with the positions of the text's columns and perhaps of the label's."""
 
     columns: list[str]
     text_columns: list[int]
     batches: Iterator[list[Row]]
+    label_column: int | None = None
 
 
 def from_lines(stream: Any, name: str, encoding: str | None = None) -> Source:
@@ -46,23 +46,32 @@ def from_file(
     text_columns: Sequence[str],
     announce: reading.Announce,
     options: ReadOptions = DETECT,
+    label_column: str | None = None,
 ) -> Iterator[Source]:
-    """The rows of a file, or of several that have the same columns in any order."""
+    """The rows of a file, or of several that have the same columns in any order.
+
+    The labels' column is found only if `label_column` is given: by that name, or if it is empty,
+    in the usual way.
+    """
     with contextlib.ExitStack() as stack:
         tables = [
             stack.enter_context(open_table(each, text_columns, options))
             for each in reading.as_paths(path)
         ]
         orders = [_column_order(table, tables[0]) for table in tables]
-        texts = columns.find_texts(tables[0], text_columns)
+        first = tables[0]
+        labels = [columns.find(first, label_column, "--label_column")] if label_column else []
+        texts = columns.find_texts(first, text_columns, labels)
+        if label_column == "":
+            labels = columns.find_labels(first, first.sample(), texts, True, multi_label=False)
         for table, order in zip(tables, orders, strict=True):
             reading.describe(table, announce, text=[order[i] for i in texts])
         rows = (
-            (row, [as_text(cells[i]) for i in order])
+            (row, [cells[i] for i in order])
             for table, order in zip(tables, orders, strict=True)
             for row, cells in reading.with_plain_texts(table, table.rows, [order[i] for i in texts])
         )
-        yield Source(tables[0].columns, texts, _batched(rows))
+        yield Source(first.columns, texts, _batched(rows), *labels)
 
 
 def _column_order(table: Table, first: Table) -> list[int]:
@@ -82,7 +91,7 @@ def _batched(rows: Iterable[Row]) -> Iterator[list[Row]]:
     batch, size = [], 0
     for row in rows:
         batch.append(row)
-        size += sum(map(len, row[1]))
+        size += sum(len(as_text(cell)) for cell in row[1])
         if len(batch) == _BATCH_ROWS or size > _BATCH_CHARACTERS:
             yield batch
             batch, size = [], 0

@@ -89,6 +89,16 @@ class _Memo(dict[str, Any]):
 _tokens_of = _Memo(_tokenize_chunk)
 
 
+class NewerVersion(ValueError):
+    """A stored tokeniser has rules that this code lacks."""
+
+
+def check_version(config: dict[str, Any], newest: int) -> None:
+    """Refuse a stored tokeniser whose `version` is past the `newest` known."""
+    if config["version"] > newest:
+        raise NewerVersion(f"its tokeniser has version {config['version']}, newer than {newest}")
+
+
 class Word(NamedTuple):
     """One word of a text: `written` is `text[start:end]`, and `reading` what it is taken for."""
 
@@ -267,6 +277,14 @@ class BaseEncoder(abc.ABC):
     def from_config(cls, config: dict[str, Any]) -> Self:
         """The encoder that gave this `to_config`, in this version or an earlier one."""
 
+    def corrected(self, texts: Iterable[str]) -> list[str]:
+        """The texts as a teacher should read them: with the corrections that this encoder makes."""
+        return list(texts)
+
+    def can_read(self, word: str) -> bool:
+        """Whether the model gets anything from a word but the mask."""
+        return bool((self.encode([word])[0] != MASK_ID).any())
+
     def padded(self, texts: Iterable[str]) -> np.ndarray:
         """An int32 matrix with one row for each text, padded with zeros on the right."""
         ids, offsets, _ = self.encode(texts)
@@ -403,8 +421,7 @@ class Encoder(BaseEncoder):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        if config["version"] > VERSION:
-            raise ValueError(f"its tokeniser has version {config['version']}, newer than {VERSION}")
+        check_version(config, VERSION)
         return cls(**{name: value for name, value in config.items() if name != "version"})
 
 

@@ -11,7 +11,7 @@ from sklearn.pipeline import FeatureUnion, make_union
 from sklearn.svm import LinearSVC
 
 from robust_repr.data.examples import Examples, Split
-from robust_repr.data.label_sets import flattened, is_multi_label, label_set
+from robust_repr.data.labels import flattened, is_multi_label, label_set
 from robust_repr.data.tokens import tokenize
 
 _MOST_WEIGHTS = 20_000_000  # Features times labels, so that memory is bounded.

@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 from robust_repr.data.examples import Examples, Split
-from robust_repr.data.label_sets import flattened, members
+from robust_repr.data.labels import flattened, members
 from robust_repr.evaluation import baselines
 from robust_repr.evaluation import confidence as tables
-from robust_repr.evaluation.scores import class_scores, overall_scores
-from robust_repr.evaluation.suspects import places
+from robust_repr.evaluation.scores import class_scores, overall_scores, recall_intervals
 from robust_repr.evaluation.wording import NO_LABEL, OURS
 from robust_repr.inference.predictions import Predictions
 from robust_repr.inference.predictor import Predictor
@@ -32,13 +31,13 @@ def breakdown(split: Split, predictor: Predictor, teacher: Any = None) -> dict[s
     """
     test = split.test
     probabilities = predictor.task.probabilities(predictor.logits(test.texts, warn=False))
-    predicted = predictor.decide(probabilities)
+    predicted = predictor.decide(test.texts, probabilities)
     labels = list(
         dict.fromkeys([*predictor.labels, *flattened(test.labels), *flattened(predicted)])
     )
     rows = pd.DataFrame(
         {
-            **places(test),
+            **test.places(),
             "text": pd.Series(test.texts, dtype=object),
             "label": test.labels,
             "prediction": predicted,
@@ -48,9 +47,12 @@ def breakdown(split: Split, predictor: Predictor, teacher: Any = None) -> dict[s
     wrong = rows[[bool(confusions(*pair)) for pair in zip(test.labels, predicted, strict=True)]]
     found = {
         "baselines": _comparison(split, predictor, probabilities, teacher),
-        "classes": class_scores(test.labels, predicted, labels),
+        "classes": class_scores(test.labels, predicted, labels).join(
+            recall_intervals(test, predicted, labels)
+        ),
         "confused_pairs": _confused_pairs(test.labels, predicted),
         "precision": tables.curve_table(predictor.abstention.curve),
+        "promises": tables.promise_table(predictor, probabilities, test),
         "calibration": tables.calibration_table(predictor, probabilities, test.labels),
         "test_part": rows.drop(columns=["prediction", "confidence"]),
         "misclassified": wrong.sort_values("confidence", ascending=False, kind="stable"),
@@ -58,7 +60,7 @@ def breakdown(split: Split, predictor: Predictor, teacher: Any = None) -> dict[s
     if not predictor.task.multi_label:
         found["confusion"] = _confusion_matrix(test.labels, predicted, labels)
     if predictor.abstention.off_topic is not None:
-        found["off_topic"] = tables.off_topic_table(predictor, probabilities, test.labels)
+        found["off_topic"] = tables.off_topic_table(predictor, probabilities, test)
     return found
 
 

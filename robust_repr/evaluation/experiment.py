@@ -12,7 +12,6 @@ import pandas as pd
 from robust_repr.data.examples import Split
 from robust_repr.data.tokens import RESERVED
 from robust_repr.evaluation.scores import overall_scores
-from robust_repr.evaluation.suspects import places
 from robust_repr.fitting.vocabulary import vectors_for_texts
 from robust_repr.inference.predictor import Predictor
 from robust_repr.noise import Noise, acts_on_vectors, apply_noise
@@ -35,7 +34,9 @@ def vectors_for(
 ) -> Vectors | None:
     """Load once the vectors that any of these splits needs. Each run takes only its own."""
     texts = (text for split in splits for text in (*split.train.texts, *split.validation.texts))
-    return vectors_for_texts(dict.fromkeys([*texts, *unlabelled]), settings)
+    return vectors_for_texts(
+        list(dict.fromkeys([*texts, *splits[0].unlabelled, *unlabelled])), settings
+    )
 
 
 def run_experiment(
@@ -74,7 +75,7 @@ def run_experiment(
         vectors,
         watched=split.test if track_test else None,
         progress=progress,
-        unlabelled=unlabelled,
+        unlabelled=[*split.unlabelled, *unlabelled],
         tested=split.test.texts,
         off_topic=off_topic,
     )
@@ -82,7 +83,7 @@ def run_experiment(
     predictor, test = fitted.predictor, split.test
     clean = predictor.predict_proba(test.texts, test.rows)
 
-    described = {public_name(name): value for name, value in settings.to_dict().items()}
+    described = {public_name(name): value for name, value in predictor.settings.to_dict().items()}
     described["widths"] = ",".join(map(str, settings.widths))
     run = {"dataset": split.dataset, "test_dataset": split.test_dataset, "fold": split.fold}
     summary = {
@@ -98,12 +99,12 @@ def run_experiment(
         probabilities = clean
         if alpha:
             probabilities = noisy_probabilities(predictor, test.texts, noise, alpha, settings.seed)
-        decided, confidence = predictor.decide(probabilities), probabilities.max(axis=1)
+        decided, confidence = predictor.decide(test.texts, probabilities), probabilities.max(axis=1)
         level = {"noise": getattr(noise, "__name__", str(noise)), "alpha": alpha}
         scores = {**overall_scores(test.labels, decided), "confidence": float(confidence.mean())}
         results.append({**run, **described, **level, **scores, **summary})
         answers = {
-            **places(test),
+            **test.places(),
             "label": test.labels,
             "prediction": decided,
             "confidence": confidence.round(4),
@@ -121,7 +122,7 @@ def noisy_probabilities(
     """The probabilities of `texts` under a noise on the text or on the word vectors."""
     if not acts_on_vectors(noise):
         return predictor.predict_proba(apply_noise(noise, texts, alpha, seed))
-    table = predictor.word_vectors()
+    table = predictor.network.word_vectors()
     deviation, dimension = alpha * table[len(RESERVED) :].std(), table.shape[1]
     logits = []
     for start in range(0, len(texts), 128):
@@ -145,4 +146,4 @@ def _generator(text: str, seed: int) -> np.random.Generator:
 def _gradient_norm(predictor: Predictor, probabilities: np.ndarray, labels: list[Any]) -> float:
     """The mean of ‖∂L/∂h‖₂, which for a linear head W is ‖W(p − y)‖₂."""
     errors = predictor.task.loss_gradient(probabilities, predictor.task.targets(labels))
-    return float(np.linalg.norm(errors @ predictor.network.head().T, axis=1).mean())
+    return float(np.linalg.norm(errors @ predictor.network.weights()["head"].T, axis=1).mean())

@@ -11,7 +11,6 @@ from robust_repr.auditing.page import environment
 from robust_repr.evaluation import wording
 from robust_repr.evaluation.breakdown import confusions
 from robust_repr.evaluation.charts import Chart, Point, chart
-from robust_repr.evaluation.confidence import target_table
 from robust_repr.inference.predictor import Predictor
 
 _PAIRS = 10
@@ -50,7 +49,7 @@ def document(
         noisy=_records(results[results["alpha"] > 0]),
         pairs=_pairs(tables),
         weakest=_records(weakest_classes(tables["classes"], _CLASSES)),
-        targets=_records(target_table(predictor.abstention)),
+        targets=_records(tables["promises"]),
         refusals=_records(tables.get("off_topic", pd.DataFrame())),
         calibration_error=_calibration_error(tables["calibration"]),
         score_name=predictor.task.score_name,

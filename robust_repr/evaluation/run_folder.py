@@ -28,6 +28,7 @@ FILES = (
     "confused_pairs.csv",
     "misclassified.csv",
     "precision.csv",
+    "promises.csv",
     "calibration.csv",
     "off_topic.csv",
     "report.html",

@@ -1,12 +1,15 @@
 """Scores of answers against true labels, in percent. An answer is a label, or a tuple of them."""
 
-from collections import Counter
+import statistics
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
+from scipy import special
 
-from robust_repr.data.label_sets import flattened, is_multi_label, members
+from robust_repr.data.examples import Examples
+from robust_repr.data.labels import flattened, is_multi_label, members
 
 
 def overall_scores(truths: Sequence[Any], answers: Sequence[Any]) -> dict[str, float]:
@@ -38,6 +41,26 @@ def class_scores(
         }
         for label in labels
     )
+
+
+def recall_intervals(test: Examples, answers: Sequence[Any], labels: Sequence[Any]) -> pd.DataFrame:
+    """For each of `labels`: its number of `distinct` texts, and a 95% interval of its recall."""
+    hits: dict[Any, dict[int, list[bool]]] = {label: defaultdict(list) for label in labels}
+    for group, truth, answer in zip(test.copies, test.labels, answers, strict=True):
+        for label in members(truth):
+            hits[label][group].append(label in members(answer))
+    rows = [
+        (len(groups), *exact_interval(sum(map(statistics.fmean, groups.values())), len(groups)))
+        for groups in hits.values()
+    ]
+    return pd.DataFrame(rows, columns=["distinct", "recall_low", "recall_high"])
+
+
+def exact_interval(right: float, count: int) -> tuple[float, float]:
+    """Clopper and Pearson's 95% interval of a share, which holds however few the cases are."""
+    low = special.betaincinv(right, count - right + 1, 0.025) if right else 0
+    high = special.betaincinv(right + 1, count - right, 0.975) if right < count else 1
+    return 100 * float(low), 100 * float(high)
 
 
 def _counts(truths: Sequence[Any], answers: Sequence[Any]) -> list[Counter[Any]]:

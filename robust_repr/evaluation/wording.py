@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from robust_repr.data.label_sets import members
+from robust_repr.data.labels import members
 
 if TYPE_CHECKING:
     import pandas as pd
 
 OURS = "this model"
+REFUTED = "refuted"
+_DOMINANT, _RARE, _MOST_RARE = 0.5, 0.2, 3  # A class is rare beside one that has half the rows.
 NO_LABEL = "(no label)"
 SCORE_NAMES = {"accuracy": "accuracy", "macro_f1": "macro-F1", "micro_f1": "micro-F1"}
 
@@ -54,3 +56,26 @@ def verdicts(baselines: "pd.DataFrame") -> list[str]:
             )
         sentences.append(sentence)
     return sentences
+
+
+def rare_classes(classes: "pd.DataFrame") -> list[str]:
+    """A sentence on each class so rare that accuracy says little of it, the rarest first."""
+    tested = classes[classes["examples"] > 0].sort_values("examples", kind="stable")
+    shares = tested["examples"] / tested["examples"].sum()
+    if not len(tested) or shares.max() < _DOMINANT:
+        return []
+    return [
+        f"{row['label']!r} is rare, so judge by it, and not by accuracy: recall "
+        f"{row['recall']:.1f}% (95% interval {row['recall_low']:.1f} to {row['recall_high']:.1f}, "
+        f"from {row['distinct']:,} distinct test texts), precision {row['precision']:.1f}%."
+        for row in tested[shares < _RARE].head(_MOST_RARE).to_dict("records")
+    ]
+
+
+def refutations(promises: "pd.DataFrame") -> list[str]:
+    """A sentence on the first promise of precision that the test part refutes, if there is one."""
+    return [
+        f"The test part refutes --precision={row['target']}: only {row['on_test']:.1f}% of its "
+        "answers were right. It is unlike the training rows; add rows like it to those."
+        for row in promises[promises["promised"] == REFUTED].head(1).to_dict("records")
+    ]

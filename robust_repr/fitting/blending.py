@@ -4,12 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from robust_repr.data.tokens import BaseEncoder, Encoder
+from robust_repr.data.tokens import BaseEncoder
 from robust_repr.text.mixing import MixingEncoder
 from robust_repr.text.negation import negates
 from robust_repr.text.speller import OWN_SHARE
-
-_WORTH_TRYING = 11.0  # Typos of words rarer than this cost (1 in 60,000) are too rare to matter.
 
 _LEAST_ODDS = 3.0  # A source that is this many nats less likely than the word itself is left out.
 
@@ -19,17 +17,12 @@ _Sources = Iterator[tuple[str, list[str], np.ndarray]]  # A word, its sources an
 def blend_typos(encoder: BaseEncoder, *tables: np.ndarray | None) -> None:
     """Make a word's row in each table the mean of those it may stand for, by their chances.
 
-    The tables change in place. An encoder of pieces has no words, and leaves them as they are.
+    The tables change in place.
     """
-    if isinstance(encoder, MixingEncoder):
-        suspects = _sources_by_slips(encoder)
-    elif isinstance(encoder, Encoder):
-        suspects = _sources_by_one_edit(encoder)
-    else:
-        return
+    assert isinstance(encoder, MixingEncoder)
     row = {word: i for i, word in enumerate(encoder.words)}
     mixtures = []
-    for word, sources, odds in suspects:
+    for word, sources, odds in _sources(encoder):
         own = max(1 / (1 + odds.sum()), OWN_SHARE)
         rows = np.array([row[word], *(row[other] for other in sources)])
         mixtures.append((rows, np.array([own, *((1 - own) * odds / odds.sum())])))
@@ -44,18 +37,7 @@ def blend_typos(encoder: BaseEncoder, *tables: np.ndarray | None) -> None:
                 table[i] = vector
 
 
-def _sources_by_one_edit(encoder: Encoder) -> _Sources:
-    speller = encoder.speller
-    common = [word for word, cost in speller.costs.items() if cost < _WORTH_TRYING]
-    suspects = {near for word in common if len(word) > 2 for _, near in speller.typos(word)}
-    for word in suspects:
-        sources = [(cost, other) for cost, other in speller.typos(word) if other != word]
-        if len(word) > 2 and sources:
-            odds = np.exp([speller.costs[word] - cost for cost, _ in sources])
-            yield word, [other for _, other in sources], odds
-
-
-def _sources_by_slips(encoder: MixingEncoder) -> _Sources:
+def _sources(encoder: MixingEncoder) -> _Sources:
     """Only words that are taken as written: the encoder mixes the readings of the others."""
     speller, has_row = encoder.reader.speller, encoder.rows.own
     words = [word for word in encoder.words if word in speller.known and not negates(word)]

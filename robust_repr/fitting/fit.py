@@ -1,8 +1,8 @@
 """From labelled texts to a `Predictor`. Every command and the estimator train through here."""
 
 import dataclasses
+import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,40 +11,22 @@ from robust_repr._core import messages
 from robust_repr._core.eight_bits import rounded_to_8_bits
 from robust_repr.data.examples import Examples
 from robust_repr.errors import InputError
-from robust_repr.fitting.abstaining import measure_abstention
 from robust_repr.fitting.blending import blend_typos
-from robust_repr.fitting.devices import device_scope
 from robust_repr.fitting.distillation.dataset import usable_unlabelled
-from robust_repr.fitting.distillation.distil import train_taught
-from robust_repr.fitting.distillation.teacher import Teacher
-from robust_repr.fitting.frozen import train_frozen
-from robust_repr.fitting.job import Job
-from robust_repr.fitting.outcome import Trained
-from robust_repr.fitting.plain import refitted, train_plain
-from robust_repr.fitting.vocabulary import vectors_for_texts
+from robust_repr.fitting.distillation.student import distil
+from robust_repr.fitting.frozen import fit_frozen
+from robust_repr.fitting.heads import fit_blend
+from robust_repr.fitting.job import Fit, Job, weights_of
+from robust_repr.fitting.privacy import without_secrets
+from robust_repr.fitting.supervised import device_scope, fit_supervised, refitted
+from robust_repr.fitting.thresholds import measure_abstention
+from robust_repr.fitting.vocabulary import for_language, vectors_for_texts
 from robust_repr.inference import architectures
-from robust_repr.inference.network import Weights
-from robust_repr.inference.predictor import Predictor
-from robust_repr.inference.tasks import task_for
+from robust_repr.inference.architectures.encoder import FrozenEncoder
+from robust_repr.inference.drift import WordProfile
+from robust_repr.inference.tasks import Task, task_for
 from robust_repr.settings import Settings
 from robust_repr.vectors import Vectors
-
-
-@dataclass(frozen=True)
-class HeldOut:
-    """Calibrated predictions for labelled texts, by models that were not trained on them."""
-
-    probabilities: np.ndarray
-    labels: list[Any]
-
-
-@dataclass(frozen=True)
-class Fitted:
-    predictor: Predictor
-    history: list[dict[str, float]]
-    best_epoch: int
-    held_out: HeldOut
-    teacher: Teacher | None = None
 
 
 def fit_predictor(
@@ -59,7 +41,7 @@ def fit_predictor(
     unlabelled: Sequence[str] = (),
     tested: Sequence[str] = (),
     off_topic: Any = None,
-) -> Fitted:
+) -> Fit:
     """Train a model by these settings.
 
     Args:
@@ -78,19 +60,13 @@ def fit_predictor(
     Returns:
         The model, its history, its held-out predictions and its teacher.
     """
-    strays: list[str] = []
+    strays = validation.take([])
     if off_topic is not None and off_topic not in train.labels:
-        pairs = zip(validation.texts, validation.labels, strict=True)
-        strays = [text for text, label in pairs if label == off_topic]
-        validation = validation.take(i for i, y in enumerate(validation.labels) if y != off_topic)
-    answers = [*train.labels, *validation.labels]
-    present = task_for(answers).labels
-    if len(present) < 2:
-        raise InputError(
-            f"A classifier needs at least two classes, but the training labels are {present}. "
-            "Add examples of another class, or check which column holds the labels."
-        )
-    task = task_for(answers, labels)
+        positions = (i for i, label in enumerate(validation.labels) if label == off_topic)
+        validation, strays = validation.parted(positions)
+    task = _task_of([*train.labels, *validation.labels], labels)
+    if settings.class_weight == "balanced":
+        train, validation = _balanced(train, validation, task)
     architecture = architectures.find(settings.model)
     architecture.check(settings)
     device_scope(settings.devices)  # First: devices are fixed once TensorFlow has run.
@@ -98,42 +74,86 @@ def fit_predictor(
     with messages.showing_notes(progress):
         texts = [*train.texts, *validation.texts]
         others = usable_unlabelled(unlabelled, texts, tested, settings)
+        settings = for_language(settings, texts, vectors)
         if vectors is None:
             vectors = vectors_for_texts([*texts, *others], settings)
-        trained = _train(Job(train, validation, watched, others, task, settings, vectors, progress))
-
-    judged, weights, temperature = trained.judged, trained.weights, trained.temperature
-    targets = task.targets(judged.examples.labels)
-    if settings.calibrate and len(targets):
-        temperature = task.temperature(judged.logits, targets, judged.weights)
-    held_out = HeldOut(task.probabilities(judged.logits / temperature), judged.examples.labels)
-    task = task.tuned(held_out.probabilities, targets)
-    if settings.blend_typos:
-        blend_typos(trained.encoder, weights["table"], weights.get("word_scores"))
-    if trained.encoder.mixes:
-        weights["table"] = rounded_to_8_bits(weights["table"])
-    network = architecture.network(trained.blueprint, _with_temperature(weights, temperature))
-    predictor = Predictor(
-        trained.encoder, network, task, architecture.name, trained.blueprint, settings
+        job = Job(train, validation, watched, others, task, settings, vectors, progress)
+        fit = _train(architecture, job)
+        fit = _calibrated(fit.keeping(fit.held_out.distinct()), job)
+        abstention = measure_abstention(fit, strays.take(strays.distinct()), off_topic)
+    distinct = job.labelled.take(job.labelled.distinct()).texts
+    abstention = dataclasses.replace(
+        abstention, profile=WordProfile.of(map(without_secrets, distinct))
     )
-    probabilities = np.concatenate([held_out.probabilities, predictor.predict_proba(strays)])
-    answers = [*held_out.labels, *[off_topic] * len(strays)]
-    abstention = measure_abstention(probabilities, answers, task, off_topic)
-    predictor = dataclasses.replace(predictor, abstention=abstention)
-    return Fitted(predictor, trained.history, trained.best_epoch, held_out, trained.teacher)
+    predictor = dataclasses.replace(fit.predictor, abstention=abstention, settings=settings)
+    return dataclasses.replace(fit, predictor=predictor)
 
 
-def _train(job: Job) -> Trained:
-    if architectures.find(job.settings.model).is_frozen:
-        return train_frozen(job)
+@functools.singledispatch
+def _train(architecture: architectures.Architecture, job: Job) -> Fit:
+    """Any model that is trained by gradient descent. The others are registered below."""
     if job.settings.teacher != "none":
-        return train_taught(job)
-    if job.unlabelled:
-        messages.warn("The unlabelled texts go unused without a teacher. Add --teacher=auto.")
-    return refitted(train_plain(job), job)
+        fit = distil(job)
+    else:
+        if job.unlabelled:
+            messages.warn("The unlabelled texts go unused without a teacher. Add --teacher=auto.")
+        fit = refitted(fit_supervised(job), job)
+    encoder, weights = fit.predictor.encoder, fit.predictor.network.weights()
+    if not encoder.mixes:
+        return fit
+    if job.settings.blend_typos:
+        blend_typos(encoder, weights["table"], weights.get("word_scores"))
+    weights["table"] = rounded_to_8_bits(weights["table"])
+    return dataclasses.replace(fit, predictor=fit.predictor.with_weights(weights))
 
 
-def _with_temperature(weights: Weights, temperature: float) -> Weights:
-    """The weights whose logits are those of `weights` divided by `temperature`."""
-    last = weights.keys() & {"head", "head_bias", "word_scores"}
-    return {**weights, **{name: weights[name] / temperature for name in last}}
+@_train.register
+def _train_frozen(architecture: FrozenEncoder, job: Job) -> Fit:
+    return fit_frozen(job)
+
+
+def _task_of(answers: list[Any], labels: list[Any] | None) -> Task:
+    present = task_for(answers).labels
+    if len(present) < 2:
+        raise InputError(
+            f"A classifier needs at least two classes, but the training labels are {present}. "
+            "Add examples of another class, or check which column holds the labels."
+        )
+    return task_for(answers, labels)
+
+
+def _balanced(train: Examples, validation: Examples, task: Task) -> tuple[Examples, Examples]:
+    """As in scikit-learn, a class's weight multiplies an example's own."""
+    both = train + validation
+    weights = (weights_of(both) * task.balancing_weights(task.targets(both.labels))).tolist()
+    return (
+        dataclasses.replace(train, weights=weights[: len(train)]),
+        dataclasses.replace(validation, weights=weights[len(train) :]),
+    )
+
+
+def _calibrated(fit: Fit, job: Job) -> Fit:
+    """The fit with the scale of its logits, its biases and its thresholds suited to held-out rows.
+
+    A network that fits every training row is hardly moved by their weights. So where classes are
+    weighted, each one's bias is fitted again, starting from the log of its weight.
+    """
+    task, weights = job.task, weights_of(fit.held_out)
+    prior = _log_class_weights(job.labelled, task)
+    if job.settings.calibrate or prior is not None:
+        label_matrix = task.indicator(fit.held_out.labels)
+        blend = fit_blend(task, [fit.logits], label_matrix, weights, prior)
+        [factor] = blend.factors
+        scale = 1 if job.settings.calibrate else factor
+        fit = fit.rescaled(factor / scale, blend.offsets / scale)
+    task = task.tuned(fit.probabilities, task.targets(fit.held_out.labels), weights)
+    return dataclasses.replace(fit, predictor=dataclasses.replace(fit.predictor, task=task))
+
+
+def _log_class_weights(examples: Examples, task: Task) -> np.ndarray | None:
+    """The log of the mean weight of each class's examples; None if they hardly differ."""
+    label_matrix = task.indicator(examples.labels)
+    sizes = label_matrix.sum(axis=0)
+    totals = weights_of(examples) @ label_matrix
+    logs = np.log(np.where(sizes > 0, totals / np.maximum(sizes, 1), 1))
+    return logs if np.ptp(logs) > 0.2 else None

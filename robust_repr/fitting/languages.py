@@ -10,12 +10,12 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import regex
 
-from robust_repr.fitting.english import ALIASES
+from robust_repr.data.tokens import tokenize
 from robust_repr.text.disguises import plain_spellings
 from robust_repr.text.letters import without_accents, word_key
 from robust_repr.text.lexicon import Lexicon, general_lexicon, grouped
@@ -33,6 +33,26 @@ _STRETCHED = re.compile(r"(.)\1\1")
 _LATE_TONE = re.compile("(o(?=[ae])|(?<!q)u(?=y))(.)([\u0300\u0301\u0303\u0309\u0323])$")
 _IZE = re.compile("(?<=...[iy])z(?=e|ing|ation)")
 _LETTERS = regex.compile(r"\p{L}[\p{L}\p{M}]*")
+
+# Not those that are also everyday words without the apostrophe: its, were, well, ill, hell, shed.
+_CONTRACTIONS = """
+    ain't aren't can't couldn't didn't doesn't don't hadn't hasn't haven't isn't mightn't mustn't
+    needn't shan't shouldn't wasn't weren't won't wouldn't n't
+    i'm i've you're you've you'll you'd we've they're they've they'll they'd he's she's it'll
+    that's that'll there's here's what's who's where's how's could've should've would've
+"""
+_CHAT = {
+    "u": "you", "ur": "your", "r": "are", "pls": "please", "plz": "please", "thx": "thanks",
+    "thanx": "thanks", "thnx": "thanks", "luv": "love", "ppl": "people", "bcoz": "because",
+    "bcuz": "because", "becuz": "because", "cuz": "because", "coz": "because", "wat": "what",
+    "wut": "what", "wen": "when", "abt": "about", "gud": "good", "wud": "would", "shud": "should",
+    "rly": "really", "sry": "sorry", "tmrw": "tomorrow", "alot": "a lot", "gr8": "great",
+    "h8": "hate", "l8": "late", "l8r": "later", "m8": "mate", "w8": "wait", "b4": "before",
+    "2day": "today", "2nite": "tonight", "2moro": "tomorrow", "4ever": "forever",
+    "any1": "anyone", "some1": "someone", "every1": "everyone",
+}  # fmt: skip
+
+ALIASES = {word.replace("'", ""): word for word in _CONTRACTIONS.split()} | _CHAT
 
 
 @dataclass(frozen=True)
@@ -52,6 +72,39 @@ class WordList:
     aliases: dict[str, str]
     missing: float
     is_english: bool
+
+    def __contains__(self, word: str) -> bool:
+        """Whether a word is public knowledge, as single letters and signs are too."""
+        is_sign = len(word) == 1 or not any(map(str.isalnum, word))
+        return (
+            is_sign or word in self.lexicon.costs or word in ("n't", "'s") or word in self.aliases
+        )
+
+
+def count_keys(texts: Iterable[str]) -> tuple[Counter[str], dict[str, str]]:
+    """How often the texts have each word's key, and the keys that are usually spelt with `ß`."""
+    tokens: Counter[str] = Counter()
+    for chunk, count in Counter(chunk for text in texts for chunk in text.split()).items():
+        for token in tokenize(chunk[:200]):
+            tokens[token] += count
+    keys: Counter[str] = Counter()
+    spellings = {}
+    for token, count in tokens.most_common():
+        key = word_key(token)
+        if "ß" in token and key not in keys:
+            spellings[key] = token
+        keys[key] += count
+    return keys, spellings
+
+
+def is_english(texts: Sequence[str]) -> bool:
+    """Whether English encoders suit these texts: they do unless another language is common."""
+    counts, _ = count_keys(texts[:: 1 + len(texts) // 5000])
+    words = {word: count for word, count in counts.items() if _LETTERS.fullmatch(word)}
+    english = word_list(("en",)).lexicon.costs
+    familiar = sum(n for word, n in words.items() if english.get(word, 99) < TRUSTED)
+    least = 0.5 if detect_languages(counts) == ["en"] else 0.8  # Names and jargon are English.
+    return familiar >= least * sum(words.values())
 
 
 def detect_languages(counts: Counter[str]) -> list[str]:

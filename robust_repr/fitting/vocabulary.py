@@ -1,42 +1,81 @@
 """Which words a classifier knows, and the vectors that they start from."""
 
+import dataclasses
+import functools
+import itertools
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import regex
 
 from robust_repr._core import messages
-from robust_repr.data.tokens import MASK, RESERVED, BaseEncoder, Encoder, tokenize
-from robust_repr.fitting.reading import study
-from robust_repr.fitting.tables import encoder_and_table
+from robust_repr._core.downloads import DownloadError
+from robust_repr.data.duplicates import duplicate_groups
+from robust_repr.data.examples import Examples
+from robust_repr.data.tokens import MASK, MASK_ID, RESERVED, BaseEncoder, Encoder, tokenize
+from robust_repr.fitting.languages import count_keys, detect_languages, is_english, word_list
+from robust_repr.fitting.privacy import shared, without_secrets
+from robust_repr.fitting.reader import FittedReader, fit_reader
 from robust_repr.inference import architectures
+from robust_repr.sentence.checkpoint import checkpoint_files
 from robust_repr.settings import Settings
+from robust_repr.text.letters import word_key
 from robust_repr.text.mixing import MixingEncoder
-from robust_repr.text.reader import Reader
+from robust_repr.text.rows import INNER, Rows
 from robust_repr.vectors import Vectors, load_vectors
-from robust_repr.vectors.loading import HUB_SOURCES
+from robust_repr.vectors.loading import HUB_SOURCES, piece_names, piece_vectors
 
 LOW_COVERAGE = 0.7
 RAREST = 17.0  # A string that costs more than this, in nats, is hardly a word.
 
+MOST_ROWS = 50_000  # With pieces. Rarer training words are the mean of theirs.
+MOST_PIECES = 30_000
+_SPELT = 30_000  # So many of the commonest words choose the pieces of a multilingual table.
+_NOT_LATIN = regex.compile(r"(?!\p{Latin})[\p{L}\p{M}]")
+
 
 @dataclass(frozen=True)
 class Vocabulary:
+    """An encoder, and the vector that each of its words starts from."""
+
     encoder: BaseEncoder
     table: np.ndarray
 
 
 def count_words(texts: Iterable[str]) -> Counter[str]:
+    """How often the texts have each token."""
     counts = Counter(token for text in texts for token in tokenize(text))
     del counts[MASK]
     return counts
 
 
-def vectors_for_texts(texts: Iterable[str], settings: Settings) -> Vectors | None:
+def for_language(
+    settings: Settings, texts: Sequence[str], loaded: Vectors | None = None
+) -> Settings:
+    """The settings with `vectors="auto"` resolved: by the vectors `loaded`, or by the language."""
+    if settings.vectors != "auto":
+        return settings
+    name = "minilm" if loaded is None else loaded.source
+    if loaded is None and not is_english(texts):
+        messages.note(
+            "The text is not English, so the vectors and encoders are multilingual. The first use "
+            "downloads 470 MB; --vectors=minilm goes without."
+        )
+        try:
+            checkpoint_files(HUB_SOURCES["multilingual"])
+            name = "multilingual"
+        except DownloadError as error:
+            messages.warn(f"Going on with English vectors, which will cost accuracy: {error}.")
+    return dataclasses.replace(settings, vectors=name)
+
+
+def vectors_for_texts(texts: Sequence[str], settings: Settings) -> Vectors | None:
     """The vectors that training on `texts`, or on any part of them, can need."""
-    if settings.vectors == "none" or architectures.find(settings.model).has_own_vocabulary:
+    if settings.vectors == "none" or not architectures.find(settings.model).uses_word_vectors:
         return None
+    settings = for_language(settings, texts)
     by_pieces = settings.readings and settings.vectors in HUB_SOURCES  # They spell any other word.
     common = 0 if by_pieces else settings.extra_words
     return load_vectors(settings.vectors, count_words(texts), common)
@@ -49,11 +88,6 @@ def coverage(counts: Counter[str], vectors: Vectors) -> tuple[float, float]:
     return (len(found) / len(words), sum(found) / sum(words.values())) if words else (1.0, 1.0)
 
 
-def build_reader(texts: Sequence[str], settings: Settings, also: Sequence[str] = ()) -> Reader:
-    """A reader of text like `texts` and `also`, which mends words and needs no vectors."""
-    return study(texts, settings, also).reader
-
-
 def common_words(encoder: BaseEncoder, limit: int) -> list[str]:
     """Up to `limit` real words that have a row of their own, commonest first."""
     words = [word for word in encoder.words[len(RESERVED) :] if word[0].isalpha()]
@@ -64,53 +98,59 @@ def common_words(encoder: BaseEncoder, limit: int) -> list[str]:
 
 
 def build_vocabulary(
-    texts: list[str], settings: Settings, vectors: Vectors | None, also: Sequence[str] = ()
+    examples: Examples, settings: Settings, vectors: Vectors | None, unlabelled: Sequence[str] = ()
 ) -> Vocabulary:
     """The training words, commonest first, then the vectors' commonest other words or pieces.
 
-    With `settings.readings`, the frequent words of the unlabelled texts `also` get rows too.
+    With `settings.readings`, the frequent words of the `unlabelled` texts get rows too.
     """
-    architecture = architectures.find(settings.model)
-    if architecture.has_own_vocabulary:
+    architecture = architectures.find_trainable(settings.model)
+    if not architecture.uses_word_vectors:
         return Vocabulary(*architecture.vocabulary(settings))
+    listed, common = {}, []
+    if vectors is not None:
+        _warn_of_poor_fit(count_words(examples.texts), vectors)
+        common = vectors.common[: settings.extra_words]
+        # Pieces spell any string, so that a word has their vectors does not make it public.
+        listed = dict.fromkeys(vectors.common if vectors.source in HUB_SOURCES else vectors.words)
+    is_public = examples.is_public and not unlabelled
+    if not is_public:
+        common = [word for word in common if without_secrets(word) == word]
     if settings.readings:
-        if vectors is not None:
-            _warn_of_poor_fit(count_words(texts), vectors)
-        return Vocabulary(*encoder_and_table(study(texts, settings, also), settings, vectors))
-    counts = count_words(texts)
+        found = fit_reader(examples.texts, settings, unlabelled, is_public, listed)
+        return _mixing_vocabulary(found, settings, vectors, common)
+    counts = count_words(examples.texts) if is_public else _storable_words(examples.texts, listed)
+    return _plain_vocabulary(counts, settings, vectors, common)
+
+
+def _storable_words(texts: Sequence[str], listed_elsewhere: Container[str]) -> Counter[str]:
+    """`count_words`, as far as `privacy` allows."""
+    safe = list(map(without_secrets, texts))
+    counts, common = count_words(safe), shared(map(tokenize, safe), duplicate_groups(texts))
+    if rare := {word for word in counts if word not in common and word not in listed_elsewhere}:
+        listed = word_list(tuple(detect_languages(count_keys(safe)[0])))
+        for word in rare:
+            if word_key(word) not in listed:
+                del counts[word]
+    return counts
+
+
+def _plain_vocabulary(
+    counts: Counter[str], settings: Settings, vectors: Vectors | None, common: list[str]
+) -> Vocabulary:
+    """That of the paper: a word that the vectors lack starts at random."""
     words = [*RESERVED, *(word for word, _ in counts.most_common())]
     trained = len(words)
-    if vectors is not None:
-        _warn_of_poor_fit(counts, vectors)
-        common = vectors.common[: settings.extra_words]
-        words += [word for word in common if word not in counts and word != MASK]
-
+    words += [word for word in common if word not in counts and word != MASK]
     dimension = settings.dimension if vectors is None else vectors.matrix.shape[1]
     table = np.empty((len(words), dimension), np.float32)
-    table[:trained] = np.random.default_rng(settings.seed).uniform(
-        -0.25, 0.25, (trained, dimension)
-    )
+    generator = np.random.default_rng(settings.seed)
+    table[:trained] = generator.uniform(-0.25, 0.25, (trained, dimension))
     if vectors is not None:
         rows = np.array([vectors.index.get(word, -1) for word in words])
         table[rows >= 0] = vectors.matrix[rows[rows >= 0]]
     table[: len(RESERVED)] = 0
-    spelling = settings.recover_words or settings.blend_typos
-    encoder = Encoder(
-        words,
-        fold_unicode=settings.fold_unicode,
-        recover_words=settings.recover_words,
-        rarity=_rarity(words, counts, vectors) if spelling else [],
-        trained=trained,
-    )
-    return Vocabulary(encoder, table)
-
-
-def _rarity(words: list[str], counts: Counter[str], vectors: Vectors | None) -> list[int]:
-    """−10 ln of each word's frequency: mostly in the training text, partly by Zipf's law."""
-    ranks = {word: rank for rank, word in enumerate(vectors.common if vectors else ())}
-    here = np.array([counts[word] for word in words]) / max(counts.total(), 1)
-    general = 0.1 / (10 + np.array([ranks.get(word, 1e6) for word in words]))
-    return np.rint(-10 * np.log(0.8 * here + 0.2 * general)).astype(int).tolist()
+    return Vocabulary(Encoder(words, fold_unicode=settings.fold_unicode, trained=trained), table)
 
 
 def _warn_of_poor_fit(counts: Counter[str], vectors: Vectors) -> None:
@@ -121,3 +161,78 @@ def _warn_of_poor_fit(counts: Counter[str], vectors: Vectors) -> None:
             f"The vectors know only {share:.0%} of the words in the training text. "
             f"Try {advice}vectors from `robust-repr vectors train`."
         )
+
+
+def _mixing_vocabulary(
+    found: FittedReader, settings: Settings, vectors: Vectors | None, common: list[str]
+) -> Vocabulary:
+    """That of tokeniser 2: a word that the vectors lack starts as the mean of its pieces."""
+    wanted = [word for word, _ in found.labelled.most_common()]
+    wanted += [word for word, _ in found.unlabelled.most_common() if word not in found.labelled]
+    names: list[str]
+    if vectors is None:
+        names, matrix, spare = [], np.zeros((0, settings.dimension), np.float32), []
+    elif vectors.source in HUB_SOURCES:
+        names, matrix = _pieces(vectors.source, wanted, found)
+        own = set(names)
+        whole = [word for word in wanted if word not in own][: MOST_ROWS - len(names)]
+        own.update(whole)
+        wanted, spare = [word for word in wanted if word in own], names
+    else:
+        names, matrix = vectors.words, vectors.matrix
+        spare = list(map(word_key, common))
+
+    words = list(dict.fromkeys([*RESERVED, *wanted, *spare]))
+    trained = len(RESERVED) + sum(word in found.labelled for word in wanted)
+    encoder = MixingEncoder(words, found.reader, trained=trained)
+    # Vectors that were loaded for other texts, such as test texts, must not reach the table.
+    kept = set(words)
+    usable = [i for i, name in enumerate(names) if word_key(name) in kept]
+    source = Rows([*RESERVED, *(names[i] for i in usable)])
+    matrix_rows = np.array([0, 0, *usable])
+
+    table = np.zeros((len(words), matrix.shape[1]), np.float32)
+    own_rows = np.array([source.own.get(word, MASK_ID) for word in words])
+    has_own = own_rows > MASK_ID
+    table[has_own] = matrix[matrix_rows[own_rows[has_own]]]
+    generator = np.random.default_rng(settings.seed)
+    for row in np.flatnonzero(~has_own)[len(RESERVED) :].tolist():
+        parts = source.of(words[row])
+        if MASK_ID in parts:
+            table[row] = generator.uniform(-0.25, 0.25, table.shape[1])
+        else:
+            table[row] = matrix[matrix_rows[parts]].mean(axis=0)
+    return Vocabulary(encoder, table)
+
+
+def _pieces(source: str, wanted: list[str], found: FittedReader) -> tuple[list[str], np.ndarray]:
+    """The pieces that are worth a row, and their vectors."""
+    numbers = piece_names(source)
+    if source == "minilm":  # Its pieces in other scripts mean nothing.
+        names = [name for name in numbers if name.isascii() or not _NOT_LATIN.search(name)]
+    else:
+        common = itertools.islice(found.reader.speller.general.costs, _SPELT)
+        names = _most_used(list(numbers), [*wanted, *common])
+    return names, _cached_vectors(source, tuple(numbers[name] for name in names))
+
+
+def _most_used(names: list[str], words: list[str]) -> list[str]:
+    """The letters and symbols, and the pieces that spell the first of these words."""
+    rows = Rows(names)
+    alphabet = Counter("".join(words)).keys()
+    single = [
+        name
+        for name in names
+        if len(letter := name.removeprefix(INNER)) == 1
+        if letter in alphabet or not (name.startswith(INNER) or letter.isalpha())
+    ]
+    if any("\u4e00" <= letter <= "\u9fff" for letter in alphabet):  # No list covers Chinese.
+        single += [name for name in names if len(name) == 1 and "\u3040" <= name <= "\u9fff"][:6000]
+    used = (names[row] for word in words for row in rows.pieces(word))
+    return list(dict.fromkeys(itertools.chain(single, used)))[:MOST_PIECES]
+
+
+@functools.lru_cache(1)
+def _cached_vectors(source: str, numbers: tuple[int, ...]) -> np.ndarray:
+    """Training again with the validation part usually needs the same pieces."""
+    return piece_vectors(source, np.array(numbers))

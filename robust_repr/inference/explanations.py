@@ -8,14 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from robust_repr.data.tokens import BaseEncoder, Word
+from robust_repr.data.tokens import Word
 from robust_repr.errors import InputError
+from robust_repr.inference.legibility import words_of
 from robust_repr.inference.predictor import Predictor
 
 PASSAGE = 200  # A text of more words is explained in passages, so that time stays linear.
-
-# How subword tokenisers mark a piece: WordPiece, and SentencePiece.
-_CONTINUES, _BEGINS = "##", "▁"
 
 
 class WeightedWord(NamedTuple):
@@ -64,35 +62,6 @@ def explain(predictor: Predictor, text: str, label: Any = None, row: int = 1) ->
         for word, weight in zip(words, weights, strict=True)
     ]
     return Explanation(predictor.labels[column], float(probabilities[column]), weighted)
-
-
-def words_of(encoder: BaseEncoder, text: str) -> list[Word]:
-    """The words that an encoder reads in a text, with its pieces joined and without its markers."""
-    entries = encoder.read(text)
-    if not encoder.marks_ends:
-        return entries
-    pieces = [entry for entry in entries if entry.end > entry.start]
-    marks_beginnings = any(piece.reading.startswith(_BEGINS) for piece in pieces)
-    words: list[Word] = []
-    for piece in pieces:
-        reading = piece.reading.removeprefix(_CONTINUES).removeprefix(_BEGINS)
-        start = piece.end - len(piece.written.lstrip())
-        if marks_beginnings:
-            continues = bool(words) and words[-1].end == start and _is_inside_word(text, start)
-        else:
-            continues = bool(words) and piece.reading.startswith(_CONTINUES)
-        if continues:
-            earlier = words.pop()
-            start, reading = earlier.start, earlier.reading + reading
-        if reading:
-            words.append(Word(text[start : piece.end], start, piece.end, reading))
-    return words
-
-
-def _is_inside_word(text: str, place: int) -> bool:
-    """Whether letters that have capitals, as the scripts with spaces do, lie on both sides."""
-    pair = text[place - 1 : place + 1]
-    return len(pair) == 2 and all(letter.lower() != letter.upper() for letter in pair)
 
 
 def _pushes(predictor: Predictor, text: str, passage: list[Word], column: int) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from robust_repr.errors import InputError, require
-from robust_repr.inference.precision import TARGETS
+from robust_repr.inference.abstention import TARGETS
 from robust_repr.inference.predictor import Predictor
 from robust_repr.text.encoders import write_standalone
 

@@ -106,8 +106,8 @@ class FoldedCNN:
     def word_vectors(self) -> np.ndarray:
         return self._table.astype(np.float32)
 
-    def head(self) -> np.ndarray:
-        return self._head
+    def weights(self) -> Weights:
+        return self._weights
 
     def keras_model(self) -> "keras.Model":
         from robust_repr.models import build_cnn

@@ -81,16 +81,15 @@ class KerasNetwork:
     def word_vectors(self) -> np.ndarray:
         return self._embedding.embeddings.numpy()
 
-    def head(self) -> np.ndarray:
-        return self._model.get_layer("logits").kernel.numpy()
+    def weights(self) -> Weights:
+        return self._unpickled_weights or get_weights(self._model)
 
     def keras_model(self) -> keras.Model:
         """A copy, so that training it further leaves this network as it is."""
         return self.from_weights(self._build, get_weights(self._model))._model
 
     def __getstate__(self) -> dict[str, Any]:
-        weights = self._unpickled_weights or get_weights(self._model)
-        return {"_built": None, "_build": self._build, "_unpickled_weights": weights}
+        return {"_built": None, "_build": self._build, "_unpickled_weights": self.weights()}
 
 
 def _batches_by_length(lengths: np.ndarray) -> Iterator[np.ndarray]:

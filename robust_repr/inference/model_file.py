@@ -9,16 +9,16 @@ import dataclasses
 import json
 import os
 import zipfile
-from collections.abc import Callable
+from typing import Any
 
 from robust_repr._core.output import PathLike, atomic_path
 from robust_repr._core.version import __version__
+from robust_repr.data.tokens import NewerVersion
 from robust_repr.errors import InputError
 from robust_repr.inference import architectures
-from robust_repr.inference.predictions import Abstention
+from robust_repr.inference.abstention import Abstention
 from robust_repr.inference.predictor import Predictor
 from robust_repr.inference.tasks import TASKS
-from robust_repr.inference.upgrades import UPGRADES, Manifest
 from robust_repr.inference.weights_file import WeightsFile
 from robust_repr.settings import Settings
 from robust_repr.text.encoders import ENCODERS, describe_encoder, encoder_from_description
@@ -26,9 +26,13 @@ from robust_repr.text.encoders import ENCODERS, describe_encoder, encoder_from_d
 FORMAT_VERSION = 2
 MANIFEST = "robust_repr.json"
 WEIGHTS = "model.weights.h5"
+_MOST_EXPANSION, _SMALL = 20, 50_000_000  # A model unpacks to a few times its file's size.
+
+Manifest = dict[str, Any]
 
 
 def save_predictor(predictor: Predictor, path: PathLike) -> None:
+    """Write a model to a `.keras` file, whole or not at all."""
     if not os.fspath(path).endswith(".keras"):
         raise InputError(f"Cannot save to {path}: a model's file name must end in .keras.")
     manifest = {
@@ -38,7 +42,7 @@ def save_predictor(predictor: Predictor, path: PathLike) -> None:
         "task_config": predictor.task.to_config(),
         "labels": predictor.labels,
         "encoder": describe_encoder(predictor.encoder),
-        "network": {"architecture": predictor.architecture, "blueprint": predictor.blueprint},
+        "network": {"architecture": predictor.architecture, "blueprint": predictor.config},
         "abstention": predictor.abstention.to_config(),
         "as_matrix": predictor.as_matrix,
         "settings": predictor.settings.to_dict(),
@@ -50,24 +54,24 @@ def save_predictor(predictor: Predictor, path: PathLike) -> None:
             archive.writestr(MANIFEST, json.dumps(manifest))
 
 
-def load_predictor(
-    path: PathLike, start_tensorflow: Callable[[], None] = lambda: None
-) -> Predictor:
-    """The model in a file or a run's folder.
-
-    `start_tensorflow` is called first if the model is one that needs TensorFlow.
-    """
+def load_predictor(path: PathLike) -> Predictor:
+    """The model in a file or a run's folder."""
     if os.path.isdir(path) and os.path.isfile(os.path.join(path, "model.keras")):
         path = os.path.join(path, "model.keras")
     if not os.path.isfile(path):
         raise InputError(f"No model file at {path}. `robust-repr run` writes one as model.keras.")
     try:
         with zipfile.ZipFile(path) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+            if unpacked > max(_MOST_EXPANSION * os.path.getsize(path), _SMALL):
+                raise ValueError(f"it would unpack to {unpacked // 10**6:,} MB")
             manifest = _manifest(archive, path)
             weights = WeightsFile(archive.read(WEIGHTS))
-        return _predictor(manifest, weights, start_tensorflow)
+        return _predictor(manifest, weights)
     except (InputError, MemoryError, PermissionError):
         raise
+    except NewerVersion as error:
+        raise InputError(f"Cannot open {path}: {error}. Upgrade robust_repr.") from error
     except Exception as error:  # zipfile, zlib, json and h5py each have errors of their own.
         raise InputError(
             f"{path} is damaged, cut short or not a model ({error}). Copy it or train it again."
@@ -88,7 +92,7 @@ def _manifest(archive: zipfile.ZipFile, path: PathLike) -> Manifest:
             f"formats up to {FORMAT_VERSION}. Upgrade robust_repr to open it."
         )
     while manifest["format_version"] < FORMAT_VERSION:
-        manifest = UPGRADES[manifest["format_version"]](manifest)
+        manifest = _UPGRADES[manifest["format_version"]](manifest)
     for part, name, known in (
         ("task", manifest["task"], TASKS),
         ("encoder", manifest["encoder"]["kind"], ENCODERS),
@@ -102,26 +106,22 @@ def _manifest(archive: zipfile.ZipFile, path: PathLike) -> Manifest:
     return manifest
 
 
-def _predictor(
-    manifest: Manifest, weights: WeightsFile, start_tensorflow: Callable[[], None]
-) -> Predictor:
+def _predictor(manifest: Manifest, weights: WeightsFile) -> Predictor:
     task = TASKS[manifest["task"]].from_config(manifest["labels"], manifest.get("task_config", {}))
     encoder = encoder_from_description(manifest["encoder"])
     architecture = architectures.find(manifest["network"]["architecture"])
-    blueprint = manifest["network"]["blueprint"]
+    config = manifest["network"]["blueprint"]
     sizes = len(encoder.words), len(task.labels)
-    if sizes != (blueprint["vocabulary_size"], blueprint["num_classes"]):
+    if sizes != (config["vocabulary_size"], config["num_classes"]):
         raise ValueError("its weights do not fit its vocabulary and labels")
-    if architecture.predicts_with_tensorflow:
-        start_tensorflow()
-    network = architecture.stored_network(blueprint, weights)
+    network = architecture.stored_network(config, weights)
     recorded = manifest.get("abstention")
     return Predictor(
         encoder,
         network,
         task,
         architecture.name,
-        blueprint,
+        config,
         _settings(manifest),
         Abstention.from_config(recorded) if recorded else Abstention(),
         bool(manifest.get("as_matrix")),
@@ -136,3 +136,28 @@ def _settings(manifest: Manifest) -> Settings:
         return Settings(**{name: recorded[name] for name in names})
     except InputError as error:  # So that the message names the file.
         raise ValueError(str(error).rstrip(".")) from error
+
+
+def _from_format_1(manifest: Manifest) -> Manifest:
+    """Format 1 had one task, and left the CNN's shape and the kind of encoder to the settings."""
+    settings, encoder = manifest["settings"], manifest["encoder"]
+    if "network" in manifest:
+        config = {name: value for name, value in manifest["network"].items() if name != "model"}
+    else:  # It did not record the size of the word vectors, which the CNN reads off its weights.
+        config = {
+            "vocabulary_size": len(encoder["words"]),
+            "num_classes": len(manifest["labels"]),
+            "beta": settings["beta"],
+            "filters": settings["filters"],
+            "widths": settings["widths"],
+        }
+    return {
+        **manifest,
+        "format_version": 2,
+        "task": "single_label",
+        "encoder": {"kind": "pieces" if "tokenizer" in encoder else "words", **encoder},
+        "network": {"architecture": settings["model"], "blueprint": config},
+    }
+
+
+_UPGRADES = {1: _from_format_1}  # Each turns a manifest into that of the next format.

@@ -23,8 +23,8 @@ class Network(Protocol):
     def word_vectors(self) -> np.ndarray:
         """A row for each id."""
 
-    def head(self) -> np.ndarray:
-        """The matrix from h to the logits."""
+    def weights(self) -> Weights:
+        """What `Architecture.network` makes this network from."""
 
     def keras_model(self) -> "keras.Model":
         """The same function as a Keras model from padded ids to logits."""

@@ -1,6 +1,8 @@
 """A trained classifier: strings in, probabilities out."""
 
-from collections.abc import Iterator, Sequence
+import dataclasses
+import functools
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -8,9 +10,13 @@ import numpy as np
 
 from robust_repr._core import messages
 from robust_repr.data.tokens import BaseEncoder
+from robust_repr.inference import architectures, drift
+from robust_repr.inference.abstention import Abstention, Policy
+from robust_repr.inference.drift import DriftMonitor
 from robust_repr.inference.large_jobs import prepare_for
-from robust_repr.inference.network import Network
-from robust_repr.inference.predictions import Abstention, Predictions
+from robust_repr.inference.legibility import Legibility
+from robust_repr.inference.network import Network, Weights
+from robust_repr.inference.predictions import Predictions
 from robust_repr.inference.tasks import Task
 from robust_repr.runtime import import_tensorflow
 from robust_repr.settings import Settings
@@ -29,8 +35,8 @@ class Predictor:
     encoder: BaseEncoder
     network: Network
     task: Task
-    architecture: str  # With `blueprint`, the plain data that builds the network again.
-    blueprint: dict[str, Any]
+    architecture: str  # With `config`, the plain data that builds the network again.
+    config: dict[str, Any]
     settings: Settings  # How it was trained. Predictions depend on none of them.
     abstention: Abstention = field(default_factory=Abstention)
     as_matrix: bool = False  # Whether it was trained on a 0/1 matrix, and so answers with one.
@@ -62,23 +68,67 @@ class Predictor:
             logits[part] = self.network.logits(ids, offsets)
         return logits
 
-    def predictions(self, probabilities: np.ndarray, min_confidence: float = 0.0) -> Predictions:
-        """The labels that these probabilities give, less the doubtful and the off-topic."""
-        least, off_topic = max(min_confidence, self.abstention.floor), self.abstention.off_topic
-        return Predictions.from_probabilities(probabilities, self.task, least, off_topic)
+    def policy(
+        self, precision: float | None = None, recall: Mapping[Any, float] | None = None
+    ) -> Policy:
+        """The rule that reaches a `precision`, or each label's `recall`, in percent."""
+        return self.abstention.policy(self.labels, precision, recall)
 
-    def decide(self, probabilities: np.ndarray) -> list[Any]:
-        """An answer for every row. A text that is refused as off-topic gets that label."""
-        if self.abstention.off_topic is None:
-            return self.task.decide(probabilities)
-        return self.predictions(probabilities).answers(refusal=self.abstention.off_topic)
+    def predictions(
+        self, texts: Sequence[str], probabilities: np.ndarray, policy: Policy | None = None
+    ) -> Predictions:
+        """The labels that texts get from their probabilities, by the model's rule or another."""
+        policy, off_topic = policy or self.policy(), self.abstention.off_topic
+        found = Predictions.from_probabilities(probabilities, self.task, policy, off_topic)
+        if policy.refuses_blank:
+            is_legible = self.legibility.knows if policy.refuses_nonsense else self.legibility.reads
+            found.given[~np.fromiter(map(is_legible, texts), bool, len(texts))] = False
+        return found
+
+    def answer(
+        self,
+        texts: Sequence[str],
+        precision: float | None = None,
+        recall: Mapping[Any, float] | None = None,
+    ) -> Predictions:
+        """The predictions for Python's callers, who are told what there is to say of a promise."""
+        policy, monitor = self.policy(precision, recall), DriftMonitor(self.abstention.profile)
+        if policy.caveat:
+            messages.warn(policy.caveat)
+        if policy.outlook:
+            messages.note(policy.outlook)
+        if precision is not None or recall:
+            monitor.add(texts)
+            if monitor.has_drifted():
+                messages.warn(drift.WARNING)
+        return self.predictions(texts, self.predict_proba(texts), policy)
+
+    def decide(self, texts: Sequence[str], probabilities: np.ndarray) -> list[Any]:
+        """An answer for every text. One that is refused as off-topic gets that label."""
+        return self.predictions(texts, probabilities).answers(refusal=self.abstention.off_topic)
 
     def predict(self, texts: Sequence[str]) -> list[Any]:
-        return self.decide(self.predict_proba(texts))
+        """`decide`, from the texts alone."""
+        return self.decide(texts, self.predict_proba(texts))
 
-    def word_vectors(self) -> np.ndarray:
-        """Row i is the vector of `encoder.words[i]`."""
-        return self.network.word_vectors()
+    @functools.cached_property
+    def legibility(self) -> Legibility:
+        """Tells which texts the model can read."""
+        return Legibility(self.encoder)
+
+    def rescaled(self, factor: float, offsets: Any = 0.0) -> "Predictor":
+        """The model whose logits are `factor` times these, plus `offsets`."""
+        weights = dict(self.network.weights())
+        for name in weights.keys() & {"head", "head_bias", "word_scores"}:
+            weights[name] = weights[name] * np.float32(factor)
+        return self.with_weights(
+            weights | {"head_bias": weights["head_bias"] + np.float32(offsets)}
+        )
+
+    def with_weights(self, weights: Weights) -> "Predictor":
+        """The same model with other weights."""
+        network = architectures.find(self.architecture).network(self.config, weights)
+        return dataclasses.replace(self, network=network)
 
     def keras_model(self) -> "keras.Model":
         """A Keras model from `encoder.padded(texts)` to logits."""

@@ -30,7 +30,7 @@ class WeightsFile:
 
     def array(self, name: str) -> np.ndarray:
         with self._opened() as file:
-            return _plain_dataset(file, name)[()]
+            return self._read(file, name)
 
     def table(self, layer: str) -> np.ndarray:
         """What a `CompactEmbedding` stored."""
@@ -42,11 +42,20 @@ class WeightsFile:
     def load_into(self, model: "keras.Model") -> None:
         with self._opened() as file:
             for name in self.names():  # Keras reads the file itself, so check it all first.
-                _plain_dataset(file, name)
+                self._read(file, name)
         with cleanup_before_termination(), tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "model.weights.h5")
             path.write_bytes(self._content)
             model.load_weights(path)
+
+    def _read(self, file: h5py.File, name: str) -> np.ndarray:
+        dataset = _plain_dataset(file, name)
+        if dataset.nbytes > len(self._content):
+            raise ValueError(f"{name} is larger than its file")
+        array = dataset[()]
+        if array.dtype.kind == "f" and not np.isfinite(array).all():
+            raise ValueError(f"{name} holds NaN or infinity")
+        return array
 
     def _opened(self) -> h5py.File:
         return h5py.File(io.BytesIO(self._content))

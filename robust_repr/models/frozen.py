@@ -44,6 +44,8 @@ class FrozenLayers(keras.layers.Layer):
             raised = self._dense(states, f"{layer}_up")
             raised *= (1 + tf.math.erf(raised / math.sqrt(2))) / 2
             states = self._normalised(states + self._dense(raised, f"{layer}_down"), f"{layer}_fed")
+        if self.layout["shape"].get("pooling") == "cls":
+            return tf.math.l2_normalize(states[:, 0], axis=1)
         return tf.math.l2_normalize(tf.reduce_sum(states * real[:, :, None], axis=1), axis=1)
 
     def compute_output_shape(self, input_shape: Any) -> tuple[int | None, int]:

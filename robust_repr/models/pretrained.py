@@ -14,11 +14,10 @@ import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
-from robust_repr._core.downloads import hub_file
 from robust_repr._core.signals import cleanup_before_termination
 from robust_repr.errors import InputError, require
 from robust_repr.models.transformer import BACKBONES, SIZES, backbone_class
-from robust_repr.sentence.checkpoint import FILES, piece_encoder
+from robust_repr.sentence.checkpoint import FILES, checkpoint_file, piece_encoder
 from robust_repr.text.pieces import PieceEncoder
 
 
@@ -48,12 +47,7 @@ def load_pretrained(name: str) -> Pretrained:
 
 
 def _read(name: str) -> Pretrained:
-    def fetch(file: str) -> Path:
-        path = Path(name, file) if Path(name).is_dir() else hub_file(name, file)
-        if not path.is_file():
-            raise ValueError(f"it has no {file}")
-        return path
-
+    fetch = functools.partial(checkpoint_file, name)
     config_file = fetch("config.json")
     model_type = json.loads(config_file.read_bytes()).get("model_type")
     if model_type not in BACKBONES:

@@ -8,7 +8,7 @@ and `rng` is a `random.Random` seeded from the seed, the function's name and the
 """
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from random import Random
 
 from robust_repr._core.checks import check_number
@@ -114,7 +114,7 @@ def noise_name(noise: Noise) -> str:
 
 def checked_texts(texts: Iterable[str]) -> list[str]:
     if (
-        isinstance(texts, str | bytes)
+        isinstance(texts, str | bytes | Mapping)
         or not isinstance(texts, Iterable)
         or hasattr(texts, "columns")
     ):

@@ -1,5 +1,5 @@
-"""Frozen sentence encoders, run by ONNX Runtime from a checkpoint's safetensors."""
+"""Frozen sentence encoders, run by ONNX Runtime from a checkpoint's safetensors.
 
-from robust_repr.sentence.encoder import SHORT_NAMES, SentenceEncoder, load_encoder
-
-__all__ = ["SHORT_NAMES", "SentenceEncoder", "load_encoder"]
+Read `checkpoint` (the files), `layers` with its `graph` (the forward pass), and then `encoder`,
+which puts a `cache` before them. Prediction needs only the forward pass.
+"""

@@ -10,15 +10,18 @@ with its `_scales` and `_bias`, and the normalisations `i_attended` and `i_fed`.
 """
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import ml_dtypes  # noqa: F401  (It teaches NumPy bfloat16.)
 import numpy as np
 from safetensors import safe_open
 
-from robust_repr._core.downloads import hub_file
+from robust_repr._core import messages
+from robust_repr._core.downloads import PINS, DownloadError, NoSuchFile, hub_file
 from robust_repr._core.eight_bits import to_8_bits
 from robust_repr.text.pieces import PieceEncoder
 
@@ -51,14 +54,23 @@ _DISTILBERT = {
     "down": "ffn.lin2",
     "fed": "output_layer_norm",
 }
-# For each `model_type`, the names of a layer's parts and the number of its first position.
 _FAMILIES = {
-    "bert": (_BERT, 0),
-    "distilbert": (_DISTILBERT, 0),
-    "roberta": (_BERT, 2),
-    "xlm-roberta": (_BERT, 2),
-    "mpnet": (_MPNET, 2),
+    "bert": _BERT,
+    "distilbert": _DISTILBERT,
+    "roberta": _BERT,
+    "xlm-roberta": _BERT,
+    "mpnet": _MPNET,
 }
+_POOLINGS = {"pooling_mode_mean_tokens": "mean", "pooling_mode_cls_token": "cls"}
+
+
+@dataclass(frozen=True)
+class Usage:
+    """How a checkpoint's makers say to use it."""
+
+    pooling: str = "mean"  # Or "cls", which takes the state of the first piece.
+    prefix: str = ""
+    most_pieces: int = MOST_PIECES
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,30 +78,67 @@ class Checkpoint:
     """A tokeniser, the sizes that the weights do not show, and the weights."""
 
     pieces: PieceEncoder
-    shape: dict[str, Any]  # `layers`, `heads` and `epsilon`.
+    shape: dict[str, Any]  # `layers`, `heads`, `epsilon` and `pooling`.
     weights: dict[str, np.ndarray]
 
 
-def checkpoint_files(name: str) -> list[Path]:
-    """The local copies of `FILES`, from a folder or from huggingface.co."""
+def checkpoint_file(name: str, file: str) -> Path:
+    """The local copy of a checkpoint's file, from a folder or from huggingface.co."""
     if not Path(name).is_dir():
-        return [hub_file(name, file) for file in FILES]
-    if missing := [file for file in FILES if not Path(name, file).is_file()]:
-        raise ValueError(f"it has no {missing[0]}")
-    return [Path(name, file) for file in FILES]
+        return hub_file(name, file)
+    if not Path(name, file).is_file():
+        raise NoSuchFile(f"it has no {file}")
+    return Path(name, file)
 
 
-def read_checkpoint(files: list[Path]) -> Checkpoint:
-    config = json.loads(files[0].read_bytes())
+def checkpoint_files(name: str) -> list[Path]:
+    """The same for all of `FILES`."""
+    return [checkpoint_file(name, file) for file in FILES]
+
+
+def read_usage(name: str) -> Usage:
+    """What a checkpoint's small files say. One that we cannot run as they say is refused."""
+    config = json.loads(checkpoint_file(name, "config.json").read_bytes())
     if config.get("model_type") not in _FAMILIES:
         raise ValueError(f"its model_type is {config.get('model_type')!r}")
     if config.get("hidden_act", config.get("activation", "gelu")) != "gelu":
         raise ValueError("its activation is not GELU")
-    parts, first_place = _FAMILIES[config["model_type"]]
+    if (positions := config.get("position_embedding_type") or "absolute") != "absolute":
+        raise ValueError(f"its positions are {positions!r}")
+    # The e5 family was trained with this word before each text, and only its name says so.
+    names = f"{Path(name).absolute().name} {Path(config.get('_name_or_path') or '').name}"
+    prefix = "query: " if "e5" in re.split(r"[\W_]", names.lower()) else ""
+    modules = [] if name in PINS else _optional(name, "modules.json") or []
+    if not modules:
+        return Usage(prefix=prefix)
+
+    pooling = "mean"
+    for module in modules:
+        kind = module["type"].rpartition(".")[2]
+        if kind == "Pooling":
+            pooling = _pooling(_optional(name, f"{module['path']}/config.json") or {})
+        elif kind not in ("Transformer", "Normalize"):
+            raise ValueError(f"it has a {kind} module")
+    limit = (_optional(name, "sentence_bert_config.json") or {}).get("max_seq_length")
+    stated = _optional(name, "config_sentence_transformers.json") or {}
+    prompts = {key.lower(): prompt for key, prompt in (stated.get("prompts") or {}).items()}
+    wanted = "classification", str(stated.get("default_prompt_name")).lower(), "query"
+    prefix = next(filter(None, map(prompts.get, wanted)), prefix)
+    return Usage(pooling, prefix, min(limit or MOST_PIECES, MOST_PIECES))
+
+
+def read_checkpoint(files: list[Path], usage: Usage) -> Checkpoint:
+    """The checkpoint in the local copies of `FILES`."""
+    config = json.loads(files[0].read_bytes())
+    parts = _FAMILIES[config["model_type"]]
+    first_place = 2 if config["model_type"] == "mpnet" else 0
+    if config["model_type"].endswith("roberta"):
+        first_place = config.get("pad_token_id", 1) + 1
     shape = {
         "layers": config.get("num_hidden_layers", config.get("n_layers")),
         "heads": config.get("num_attention_heads", config.get("n_heads")),
         "epsilon": config.get("layer_norm_eps", 1e-12),
+        "pooling": usage.pooling,
     }
     with safe_open(files[2], "np") as file:
         names = {_plain_name(name): name for name in list(file.keys())}
@@ -99,7 +148,8 @@ def read_checkpoint(files: list[Path]) -> Checkpoint:
                 raise ValueError(f"its weights lack {name}")
             return file.get_tensor(names[name]).astype(np.float32, copy=False)
 
-        places = tensor("embeddings.position_embeddings.weight")[first_place:][:MOST_PIECES]
+        places = tensor("embeddings.position_embeddings.weight")[first_place:]
+        places = places[: usage.most_pieces]
         if "embeddings.token_type_embeddings.weight" in names:
             places = places + tensor("embeddings.token_type_embeddings.weight")[0]
         pieces = piece_encoder(files[1], len(places))
@@ -127,6 +177,27 @@ def piece_encoder(tokenizer_file: Path, max_tokens: int) -> PieceEncoder:
     if names is None:
         raise ValueError("its tokeniser has no padding piece or no mask piece")
     return PieceEncoder(tokenizer, *names, max_tokens=max_tokens)
+
+
+def _optional(name: str, file: str) -> Any:
+    """The JSON in a file that a checkpoint need not have."""
+    try:
+        return json.loads(checkpoint_file(name, file).read_bytes())
+    except NoSuchFile:
+        return None
+    except DownloadError as error:
+        messages.warn(f"Taking the mean of {name}'s states, which may not suit it: {error}.")
+        return None
+
+
+def _pooling(config: dict[str, Any]) -> str:
+    modes = [key for key, on in config.items() if key.startswith("pooling_mode_") and on]
+    found = config.get("pooling_mode") or "+".join(_POOLINGS.get(mode, mode) for mode in modes)
+    if found not in ("", *_POOLINGS.values()):
+        raise ValueError(f"its pooling is {found!r}")
+    if config.get("include_prompt") is False:
+        raise ValueError("its pooling leaves out the prompt")
+    return found or "mean"
 
 
 def _plain_name(name: str) -> str:

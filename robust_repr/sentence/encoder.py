@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from robust_repr._core import messages
-from robust_repr._core.downloads import sha256
+from robust_repr._core.downloads import PINS, sha256
 from robust_repr.errors import InputError
 from robust_repr.sentence.cache import VectorCache
-from robust_repr.sentence.checkpoint import FILES, checkpoint_files, read_checkpoint
+from robust_repr.sentence.checkpoint import FILES, checkpoint_files, read_checkpoint, read_usage
 from robust_repr.sentence.layers import Layers
 
 SHORT_NAMES = {
@@ -18,43 +18,62 @@ SHORT_NAMES = {
     "e5": "intfloat/e5-small-v2",
     "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
-_ARITHMETIC = 1  # Part of the cache's keys. Raise it when the same files give other vectors.
+_ARITHMETIC = 2  # Part of the cache's keys. Raise it when the same files give other vectors.
 _BLOCK = 2000  # Texts between two writes to the cache.
+# Some checkpoints, such as RoBERTa's, have a few huge activations, which 8 bits cannot hold.
+_PROBES = (
+    "Where is my card?",
+    "A dull film, and far too long.",
+    "The battery was really good",
+    "i cant log in since the update, please help!!",
+    "Could you move my booking to Friday the 12th, and send me the new invoice?",
+    "The story is poor, but the music and the two young actors make it worth an evening.",
+)
+_LEAST_COSINE = 0.98
 
 
 class SentenceEncoder:
-    """The mean-pooled unit vectors of a checkpoint on huggingface.co or in a folder."""
+    """The unit vectors of a checkpoint on huggingface.co or in a folder."""
 
     def __init__(self, name: str) -> None:
         source = SHORT_NAMES.get(name, name)
+        usage = read_usage(source)  # First, so that a refusal costs no large download.
         files = checkpoint_files(source)
-        self.name, self.checkpoint = name, read_checkpoint(files)
-        # The e5 family was trained with this word before each text.
-        self.prefix = "query: " if "e5" in Path(source).name.lower().split("-") else ""
-        self._layers = Layers(self.checkpoint.shape, self.checkpoint.weights, integers=True)
-        self._cache = VectorCache(repr([_ARITHMETIC, self.prefix, *map(sha256, files)]))
+        self.name, self.prefix, self.checkpoint = name, usage.prefix, read_checkpoint(files, usage)
+        self._identity = [_ARITHMETIC, usage, *map(sha256, files)]
+        shape, weights = self.checkpoint.shape, self.checkpoint.weights
+        self._exact, self._quick = (Layers(shape, weights, integers) for integers in (False, True))
+        if source not in PINS and not self._agreement() >= _LEAST_COSINE:
+            self._quick = self._exact
 
-    def compute(self, texts: Sequence[str]) -> np.ndarray:
-        """A row for each text, without the cache."""
+    def compute(self, texts: Sequence[str], exact: bool = False) -> np.ndarray:
+        """A row for each text, without the cache. Unless `exact`, products may be in 8 bits."""
         ids, offsets, _ = self.checkpoint.pieces.encode(self.prefix + text for text in texts)
-        return self._layers.vectors(ids, offsets)
+        return (self._exact if exact else self._quick).vectors(ids, offsets)
 
-    def vectors(self, texts: Sequence[str]) -> np.ndarray:
-        """A row for each text, rounded as the cache holds it, whether it came from there or not."""
+    def vectors(self, texts: Sequence[str], exact: bool = False) -> np.ndarray:
+        """`compute`, rounded as the cache holds it, whether it came from there or not."""
+        cache = VectorCache(repr([*self._identity, self._quick.integers and not exact]))
         distinct = list(dict.fromkeys(texts))
-        known = self._cache.get(distinct)
+        known = cache.get(distinct)
         missing = [text for text in distinct if text not in known]
         if len(missing) > _BLOCK:
             messages.note(f"{self.name} is reading {len(missing):,} texts")
         with messages.progress_bar(total=len(missing), desc=self.name, unit=" texts") as bar:
             for start in range(0, len(missing), _BLOCK):
                 block = missing[start : start + _BLOCK]
-                new = dict(zip(block, self.compute(block).astype(np.float16), strict=True))
-                self._cache.put(new)
+                new = dict(zip(block, self.compute(block, exact).astype(np.float16), strict=True))
+                cache.put(new)
                 known |= new
                 bar.update(len(block))
         rows = np.array([known[text] for text in texts], np.float32)
-        return rows.reshape(len(texts), self._layers.dimension)
+        return rows.reshape(len(texts), self._exact.dimension)
+
+    def _agreement(self) -> float:
+        """The cosine between the two arithmetics, after centring, which is how a head sees them."""
+        exact, quick = self.compute(_PROBES, exact=True), self.compute(_PROBES)
+        exact, quick = exact - exact.mean(axis=0), quick - quick.mean(axis=0)
+        return float((exact * quick).sum() / (np.linalg.norm(exact) * np.linalg.norm(quick)))
 
 
 def load_encoder(name: str) -> SentenceEncoder:

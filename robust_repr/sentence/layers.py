@@ -1,6 +1,7 @@
 """Runs a checkpoint's layers: from the ids of pieces to a unit vector for each text."""
 
 import functools
+import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -15,7 +16,7 @@ _BATCH_PIECES = 192  # A batch's states then stay in the CPU's cache.
 
 
 class Layers:
-    """The mean of the last layer's states, scaled to length 1.
+    """The last layer's states, pooled and scaled to length 1.
 
     Args:
         shape: A checkpoint's shape.
@@ -49,8 +50,9 @@ class Layers:
                 after = places - places[:, None] + len(self.weights["places"]) - 1
                 bias = self.weights["distances"][after].transpose(2, 0, 1)
                 feed["attention_bias"] = np.repeat(bias[None], len(texts), axis=0)
-            means = session.run(None, feed)[0].mean(axis=1)
-            vectors[texts] = means / np.linalg.norm(means, axis=1, keepdims=True)
+            [states] = session.run(None, feed)
+            pooled = states[:, 0] if self.shape.get("pooling") == "cls" else states.mean(axis=1)
+            vectors[texts] = pooled / np.linalg.norm(pooled, axis=1, keepdims=True)
 
         batches = list(_batches_of_one_length(lengths))
         with ThreadPoolExecutor(_threads() if len(batches) > 1 else 1) as pool:
@@ -79,5 +81,7 @@ def _batches_of_one_length(lengths: np.ndarray) -> Iterator[np.ndarray]:
 
 def _threads() -> int:
     """As many as NumPy may use, so that `--threads` and OMP_NUM_THREADS apply here too."""
-    libraries = threadpoolctl.threadpool_info()
-    return min((each["num_threads"] for each in libraries if each["user_api"] == "blas"), default=1)
+    libraries = [each for each in threadpoolctl.threadpool_info() if each["user_api"] == "blas"]
+    stated = os.environ.get("OMP_NUM_THREADS", "")  # Apple's Accelerate cannot be asked.
+    otherwise = int(stated) if stated.isdecimal() else os.cpu_count()
+    return min((each["num_threads"] for each in libraries), default=otherwise or 1)

@@ -81,8 +81,8 @@ def _check_size(body: schemas.PredictRequest, limits: Limits) -> None:
 
 
 def _predicted(predictor: Predictor, body: schemas.PredictRequest) -> JSONResponse:
-    threshold = predictor.abstention.threshold(body.precision)
-    predictions = predictor.predictions(predictor.predict_proba(body.texts), threshold.confidence)
+    threshold = predictor.policy(body.precision)
+    predictions = predictor.predictions(body.texts, predictor.predict_proba(body.texts), threshold)
     pairs = zip(predictions.answers(), predictions.confidences(), strict=True)
     rows: list[dict[str, Any]] = [{"label": label, "confidence": value} for label, value in pairs]
     if body.top_k:

@@ -1,14 +1,18 @@
 """A pretrained encoder's pieces, of a text whose misspelt and disguised words are mended first."""
 
+import math
 from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
+import regex
 
 from robust_repr.data.tokens import BaseEncoder, Word
 from robust_repr.text.mixing import MixingEncoder
 from robust_repr.text.pieces import PieceEncoder
 from robust_repr.text.reader import Reader
+
+_OTHER_SCRIPT = regex.compile(r"(?!\p{Latin})\p{L}")
 
 
 class CorrectedPieceEncoder(BaseEncoder):
@@ -34,6 +38,13 @@ class CorrectedPieceEncoder(BaseEncoder):
 
     def read(self, text: str) -> list[Word]:
         return self.pieces.read(text) if self.reader is None else self.reader.read(text)
+
+    def can_read(self, word: str) -> bool:
+        """An English checkpoint can spell out other scripts, but their pieces mean nothing."""
+        is_english = self.reader is not None and self.reader.languages == ["en"]
+        if is_english and _OTHER_SCRIPT.search(word) and self.pieces.spells_out(word):
+            return self.reader is not None and self.reader.speller.cost(word) < math.inf
+        return self.pieces.can_read(word)
 
     def to_config(self) -> dict[str, Any]:
         reader = None if self.reader is None else self.reader.to_config()

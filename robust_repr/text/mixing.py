@@ -63,9 +63,8 @@ class MixingEncoder(BaseEncoder):
     def read(self, text: str) -> list[Word]:
         return self.reader.read(text)[: self.max_tokens]
 
-    def corrected(self, text: str) -> str:
-        """The text with each misspelt or disguised stretch replaced by its likeliest reading."""
-        return self.reader.corrected(text)
+    def corrected(self, texts: Iterable[str]) -> list[str]:
+        return list(self.reader.all_corrected(texts))
 
     def _code_new_chunks(self, chunks: Chunks) -> None:
         own, codes, first = self.rows.own, chunks.codes, len(chunks.code_starts) - 1

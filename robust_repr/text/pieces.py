@@ -6,9 +6,10 @@ from typing import Any, Self
 import numpy as np
 import regex
 
-from robust_repr.data.tokens import MASK, MASK_ID, BaseEncoder, Word
+from robust_repr.data.tokens import MASK, MASK_ID, BaseEncoder, Word, check_version
 
 PIECES_VERSION = 1
+_UNKNOWN = frozenset(["[UNK]", "<unk>"])
 _SURROGATE = regex.compile(r"\p{Cs}")
 
 
@@ -65,13 +66,19 @@ class PieceEncoder(BaseEncoder):
             del words[self.max_tokens - 1 : -1]
         return words
 
+    def can_read(self, word: str) -> bool:
+        pieces = self._tokenizer.encode(_SURROGATE.sub("", word), add_special_tokens=False).tokens
+        return word not in _UNKNOWN and not _UNKNOWN.issuperset(pieces)
+
+    def spells_out(self, word: str) -> bool:
+        """Whether a word takes a piece for every letter or two, as a foreign script does."""
+        pieces = self._tokenizer.encode(_SURROGATE.sub("", word), add_special_tokens=False)
+        return 2 * len(pieces) > len(word)
+
     def to_config(self) -> dict[str, Any]:
         return {"version": PIECES_VERSION, **self._config}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        if config["version"] > PIECES_VERSION:
-            raise ValueError(
-                f"its tokeniser has version {config['version']}, newer than {PIECES_VERSION}"
-            )
+        check_version(config, PIECES_VERSION)
         return cls(config["tokenizer"], config["pad"], config["mask"], config["max_tokens"])

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from robust_repr.data.tokens import Word, align, chunks_of
+from robust_repr.data.tokens import Word, align, check_version, chunks_of
 from robust_repr.text.chunks import Cache, Chunks
 from robust_repr.text.context import Resolver
 from robust_repr.text.letters import lower_case, plain_form
@@ -164,10 +164,7 @@ class Reader:
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         """The reader that gave this `to_config`."""
-        if config["version"] > READER_VERSION:
-            raise ValueError(
-                f"its tokeniser has version {config['version']}, newer than {READER_VERSION}"
-            )
+        check_version(config, READER_VERSION)
         return cls(
             Speller.from_config(config["speller"]),
             list(config["languages"]),

@@ -162,7 +162,7 @@ class _TrainedModel(WordTable):
         from robust_repr.inference.model_file import load_predictor
 
         predictor = load_predictor(path)
-        self._matrix = predictor.word_vectors()
+        self._matrix = predictor.network.word_vectors()
         self._words = predictor.encoder.words
 
     def entries(self) -> Iterator[tuple[str, Any]]:

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from robust_repr import audit
 from robust_repr._core.output import atomic_text_file, write_csv
-from robust_repr.cli.predictions_csv import write_predictions
+from robust_repr.cli.prediction_files import write_predictions
 from robust_repr.data import streaming
 from robust_repr.data.examples import Examples, Split
 from robust_repr.data.tables import ReadOptions, read_examples

@@ -9,7 +9,7 @@ import pytest
 
 from robust_repr.data import downloads
 from robust_repr.data.corpora import check_datasets, count_splits, load_splits, load_test_examples
-from robust_repr.data.splits import repeated_texts
+from robust_repr.data.splits import copies_of_earlier
 from robust_repr.errors import InputError, InputWarning
 
 CONTENT = b"".join(b"%d caf\xe9 \x85 number %d\n" % (i % 2, i) for i in range(200))
@@ -144,7 +144,7 @@ def test_the_sample_has_one_fixed_split():
     [split] = load_splits("sample", seed=3)
     assert (len(split.train), len(split.validation), len(split.test)) == (288, 32, 80)
     assert Counter(split.test.labels) == {"negative": 40, "positive": 40}
-    assert repeated_texts(split) == 0
+    assert not any(copies_of_earlier(split.train, split.test))
     assert split.test == load_test_examples("sample")
 
 

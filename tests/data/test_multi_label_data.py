@@ -14,7 +14,7 @@ from scipy import sparse
 from robust_repr._core.output import write_csv
 from robust_repr.data.examples import Examples
 from robust_repr.data.in_memory import as_labels, as_weights, indicator_matrix
-from robust_repr.data.label_sets import flattened
+from robust_repr.data.labels import flattened
 from robust_repr.data.splits import hold_out, split_examples
 from robust_repr.data.tables import ReadOptions, read_examples
 from robust_repr.errors import InputError, InputWarning

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from robust_repr.data.examples import Examples, Split
-from robust_repr.data.splits import hold_out, repeated_texts, split_examples
+from robust_repr.data.splits import hold_out, split_examples
 from robust_repr.errors import InputError, InputWarning
 
 

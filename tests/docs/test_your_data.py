@@ -109,7 +109,14 @@ def test_the_exports_give_the_same_answer_and_refuse_what_is_not_a_list_of_texts
 def test_the_load_benchmark_runs(walked, tmp_path):
     pytest.importorskip("fastapi")
     flags = [f"--model={walked[0]}/runs/reviews", "--dataset=sample", "--seconds=1"]
-    run(ROOT, sys.executable, "-m", "experiments.serve_load", *flags, f"--output_dir={tmp_path}")
+    run(
+        ROOT,
+        sys.executable,
+        "-m",
+        "experiments.speed.serve_load",
+        *flags,
+        f"--output_dir={tmp_path}",
+    )
     predicting, empty = rows_of(tmp_path / "serve_load.csv")
     assert min(int(predicting["requests"]), int(empty["requests"])) >= 32
     assert (predicting["errors"], predicting["different"]) == ("0", "0")
@@ -117,7 +124,13 @@ def test_the_load_benchmark_runs(walked, tmp_path):
 
 @pytest.mark.skipif(not hasattr(os, "wait4"), reason="measures memory with wait4")
 def test_the_scaling_benchmark_runs(tmp_path):
-    command = [sys.executable, "-m", "experiments.scaling", "--quick", f"--output_dir={tmp_path}"]
+    command = [
+        sys.executable,
+        "-m",
+        "experiments.speed.scaling",
+        "--quick",
+        f"--output_dir={tmp_path}",
+    ]
     assert "one of 20,000 words" in subprocess.check_output(command, cwd=ROOT, text=True)
     rows = rows_of(tmp_path / "scaling.csv")
     assert [row["command"] for row in rows] == ["run"] * 2 + ["predict"] * 3

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from experiments import audit_augment, audit_speed, peers
+from experiments.audit import augment, speed
+from experiments.common import peers
 from robust_repr import TextClassifier
 from robust_repr.data.corpora import load_splits
 
@@ -22,24 +23,24 @@ def test_peers_learn_and_their_columns_follow_their_classes(name):
 
 def test_the_comparison_resumes_and_is_drawn(corpora, tmp_path, monkeypatch):
     pytest.importorskip("matplotlib")
-    from experiments import audit_comparison, audit_comparison_report
+    from experiments.audit import comparison, comparison_report
 
     flags = ["--quick", f"--output_dir={tmp_path}", "--models", "TF-IDF"]
-    audit_comparison.main(flags)
-    monkeypatch.setitem(audit_comparison.MODELS, "TF-IDF", None)  # It is not made again.
-    monkeypatch.setitem(audit_comparison.MODELS, "model2vec", audit_comparison.tfidf)
-    audit_comparison.main([*flags, "model2vec"])
+    comparison.main(flags)
+    monkeypatch.setitem(comparison.MODELS, "TF-IDF", None)  # It is not made again.
+    monkeypatch.setitem(comparison.MODELS, "model2vec", comparison.tfidf)
+    comparison.main([*flags, "model2vec"])
     results = pd.read_csv(tmp_path / "audit_comparison.csv")
     assert results["noise"].tolist() == ["clean", "leet", "toefl_spell"] * 2
     counted = 100 * results["right"].str.count("y") / results["right"].str.len()
     np.testing.assert_allclose(results["accuracy"], counted, atol=1e-3)
-    assert audit_comparison_report.markdown(results).count("**") == 2 * len(results)  # All tie.
-    assert len(audit_comparison_report.picture(results).legends[0].texts) == 2
-    assert audit_comparison_report.is_clearly_behind("n" * 10 + "y" * 90, "y" * 100)
+    assert comparison_report.markdown(results).count("**") == 2 * len(results)  # All tie.
+    assert len(comparison_report.picture(results).legends[0].texts) == 2
+    assert comparison_report.is_clearly_behind("n" * 10 + "y" * 90, "y" * 100)
 
 
 def test_augmenting_adds_rows(corpora, tmp_path):
-    audit_augment.main(["--quick", f"--output_dir={tmp_path}"])
+    augment.main(["--quick", f"--output_dir={tmp_path}"])
     rows = pd.read_csv(tmp_path / "audit_augment.csv").groupby("copies")["training_rows"].max()
     assert rows["none"] == 16 < min(rows["typo"], rows["misspelling"])
 
@@ -49,6 +50,6 @@ def test_the_benchmark_times_both_audits_of_a_saved_model(corpora, tmp_path):
     train, model = load_splits("sample")[0].train, tmp_path / "model.keras"
     tiny = {"recipe": "paper", "vectors": "none", "dimension": 8, "filters": 4, "epochs": 1}
     TextClassifier(**tiny).fit(train.texts, train.labels).save(model)
-    audit_speed.main(["--quick", f"--output_dir={tmp_path}", f"--model={model}", "--repeats=1"])
+    speed.main(["--quick", f"--output_dir={tmp_path}", f"--model={model}", "--repeats=1"])
     results = pd.read_csv(tmp_path / "audit_speed.csv")
-    assert set(results["task"]) == {*audit_speed.AUDITS, *audit_speed.typo_makers()}
+    assert set(results["task"]) == {*speed.AUDITS, *speed.typo_makers()}

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from experiments import decisions
+from experiments.benchmark import decisions
 from robust_repr.data.examples import Examples
 
 

@@ -3,7 +3,8 @@
 import pandas as pd
 import pytest
 
-from experiments import penalty_cost, penalty_depth, resumable, transformer
+from experiments.common import resumable
+from experiments.paper import penalty_cost, penalty_depth, transformer
 
 
 def test_a_stored_run_is_not_repeated(tmp_path):

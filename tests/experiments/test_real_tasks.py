@@ -3,7 +3,10 @@
 import pandas as pd
 import pytest
 
-from experiments import publish, real_noise, real_report, real_tasks, robust_report, speed_report
+from experiments.benchmark import models, noises, report
+from experiments.common import publish
+from experiments.paper import robust_report
+from experiments.speed import report
 
 
 def shown(page, name):
@@ -13,22 +16,22 @@ def shown(page, name):
 
 def test_the_docs_show_the_committed_results():
     speed = pd.read_csv(publish.RESULTS / "speed.csv")
-    blocks = real_report.blocks() | {("README.md", "speed"): speed_report.headline(speed)}
+    blocks = report.blocks() | {("README.md", "speed"): report.headline(speed)}
     blocks |= {("docs/recipes.md", name): text for name, text in robust_report.blocks().items()}
-    blocks |= {("docs/speed.md", name): text for name, text in speed_report.blocks(speed).items()}
+    blocks |= {("docs/speed.md", name): text for name, text in report.blocks(speed).items()}
     for (page, name), markdown in blocks.items():
         assert shown(page, name) == markdown.strip(), (page, name)
 
 
 def test_the_committed_results_are_those_of_the_plan():
-    results = real_report.read("real_tasks")
-    planned = {entry for part in ("ours", "ablation", "peers") for entry in real_tasks.plan(part)}
+    results = report.read("real_tasks")
+    planned = {entry for part in ("ours", "ablation", "peers") for entry in models.plan(part)}
     assert set(zip(results.task, results.model, results.seed, strict=True)) == planned
 
 
 def test_two_edits_spares_short_words_and_repeats_exactly():
     texts = ["it is a remarkable achievement"] * 2
-    noisy = [real_noise.noisy("two_edits", texts, draw) for draw in (*range(8), 0)]
+    noisy = [noises.noisy("two_edits", texts, draw) for draw in (*range(8), 0)]
     assert noisy[0] == noisy[-1] and len({text for text, _ in noisy}) > 3
     assert all(text.startswith("it is a ") for text, _ in noisy)
 
@@ -36,9 +39,9 @@ def test_two_edits_spares_short_words_and_repeats_exactly():
 @pytest.mark.slow
 def test_a_quick_run_scores_us_and_a_peer_and_resumes(corpora, tmp_path, capsys):
     flags = ["--quick", f"--output_dir={tmp_path}"]
-    real_tasks.main(flags)
+    models.main(flags)
     results = pd.read_csv(tmp_path / "real_tasks.csv")
     assert set(results.model) == {"Default", "TF-IDF"} and {"clean", "human"} <= set(results.noise)
     capsys.readouterr()
-    real_tasks.main(flags)
+    models.main(flags)
     assert "Running" not in capsys.readouterr().out

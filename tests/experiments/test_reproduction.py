@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from experiments import claims, grid
-from experiments.publish import ROOT
+from experiments.common import grid
+from experiments.common.publish import ROOT
+from experiments.paper import claims
 
 NOTEBOOKS = ("tables", "noise", "figure1", "lambda", "tutorial")
 
@@ -69,7 +70,7 @@ def test_every_published_cell_has_all_its_runs(number):
 @pytest.mark.slow
 def test_the_docs_show_the_committed_results(tmp_path):
     pytest.importorskip("matplotlib")
-    from experiments import reproduction
+    from experiments.paper import reproduction
 
     reproduction.main([f"--output_dir={tmp_path}"])
     page = (ROOT / "docs" / "reproduction.md").read_text(encoding="utf-8")
@@ -82,7 +83,7 @@ def test_the_docs_show_the_committed_results(tmp_path):
 
 @pytest.mark.slow
 def test_table1_resumes_from_its_csv_alone(corpora, tmp_path, capsys):
-    from experiments import gaussian, table1
+    from experiments.paper import gaussian, table1
 
     first, second = tmp_path / "first", tmp_path / "second"
     table1.main(["--quick", "--workers=1", f"--output_dir={first}"])

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from experiments import vectors_corpus
+from experiments.common import corpus
 
 ROOT = Path(__file__).parents[2]
 
@@ -31,7 +31,7 @@ def nltk_data(tmp_path):
 
 
 def test_markup_and_line_wrapping_are_removed(nltk_data):
-    texts = vectors_corpus.nltk_texts(nltk_data, ["brown", "reuters", "gutenberg", "pros_cons"])
+    texts = corpus.nltk_texts(nltk_data, ["brown", "reuters", "gutenberg", "pros_cons"])
     expected = "The 1/2 cup .|OIL rose|Then it fell|Call me early.|Or late.|Light"
     assert list(texts) == expected.split("|")
 
@@ -49,14 +49,14 @@ def test_texts_that_overlap_a_held_out_sentence_are_dropped():
         "0 two three four five six seven eight 9",
     ]
     fair = ["it doesn't work", "not so good", "one two three four five six seven"]
-    assert list(vectors_corpus.without(leaks + fair, held_out)) == fair
+    assert list(corpus.without(leaks + fair, held_out)) == fair
 
 
 @pytest.mark.slow
 def test_speed_script(nltk_data, tmp_path):
-    from experiments import vectors_speed
+    from experiments.vectors import speed
 
-    vectors_speed.main(["--quick", f"--nltk_data={nltk_data}", f"--output_dir={tmp_path}"])
+    speed.main(["--quick", f"--nltk_data={nltk_data}", f"--output_dir={tmp_path}"])
     results = pd.read_csv(tmp_path / "vectors_speed.csv")
     assert list(results["who"]) == ["ours", "gensim", "ours", "ours"]
     assert results["words"].nunique() == 1
@@ -66,10 +66,10 @@ def test_speed_script(nltk_data, tmp_path):
 
 @pytest.mark.slow
 def test_compare_script(nltk_data, corpora, tmp_path, capsys):
-    from experiments import vectors_compare
+    from experiments.vectors import compare
 
     flags = ["--quick", "--workers=1", f"--nltk_data={nltk_data}", f"--output_dir={tmp_path}"]
-    vectors_compare.main(flags)
+    compare.main(flags)
     results = pd.read_csv(tmp_path / "vectors_compare.csv")
     assert set(results.groupby(["dataset", "vectors", "noise", "alpha"]).size()) == {2}
     assert "| SST | self-trained | 2 |" in capsys.readouterr().out

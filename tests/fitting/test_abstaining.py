@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from robust_repr.errors import InputError
-from robust_repr.fitting.abstaining import COST_OF_REFUSING, find_off_topic, measure_abstention
+from robust_repr.fitting.thresholds import COST_OF_REFUSING, find_off_topic, measure_abstention
 from robust_repr.inference.predictions import Predictions
 from robust_repr.inference.tasks import MultiLabel, SingleLabel
 

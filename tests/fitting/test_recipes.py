@@ -1,17 +1,17 @@
 import numpy as np
 import pytest
+from robust_repr.inference.tasks.calibration import fit_temperature
 from scipy.special import softmax
 from sklearn.naive_bayes import MultinomialNB
 
 from robust_repr.data.corpora import load_splits
 from robust_repr.data.tokens import RESERVED, Encoder
 from robust_repr.errors import InputError
-from robust_repr.fitting.averaging import RECENCY, WeightAverage
 from robust_repr.fitting.batches import Encoded, training_batches
 from robust_repr.fitting.blending import OWN_SHARE, blend_typos
+from robust_repr.fitting.callbacks import RECENCY, WeightAverage
 from robust_repr.fitting.fit import fit_predictor
-from robust_repr.fitting.naive_bayes import word_scores
-from robust_repr.inference.tasks.calibration import fit_temperature
+from robust_repr.fitting.supervised import word_scores
 from robust_repr.kernels import word_evidence
 from robust_repr.recipes import RECIPES, resolve_settings
 from robust_repr.settings import Settings

@@ -8,7 +8,7 @@ from robust_repr.fitting.batches import Encoded
 from robust_repr.fitting.distillation import dataset as lessons
 from robust_repr.fitting.distillation import distil as taught
 from robust_repr.fitting.fit import fit_predictor
-from robust_repr.fitting.folds import NEVER, Rows
+from robust_repr.fitting.job import NEVER, LabelledRows
 from robust_repr.inference.tasks import SingleLabel
 from robust_repr.recipes import resolve_settings
 from tests.checkpoints import BAD, GOOD, reviews
@@ -92,13 +92,13 @@ def test_auto_goes_without_a_teacher_that_cannot_help(monkeypatch):
 
 def test_a_folds_lessons_owe_nothing_to_it_and_mix_in_the_true_labels():
     task = SingleLabel([0, 1])
-    rows = Rows(
+    rows = LabelledRows(
         task, ["a", "b", "c"], task.indicator([0, 1, 1]), np.ones(3), np.array([0, 1, NEVER])
     )
     folds = np.array([[0, 0], [1, 1], [NEVER, NEVER], [1, 0], [1, NEVER]])
     encoded = Encoded(np.arange(5), np.arange(6), np.zeros(5))
     even = np.zeros((4, 2))
-    plan = lessons.Lessons(rows, encoded, folds, {0: even, None: even}, np.arange(5) != 2)
+    plan = lessons.DistillationSet(rows, encoded, folds, {0: even, None: even}, np.arange(5) != 2)
     own = (1 + lessons.TRUE_LABEL) / 2
     assert plan.without(0).ids.tolist() == [1, 2, 4]
     np.testing.assert_allclose(plan.without(0).targets[:, 1], [own, 1, 0.5])

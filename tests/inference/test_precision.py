@@ -4,7 +4,7 @@ from scipy.stats import binomtest, norm
 from sklearn.metrics import precision_recall_curve
 
 from robust_repr.errors import InputError
-from robust_repr.inference.precision import PrecisionCurve
+from robust_repr.inference.abstention import PrecisionCurve
 
 
 def calibrated(rows, seed):

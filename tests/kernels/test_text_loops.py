@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from robust_repr import kernels
-from robust_repr.fitting.reading import fitted_slips
+from robust_repr.fitting.reader import fitted_slips
 from robust_repr.kernels import splitting
 from robust_repr.text.letters import letter_matrix
 from robust_repr.text.slips import Slips

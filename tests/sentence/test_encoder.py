@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from robust_repr.errors import InputError
-from robust_repr.sentence import cache, load_encoder
+from robust_repr.sentence.encoder import cache, load_encoder
 from robust_repr.sentence.layers import Layers
 from tests.checkpoints import reference_vector, reviews
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from robust_repr.fitting.reading import fitted_slips
+from robust_repr.fitting.reader import fitted_slips
 from robust_repr.noise.typos import inner_typos
 from robust_repr.text.letters import letter_matrix
 from robust_repr.text.lexicon import Lexicon, grouped, search_keys

@@ -198,7 +198,7 @@ def test_two_devices_give_the_weights_of_one():
     """In batches of 5, 5 and 1, so that shares are uneven and one is empty."""
     script = """
         import keras, numpy as np, tensorflow as tf
-        from robust_repr.fitting.devices import device_scope, mirrored
+        from robust_repr.fitting.supervised import device_scope, mirrored
         mirrored(2)
         from robust_repr import LazyAdam, RobustRegularizer, build_cnn
 

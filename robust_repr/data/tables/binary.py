@@ -8,7 +8,7 @@ from typing import IO, Any
 
 from robust_repr._core import messages
 from robust_repr.data.labels import quoted
-from robust_repr.data.tables import headers, records
+from robust_repr.data.tables import headers, json_tables
 from robust_repr.data.tables.lines import MAX_CHARACTERS, too_long
 from robust_repr.data.tables.table import Row, Table, is_blank
 from robust_repr.errors import InputError, require
@@ -56,7 +56,7 @@ def read_parquet(name: str, file: IO[bytes]) -> Table:
     rows = _checked(name, "a Parquet file", enumerate(cells, 1))
     if nested:
         objects = ((row, dict(zip(columns, values, strict=True))) for row, values in rows)
-        return records.as_table(name, objects)
+        return json_tables.as_table(name, objects)
     return Table(name, columns, rows, typed=True)
 
 

@@ -105,6 +105,8 @@ def find_labels(
     found = [i for i in free if plain(table.columns[i]) == "inputlabel"] if predicted else []
     # The output of `predict`, predicted again, has the first labels furthest from their name.
     found = [i for i in free if re.fullmatch("(input){2,}label", plain(table.columns[i]))] or found
+    if "label" not in table.columns:  # Label Studio's tasks, with several questions.
+        found = [i for i in free if table.columns[i].startswith("annotations.") and table.typed]
     found = found or _by_name(table, free, "label", LABEL_NAMES)
     if found and not needed:
         found = [i for i in found if _has_labels(rows, i)]

@@ -11,8 +11,7 @@ from robust_repr._core import messages
 from robust_repr._core.output import without_guard
 from robust_repr.data.tables import headers
 from robust_repr.data.tables.lines import MAX_CHARACTERS, too_long
-from robust_repr.data.tables.options import NO_SEPARATOR, ReadOptions
-from robust_repr.data.tables.table import Row, Table, peek
+from robust_repr.data.tables.table import NO_SEPARATOR, ReadOptions, Row, Table, peek
 from robust_repr.errors import InputError
 
 SUFFIXES = {".csv": ",", ".tsv": "\t", ".tab": "\t"}

@@ -1,20 +1,23 @@
 """Tells the formats apart, by content before suffix, and hands each to its reader."""
 
 import contextlib
+import io
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from robust_repr._core import messages
 from robust_repr._core.output import PathLike
-from robust_repr.data.tables import binary, delimited, folders, headers, json_tables, unpacking
-from robust_repr.data.tables.encodings import is_binary
-from robust_repr.data.tables.lines import MAX_CHARACTERS, LineReader
-from robust_repr.data.tables.options import DETECT, ReadOptions
-from robust_repr.data.tables.table import Row, Table, peek
+from robust_repr.data.labels import quoted
+from robust_repr.data.tables import binary, delimited, headers, json_tables, unpacking
+from robust_repr.data.tables.lines import MAX_CHARACTERS, LineReader, is_binary, too_long
+from robust_repr.data.tables.table import DETECT, ReadOptions, Row, Table, peek
+from robust_repr.data.tables.unpacking import is_clutter
 from robust_repr.errors import InputError
 
 _SUFFIXES = (*delimited.SUFFIXES, *json_tables.SUFFIXES, ".xlsx", ".xlsm", ".xls", ".parquet")
+_QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
 
 
@@ -34,7 +37,7 @@ def open_table(
     with contextlib.ExitStack() as stack:
         with explained(name):
             if location.is_dir():
-                table = folders.read(name, location, LineReader(options.encoding), is_table)
+                table = _read_folder(name, location, LineReader(options.encoding))
             else:
                 file = stack.enter_context(open(location, "rb"))
                 content, member = stack.enter_context(unpacking.unpacked_member(file, name))
@@ -93,18 +96,24 @@ def _is_header(line: str) -> bool:
 
 
 def _is_fasttext(filled: list[str], suffix: str) -> bool:
-    marked = [_FASTTEXT_LABEL.search(line) for line in filled]
+    marked = [_FASTTEXT_LABEL.search(_unquoted(line)) for line in filled]
     if suffix in delimited.SUFFIXES:
         return all(mark and not set(mark[1]) & set(",;") for mark in marked)
     return bool(marked[0]) or sum(map(bool, marked)) > len(marked) / 2
 
 
 def _fasttext_rows(lines: Iterator[str]) -> Iterator[Row]:
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(map(_unquoted, lines), 1):
         if line.strip():
             labels = list(dict.fromkeys(_FASTTEXT_LABEL.findall(line)))
             text = _FASTTEXT_LABEL.sub("", line).strip()
             yield number, [text, labels if len(labels) > 1 else "".join(labels)]
+
+
+def _unquoted(line: str) -> str:
+    """doccano writes fastText's lines as a CSV file of one column, so some are in quotes."""
+    found = _QUOTED.fullmatch(line.strip())
+    return found[1].replace('""', '"') if found else line
 
 
 def _suffix(path: PathLike) -> str:
@@ -116,3 +125,48 @@ def _suffix(path: PathLike) -> str:
 def _explained_rows(name: str, rows: Iterator[Row]) -> Iterator[Row]:
     with explained(name):
         yield from rows
+
+
+def _read_folder(name: str, folder: Path, reader: LineReader) -> Table:
+    """Each text is labelled by its subfolder; with no subfolders, there are no labels."""
+    classes = [path for path in _entries(folder) if path.is_dir()]
+    width = 3 if classes else 2
+    if classes and (loose := [path.name for path in _entries(folder) if not path.is_dir()]):
+        messages.warn(f"{name}: skipped files that are in no class's subfolder: {quoted(loose)}.")
+
+    def rows() -> Iterator[Row]:
+        number, skipped = 0, []
+        for parent in classes or [folder]:
+            for path in _entries(parent):
+                if is_table(path):
+                    raise InputError(
+                        f"{path} is not a single text. Name one table, or a folder that has a "
+                        "subfolder for each class with a file for each text."
+                    )
+                text = _file_text(path, reader)
+                if text is None:
+                    skipped.append(path.name)
+                    continue
+                number += 1
+                yield number, [path.relative_to(folder).as_posix(), text, parent.name][:width]
+        if skipped:
+            messages.warn(f"{name}: skipped files that are not text: {quoted(skipped)}.")
+
+    return Table(name, ["file", "text", "label"][:width], rows())
+
+
+def _file_text(path: Path, reader: LineReader) -> str | None:
+    if not path.is_file():
+        return None
+    with open(path, "rb") as file:
+        content = file.read(4 * MAX_CHARACTERS + 8)
+    if is_binary(content):
+        return None
+    text = "\n".join(reader.lines(io.BytesIO(content), str(path)))
+    if len(text) > MAX_CHARACTERS:
+        raise too_long(str(path), "as a whole")
+    return text
+
+
+def _entries(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if not is_clutter(path.name))

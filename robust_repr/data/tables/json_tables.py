@@ -1,4 +1,4 @@
-"""JSON Lines, and the shapes that one JSON document gives a table."""
+"""JSON Lines, the shapes that one JSON document gives a table, and nested keys as columns."""
 
 import itertools
 import json
@@ -8,15 +8,17 @@ from typing import Any
 
 from robust_repr._core import messages
 from robust_repr.data.labels import quoted
-from robust_repr.data.tables import headers, label_studio, records
+from robust_repr.data.tables import headers
+from robust_repr.data.tables.annotation_tools import Record, with_plain_labels
 from robust_repr.data.tables.columns import TEXT_NAMES, plain
 from robust_repr.data.tables.lines import MAX_CHARACTERS, too_long
-from robust_repr.data.tables.table import Table
+from robust_repr.data.tables.table import Row, Table, peek
 from robust_repr.errors import InputError
 
 SUFFIXES = (".jsonl", ".ndjson", ".json")
 MAX_DOCUMENT_LINE = 20 * MAX_CHARACTERS  # pandas writes a whole table on one line.
 
+_ESCAPES = re.compile(r"(?i)\\(?:\\|ud[89ab]..\\ud[c-f]..|(?P<half>ud[89a-f][0-9a-f]{2}))")
 _ONE_LINE = re.compile(r'\[?\s*\{\s*"[^"]*"\s*:.*[}\]],?|\[\[".*\]\]')
 _INDENTED = re.compile(r'(\[|\[?\s*\{)\n(\{\n?)?"[^"]*"\s*:')
 
@@ -61,7 +63,7 @@ def _from_values(
             header_row = 0
         return headers.under_header(name, rows, wanted, header_row, typed=True)
     objects = ((row, _as_object(name, row, value)) for row, value in values)
-    return records.as_table(name, label_studio.with_choices(name, objects), note)
+    return as_table(name, objects, note)
 
 
 def _rows_of(name: str, document: dict[str, Any], wanted: Sequence[str]) -> tuple[list[Any], str]:
@@ -79,7 +81,7 @@ def _rows_of(name: str, document: dict[str, Any], wanted: Sequence[str]) -> tupl
         return _rows_of_grid(name, document, wanted), ""
     if _are_numbers(document):
         return values, ""
-    cells = dict(records.dotted(document))
+    cells = dict(dotted(document))
     strings = [key for key, value in cells.items() if isinstance(value, str)]
     lists = {key: value for key, value in cells.items() if isinstance(value, list) and value}
     tables = [key for key, items in lists.items() if _all(items, dict) or _all(items, list)]
@@ -124,7 +126,7 @@ def _names_text(
 
 
 def _keys(item: Any) -> list[str]:
-    return [key for key, _ in records.dotted(item)] if isinstance(item, dict) else []
+    return [key for key, _ in dotted(item)] if isinstance(item, dict) else []
 
 
 def _all(items: list[Any], kind: type) -> bool:
@@ -145,13 +147,18 @@ def _is_whole_value(line: str) -> bool:
 
 def _parse(name: str, text: str, row: int) -> Any:
     try:
-        return json.loads(text, strict=False)
+        return json.loads(_ESCAPES.sub(_without_half, text), strict=False)
     except ValueError as error:
         line = row + getattr(error, "lineno", 1) - 1
         raise InputError(
             f"{name}, line {line}, is not valid JSON ({getattr(error, 'msg', 'too large')}). "
             "Save it as strict JSON, with no comments or trailing commas, or one object a line."
         ) from error
+
+
+def _without_half(escape: re.Match[str]) -> str:
+    """A text that was cut inside an emoji ends in half of one, which no file or table can hold."""
+    return "\ufffd" if escape["half"] else escape[0]
 
 
 def _as_object(name: str, row: int, value: Any) -> dict[str, Any]:
@@ -163,3 +170,37 @@ def _as_object(name: str, row: int, value: Any) -> dict[str, Any]:
     if any(isinstance(cell, str) and len(cell) > MAX_CHARACTERS for cell in record.values()):
         raise too_long(name, f"row {row}")
     return record
+
+
+def as_table(name: str, records: Iterator[Record], note: str = "") -> Table:
+    """A table whose columns are the keys of the first records."""
+    flat = ((row, dict(dotted(record))) for row, record in with_plain_labels(name, records))
+    head, rest = peek(flat, lambda item: len(str(item[1])))
+    known = dict.fromkeys(key for _, record in head for key in record)
+    cells = [cell for _, record in head for cell in record.items()]
+    parents = {key for key, value in cells if isinstance(value, dict)}
+    parents -= {key for key, value in cells if value is not None and not isinstance(value, dict)}
+    columns = [key for key in known if key not in parents]
+    if not columns:
+        raise headers.empty(name)
+
+    def rows() -> Iterator[Row]:
+        warned = False
+        for row, record in rest:
+            if not warned and (late := [key for key in record if key not in known]):
+                warned = True
+                messages.warn(
+                    f"{name}, row {row}: keys that the first rows lack, such as {quoted(late)}, "
+                    "are left out. To keep one, add it to the first row."
+                )
+            yield row, [record.get(column) for column in columns]
+
+    return Table(name, columns, rows(), typed=True, note=note)
+
+
+def dotted(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Every value at any depth of objects, under a name such as `data.text`."""
+    for key, value in record.items():
+        yield f"{prefix}{key}", value
+        if isinstance(value, dict):
+            yield from dotted(value, f"{prefix}{key}.")

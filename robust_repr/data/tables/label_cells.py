@@ -1,83 +1,113 @@
 """From the cells of a label column, or of a 0/1 column for each label, to answers."""
 
 import ast
+import contextlib
+import csv
 import json
+import re
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
 from robust_repr.data.labels import label_key, missing_labels, quoted
+from robust_repr.data.tables.annotation_tools import chosen_in
 from robust_repr.data.tables.table import Row, Table, as_text, is_blank
 from robust_repr.errors import InputError
 
 _TICKS = {"1": True, "true": True, "yes": True, "x": True, "0": False, "false": False, "no": False}
 _LONGEST_LIST = 10_000  # Characters in a cell that may be a list written out.
+_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[-\d.]+|True|False""")
+_BARE = re.compile(r"[^][{}\r\n\0]*")  # As in PostgreSQL's `{a,b}`.
+# Beside cells that are not lists, only several quoted labels or a named answer are evidence.
+_EVIDENT = re.compile(r"""\s*(?:[\[(]["'].*["'],? ["']|\["[^"]*",|\[?\{"(?:choices|taxonomy)")""")
 
 
 def is_indicator(cells: Sequence[Any]) -> bool:
     """Whether a column holds nothing but ticks, such as 0 and 1, and gaps."""
-    marks = {label_key(mark) for mark in set(map(as_text, cells))} - {""}
-    return bool(marks) and marks <= _TICKS.keys()
+    ticks = {label_key(tick) for tick in set(map(as_text, cells))} - {""}
+    return bool(ticks) and ticks <= _TICKS.keys()
 
 
 def ticked(table: Table, rows: Sequence[Row], used: Sequence[int]) -> list[Any]:
     """For each row, the names of the columns in which it has a tick.
 
-    A gap means no, unless the file writes its noes out: then the row has None.
+    A gap means no, unless the file writes its noes out or the row has nothing else: then the row
+    is unlabelled, and has None.
     """
-    marks = {as_text(cells[i]) for _, cells in rows for i in used}
-    meanings = {mark: _TICKS.get(label_key(mark)) for mark in marks}
-    gaps = missing_labels(marks)
+    ticks = {as_text(cells[i]) for _, cells in rows for i in used}
+    meanings = {tick: _TICKS.get(label_key(tick)) for tick in ticks}
+    gaps = missing_labels(ticks)
     gap_is_no = False not in meanings.values()
     answers: list[Any] = []
     for row, cells in rows:
         own = {i: as_text(cells[i]) for i in used}
-        for i, mark in own.items():
-            if meanings[mark] is None and mark not in gaps:
+        for i, tick in own.items():
+            if meanings[tick] is None and tick not in gaps:
                 raise InputError(
-                    f"{table.name}, row {row}, has {quoted([mark])} in {table.columns[i]!r}. With "
+                    f"{table.name}, row {row}, has {quoted([tick])} in {table.columns[i]!r}. With "
                     "several columns in --label_column, each is one label and holds 0 or 1."
                 )
-        names = [table.columns[i] for i, mark in own.items() if meanings[mark]]
-        answers.append(names if gap_is_no or gaps.isdisjoint(own.values()) else None)
+        names = [table.columns[i] for i, tick in own.items() if meanings[tick]]
+        is_labelled = (gap_is_no and names) or gaps.isdisjoint(own.values())
+        answers.append(names if is_labelled else None)
     return answers
 
 
 def with_lists_read(cells: list[Any], expected: bool) -> list[Any]:
-    """The cells with each list that is written out, as `["a", "b"]` or `['a']`, made a list.
+    """The cells with each set of labels made a list, however it is written.
 
-    Unless lists are `expected`, their lengths must vary: `[0, 5]` and `[5, 9]` are two classes.
-    Beside cells that are not lists, only a JSON list of several strings is evidence of one.
+    Lists of 0 and 1 that are all of one length give the positions of their ones.
     """
-    if not all(cell is None or isinstance(cell, str) for cell in cells):
-        return cells
+    if all(cell is None or isinstance(cell, str) for cell in cells):
+        cells = _parsed(cells, expected)
+    if _are_flags([cell for cell in cells if not is_blank(cell)]):
+        return [None if is_blank(c) else [i for i, on in enumerate(c) if on] for c in cells]
+    return cells
+
+
+def _parsed(cells: list[Any], expected: bool) -> list[Any]:
+    """Unless lists are `expected`, a class may look like one: `[0, 5]` and `[5, 9]` are two."""
     filled = set(cells) - missing_labels(cells) - {None}
     lists = {cell: found for cell in filled if (found := _written_list(cell.strip())) is not None}
     if len(lists) < len(filled):
-        is_evident = any(len(each) > 1 and cell.startswith('["') for cell, each in lists.items())
+        is_evident = any(_EVIDENT.match(cell) for cell in lists)
         return [lists.get(cell, cell) for cell in cells] if expected or is_evident else cells
     lengths = set(map(len, lists.values()))
-    if not lists or not (expected or (len(lengths) > 1 and max(lengths) > 1)):
-        return cells
-    return [lists.get(cell) for cell in cells]
+    is_evident = len(lengths) > 1 and max(lengths) > 1 or _are_flags(list(lists.values()))
+    is_evident |= any(cell[0] == "{" or cell[1] in "'\"{" for cell in map(str.strip, lists))
+    return [lists.get(cell) for cell in cells] if lists and (expected or is_evident) else cells
+
+
+def _are_flags(cells: list[Any]) -> bool:
+    sizes = {len(cell) if isinstance(cell, list) else 0 for cell in cells}
+    return len(sizes) == 1 and min(sizes) > 1 and all(x in (0, 1) for cell in cells for x in cell)
 
 
 def _written_list(cell: str) -> list[Any] | None:
-    if not (cell.startswith("[") and cell.endswith("]")) or len(cell) > _LONGEST_LIST:
+    """The items of a list as JSON, Python, NumPy, PostgreSQL or Label Studio writes it."""
+    if cell[:1] + cell[-1:] not in ("[]", "()", "{}") or len(cell) > _LONGEST_LIST:
         return None
-    for parse in (json.loads, ast.literal_eval):
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                value = parse(cell)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            continue
+    inner = cell[1:-1].strip().removesuffix(",")
+    spaced = " ".join(_ITEM.findall(inner)) == " ".join(inner.split())
+    for written in (", ".join(_ITEM.findall(inner)),) if spaced else (cell, inner):
+        value = _literal(written if written is cell else f"[{written}]")
+        if (chosen := chosen_in(value)) is not None:
+            return chosen
         if isinstance(value, list) and all(isinstance(each, str | int | float) for each in value):
             return value
+    if cell[0] == "(" or not _BARE.fullmatch(inner):
+        return None
+    return [item.strip() for item in next(csv.reader([inner], skipinitialspace=True))]
+
+
+def _literal(text: str) -> Any:
+    for parse in (json.loads, ast.literal_eval):
+        with (
+            contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError),
+            warnings.catch_warnings(action="ignore"),
+        ):
+            return parse(text)
     return None
-
-
-def has_lists(cells: Sequence[Any]) -> bool:
-    return any(isinstance(cell, list) for cell in cells)
 
 
 def has_several(cells: Sequence[Any]) -> bool:
@@ -98,9 +128,9 @@ def one_label(cell: Any, name: str, row: int) -> Any:
 
 def several_labels(cell: Any, name: str, row: int, separator: str | None) -> Any:
     """The labels in a cell of multi-label data as a tuple, or a string that marks them missing."""
-    if cell is None:
+    if is_blank(cell):
         return ""
-    if isinstance(cell, str) and cell.strip() and missing_labels([cell]):
+    if isinstance(cell, str) and missing_labels([cell]):
         return cell
     if isinstance(cell, str) and separator is not None:
         cell = cell.split(separator)

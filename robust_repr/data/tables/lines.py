@@ -2,16 +2,17 @@
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
 
 from robust_repr._core import messages
-from robust_repr.data.tables import encodings
 from robust_repr.errors import InputError
 
 MAX_CHARACTERS = 10_000_000  # In one line, record or cell.
 
 _CHUNK = 1 << 18
 _LOOK_AHEAD = 1 << 22  # Bytes of a file, from the first that is not ASCII, that show its encoding.
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
 _UNDECODED = "\udfff"  # A lone surrogate, which no decoded text holds.
 _MARK_UNDECODED = "robust_repr.mark"
 codecs.register_error(_MARK_UNDECODED, lambda error: (_UNDECODED, error.end))  # type: ignore[attr-defined]
@@ -23,13 +24,24 @@ def too_long(name: str, place: str, limit: int = MAX_CHARACTERS) -> InputError:
     )
 
 
+def is_binary(start: bytes) -> bool:
+    """Whether a file with this start is not text in any encoding."""
+    return _CONTROL.search(start) is not None and _encoding_of(start[:1024]) is None
+
+
+def _encoding_of(content: bytes) -> str | None:
+    import chardet
+
+    return chardet.detect(content, max_bytes=len(content), prefer_superset=True)["encoding"]
+
+
 class LineReader:
     """Reads streams in the given `encoding`, else each in its own. Says each thing once."""
 
     def __init__(self, encoding: str | None = None, limit: int = MAX_CHARACTERS) -> None:
         self._encoding = encoding
         self._limit = limit
-        self._announced = {encodings.UTF8}
+        self._announced = {"utf-8", "utf-8-sig"}
         self._warned = False
 
     def lines(self, stream: io.BufferedIOBase, name: str) -> Iterator[str]:
@@ -65,20 +77,14 @@ class LineReader:
         while 0 < len(chunk) < 4 and b"\n" not in chunk and (more := stream.read1(_CHUNK)):
             chunk += more
         encoding = self._encoding
-        if encoding is None and (encoding := encodings.wide_encoding(chunk)):
-            if encoding not in self._announced:
-                messages.note(f"{name} is read as {encoding}.")
-            self._announced.add(encoding)
         if encoding is None:
-            done = 0
-            while chunk and chunk.isascii():  # This reads the same whatever follows.
+            while chunk and chunk.isascii() and b"\0" not in chunk:  # The same whatever follows.
                 yield chunk.decode("ascii")
-                done += chunk.count(b"\n")
                 chunk = stream.read1(_CHUNK)
             chunk += stream.read(_LOOK_AHEAD) if stream.seekable() else b""
-            if chunk and not chunk.endswith((b"\n", b"\r")):
+            if chunk and not chunk.endswith((b"\n", b"\r", b"\0")):  # It may end inside a letter.
                 chunk += stream.readline(_CHUNK)
-            encoding = self._detected(chunk, name, done)
+            encoding = self._detected(chunk, name) if chunk else "utf-8"
         decoder = codecs.getincrementaldecoder(encoding)(_MARK_UNDECODED)
         try:
             while chunk:
@@ -88,16 +94,12 @@ class LineReader:
         except UnicodeError as error:
             raise InputError(f"{name} is not {encoding} ({error}). Set --encoding.") from error
 
-    def _detected(self, chunk: bytes, name: str, done: int) -> str:
-        numbered = enumerate(chunk.splitlines(), done + 1)
-        telling = {row: line for row, line in numbered if not line.isascii()}
-        encoding = encodings.narrow_encoding(list(telling.values()))
-        if encoding not in self._announced:
-            self._announced.add(encoding)
-            messages.warn(
-                f"{name}, line {min(telling)}, is not UTF-8, so it is all read as {encoding}. "
-                "If that is wrong, set --encoding."
-            )
+    def _detected(self, chunk: bytes, name: str) -> str:
+        encoding = _encoding_of(chunk) or "utf-8"
+        if encoding.lower() not in self._announced:
+            self._announced.add(encoding.lower())
+            say = messages.note if encoding.lower().startswith("utf") else messages.warn
+            say(f"{name} is read as {encoding}. If that is wrong, set --encoding.")
         return encoding
 
     def _tidied(self, line: str, name: str, row: int) -> str:

@@ -1,6 +1,7 @@
 """Texts and labels out of a table."""
 
 import dataclasses
+import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
@@ -8,12 +9,10 @@ from typing import Any
 from robust_repr._core import messages
 from robust_repr._core.output import PathLike, terminal_safe
 from robust_repr.data.examples import Examples
-from robust_repr.data.label_sets import relabelled
-from robust_repr.data.labels import clean_labels, match_labels, missing_labels, quoted
+from robust_repr.data.labels import clean_labels, match_labels, missing_labels, quoted, relabelled
 from robust_repr.data.tables import columns, label_cells
 from robust_repr.data.tables.formats import explained, open_table
-from robust_repr.data.tables.options import DETECT, ReadOptions
-from robust_repr.data.tables.table import Row, Table, as_text, is_blank
+from robust_repr.data.tables.table import DETECT, ReadOptions, Row, Table, as_text, is_blank
 from robust_repr.errors import InputError
 
 Announce = Callable[[str], object] | None
@@ -42,6 +41,7 @@ def read_examples(
     multi_label: bool | None = None,
     options: ReadOptions = DETECT,
     announce: Announce = None,
+    unlabelled: list[str] | None = None,
 ) -> Examples:
     """Read the rows that have a text and a label. Others are counted in a warning.
 
@@ -58,6 +58,7 @@ def read_examples(
             several, where there is a column for each, and with a `label_separator`.
         options: The encoding, header row and separators, where they are not to be detected.
         announce: Called for each file with a line that names the columns in use.
+        unlabelled: If given, the texts of rows without a label are added to it, and not skipped.
 
     Returns:
         The examples, with their row numbers and, if there are several files, their files.
@@ -92,7 +93,10 @@ def read_examples(
             )
     if multi_label is None:
         multi_label = separator is not None or any(map(_has_label_sets, files))
-    examples = _concatenated(names, [_complete(file, multi_label, separator) for file in files])
+    parts = [_complete(file, multi_label, separator, unlabelled) for file in files]
+    examples = _concatenated(names, parts)
+    if not len(examples):
+        return examples
     if examples.labels[0] is None:
         return examples
 
@@ -170,8 +174,6 @@ def _label_cells(table: Table, rows: list[Row], used: list[int], expect_lists: b
     if not used:
         return [None] * len(rows)
     column = [cells[used[0]] for _, cells in rows]
-    if expect_lists and not label_cells.has_lists(column):  # A sheet's empty cell is None.
-        column = ["" if cell is None else cell for cell in column]
     return label_cells.with_lists_read(column, expect_lists)
 
 
@@ -196,7 +198,9 @@ def _examples(
     )
 
 
-def _complete(file: _File, multi_label: bool, separator: str | None) -> Examples:
+def _complete(
+    file: _File, multi_label: bool, separator: str | None, unlabelled: list[str] | None
+) -> Examples:
     """The file's examples that have a text and, if it is labelled, an answer."""
     table, examples = file.table, file.examples
     if file.label_columns:
@@ -210,7 +214,17 @@ def _complete(file: _File, multi_label: bool, separator: str | None) -> Examples
         marks = sorted(mark for mark in missing if not is_blank(mark))
         remark = f" {quoted(marks)} is read as a missing label." if marks else ""
         examples = dataclasses.replace(examples, labels=answers)
-        examples = _without(examples, lacking, table, "label", file.label_columns, remark)
+        if empty := answers.count(()):
+            messages.note(
+                f"{table.name}: {empty:,} rows have an empty list, which says that no label fits. "
+                "If they are only not labelled yet, leave their cells blank."
+            )
+        if unlabelled is None:
+            examples = _without(examples, lacking, table, "label", file.label_columns, remark)
+        elif any(lacking):
+            examples, blank = examples.parted(itertools.compress(itertools.count(), lacking))
+            unlabelled += filter(None, blank.texts)
+            messages.note(f"{table.name}: {len(blank):,} rows are unlabelled text.{remark}")
     lacking = [not text for text in examples.texts]
     return _without(examples, lacking, table, "text", file.text_columns)
 
@@ -224,7 +238,7 @@ def _without(
     remark: str = "",
 ) -> Examples:
     """The examples but those `lacking` a text or a label, which a warning counts."""
-    if all(lacking):
+    if lacking and all(lacking):
         raise InputError(
             f"{table.name} has no row with a {role} in {quoted(table.columns[i] for i in used)}. "
             f"Fill it in, or choose another --{role}_column."
@@ -242,7 +256,7 @@ def _concatenated(names: list[str], parts: list[Examples]) -> Examples:
     if len(parts) == 1:
         return parts[0]
     named = list(zip(names, parts, strict=True))
-    unlabelled = [name for name, part in named if part.labels[0] is None]
+    unlabelled = [name for name, part in named if part.labels[:1] == [None]]
     if 0 < len(unlabelled) < len(parts):
         raise InputError(
             f"{unlabelled[0]} has no labels, but another of the files has. Give it on its own."

@@ -1,4 +1,4 @@
-"""The shape that every format is read into."""
+"""The shape that every format is read into, and what the user can state about a file."""
 
 import datetime
 import itertools
@@ -8,8 +8,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from robust_repr.errors import InputError
+
 T = TypeVar("T")
 Row = tuple[int, list[Any]]  # The number that the user's editor shows, and the cells.
+
+NO_SEPARATOR = "\x1f"  # Text does not hold it, so each record is one cell.
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "none": NO_SEPARATOR}
 
 
 @dataclass
@@ -56,3 +61,60 @@ def as_text(cell: Any) -> str:
 
 def is_blank(cell: Any) -> bool:
     return not as_text(cell).strip()
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read a table. Whatever is left as None is detected.
+
+    Args:
+        encoding: The name of a text encoding, such as `cp1251`.
+        header_row: The row, from 1, that holds the column names; 0 if there is none.
+        separator: The character between columns, `tab`, `space`, or `none` for a single column.
+        label_separator: What parts the labels in a cell, or `space`. It makes the data multi-label.
+    """
+
+    encoding: str | None = None
+    header_row: int | None = None
+    separator: str | None = None
+    label_separator: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.encoding is not None:
+            check_encoding(self.encoding)
+        if self.label_separator == "":
+            raise InputError("--label_separator is empty. Give what parts the labels, such as '|'.")
+        if self.header_row is not None and self.header_row < 0:
+            raise InputError("--header_row takes the number of a row, or 0 if there is no header.")
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\\'):
+            raise InputError(
+                f"--separator={self.separator} cannot part columns. "
+                "Give one character such as ';', or tab, space or none."
+            )
+
+    @property
+    def delimiter(self) -> str | None:
+        """The character that `separator` stands for."""
+        if self.separator is None:
+            return None
+        return _SEPARATOR_NAMES.get(self.separator.lower(), self.separator)
+
+    @property
+    def label_delimiter(self) -> str | None:
+        """The characters that `label_separator` stands for."""
+        if self.label_separator is None:
+            return None
+        return _SEPARATOR_NAMES.get(self.label_separator.lower(), self.label_separator)
+
+
+DETECT = ReadOptions()
+
+
+def check_encoding(encoding: str) -> None:
+    try:
+        "a".encode(encoding)
+    except (LookupError, ValueError) as error:
+        raise InputError(
+            f"--encoding={encoding} is not a known text encoding. "
+            "Give a name such as utf-8, cp1252 or shift_jis."
+        ) from error

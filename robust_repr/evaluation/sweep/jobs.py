@@ -27,7 +27,7 @@ from robust_repr.settings import public_name
 
 
 @dataclass(frozen=True)
-class Job:
+class PreparedRun:
     """`configuration` is what the key hashes; `columns` and `noises` name the run in results."""
 
     run: Run
@@ -45,11 +45,11 @@ class Job:
         settings = self.run.settings
         named = [settings.penalty, settings.teacher, *(noise for noise, _ in self.run.noises)]
         run = functions.pack(self.run, list(filter(callable, named)))
-        call = functools.partial(train, run, self.configuration["revision"])
+        call = functools.partial(train, run, fitting.REVISION)
         return functions.pack(call, [train])
 
 
-def prepare(runs: Sequence[Run]) -> list[Job]:
+def prepare(runs: Sequence[Run]) -> list[PreparedRun]:
     """Load each function and each set of vectors once. A run that is listed twice is kept once."""
     load = functools.cache(load_function)
     hash_path = functools.cache(path_digest)
@@ -58,7 +58,7 @@ def prepare(runs: Sequence[Run]) -> list[Job]:
         place: [examples_digest(part) for part in (split.train, split.validation, split.test)]
         for place, split in splits.items()
     }
-    jobs: dict[str, Job] = {}
+    jobs: dict[str, PreparedRun] = {}
     for given, (vectors, fingerprint) in zip(runs, _vectors_of(runs), strict=True):
         run = _with_functions(given, load)
         split = given.split
@@ -71,12 +71,14 @@ def prepare(runs: Sequence[Run]) -> list[Job]:
             settings["teacher"] = _teacher_key(run.settings.teacher, load, hash_path)
         names = {"dataset": split.dataset, "test_dataset": split.test_dataset, "fold": split.fold}
         configuration = names | {
-            "revision": fitting.REVISION,
+            "revision": fitting.revision(run.settings, split.train.is_public),
             "data": parts[id(split)],
             "settings": settings,
             "noises": [[_noise_key(noise), float(alpha)] for noise, alpha in run.noises],
             "track_test": run.track_test,
         }
+        if split.unlabelled:
+            configuration["unlabelled"] = digest(split.unlabelled)
         columns = names | {
             public_name(name): value for name, value in given.settings.to_dict().items()
         }
@@ -86,7 +88,7 @@ def prepare(runs: Sequence[Run]) -> list[Job]:
         *_, test_digest = parts[id(split)]
         columns["test_part"] = test_digest[:8]
         noises = [functions.name_of(noise) for noise, _ in given.noises]
-        job = Job(run, configuration, columns, noises, vectors)
+        job = PreparedRun(run, configuration, columns, noises, vectors)
         jobs.setdefault(job.key, job)
     return list(jobs.values())
 
@@ -166,6 +168,7 @@ def _vectors_of(runs: Sequence[Run]) -> list[tuple[bytes, str | None]]:
         split, settings = run.split, run.settings
         if id(split) not in corpus_of:
             texts = frozenset((*split.train.texts, *split.validation.texts, *split.test.texts))
+            texts |= set(split.unlabelled)
             corpus_of[id(split)] = corpora.setdefault(texts, texts)
         texts = corpus_of[id(split)]
         name = (texts, settings.vectors, settings.extra_words, settings.model, settings.readings)

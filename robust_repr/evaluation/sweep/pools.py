@@ -11,24 +11,24 @@ from collections.abc import Generator, Sequence
 from typing import Any
 
 from robust_repr.errors import InputError, require
-from robust_repr.evaluation.sweep.jobs import Job
+from robust_repr.evaluation.sweep.jobs import PreparedRun
 from robust_repr.evaluation.sweep.store import Record
 from robust_repr.evaluation.sweep.worker import Worker
 
-Finished = Generator[tuple[Job, Record], None, None]
+Finished = Generator[tuple[PreparedRun, Record], None, None]
 
 _dask_thread = threading.local()
 _dask_thread_numbers = itertools.count()
 
 
-def run_locally(jobs: Sequence[Job], count: int) -> Finished:
+def run_locally(jobs: Sequence[PreparedRun], count: int) -> Finished:
     workers = [Worker(number) for number in range(count)]
     idle: queue.LifoQueue[Worker] = queue.LifoQueue()
     for worker in reversed(workers):
         idle.put(worker)
     packing = threading.Lock()  # cloudpickle's list of modules to send by value is global.
 
-    def call(job: Job) -> tuple[Job, Record]:
+    def call(job: PreparedRun) -> tuple[PreparedRun, Record]:
         with packing:
             task = job.task()
         worker = idle.get()
@@ -59,7 +59,7 @@ def connect(address: str) -> Any:
         ) from error
 
 
-def run_on_cluster(jobs: Sequence[Job], client: Any) -> Finished:
+def run_on_cluster(jobs: Sequence[PreparedRun], client: Any) -> Finished:
     import distributed
 
     sweep = uuid.uuid4().hex

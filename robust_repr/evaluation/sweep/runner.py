@@ -14,7 +14,7 @@ from robust_repr._core.checks import check_number
 from robust_repr._core.output import PathLike
 from robust_repr.errors import InputError
 from robust_repr.evaluation.sweep import pools
-from robust_repr.evaluation.sweep.jobs import Job, prepare
+from robust_repr.evaluation.sweep.jobs import PreparedRun, prepare
 from robust_repr.evaluation.sweep.plan import Run
 from robust_repr.evaluation.sweep.store import Record, Store
 from robust_repr.recipes import follows_recipe
@@ -110,7 +110,7 @@ def main_score(columns: Container[str]) -> str:
     return "macro_f1" if "micro_f1" in columns else "accuracy"
 
 
-def _varied(jobs: Sequence[Job]) -> list[str]:
+def _varied(jobs: Sequence[PreparedRun]) -> list[str]:
     """The columns that tell the jobs apart, beside the data set's name."""
     rows = [job.columns for job in jobs]
     implied = {"dataset", "test_part"}
@@ -120,7 +120,7 @@ def _varied(jobs: Sequence[Job]) -> list[str]:
     return [name for name in differing if name not in implied and not follows_recipe(name, rows)]
 
 
-def _gather(jobs: Sequence[Job], records: dict[str, Record], failures: list[str]) -> Sweep:
+def _gather(jobs: Sequence[PreparedRun], records: dict[str, Record], failures: list[str]) -> Sweep:
     """The tables in the order of the jobs, under today's names: a file may have moved since."""
     import pandas as pd
 

@@ -1,5 +1,6 @@
-"""The teacher: frozen encoders and TF-IDF under fitted heads, and the texts that it labels."""
+"""Distillation: a slow teacher labels many texts, and a fast student learns from them.
 
-from robust_repr.fitting.distillation.choosing import out_of_fold_probabilities
-
-__all__ = ["out_of_fold_probabilities"]
+teacher   chooses a teacher: an ensemble of `members`, weighed on held-out rows
+dataset   builds its data set, from the user's texts and their `augmentation`
+student   trains the student. Its `distil` runs the three steps.
+"""

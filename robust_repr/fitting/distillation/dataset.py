@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +10,9 @@ import numpy as np
 from robust_repr._core import messages
 from robust_repr.data.tokens import tokenize
 from robust_repr.fitting.batches import Encoded
+from robust_repr.fitting.distillation.augmentation import bare, make_texts, nearest_words
 from robust_repr.fitting.distillation.teacher import Teacher
-from robust_repr.fitting.distillation.texts import bare, make_texts, nearest_words
-from robust_repr.fitting.folds import NEVER, Rows
+from robust_repr.fitting.job import NEVER, LabelledRows
 from robust_repr.fitting.vocabulary import Vocabulary, common_words
 from robust_repr.noise import apply_noise
 from robust_repr.settings import Settings
@@ -20,35 +20,35 @@ from robust_repr.settings import Settings
 TEXTS_PER_ROW = 120  # With very few rows, more texts than this only repeat one another.
 UNLABELLED_SHARE = 0.8  # Of `teacher_texts`, at most.
 COMMON_WORDS = 20_000
-MISSPELT_TEXTS, MISSPELT_WORDS = 0.1, 0.3  # Shares of the made texts, and of their words.
+MISSPELT_TEXTS, MISSPELT_WORDS = 0.1, 0.3  # Shares of the augmented texts, and of their words.
 TRUE_LABEL = 0.5  # The true label's share in a labelled row's target.
 SOFTENING = 2.0  # Divides the teacher's logits, so that the less likely labels count too.
 
 
 @dataclass(frozen=True, eq=False)
-class Lessons:
+class DistillationSet:
     """Encoded texts, the labelled rows first, with what the teacher says of each.
 
     Attributes:
         encoded: The texts as the student reads them. Its targets are unused.
         folds: For each text, the folds of the two rows that it came from.
         logits: The teacher's without each fold, and under None the finished teacher's.
-        is_judged: Which texts the teacher has read.
+        is_read: Which texts the teacher has read.
     """
 
-    rows: Rows
+    rows: LabelledRows
     encoded: Encoded
     folds: np.ndarray
     logits: dict[int | None, np.ndarray]
-    is_judged: np.ndarray
+    is_read: np.ndarray
 
     def without(self, fold: int | None) -> Encoded:
         """The texts and soft targets that owe nothing to a fold. For None, all usable ones."""
-        marks = self.rows.marks
-        targets = np.zeros((len(self.encoded), marks.shape[1]), np.float32)
-        targets[self.is_judged] = self.rows.task.probabilities(self.logits[fold] / SOFTENING)
-        trust = np.where(self.is_judged[: len(marks), None], TRUE_LABEL, 1)
-        targets[: len(marks)] += trust * (marks - targets[: len(marks)])
+        label_matrix = self.rows.label_matrix
+        targets = np.zeros((len(self.encoded), label_matrix.shape[1]), np.float32)
+        targets[self.is_read] = self.rows.task.probabilities(self.logits[fold] / SOFTENING)
+        trust = np.where(self.is_read[: len(label_matrix), None], TRUE_LABEL, 1)
+        targets[: len(label_matrix)] += trust * (label_matrix - targets[: len(label_matrix)])
         if fold is None:
             usable = (self.folds == NEVER).all(axis=1) | self.rows.refit
         else:
@@ -76,37 +76,35 @@ def usable_unlabelled(
     return texts
 
 
-def prepare_lessons(
+def build_dataset(
     teacher: Teacher,
-    rows: Rows,
-    judged: np.ndarray,
+    rows: LabelledRows,
+    sampled: np.ndarray,
     unlabelled: list[str],
     vocabulary: Vocabulary,
-    mend: Callable[[str], str],
     settings: Settings,
-) -> Lessons:
-    """Make texts, and have the teacher label them. It reads clean text, and the student noisy.
+) -> DistillationSet:
+    """Augment texts, and have the teacher label them. It reads clean text, and the student noisy.
 
     Args:
-        teacher: Fitted on the rows at the positions `judged`.
+        teacher: Fitted on the rows at the positions `sampled`.
         rows: All labelled rows, as they were written.
-        judged: See `teacher`.
+        sampled: See `teacher`.
         unlabelled: The user's further texts.
         vocabulary: The student's.
-        mend: Gives a text as the teacher should read it.
         settings: They bound the work.
     """
     seen = teacher.rows
     budget = min(settings.teacher_texts, TEXTS_PER_ROW * (len(seen.texts) + len(unlabelled)))
-    own = np.flatnonzero(seen.taught(None))
-    corrected = list(map(mend, unlabelled))
+    own = np.flatnonzero(seen.training(None))
+    corrected = teacher.correct(unlabelled)
     sources = [*(seen.texts[i] for i in own), *corrected]
     words = common_words(vocabulary.encoder, COMMON_WORDS)
     made = make_texts(sources, budget - len(unlabelled), _neighbours(sources, words, vocabulary))
     words = words[:budget]
     messages.note(
-        f"the teacher is labelling {len(made.texts):,} made texts, {len(unlabelled):,} unlabelled "
-        f"ones and {len(words):,} words"
+        f"the teacher is labelling {len(made.texts):,} augmented texts, {len(unlabelled):,} "
+        f"unlabelled ones and {len(words):,} words"
     )
     logits = teacher.logits(
         [*seen.texts, *made.texts, *corrected, *words], [None, *seen.fold_numbers]
@@ -123,10 +121,10 @@ def prepare_lessons(
         np.full((others, 2), NEVER),
     ]
     weights = [rows.weights, source_weights[made.sources[:, 0]], np.ones(others)]
-    is_judged = np.arange(len(texts)) >= len(rows.texts)
-    is_judged[judged] = True
+    is_read = np.arange(len(texts)) >= len(rows.texts)
+    is_read[sampled] = True
     encoded = Encoded(ids, offsets, np.zeros(len(texts)), np.concatenate(weights))
-    return Lessons(rows, encoded, np.concatenate(folds), logits, is_judged)
+    return DistillationSet(rows, encoded, np.concatenate(folds), logits, is_read)
 
 
 def _neighbours(

@@ -12,7 +12,7 @@ from robust_repr.errors import InputError
 from robust_repr.fitting.heads import Head, logistic_head, svm_head
 from robust_repr.inference.model_file import load_predictor
 from robust_repr.inference.tasks import Task
-from robust_repr.sentence import load_encoder
+from robust_repr.sentence.encoder import load_encoder
 
 _MOST_WEIGHTS = 10_000_000  # TF-IDF features times labels, so that memory is bounded.
 
@@ -22,7 +22,7 @@ class Member(abc.ABC):
     block = 4000  # Texts whose features are worked out at once.
     decays: tuple[float, ...] = (0.0,)  # Those worth trying, from the strongest.
 
-    def study(self, texts: Sequence[str], task: Task) -> Any:
+    def labelled_features(self, texts: Sequence[str], task: Task) -> Any:
         """The features of the labelled texts. This comes before any call of `features`."""
         return self.features(texts)
 
@@ -32,7 +32,7 @@ class Member(abc.ABC):
 
     @abc.abstractmethod
     def fit(
-        self, task: Task, features: Any, marks: np.ndarray, weights: np.ndarray, decay: float
+        self, task: Task, features: Any, label_matrix: np.ndarray, weights: np.ndarray, decay: float
     ) -> Head:
         """The map from features to a score for each label."""
 
@@ -43,16 +43,16 @@ class EncoderMember(Member):
     block = 100_000  # The encoder has blocks of its own, and shows the time left for them all.
     decays = (3.0, 0.3, 0.03)
 
-    def __init__(self, name: str) -> None:
-        self.name, self.encoder = name, load_encoder(name)
+    def __init__(self, name: str, exact: bool = False) -> None:
+        self.name, self.encoder, self._exact = name, load_encoder(name), exact
 
     def features(self, texts: Sequence[str]) -> np.ndarray:
-        return self.encoder.vectors(texts)
+        return self.encoder.vectors(texts, self._exact)
 
     def fit(
-        self, task: Task, features: Any, marks: np.ndarray, weights: np.ndarray, decay: float
+        self, task: Task, features: Any, label_matrix: np.ndarray, weights: np.ndarray, decay: float
     ) -> Head:
-        return logistic_head(task, features, marks, weights, decay)
+        return logistic_head(task, features, label_matrix, weights, decay)
 
 
 class TfidfMember(Member):
@@ -61,7 +61,7 @@ class TfidfMember(Member):
     name = "tfidf"
     decays = (10.0, 1.0)
 
-    def study(self, texts: Sequence[str], task: Task) -> Any:
+    def labelled_features(self, texts: Sequence[str], task: Task) -> Any:
         from sklearn.feature_extraction.text import TfidfVectorizer
         from sklearn.pipeline import make_union
 
@@ -77,9 +77,9 @@ class TfidfMember(Member):
         return self._vectorizer.transform(texts)
 
     def fit(
-        self, task: Task, features: Any, marks: np.ndarray, weights: np.ndarray, decay: float
+        self, task: Task, features: Any, label_matrix: np.ndarray, weights: np.ndarray, decay: float
     ) -> Head:
-        return svm_head(features, marks, weights, decay)
+        return svm_head(features, label_matrix, weights, decay)
 
 
 class FunctionMember(Member):
@@ -104,7 +104,7 @@ class FunctionMember(Member):
         return self._task.logits(answer)
 
     def fit(
-        self, task: Task, features: Any, marks: np.ndarray, weights: np.ndarray, decay: float
+        self, task: Task, features: Any, label_matrix: np.ndarray, weights: np.ndarray, decay: float
     ) -> Head:
         return Head(np.eye(len(task.labels)), np.zeros(len(task.labels)))
 

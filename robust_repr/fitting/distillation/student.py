@@ -1,7 +1,8 @@
-"""Training a model on a teacher's probabilities."""
+"""Training a model on a teacher's probabilities, and the decision to go without a teacher."""
 
+import contextlib
 import dataclasses
-import gc
+import math
 from typing import Any
 
 import keras
@@ -9,15 +10,18 @@ import numpy as np
 import tensorflow as tf
 
 from robust_repr._core import messages
-from robust_repr.fitting.batches import Encoded, steps_per_epoch
-from robust_repr.fitting.distillation.dataset import Lessons
-from robust_repr.fitting.monitor import logits_of
-from robust_repr.fitting.stage import Schedule, Stage, fit_stage
-from robust_repr.fitting.vocabulary import Vocabulary
+from robust_repr.fitting.batches import steps_per_epoch
+from robust_repr.fitting.distillation.dataset import SOFTENING, DistillationSet, build_dataset
+from robust_repr.fitting.distillation.members import EncoderMember
+from robust_repr.fitting.distillation.teacher import Teacher, fit_teacher, members_for
+from robust_repr.fitting.heads import fit_blend
+from robust_repr.fitting.job import Fit, Job, weights_of
+from robust_repr.fitting.supervised import Schedule, encode, fit_supervised, refitted, train_model
+from robust_repr.fitting.vocabulary import Vocabulary, build_vocabulary
 from robust_repr.inference import architectures
-from robust_repr.settings import Settings
 from robust_repr.training.lazy_adam import LazyAdam
 
+PLENTY = 4  # With this many times `teacher_texts` labelled rows, `auto` does without a teacher.
 EPOCHS = 3
 MASKED = 0.05  # The least share of words that the student does not see.
 RATE, TABLE_RATE = 2.0, 5.0  # Times `learning_rate`, at the first step. Both fall to 0.
@@ -32,61 +36,113 @@ class _StudentAdam(LazyAdam):
         super().update_step(gradient, variable, factor * learning_rate)
 
 
-def train_student(
-    lessons: Lessons,
-    vocabulary: Vocabulary,
-    settings: Settings,
-    *,
-    fold: int | None = None,
-    scored: list[Encoded],
-    share: float = 1.0,
-    progress: bool = False,
-) -> Stage:
-    """A student that never met `fold`, trained for a `share` of the usual steps.
+def distil(job: Job) -> Fit:
+    """A student of the teacher that the settings name, unless `auto` finds that it cannot help."""
+    settings, is_auto = job.settings, job.settings.teacher == "auto"
+    if is_auto and len(job.train) > PLENTY * settings.teacher_texts:
+        return _without_teacher(fit_supervised(job), job, "there are labelled rows enough")
+    members = members_for(settings, job.task)
+    has_encoder = any(isinstance(member, EncoderMember) for member in members)
+    rival = None  # A model of the labels alone.
+    if is_auto and (job.has_enough_validation or not has_encoder):
+        rival = fit_supervised(job)
+        if not has_encoder and not _can_be_beaten(rival):
+            return _without_teacher(rival, job, "the validation part shows no need of one")
 
-    `scored` are its validation part and perhaps a watched one. They choose nothing.
-    """
-    gc.collect()  # Keras models hold cycles, and an earlier one's optimiser state is large.
-    taught = lessons.without(fold)
-    settings = dataclasses.replace(
-        settings,
-        epochs=min(settings.epochs, EPOCHS),
-        train_mask=max(settings.train_mask, MASKED),
-        naive_bayes=0.0,
-        class_weight="none",  # The lessons' weights have it.
+    rows = job.rows()
+    training = job.labelled.take(np.flatnonzero(rows.training(None)))
+    with contextlib.nullcontext() if rival is None else messages.without_warnings():
+        vocabulary = build_vocabulary(training, settings, job.vectors, job.unlabelled)
+        targets = encode(job.labelled, vocabulary.encoder, job.task).targets
+    correct = vocabulary.encoder.corrected
+    sample, sampled = rows.sample(settings.teacher_texts, settings.seed)
+    teacher = fit_teacher(
+        members, dataclasses.replace(sample, texts=correct(sample.texts)), correct
     )
-    steps = max(1, round(share * steps_per_epoch(taught, settings)))
+    messages.note(teacher.description(targets[sampled][sample.held]))
+    if rival is not None and not _beats(teacher, sampled, rival, job, has_encoder):
+        return _without_teacher(rival, job, f"{teacher.name} does no better on the validation part")
+    del rival
 
-    def optimizer() -> LazyAdam:
-        rate = architectures.find(settings.model).learning_rate(settings, steps)
-        if not isinstance(rate, float):  # The architecture has a schedule of its own.
-            return LazyAdam(rate)
-        total = steps * settings.epochs
-        return _StudentAdam(keras.optimizers.schedules.PolynomialDecay(RATE * rate, total, 0.0))
-
-    schedule = Schedule(steps, optimizer, soft=True)
-    return fit_stage(vocabulary, [taught, *scored], lessons.rows.task, settings, progress, schedule)
+    dataset = build_dataset(teacher, rows, sampled, job.unlabelled, vocabulary, settings)
+    with messages.without_warnings():
+        fit = _fit_student(job, dataset, vocabulary)
+    return dataclasses.replace(fit.rescaled(SOFTENING), teacher=teacher)
 
 
-def try_students(
-    lessons: Lessons,
-    vocabulary: Vocabulary,
-    settings: Settings,
-    labelled: Encoded,
-    watched: list[Encoded],
-) -> tuple[np.ndarray, list[dict[str, float]]]:
-    """Each held row's logits from a briefly trained student without it, and their mean history."""
-    rows, architecture = lessons.rows, architectures.find(settings.model)
-    logits, histories = np.zeros(rows.marks.shape, np.float32), []
+def _fit_student(job: Job, dataset: DistillationSet, vocabulary: Vocabulary) -> Fit:
+    """Where the student learns from every row, brief trial students give the held-out logits."""
+    rows = dataset.rows
+    if not rows.refit:
+        return train_student(job, dataset, vocabulary)
+    logits, histories = np.zeros(rows.label_matrix.shape, np.float32), []
     for fold in messages.progress_bar(rows.fold_numbers, desc="trial students"):
-        held = labelled.take(np.flatnonzero(rows.folds == fold))
-        scored = [held, *watched]
-        stage = train_student(lessons, vocabulary, settings, fold=fold, scored=scored, share=TRIAL)
-        network = architecture.network(stage.blueprint, stage.weights)
-        logits[rows.folds == fold] = logits_of(network, held)
-        histories.append(stage.history)
-    means = [
+        held = job.labelled.take(np.flatnonzero(rows.folds == fold))
+        trial_job = dataclasses.replace(job, validation=held, progress=False)
+        trial = train_student(trial_job, dataset, vocabulary, fold)
+        logits[rows.folds == fold] = trial.logits
+        histories.append(trial.history)
+    last_job = dataclasses.replace(job, validation=job.validation.take([]), watched=None)
+    fit = train_student(last_job, dataset, vocabulary)
+    history = [
         {name: float(np.mean([record[name] for record in records])) for name in records[0]}
+        | {"epoch": records[0]["epoch"]}
         for records in zip(*histories, strict=True)
     ]
-    return logits[rows.held], [{**record, "epoch": int(record["epoch"])} for record in means]
+    held_out = job.labelled.take(np.flatnonzero(rows.held))
+    return Fit(fit.predictor, held_out, logits[rows.held], history or fit.history, fit.best_epoch)
+
+
+def train_student(
+    job: Job, dataset: DistillationSet, vocabulary: Vocabulary, fold: int | None = None
+) -> Fit:
+    """The student or, given a `fold`, a briefly trained one that never met it."""
+    train = dataset.without(fold)
+    epochs, masked = min(job.settings.epochs, EPOCHS), max(job.settings.train_mask, MASKED)
+    settings = dataclasses.replace(job.settings, epochs=epochs, train_mask=masked)
+    steps = max(1, round((1 if fold is None else TRIAL) * steps_per_epoch(train, settings)))
+
+    def optimizer() -> LazyAdam:
+        rate = architectures.find_trainable(settings.model).learning_rate(settings, steps)
+        if not isinstance(rate, float):  # The architecture has a schedule of its own.
+            return LazyAdam(rate)
+        falling = keras.optimizers.schedules.PolynomialDecay(RATE * rate, steps * epochs, 0.0)
+        return _StudentAdam(falling)
+
+    job = dataclasses.replace(job, settings=settings)
+    return train_model(job, vocabulary, train, Schedule(steps, optimizer, soft=True))
+
+
+def _without_teacher(fit: Fit, job: Job, reason: str) -> Fit:
+    unused = ", so the unlabelled texts go unused" if job.unlabelled else ""
+    messages.note(f"no teacher, since {reason}{unused}")
+    return refitted(fit, job)
+
+
+def _can_be_beaten(rival: Fit) -> bool:
+    """Whether the model errs on more than one validation row, so that a lead could be shown."""
+    task = rival.predictor.task
+    wrong = task.chosen(rival.probabilities) != task.indicator(rival.held_out.labels)
+    return bool(wrong.any(axis=1).sum() > 1)
+
+
+def _beats(teacher: Teacher, sampled: np.ndarray, rival: Fit, job: Job, has_encoder: bool) -> bool:
+    """Whether the teacher leads on the validation rows that both have answered without learning.
+
+    An encoder brings knowledge of its own, so any lead in score or loss will do. TF-IDF brings
+    none, and must lead by a standard error.
+    """
+    task, places = job.task, sampled[teacher.rows.held] - len(job.train)
+    shared = places >= 0
+    if not shared.any():
+        return has_encoder
+    theirs, ours = teacher.held_logits[shared], rival.logits[places[shared]]
+    held = rival.held_out.take(places[shared])
+    targets, weights = task.targets(held.labels), weights_of(held)
+    ours = fit_blend(task, [ours], task.indicator(held.labels), weights)([ours])
+    their_score, their_loss = task.score(theirs, targets, weights)
+    score, loss = task.score(ours, targets, weights)
+    if has_encoder:
+        return their_score > score or their_loss < loss
+    differing = task.chosen(task.probabilities(theirs)) != task.chosen(task.probabilities(ours))
+    return their_score - score > 100 * math.sqrt(differing.any(axis=1).sum()) / len(targets)

@@ -2,17 +2,36 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 
-from robust_repr.fitting.distillation.members import FunctionMember, Member
-from robust_repr.fitting.folds import Rows
+from robust_repr._core import messages
+from robust_repr._core.plugins import load_function
+from robust_repr.data.examples import Examples
+from robust_repr.errors import InputError
+from robust_repr.fitting.distillation.members import (
+    EncoderMember,
+    FunctionMember,
+    Member,
+    TfidfMember,
+    saved_member,
+)
 from robust_repr.fitting.heads import Blend, Head, fit_blend
+from robust_repr.fitting.job import LabelledRows, deal_folds
+from robust_repr.fitting.vocabulary import for_language
+from robust_repr.inference.tasks import Task
+from robust_repr.settings import Settings
 
-_LEAST_SHARE = 0.1  # A member with less say is not worth its time.
+_LEAST_SHARE = 0.1  # A member with less weight is not worth its time.
+
+ENGLISH_ENCODERS = ("minilm", "e5")
+_DOWNLOADED_VECTORS = ("minilm", "word2vec", "glove")
+
+Correct = Callable[[Sequence[str]], list[str]]
 
 
-class Voice:
+class FittedMember:
     """A member with the decay that suits the rows, and a head without each fold.
 
     Attributes:
@@ -20,15 +39,15 @@ class Voice:
         blend: What calibrates those scores when this member is alone.
     """
 
-    def __init__(self, member: Member, rows: Rows) -> None:
+    def __init__(self, member: Member, rows: LabelledRows) -> None:
         self.member, self._rows = member, rows
-        self._features = member.study(rows.texts, rows.task)
+        self.features = member.labelled_features(rows.texts, rows.task)
         best = None
         for decay in member.decays:
             heads = {fold: self._fit(fold, decay) for fold in rows.fold_numbers}
-            scores = np.zeros(rows.marks.shape, np.float32)
+            scores = np.zeros(rows.label_matrix.shape, np.float32)
             for fold, head in heads.items():
-                scores[rows.folds == fold] = head(self._features[rows.folds == fold])
+                scores[rows.folds == fold] = head(self.features[rows.folds == fold])
             blend = _blend(rows, [scores[rows.held]])
             if best is not None and blend.loss > best[0].loss:
                 break
@@ -45,67 +64,134 @@ class Voice:
         return self._fit(None, self._decay)
 
     def _fit(self, fold: int | None, decay: float) -> Head:
-        rows, taught = self._rows, self._rows.taught(fold)
-        known = self._features[taught], rows.marks[taught], rows.weights[taught]
+        rows, used = self._rows, self._rows.training(fold)
+        known = self.features[used], rows.label_matrix[used], rows.weights[used]
         return self.member.fit(rows.task, *known, decay)
 
 
 class Teacher:
-    """Several voices in one.
+    """An ensemble of fitted members.
 
     Args:
-        voices: The candidates. Those that add little are left out.
+        members: The candidates. Those that add little are left out.
         rows: What they were fitted on.
-        mend: Gives a text as the teacher should read it.
+        correct: Gives texts as the teacher should read them.
     """
 
-    def __init__(self, voices: list[Voice], rows: Rows, mend: Callable[[str], str] = str) -> None:
-        self.voices, self.rows, self._mend = list(voices), rows, mend
+    def __init__(
+        self, members: list[FittedMember], rows: LabelledRows, correct: Correct = list
+    ) -> None:
+        self.members, self.rows, self.correct = list(members), rows, correct
         self.blend = self._fitted_blend()
         while self.shares.min() < _LEAST_SHARE:
-            del self.voices[self.shares.argmin()]
+            del self.members[self.shares.argmin()]
             self.blend = self._fitted_blend()
 
     @property
     def shares(self) -> np.ndarray:
-        """Each voice's say: how far it moves the held rows' logits, as a share of all voices'."""
+        """Each member's weight: how far it moves the held rows' logits, as a share of all."""
         if not self.rows.held.any():
             return self.blend.factors / self.blend.factors.sum()
-        spreads = [voice.held_scores.std(axis=0).mean() + 1e-9 for voice in self.voices]
-        says = self.blend.factors * spreads
-        return says / says.sum()
+        spreads = [fitted.held_scores.std(axis=0).mean() + 1e-9 for fitted in self.members]
+        moves = self.blend.factors * spreads
+        return moves / moves.sum()
 
     @property
     def name(self) -> str:
-        return "+".join(voice.member.name for voice in self.voices)
+        return "+".join(fitted.member.name for fitted in self.members)
 
     @property
     def held_logits(self) -> np.ndarray:
         """For each held row, the logits of the teacher that did not learn from it."""
-        return self.blend([voice.held_scores for voice in self.voices])
+        return self.blend([fitted.held_scores for fitted in self.members])
 
     def logits(
         self, corrected: Sequence[str], folds: Sequence[int | None] = (None,)
     ) -> dict[int | None, np.ndarray]:
-        """The logits of texts that are already mended, from the teacher without each fold."""
+        """The logits of texts that are already corrected, from the teacher without each fold."""
         shape = len(corrected), len(self.rows.task.labels)
-        logits = {fold: np.full(shape, self.blend.offset, np.float32) for fold in folds}
-        for voice, factor in zip(self.voices, self.blend.factors, strict=True):
-            for start in range(0, len(corrected), step := voice.member.block):
-                features = voice.member.features(corrected[start : start + step])
+        logits = {fold: np.full(shape, self.blend.offsets, np.float32) for fold in folds}
+        for fitted, factor in zip(self.members, self.blend.factors, strict=True):
+            for start in range(0, len(corrected), step := fitted.member.block):
+                features = fitted.member.features(corrected[start : start + step])
                 for fold in folds:
-                    logits[fold][start : start + step] += factor * voice.head(fold)(features)
+                    logits[fold][start : start + step] += factor * fitted.head(fold)(features)
         return logits
 
     def predict_proba(self, texts: Sequence[str]) -> np.ndarray:
         """A row for each text and a column for each label."""
-        return self.rows.task.probabilities(self.logits(list(map(self._mend, texts)))[None])
+        return self.rows.task.probabilities(self.logits(self.correct(texts))[None])
+
+    def description(self, targets: np.ndarray) -> str:
+        """A line on its members' weights, and its score on the held rows' `targets`."""
+        parts = zip(self.members, self.shares, strict=True)
+        line = "teacher: " + " + ".join(f"{each.member.name} {share:.0%}" for each, share in parts)
+        if len(targets):
+            score, _ = self.rows.task.score(self.held_logits, targets)
+            line += f", {self.rows.task.score_name} {score:.1f}% on {len(targets):,} held-out rows"
+        return line
 
     def _fitted_blend(self) -> Blend:
-        if len(self.voices) == 1 and isinstance(self.voices[0].member, FunctionMember):
-            return Blend(np.ones(1), 0.0, self.voices[0].blend.loss)  # It is taken at its word.
-        return _blend(self.rows, [voice.held_scores for voice in self.voices])
+        if len(self.members) == 1 and isinstance(self.members[0].member, FunctionMember):
+            return Blend(
+                np.ones(1), np.zeros(1), self.members[0].blend.loss
+            )  # It is taken at its word.
+        return _blend(self.rows, [fitted.held_scores for fitted in self.members])
 
 
-def _blend(rows: Rows, held_scores: list[np.ndarray]) -> Blend:
-    return fit_blend(rows.task, held_scores, rows.marks[rows.held], rows.weights[rows.held])
+def _blend(rows: LabelledRows, held_scores: list[np.ndarray]) -> Blend:
+    return fit_blend(rows.task, held_scores, rows.label_matrix[rows.held], rows.weights[rows.held])
+
+
+def auto_encoders(settings: Settings) -> tuple[str, ...]:
+    """The encoders that `auto` tries. With no vectors or local ones, nothing is downloaded."""
+    if settings.vectors == "multilingual":
+        return ("multilingual",)
+    return ENGLISH_ENCODERS if settings.vectors in _DOWNLOADED_VECTORS else ()
+
+
+def members_for(settings: Settings, task: Task) -> list[Member]:
+    """The candidates that the `teacher` setting names."""
+    teacher = settings.teacher
+    if callable(teacher):
+        return [FunctionMember(getattr(teacher, "__name__", "function"), teacher, task)]
+    if teacher != "auto":
+        names = [teacher] if Path(teacher).exists() else dict.fromkeys(teacher.split("+"))
+        return [_named(name, task) for name in names]
+    members: list[Member] = []
+    for name in auto_encoders(settings):
+        try:
+            members.append(EncoderMember(name))
+        except InputError as error:
+            cause = str(error).partition(". Name a ")[0]
+            messages.warn(f"{cause}. Going on without it, which may cost accuracy.")
+    return [*members, TfidfMember()]
+
+
+def fit_teacher(members: list[Member], rows: LabelledRows, correct: Correct = list) -> Teacher:
+    """Fit each member. Their held-out scores decide which of them stay."""
+    return Teacher([FittedMember(member, rows) for member in members], rows, correct)
+
+
+def out_of_fold_probabilities(examples: Examples, task: Task, settings: Settings) -> np.ndarray:
+    """For each text, the probabilities from a teacher that was fitted on other texts."""
+    settings = for_language(settings, examples.texts)
+    rows = LabelledRows.of(examples, task, deal_folds(examples, settings.seed, enough=None))
+    if not rows.held.all():
+        return task.probabilities(np.zeros(rows.label_matrix.shape))
+    members = [TfidfMember()] if settings.teacher == "none" else members_for(settings, task)
+    teacher = fit_teacher(list(members), rows)
+    messages.note(f"judged by {teacher.name}")
+    return task.probabilities(teacher.held_logits)
+
+
+def _named(name: str, task: Task) -> Member:
+    if name in ("", "auto", "none"):
+        raise InputError(f"--teacher cannot join {name!r} with others. Write such as e5+tfidf.")
+    if name == "tfidf":
+        return TfidfMember()
+    if name.endswith(".keras") or Path(name, "model.keras").is_file():
+        return saved_member(name, task)
+    if ":" in name and not Path(name).is_dir():
+        return FunctionMember(name, load_function(name), task)
+    return EncoderMember(name)

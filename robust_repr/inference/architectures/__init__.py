@@ -3,8 +3,10 @@
 Importing this package does not load TensorFlow.
 """
 
+from typing import cast
+
 from robust_repr._core.checks import check_choice
-from robust_repr.inference.architectures.architecture import Architecture
+from robust_repr.inference.architectures.architecture import Architecture, KerasArchitecture
 from robust_repr.inference.architectures.bilstm import BiLSTM
 from robust_repr.inference.architectures.cnn import CNN
 from robust_repr.inference.architectures.encoder import FrozenEncoder
@@ -19,8 +21,14 @@ def register(architecture: Architecture) -> None:
 
 
 def find(name: str) -> Architecture:
+    """The architecture with this name."""
     check_choice("model", name, tuple(ARCHITECTURES))
     return ARCHITECTURES[name]
+
+
+def find_trainable(name: str) -> KerasArchitecture:
+    """The same, where the caller is about to train it as a Keras model."""
+    return cast(KerasArchitecture, find(name))
 
 
 register(CNN())

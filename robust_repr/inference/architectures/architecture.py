@@ -1,4 +1,4 @@
-"""Everything that differs between two choices of `--model`, with defaults for a Keras model."""
+"""Everything that differs between two choices of `--model`."""
 
 import abc
 import functools
@@ -7,35 +7,50 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from robust_repr._core.backend import refuse_forked_process
 from robust_repr.data.tokens import BaseEncoder
 from robust_repr.errors import InputError
 from robust_repr.inference.network import Network, Weights
 from robust_repr.inference.weights_file import WeightsFile
+from robust_repr.runtime import import_tensorflow
 from robust_repr.settings import Settings, public_name
 
 if TYPE_CHECKING:
     import keras
 
-# The keywords of `Architecture.build` but the seed. A model file stores them as JSON.
+# The plain data that builds a network again. A model file stores it as JSON.
 NetworkConfig = dict[str, Any]
 
 
 class Architecture(abc.ABC):
-    """A subclass needs a `name`, `layout` and `build`. The rest is there to be overridden."""
+    """A kind of model: which settings it takes, and how its weights become a network."""
 
     name: ClassVar[str]
     presets: ClassVar[Mapping[str, Any]] = {}  # Settings that it needs, whatever the recipe.
-    unsupported: ClassVar[tuple[str, ...]] = (
-        "naive_bayes",
-        "readings",
-    )  # Settings.
-    is_taught: ClassVar[bool] = False  # If so, a recipe's teacher and student's shape apply to it.
-    is_frozen: ClassVar[bool] = False  # If so, it is a sentence encoder, and only a head is fitted.
-    has_own_vocabulary: ClassVar[bool] = False  # If so, `vocabulary` replaces `--vectors`.
+    unsupported: ClassVar[tuple[str, ...]] = ("naive_bayes", "readings")  # Settings it refuses,
+    opt_in: ClassVar[tuple[str, ...]] = ("teacher", "widths")  # and those that no recipe gives it.
+    uses_word_vectors: ClassVar[bool] = True
+
+    def check(self, settings: Settings) -> None:
+        """Refuse the settings that do not apply."""
+        for name in self.unsupported:
+            if getattr(settings, name) != getattr(Settings, name):
+                raise InputError(
+                    f"{public_name(name)} does not apply to the {self.name}. Leave it out."
+                )
+
+    @abc.abstractmethod
+    def network(self, config: NetworkConfig, weights: Weights) -> Network:
+        """The network that predicts with trained weights."""
+
+    @abc.abstractmethod
+    def stored_network(self, config: NetworkConfig, file: WeightsFile) -> Network:
+        """The network whose `keras_model` was saved to `file`."""
+
+
+class KerasArchitecture(Architecture):
+    """A model that `RobustRegularizer` trains. A subclass needs a `name`, `layout` and `build`."""
+
     computes_on_padding: ClassVar[bool] = True  # If so, a batch holds texts of about one length.
-    predicts_with_tensorflow: ClassVar[bool] = True
-    is_the_papers: ClassVar[bool] = False  # If so, the paper's figures are shown beside ours.
 
     @abc.abstractmethod
     def layout(self, settings: Settings, dimension: int) -> dict[str, Any]:
@@ -52,18 +67,12 @@ class Architecture(abc.ABC):
         also takes `mixtures=True`, and its embedding is then a `MixingEmbedding`.
         """
 
-    def check(self, settings: Settings) -> None:
-        for name in self.unsupported:
-            if getattr(settings, name) != getattr(Settings, name):
-                raise InputError(
-                    f"{public_name(name)} does not apply to the {self.name}. Leave it out."
-                )
-
     def vocabulary(self, settings: Settings) -> tuple[BaseEncoder, np.ndarray]:
-        """With `has_own_vocabulary`: the encoder, and the vector that each id starts from."""
+        """Without `uses_word_vectors`: the encoder, and the vector that each id starts from."""
         raise NotImplementedError(f"The {self.name} has no vocabulary of its own.")
 
-    def blueprint(self, settings: Settings, table: np.ndarray, num_classes: int) -> NetworkConfig:
+    def config(self, settings: Settings, table: np.ndarray, num_classes: int) -> NetworkConfig:
+        """The keywords of `build`, but the seed."""
         rows, dimension = table.shape
         sizes = {"vocabulary_size": rows, "num_classes": num_classes, "beta": settings.beta}
         return {**sizes, **self.layout(settings, dimension)}
@@ -74,7 +83,7 @@ class Architecture(abc.ABC):
         """The model that training starts from, with `table` as its word vectors."""
         from robust_repr.models.weights import named_variables
 
-        model = self.build(**self.blueprint(settings, table, num_classes), seed=settings.seed)
+        model = self.build(**self.config(settings, table, num_classes), seed=settings.seed)
         named_variables(model)["table"].assign(table)
         return model
 
@@ -82,28 +91,26 @@ class Architecture(abc.ABC):
         """A number, or a Keras schedule."""
         return settings.learning_rate
 
-    def live_network(self, model: "keras.Model", blueprint: NetworkConfig) -> Callable[[], Network]:
+    def live_network(self, model: "keras.Model", config: NetworkConfig) -> Callable[[], Network]:
         """A function that gives the model's present state, for scoring between epochs."""
         from robust_repr.inference.keras_network import KerasNetwork
 
-        network = KerasNetwork(model, self._builder(blueprint))  # One, so that it is traced once.
+        network = KerasNetwork(model, self._builder(config))  # One, so that it is traced once.
         return lambda: network
 
-    def network(self, blueprint: NetworkConfig, weights: Weights) -> Network:
-        """The network that predicts with trained weights."""
+    def network(self, config: NetworkConfig, weights: Weights) -> Network:
         from robust_repr.inference.keras_network import KerasNetwork
 
-        return KerasNetwork.from_weights(self._builder(blueprint), weights)
+        return KerasNetwork.from_weights(self._builder(config), weights)
 
-    def stored_network(self, blueprint: NetworkConfig, file: WeightsFile) -> Network:
-        """The network whose `keras_model` was saved to `file`."""
+    def stored_network(self, config: NetworkConfig, file: WeightsFile) -> Network:
+        import_tensorflow()
         from robust_repr.inference.keras_network import KerasNetwork
 
-        refuse_forked_process()
-        build = self._builder(blueprint)
+        build = self._builder(config)
         model = build()
         file.load_into(model)
         return KerasNetwork(model, build)
 
-    def _builder(self, blueprint: NetworkConfig) -> Callable[[], "keras.Model"]:
-        return functools.partial(self.build, **blueprint, seed=0)
+    def _builder(self, config: NetworkConfig) -> Callable[[], "keras.Model"]:
+        return functools.partial(self.build, **config, seed=0)

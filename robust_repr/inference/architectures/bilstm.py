@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING, Any
 
-from robust_repr.inference.architectures.architecture import Architecture
+from robust_repr.inference.architectures.architecture import KerasArchitecture
 from robust_repr.settings import Settings
 
 if TYPE_CHECKING:
     import keras
 
 
-class BiLSTM(Architecture):
+class BiLSTM(KerasArchitecture):
     name = "bilstm"
     unsupported = ("naive_bayes",)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from robust_repr.inference.architectures.architecture import Architecture, NetworkConfig
+from robust_repr.inference.architectures.architecture import KerasArchitecture, NetworkConfig
 from robust_repr.inference.folded import FoldedCNN
 from robust_repr.inference.network import Network, Weights
 from robust_repr.inference.weights_file import WeightsFile
@@ -23,13 +23,10 @@ _TABLE_AT = "layers/sentence_convolution/embedding"
 _WORD_SCORES_AT = "layers/word_evidence/vars/0"
 
 
-class CNN(Architecture):
+class CNN(KerasArchitecture):
     name = "cnn"
-    unsupported = ()
-    is_taught = True
+    unsupported = opt_in = ()
     computes_on_padding = False
-    predicts_with_tensorflow = False
-    is_the_papers = True
 
     def layout(self, settings: Settings, dimension: int) -> dict[str, Any]:
         return {
@@ -45,20 +42,20 @@ class CNN(Architecture):
 
         return build_cnn(vocabulary_size, num_classes, beta, seed=seed, **layout)
 
-    def live_network(self, model: "keras.Model", blueprint: NetworkConfig) -> Callable[[], Network]:
+    def live_network(self, model: "keras.Model", config: NetworkConfig) -> Callable[[], Network]:
         from robust_repr.models.weights import get_weights
 
-        return lambda: self.network(blueprint, get_weights(model))
+        return lambda: self.network(config, get_weights(model))
 
-    def network(self, blueprint: NetworkConfig, weights: Weights) -> Network:
-        return FoldedCNN(weights, blueprint["widths"], blueprint.get("mixtures", False))
+    def network(self, config: NetworkConfig, weights: Weights) -> Network:
+        return FoldedCNN(weights, config["widths"], config.get("mixtures", False))
 
-    def stored_network(self, blueprint: NetworkConfig, file: WeightsFile) -> Network:
+    def stored_network(self, config: NetworkConfig, file: WeightsFile) -> Network:
         weights = {name: file.array(place) for name, place in _STORED_AT.items()}
         weights["table"] = file.table(_TABLE_AT)
         if _WORD_SCORES_AT in file.names():
             weights["word_scores"] = file.array(_WORD_SCORES_AT)
         sizes = len(weights["table"]), len(weights["head_bias"])
-        if sizes != (blueprint["vocabulary_size"], blueprint["num_classes"]):
+        if sizes != (config["vocabulary_size"], config["num_classes"]):
             raise ValueError("its weights do not fit its vocabulary and labels")
-        return self.network(blueprint, weights)
+        return self.network(config, weights)

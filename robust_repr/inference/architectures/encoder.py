@@ -1,12 +1,14 @@
-"""`--model=encoder`: a frozen sentence encoder under a linear head."""
+"""`--model=encoder`: a frozen sentence encoder under a linear head, run without TensorFlow."""
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from robust_repr._core.eight_bits import from_8_bits
 from robust_repr.inference.architectures.architecture import Architecture, NetworkConfig
-from robust_repr.inference.frozen import FrozenNetwork
 from robust_repr.inference.network import Network, Weights
 from robust_repr.inference.weights_file import WeightsFile
-from robust_repr.settings import Settings
+from robust_repr.sentence.layers import Layers
 
 if TYPE_CHECKING:
     import keras
@@ -24,29 +26,54 @@ class FrozenEncoder(Architecture):
         "train_mask",
         "average_weights",
     )
-    is_frozen = True
-    has_own_vocabulary = True
-    predicts_with_tensorflow = False
+    uses_word_vectors = False
 
-    def layout(self, settings: Settings, dimension: int) -> dict[str, Any]:
-        raise NotImplementedError("Its checkpoint decides the layout, once one is chosen.")
+    def network(self, config: NetworkConfig, weights: Weights) -> Network:
+        return FrozenNetwork(config["shape"], weights)
 
-    def build(
-        self, vocabulary_size: int, num_classes: int, beta: float, seed: int, **layout: Any
-    ) -> "keras.Model":
-        from robust_repr.models.frozen import build_frozen
-
-        return build_frozen(num_classes, **layout)
-
-    def network(self, blueprint: NetworkConfig, weights: Weights) -> Network:
-        return FrozenNetwork(blueprint["shape"], weights)
-
-    def stored_network(self, blueprint: NetworkConfig, file: WeightsFile) -> Network:
-        sizes = blueprint["sizes"]
+    def stored_network(self, config: NetworkConfig, file: WeightsFile) -> Network:
+        sizes = config["sizes"]
         weights = {name: file.array(f"layers/frozen_layers/vars/{name}") for name in sizes}
         weights["head"] = file.array("layers/dense/vars/0")
         weights["head_bias"] = file.array("layers/dense/vars/1")
         found = len(weights["table"]), len(weights["head_bias"])
-        if found != (blueprint["vocabulary_size"], blueprint["num_classes"]):
+        if found != (config["vocabulary_size"], config["num_classes"]):
             raise ValueError("its weights do not fit its vocabulary and labels")
-        return self.network(blueprint, weights)
+        return self.network(config, weights)
+
+
+class FrozenNetwork:
+    """A `Network` of a checkpoint's weights, `head` and `head_bias`.
+
+    It multiplies in floats, so that it computes the same function as its Keras model.
+    """
+
+    def __init__(self, shape: dict[str, Any], weights: Weights) -> None:
+        own = dict(weights)
+        self._head, self._bias = (
+            own.pop(name).astype(np.float32) for name in ("head", "head_bias")
+        )
+        self._layers = Layers(shape, own, integers=False)
+
+    def logits(
+        self, ids: np.ndarray, offsets: np.ndarray, shift: np.ndarray | None = None
+    ) -> np.ndarray:
+        vectors = self._layers.vectors(ids, offsets, shift)
+        # Not BLAS, whose order of sums depends on the number of rows.
+        return np.einsum("td,dc->tc", vectors, self._head) + self._bias
+
+    def word_vectors(self) -> np.ndarray:
+        return from_8_bits(self._layers.weights["table"], self._layers.weights["table_scales"])
+
+    def weights(self) -> Weights:
+        return {**self._layers.weights, "head": self._head, "head_bias": self._bias}
+
+    def keras_model(self) -> "keras.Model":
+        from robust_repr.models.frozen import build_frozen
+
+        weights = self._layers.weights
+        sizes = {name: list(array.shape) for name, array in weights.items()}
+        model = build_frozen(len(self._bias), self._layers.shape, sizes)
+        model.get_layer("h").load_own_variables(weights)
+        model.get_layer("logits").set_weights([self._head, self._bias])
+        return model

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from robust_repr.data.tokens import BaseEncoder
-from robust_repr.inference.architectures.architecture import Architecture
+from robust_repr.inference.architectures.architecture import KerasArchitecture
 from robust_repr.settings import Settings
 
 if TYPE_CHECKING:
@@ -16,11 +16,12 @@ if TYPE_CHECKING:
 WARM_UP = 0.1  # The share of the steps over which the learning rate rises.
 
 
-class Transformer(Architecture):
+class Transformer(KerasArchitecture):
     name = "transformer"
     presets = {"learning_rate": 1e-4, "batch_size": 32, "epochs": 3, "fit_head": True}
     unsupported = ("naive_bayes", "readings", "fold_unicode", "recover_words", "blend_typos")
-    has_own_vocabulary = True
+    opt_in = ("teacher", "widths", "vectors")
+    uses_word_vectors = False
 
     def vocabulary(self, settings: Settings) -> tuple[BaseEncoder, np.ndarray]:
         pretrained = _pretrained(settings)

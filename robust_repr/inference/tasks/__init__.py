@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from robust_repr.data.label_sets import flattened, is_multi_label
+from robust_repr.data.labels import flattened, is_multi_label
 from robust_repr.inference.tasks.multi_label import MultiLabel
 from robust_repr.inference.tasks.single_label import SingleLabel
 from robust_repr.inference.tasks.task import Task

@@ -1,6 +1,5 @@
 """Any number of labels for each text, by a sigmoid and a threshold for each label."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -31,10 +30,10 @@ class MultiLabel(Task):
 
     def indicator(self, answers: Sequence[Any]) -> np.ndarray:
         column = {label: i for i, label in enumerate(self.labels)}
-        marks = np.zeros((len(answers), len(self.labels)), bool)
-        for row, answer in zip(marks, answers, strict=True):
+        label_matrix = np.zeros((len(answers), len(self.labels)), bool)
+        for row, answer in zip(label_matrix, answers, strict=True):
             row[[column[label] for label in answer if label in column]] = True
-        return marks
+        return label_matrix
 
     def targets(self, answers: Sequence[Any]) -> np.ndarray:
         return self.indicator(answers).astype(np.float32)
@@ -45,8 +44,8 @@ class MultiLabel(Task):
 
     def balancing_weights(self, targets: np.ndarray) -> np.ndarray:
         """An example counts by its rarest label. Having no label is a class of its own."""
-        marks = np.column_stack([targets, ~targets.any(axis=1)])
-        weights = (marks / np.maximum(marks.sum(axis=0), 1)).max(axis=1)
+        label_matrix = np.column_stack([targets, ~targets.any(axis=1)])
+        weights = (label_matrix / np.maximum(label_matrix.sum(axis=0), 1)).max(axis=1)
         return weights / weights.mean()
 
     def keras_loss(self, soft: bool = False) -> Any:
@@ -105,29 +104,19 @@ class MultiLabel(Task):
         loss = np.average(self.losses(logits, targets), weights=weights)
         return 100 * float(np.mean(precisions or [0])), float(loss)
 
-    def temperature(
-        self, logits: np.ndarray, targets: np.ndarray, weights: np.ndarray | None = None
-    ) -> float:
-        from scipy.optimize import minimize_scalar
+    def favouring(self, given: np.ndarray, leads: np.ndarray) -> np.ndarray:
+        return given | (leads > 0)
 
-        softened = (targets * len(targets) + 1) / (len(targets) + 2)  # As in `fit_temperature`.
-
-        def loss(log_temperature: float) -> float:
-            losses = self.losses(logits / math.exp(log_temperature), softened)
-            return float(np.average(losses, weights=weights))
-
-        return math.exp(minimize_scalar(loss, bounds=(-math.log(10), math.log(10))).x)
-
-    def tuned(self, probabilities: np.ndarray, targets: np.ndarray) -> Self:
+    def tuned(self, probabilities: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Self:
         """Each label gets the threshold with the best F1. A rare one leans on the others'."""
         if not targets.any():
             return self
-        chosen = probabilities[None] >= _CANDIDATES[:, None, None]
-        twice_right = 2 * (chosen & (targets > 0)).sum(axis=1)
-        examples = targets.sum(axis=0)
-        total = chosen.sum(axis=1) + examples
+        chosen = [probabilities >= candidate for candidate in _CANDIDATES]
+        twice_right = 2 * np.array([weights @ (each & (targets > 0)) for each in chosen])
+        examples = weights @ targets
+        total = np.array([weights @ each for each in chosen]) + examples
         overall = twice_right.sum(axis=1, keepdims=True) / total.sum(axis=1, keepdims=True)
-        f1 = (examples * twice_right / np.maximum(total, 1) + _FEW * overall) / (examples + _FEW)
+        f1 = (examples * twice_right / np.maximum(total, 1e-9) + _FEW * overall) / (examples + _FEW)
         nearness = np.exp(-0.5 * ((_CANDIDATES[:, None] - _CANDIDATES) / _SMOOTHING) ** 2)
         smoothed = nearness @ f1 / nearness.sum(axis=1, keepdims=True)
         off_centre = 1e-6 * np.abs(_CANDIDATES - 0.5)[:, None]  # Settles ties.

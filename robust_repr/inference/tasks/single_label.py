@@ -83,14 +83,8 @@ class SingleLabel(Task):
         loss = np.average(-np.log(np.maximum(likelihood, 1e-12)), weights=weights)
         return 100 * float(np.average(right, weights=weights)), float(loss)
 
-    def temperature(
-        self, logits: np.ndarray, targets: np.ndarray, weights: np.ndarray | None = None
-    ) -> float:
-        from robust_repr.inference.tasks.calibration import (
-            fit_temperature,  # SciPy is slow to import.
-        )
-
-        return fit_temperature(logits, targets, weights)
+    def favouring(self, given: np.ndarray, leads: np.ndarray) -> np.ndarray:
+        return np.where(leads.any(axis=1, keepdims=True), self.chosen(leads), given)
 
     def loss_gradient(self, probabilities: np.ndarray, targets: np.ndarray) -> np.ndarray:
         return probabilities - (targets[:, None] == np.arange(len(self.labels)))

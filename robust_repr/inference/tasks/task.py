@@ -25,7 +25,7 @@ class Task(abc.ABC):
     def from_config(cls, labels: Sequence[Any], config: dict[str, Any]) -> Self:
         return cls(labels, **config)
 
-    def tuned(self, probabilities: np.ndarray, targets: np.ndarray) -> Self:
+    def tuned(self, probabilities: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Self:
         """The same task, with its way of deciding fitted to held-out examples."""
         return self
 
@@ -88,10 +88,8 @@ class Task(abc.ABC):
         """The score in percent that chooses the epoch, and the mean loss."""
 
     @abc.abstractmethod
-    def temperature(
-        self, logits: np.ndarray, targets: np.ndarray, weights: np.ndarray | None = None
-    ) -> float:
-        """The divisor of the logits that calibrates the probabilities on held-out examples."""
+    def favouring(self, given: np.ndarray, leads: np.ndarray) -> np.ndarray:
+        """`given`, with the labels whose `leads` are above 0. The greatest wins where one must."""
 
     @abc.abstractmethod
     def loss_gradient(self, probabilities: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -5,14 +5,14 @@ from sklearn.linear_model import LogisticRegression
 from robust_repr.data.examples import Examples
 from robust_repr.errors import InputError, InputWarning
 from robust_repr.fitting.distillation import out_of_fold_probabilities
-from robust_repr.fitting.distillation.choosing import fit_teacher, members_for
+from robust_repr.fitting.distillation.augmentation import LONGEST, make_texts, nearest_words
 from robust_repr.fitting.distillation.members import FunctionMember
-from robust_repr.fitting.distillation.texts import LONGEST, make_texts, nearest_words
-from robust_repr.fitting.folds import NEVER, Rows, deal_folds
+from robust_repr.fitting.distillation.teacher import fit_teacher, members_for
 from robust_repr.fitting.heads import fit_blend, logistic_head
+from robust_repr.fitting.job import NEVER, LabelledRows, deal_folds
 from robust_repr.inference.tasks import MultiLabel, SingleLabel
 from robust_repr.recipes import resolve_settings
-from robust_repr.sentence import encoder
+from robust_repr.sentence.encoder import encoder
 from tests.checkpoints import reviews
 
 TASK = SingleLabel(["bad", "good"])
@@ -20,7 +20,7 @@ TASK = SingleLabel(["bad", "good"])
 
 def rows_of(texts, labels):
     folds = deal_folds(Examples(texts, labels, []), seed=0)
-    return Rows(TASK, texts, TASK.indicator(labels), np.ones(len(texts)), folds)
+    return LabelledRows(TASK, texts, TASK.indicator(labels), np.ones(len(texts)), folds)
 
 
 def test_the_head_is_scikit_learns_logistic_regression():
@@ -40,10 +40,10 @@ def test_the_blend_finds_the_factors_that_made_the_labels(task):
     first, second, useless = chance.normal(size=(3, 8000, 3))
     logits = 2 * first + 0.5 * second
     if task.multi_label:
-        marks = chance.random(logits.shape) < task.probabilities(logits)
+        label_matrix = chance.random(logits.shape) < task.probabilities(logits)
     else:
-        marks = task.chosen(logits + chance.gumbel(size=logits.shape))
-    blend = fit_blend(task, [first, second, useless], marks, np.ones(len(marks)))
+        label_matrix = task.chosen(logits + chance.gumbel(size=logits.shape))
+    blend = fit_blend(task, [first, second, useless], label_matrix, np.ones(len(label_matrix)))
     np.testing.assert_allclose(blend.factors, [2, 0.5, 0], atol=0.08)
 
 
@@ -63,7 +63,7 @@ def test_a_sample_is_bounded_and_keeps_a_rare_label_and_held_rows():
     texts, labels = [str(i) for i in range(3000)], ["good"] * 2997 + ["bad"] * 3
     sample, kept = rows_of(texts, labels).sample(100, seed=0)
     assert sample.texts == [texts[i] for i in kept] and len(kept) == 100
-    assert sample.marks[:, 0].sum() == 3 and 25 <= sample.held.sum() < 100
+    assert sample.label_matrix[:, 0].sum() == 3 and 25 <= sample.held.sum() < 100
 
 
 def test_out_of_fold_probabilities_know_nothing_of_a_rows_own_label(tiny_encoder):

@@ -19,8 +19,8 @@ from robust_repr.data.examples import Examples
 from robust_repr.data.tokens import MASK, MASK_ID
 from robust_repr.errors import InputError, InputWarning
 from robust_repr.fitting.batches import Encoded, training_batches
-from robust_repr.fitting.devices import mirrored
 from robust_repr.fitting.fit import fit_predictor
+from robust_repr.fitting.supervised import mirrored
 from robust_repr.inference.architectures.transformer import Transformer
 from robust_repr.inference.export import export
 from robust_repr.inference.model_file import load_predictor, save_predictor

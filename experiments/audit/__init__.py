@@ -1,0 +1,1 @@
+"""What the audit finds in well-known models, and what it costs."""

@@ -1,0 +1,1 @@
+"""Our recipe beside its peers on real tasks, and how well its decisions hold."""

@@ -1,0 +1,1 @@
+"""What the experiments share: data sets, peers, resuming, and filling the docs."""

@@ -1,0 +1,201 @@
+"""The real tasks and the real noise of the benchmark, from pinned downloads.
+
+sources.csv has each file's address and checksum. A file is also looked for, under the same
+name, in ROBUST_REPR_DATA. docs/benchmark.md credits the people who made and labelled them.
+"""
+
+import csv
+import dataclasses
+import functools
+import json
+import os
+import random
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pooch
+
+from experiments.common import corpus
+from robust_repr._core.downloads import DownloadError, download
+from robust_repr.data.corpora import load_splits
+from robust_repr.data.examples import Examples, Split
+from robust_repr.data.stratified import VALIDATION, stratified_hold_out
+
+TITLES = {
+    "banking77-10": "Banking77, ten-shot",
+    "clinc150-10": "CLINC150, ten-shot",
+    "curekart": "HINT3 Curekart",
+    "sst-100": "SST, 100 a class",
+    "sst": "SST",
+    "emotion": "Tweets, emotion",
+    "banking77": "Banking77",
+    "germeval": "GermEval (German)",
+    "goemotions": "GoEmotions, macro-F1",
+    "offensive": "Tweets, offensive",
+    "clinc150": "CLINC150",
+}
+OFF_TOPIC = "oos"
+_XSID_FIELDS = "# text = ", "# intent = "
+
+
+def fetch(name: str) -> Path:
+    local = Path(os.environ.get("ROBUST_REPR_DATA", "."), name)
+    if local.is_file():
+        return local
+    source = pd.read_csv(Path(__file__).with_name("sources.csv"), index_col="file").loc[name]
+    cached = Path(pooch.os_cache("robust_repr"), "corpora", name)
+    try:
+        if not cached.is_file():
+            download(source.url, f"sha256:{source.sha256}", cached)
+    except DownloadError as error:
+        raise SystemExit(f"error: {error}. Put it at {name} under ROBUST_REPR_DATA.") from error
+    return cached
+
+
+def load(task: str, seed: int = 0) -> Split:
+    """A task's parts. Where it has no validation part, the seed draws one."""
+    train, validation, test = _parts(task)
+    if validation is None:
+        train, validation = stratified_hold_out(train, VALIDATION, seed)
+    return Split(task, task, 0, train, validation, test)
+
+
+def left_out(task: str) -> Examples:
+    """The training rows of the full task that a few-shot task does not have."""
+    whole, taken = _parts(task.rpartition("-")[0])[0], set(map(str.lower, _parts(task)[0].texts))
+    return whole.take(
+        i
+        for i, (text, label) in enumerate(zip(whole.texts, whole.labels, strict=True))
+        if text.lower().strip() not in taken and label != OFF_TOPIC
+    )
+
+
+def unlabelled(task: str) -> list[str]:
+    """The rest of Banking77's training part, or NLTK's film reviews less SST's own sentences."""
+    if task == "banking77-10":
+        return left_out(task).texts
+    held_out = [text for part in _parts("sst") for text in part.texts]
+    reviews = corpus.nltk_texts(nltk_data(), ["movie_reviews"])
+    return list(corpus.without(reviews, held_out))
+
+
+def nltk_data() -> Path:
+    if "NLTK_DATA" not in os.environ:
+        raise SystemExit("error: set NLTK_DATA to a folder with NLTK's corpora, unzipped.")
+    return Path(os.environ["NLTK_DATA"])
+
+
+@functools.cache
+def toefl_pairs() -> list[tuple[str, str]]:
+    """TOEFL-Spell's misspellings that are one non-word, each as often as it occurs."""
+    table = _table("toefl_spell/Annotations.tsv", sep="\t", quoting=csv.QUOTE_NONE)
+    table = table[table["Type"] == "M"]
+    return list(zip(table["Misspelling"].str.lower(), table["Correction"].str.lower(), strict=True))
+
+
+def hatecheck_pairs() -> tuple[list[str], list[str]]:
+    """HateCheck's clean hateful cases, and their disguised twins."""
+    cases = _table("hatecheck/test_suite_cases.csv").set_index("case_id")
+    disguised = cases[cases.functionality.str.startswith("spell_")]
+    twins = disguised.ref_case_id.astype(float).astype(int).astype(str)
+    return cases.test_case[twins].tolist(), disguised.test_case.tolist()
+
+
+@functools.cache
+def _parts(task: str) -> tuple[Examples, Any, Examples]:
+    """The training, validation (or None) and test parts."""
+    if task == "sst":
+        (split,) = load_splits("sst")
+        return split.train, split.validation, split.test
+    if task == "sst-100":
+        train, _, test = _parts("sst")
+        order = random.Random(0).sample(range(len(train)), len(train))
+        classes = ([i for i in order if train.labels[i] == y] for y in sorted(set(train.labels)))
+        return train.take(sorted(i for rows in classes for i in rows[:100])), None, test
+    if task.endswith("-10"):
+        name = task.removesuffix("-10")
+        train = _examples(_lines(f"ten_shot/{name}.seq.in"), _lines(f"ten_shot/{name}.label"))
+        return train, None, _without(_parts(name)[2], OFF_TOPIC)
+    if task == "banking77":
+        train, test = (_csv(f"banking77/{part}.csv") for part in ("train", "test"))
+        return train, None, test
+    if task == "curekart":
+        train, test = (_csv(f"hint3/curekart_{part}.csv") for part in ("train", "test"))
+        return train, None, _without(test, "NO_NODES_DETECTED")
+    if task == "germeval":
+        files = (f"germeval/germeval2018.{part}.txt" for part in ("training", "test"))
+        train, test = (_pairs([line.split("\t")[:2] for line in _lines(file)]) for file in files)
+        return train, None, test
+    if task.startswith("xsid-"):
+        return _xsid(task, "valid"), None, _xsid(task, "test")
+    if task == "imdb":
+        tables = (_table(f"imdb_reviews/{part}.tsv", sep="\t") for part in ("train", "dev", "test"))
+        train, validation, test = (_examples(list(t.Text), list(t.Sentiment)) for t in tables)
+        return train, validation, test
+    read = {"clinc150": _clinc, "goemotions": _goemotions}.get(task, _tweets)
+    train, validation, test = (read(task, part) for part in ("train", "val", "test"))
+    return train, validation, test
+
+
+def spam() -> Examples:
+    """The text messages of Almeida and Gómez Hidalgo (2011), as a user's own file."""
+    pairs = [line.split("\t", 1)[::-1] for line in _lines("sms_spam/sms.tsv")]
+    return dataclasses.replace(_pairs(pairs), is_public=False)
+
+
+def tweet_stream() -> list[str]:
+    """45,000 tweets without labels, each once."""
+    return list(dict.fromkeys(_lines("tweeteval/emoji_train_text.txt")))
+
+
+def _xsid(task: str, part: str) -> Examples:
+    lines = _lines(f"xsid/{task.removeprefix('xsid-')}.{part}.conll")
+    fields = ([line[len(key) :] for line in lines if line.startswith(key)] for key in _XSID_FIELDS)
+    return _examples(*fields)
+
+
+def _clinc(_: str, part: str) -> Examples:
+    data = json.loads(fetch("clinc150/data_full.json").read_bytes())
+    return _pairs(data[part] + data[f"oos_{part}"])
+
+
+def _goemotions(_: str, part: str) -> Examples:
+    names = _lines("goemotions/labels.txt")
+    rows = [line.split("\t") for line in _lines(f"goemotions/{part.replace('val', 'dev')}.tsv")]
+    answers = [tuple(sorted(names[int(n)] for n in row[1].split(","))) for row in rows]
+    return _examples([row[0] for row in rows], answers)
+
+
+def _tweets(task: str, part: str) -> Examples:
+    names = dict(line.split("\t") for line in _lines(f"tweeteval/{task}_mapping.txt"))
+    labels = [names[number] for number in _lines(f"tweeteval/{task}_{part}_labels.txt")]
+    return _examples(_lines(f"tweeteval/{task}_{part}_text.txt"), labels)
+
+
+def _lines(name: str) -> list[str]:
+    text = fetch(name).read_text(encoding="utf-8")
+    return [line.strip() for line in text.rstrip("\n").split("\n")]
+
+
+def _table(name: str, **options: Any) -> pd.DataFrame:
+    return pd.read_csv(fetch(name), dtype=str, keep_default_na=False, **options)
+
+
+def _csv(name: str) -> Examples:
+    return _pairs(_table(name).to_numpy().tolist())
+
+
+def _pairs(rows: Sequence[Sequence[str]]) -> Examples:
+    return _examples([text for text, _ in rows], [label for _, label in rows])
+
+
+def _examples(texts: list[str], labels: list[Any]) -> Examples:
+    assert len(texts) == len(labels)
+    return Examples(texts, labels, list(range(1, len(texts) + 1)), is_public=True)
+
+
+def _without(examples: Examples, label: str) -> Examples:
+    kept = examples.take(i for i, each in enumerate(examples.labels) if each != label)
+    return dataclasses.replace(kept, rows=list(range(1, len(kept) + 1)))

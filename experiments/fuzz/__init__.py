@@ -1,0 +1,1 @@
+"""Damaged files against the readers of tables and vectors."""

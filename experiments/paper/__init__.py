@@ -1,0 +1,1 @@
+"""The paper's tables and figure, and our variations on its regulariser."""

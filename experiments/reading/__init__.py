@@ -1,0 +1,1 @@
+"""How well misspelt text is read, and the fitting of the error model."""

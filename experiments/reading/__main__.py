@@ -1,0 +1,235 @@
+"""How well words are read, beside the first tokeniser and SymSpell. Fills docs/reading.md.
+
+    ROBUST_REPR_DATA=folder NLTK_DATA=folder python -m experiments.reading
+
+It needs `experiments/requirements-light.txt` and NLTK's Brown and Reuters corpora, and takes about
+two minutes. Each reader is made from SST's training sentences, and sees nothing else.
+"""
+
+import argparse
+import html
+import importlib.resources
+import operator
+import os
+import re
+import time
+from collections import Counter
+from collections.abc import Callable, Container, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+import pandas as pd
+from scipy.stats import binomtest
+
+from experiments.common import publish
+from experiments.common.datasets import toefl_pairs
+from experiments.reading.error_model import Pair
+from robust_repr._core.output import write_csv
+from robust_repr.data.corpora import load_splits
+from robust_repr.data.tokens import tokenize
+from robust_repr.fitting.vocabulary import build_reader, build_vocabulary, vectors_for_texts
+from robust_repr.noise import apply_noise
+from robust_repr.noise.misspellings import public_list
+from robust_repr.settings import Settings
+
+OURS, FIRST, SYMSPELL = "Tokeniser 2", "Tokeniser 1", "SymSpell"
+SETTINGS = Settings(readings=True, fold_unicode=True, recover_words=True)
+RUNS = {"`aB3+/x`": "aB3+/x", "flag emoji": "🇫🇷", "combining marks": "\u0301\u0316"}
+LENGTHS = (60_000, 600_000)
+PASSAGES = 10_000  # Drawn from each corpus of correct text.
+LEAD = "this is one of those long sentences in which each word is spelled as it ought to be , then "
+NOISES = {"inner_typo": 0.5, "stretch": 0.5, "leet": 0.5, "starred": 0.5, "spaced": 0.3}
+
+Count = tuple[str, int, int]  # A measure, how many cases it held for, and out of how many.
+
+
+@dataclass(frozen=True)
+class Contender:
+    """A way from texts to their lower-case words, and the words that it has on its list."""
+
+    read: Callable[[list[str]], list[list[str]]]
+    words: Container[str]
+
+
+def second_tokeniser(training: list[str]) -> Contender:
+    reader = build_reader(training, SETTINGS)
+    words = reader.speller.general.costs.keys() | reader.speller.domain.costs.keys()
+    return Contender(lambda texts: list(reader.likeliest(texts)), words)
+
+
+def first_tokeniser(training: list[str]) -> Contender:
+    """With the settings that the robust recipe had in release 0.1.0."""
+    settings = Settings(vectors="minilm", fold_unicode=True, recover_words=True, extra_words=80_000)
+    encoder = build_vocabulary(training, settings, vectors_for_texts(training, settings)).encoder
+
+    def read(texts: list[str]) -> list[list[str]]:
+        return [[word.reading.lower() for word in encoder.read(text)] for text in texts]
+
+    return Contender(read, set(encoder.words))
+
+
+def symspell(training: list[str]) -> Contender:
+    """The commonest of the nearest words within two edits, on its list and the training's."""
+    from symspellpy import SymSpell, Verbosity
+
+    speller = SymSpell(max_dictionary_edit_distance=2)
+    bundled = importlib.resources.files("symspellpy") / "frequency_dictionary_en_82_765.txt"
+    speller.load_dictionary(str(bundled), term_index=0, count_index=1)
+    for word in sorted({word for text in training for word in tokenize(text)}):
+        speller.create_dictionary_entry(word, 1)
+
+    def corrected(word: str) -> str:
+        found = speller.lookup(word, Verbosity.TOP) if word.isalpha() else []
+        return found[0].term if found else word
+
+    def read(texts: list[str]) -> list[list[str]]:
+        return [list(map(corrected, tokenize(text))) for text in texts]
+
+    return Contender(read, speller.words)
+
+
+def brown(corpora: Path, files: str = "c[a-r][0-9][02468]") -> Iterator[str]:
+    """The sentences of its even-numbered files, without their tags. The others are for tuning."""
+    for path in sorted(corpora.glob(f"brown/{files}")):
+        for line in path.read_text(encoding="latin-1").splitlines():
+            if words := [token.rpartition("/")[0] for token in line.split()]:
+                yield " ".join(words)
+
+
+def reuters(corpora: Path, part: str = "test") -> Iterator[str]:
+    """The paragraphs and headlines of its test part. The training part is for tuning."""
+    for path in sorted(corpora.glob(f"reuters/{part}/*")):
+        for paragraph in re.split(r"\n {4,}", path.read_text(encoding="latin-1")):
+            yield html.unescape(" ".join(paragraph.split()))
+
+
+def misspellings_read(contender: Contender, pairs: list[Pair], lead: str = "") -> tuple[int, int]:
+    """How many misspellings are read as their correction, each at the end of `lead`."""
+    found = contender.read([lead + wrong for wrong, _ in pairs])
+    meant = (tokenize(lead + right) for _, right in pairs)
+    return sum(map(operator.eq, found, meant)), len(pairs)
+
+
+def changed_words(contender: Contender, texts: list[str]) -> tuple[Counter[str], Counter[str]]:
+    """How often each word of the texts is missing from their reading, and how often it occurs."""
+    changed: Counter[str] = Counter()
+    running: Counter[str] = Counter()
+    for text, found in zip(texts, contender.read(texts), strict=True):
+        words = Counter(filter(str.isalpha, tokenize(text)))
+        running.update(words)
+        changed.update(words - Counter(found))
+    return changed, running
+
+
+def harm(contender: Contender, corpus: str, texts: list[str], trained: set[str]) -> list[Count]:
+    changed, running = changed_words(contender, texts)
+    new = running.keys() - trained
+    correct = set(running).difference(*public_list().values())
+    return [
+        (f"{corpus}: running words changed", changed.total(), running.total()),
+        (
+            f"{corpus}: the same, less the misspellings that codespell lists",
+            sum(changed[word] for word in correct),
+            sum(running[word] for word in correct),
+        ),
+        (
+            f"{corpus}: running words changed, of those not in the training text",
+            sum(changed[word] for word in new),
+            sum(running[word] for word in new),
+        ),
+        (f"{corpus}: distinct such words ever changed", len(new & changed.keys()), len(new)),
+    ]
+
+
+def recovered(contender: Contender, noise: str, texts: list[str]) -> Count:
+    """How many of the words that a noise alters are still in the reading."""
+    noisy = apply_noise(noise, texts, alpha=NOISES[noise], seed=0)
+    kept = altered = 0
+    for text, written, found in zip(texts, noisy, contender.read(noisy), strict=True):
+        words = Counter(filter(str.isalpha, tokenize(text)))
+        hit = words - Counter(tokenize(written))
+        altered += hit.total()
+        kept += (hit - (words - Counter(found))).total()
+    return f"Words recovered from `{noise}`", kept, altered
+
+
+def measure(corpora: Path) -> pd.DataFrame:
+    (split,) = load_splits("sst")
+    training = split.train.texts
+    trained = {word for text in training for word in tokenize(text)}
+    makers = {OURS: second_tokeniser, FIRST: first_tokeniser, SYMSPELL: symspell}
+    contenders = {name: make(training) for name, make in makers.items()}
+    correct = {
+        name: Random(0).sample(list(passages(corpora)), PASSAGES)
+        for name, passages in (("Brown", brown), ("Reuters", reuters))
+    }
+    pairs = [(wrong, right) for wrong, right in toefl_pairs() if wrong != right]
+    shared = [pair for pair in pairs if all(pair[1] in c.words for c in contenders.values())]
+    rows = []
+    for name, contender in contenders.items():
+        listed = [pair for pair in pairs if pair[1] in contender.words]
+        counts: list[Count] = [
+            ("TOEFL-Spell: right, of those on its own list", *misspellings_read(contender, listed)),
+            ("TOEFL-Spell: right, of those on every list", *misspellings_read(contender, shared)),
+            (
+                "The same, at the end of a correct sentence",
+                *misspellings_read(contender, shared, LEAD),
+            ),
+            *(count for item in correct.items() for count in harm(contender, *item, trained)),
+            *(recovered(contender, noise, split.test.texts) for noise in NOISES),
+        ]
+        rows += [(name, *count) for count in counts]
+    return pd.DataFrame(rows, columns=["reader", "measure", "count", "total"])
+
+
+def times_by_length() -> pd.DataFrame:
+    """Processor seconds to read runs without a space, of two lengths."""
+    reader = build_reader(["a fine film"], SETTINGS)
+    reader.read("a wondreful f1lm 😊")  # Builds its tables.
+    rows = []
+    for name, unit in RUNS.items():
+        for length in LENGTHS:
+            began = time.process_time()
+            reader.read(unit * (length // len(unit)))
+            rows.append((name, length, round(time.process_time() - began, 3)))
+    return pd.DataFrame(rows, columns=["run", "characters", "seconds"])
+
+
+def length_table(times: pd.DataFrame) -> str:
+    seconds = times.pivot(index="run", columns="characters", values="seconds").map("{:.2f}".format)
+    seconds.columns = [f"Seconds for {length:,} characters" for length in seconds.columns]
+    return publish.markdown_table(seconds.reset_index(names="One run of"))
+
+
+def table(results: pd.DataFrame) -> str:
+    """Percentages, with their 95% Wilson intervals."""
+
+    def cell(count: int, total: int) -> str:
+        low, high = binomtest(count, total).proportion_ci(method="wilson")
+        style = ".2f" if count < total / 20 else ".1f"
+        return f"{100 * count / total:{style}} ({100 * low:{style}} to {100 * high:{style}})"
+
+    rows: dict[str, dict[str, str]] = {}
+    for reader, name, count, total in results.itertuples(index=False):
+        rows.setdefault(name, {"Percent": name})[reader] = cell(count, total)
+    return publish.markdown_table(pd.DataFrame(rows.values()))
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.parse_args(argv)
+    corpora = Path(os.environ.get("NLTK_DATA", ""), "corpora")
+    if "ROBUST_REPR_DATA" not in os.environ or not (corpora / "brown").is_dir():
+        parser.error("set ROBUST_REPR_DATA, and NLTK_DATA to a folder that has corpora/brown")
+    results = measure(corpora)
+    write_csv(publish.RESULTS / "reading.csv", results)
+    print(markdown := table(results))
+    publish.fill("docs/reading.md", "reading", markdown)
+    times = times_by_length()
+    write_csv(publish.RESULTS / "reading_length.csv", times)
+    publish.fill("docs/reading.md", "length", length_table(times))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,227 @@
+"""Fits the costs of misspellings, `robust_repr/fitting/slips.json`, on codespell's pairs.
+
+    ROBUST_REPR_DATA=folder NLTK_DATA=folder python -m experiments.reading.error_model
+
+Pairs that toefl_spell has are left out, because it is the test. So are the misspellings of one
+word in ten, on which the fit is checked. Examples of rare but correct words come from NLTK's
+WordNet, Gutenberg and State of the Union corpora.
+"""
+
+import functools
+import json
+import os
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import numpy as np
+import wordfreq
+from scipy.optimize import minimize
+from scipy.special import logsumexp
+from sklearn.linear_model import LogisticRegression
+
+import robust_repr
+from experiments.common.datasets import toefl_pairs
+from robust_repr.fitting.languages import word_list
+from robust_repr.noise.misspellings import public_list
+from robust_repr.noise.typos import misspell, misspell_inside
+from robust_repr.text.letters import letter_matrix
+from robust_repr.text.lexicon import LONGEST_WORD
+from robust_repr.text.listed import EVIDENCE, evidence
+from robust_repr.text.slips import EDITS, FEATURES, KINDS, OTHER, REPEAT, START, Slips
+from robust_repr.text.speller import DOUBT, TRUSTED, Speller, domain_lexicon
+
+OUTPUT = Path(robust_repr.__file__).parent / "fitting" / "slips.json"
+ATTESTED = 8.0  # The weight of a misspelling that is common enough for wordfreq to have met it.
+RANDOM_SHARE = 0.25  # Of slips, the share that is taken to favour no letter.
+RANKED_PAIRS, RANDOM_PAIRS = 12_000, 2000
+
+Pair = tuple[str, str]  # A misspelling and its correction.
+Edit = tuple[str, int, int]  # Its name, and its row and column in that table.
+
+
+def codespell_pairs() -> tuple[list[Pair], list[Pair]]:
+    """The pairs to fit on, and those to check on."""
+    tested, words = set(toefl_pairs()), set(word_list(("en",)).lexicon.words)
+    parts: tuple[list[Pair], list[Pair]] = [], []
+    corrections = Counter(wrong for wrongs in public_list().values() for wrong in wrongs)
+    for right, wrongs in public_list().items():
+        for wrong in (wrong for wrong in wrongs if corrections[wrong] == 1):
+            plain = wrong.isascii() and wrong.isalpha() and 2 < len(wrong) <= LONGEST_WORD
+            if plain and right in words and right.isascii() and (wrong, right) not in tested:
+                parts[zlib.crc32(right.encode()) % 10 == 0].append((wrong, right))
+    return parts
+
+
+def weight_of(wrong: str) -> float:
+    """How much a pair counts. Most of codespell's were made once, by one programmer."""
+    return ATTESTED if wrong in wordfreq.get_frequency_dict("en") else 1.0
+
+
+def before(word: str, i: int) -> int:
+    """The row, in the tables `drop` and `add`, of a word's letter."""
+    return START if i == 0 else REPEAT if word[i - 1] == word[i] else KINDS.index(word[i - 1])
+
+
+def fewest_edits(wrong: str, right: str) -> tuple[Edit, ...]:
+    """A shortest way from `right` to `wrong`, which matches letters as early as it can."""
+
+    @functools.cache
+    def rest(i: int, j: int) -> tuple[Edit, ...]:
+        written, meant = wrong[i : i + 2], right[j : j + 2]
+        if written[:1] == meant[:1]:
+            return rest(i + 1, j + 1) if written else ()
+        ways = []
+        if len(meant) == 2 and written == meant[::-1]:
+            ways.append((("swap", *map(KINDS.index, meant)), *rest(i + 2, j + 2)))
+        if meant:
+            ways.append((("drop", before(right, j), KINDS.index(meant[0])), *rest(i, j + 1)))
+        if written:
+            ways.append((("add", before(wrong, i), KINDS.index(written[0])), *rest(i + 1, j)))
+        if written and meant:
+            edit = ("replace", KINDS.index(meant[0]), KINDS.index(written[0]))
+            ways.append((edit, *rest(i + 1, j + 1)))
+        return min(ways, key=len)
+
+    return rest(0, 0)
+
+
+def edit_prices(pairs: Iterable[Pair]) -> dict[str, list[list[int]]]:
+    """−10 ln of how often each edit is made, out of the times that it could have been."""
+    size = len(KINDS)
+    made = {edit: np.zeros((size, size)) for edit in EDITS}
+    chances = {edit: np.zeros((size, size)) for edit in EDITS}
+    for wrong, right in pairs:
+        weight, kinds = weight_of(wrong), [KINDS.index(letter) for letter in right]
+        for edit, row, column in fewest_edits(wrong, right):
+            made[edit][row, column] += weight
+        chances["add"][START, 0] += weight
+        for i, kind in enumerate(kinds):
+            chances["drop"][before(right, i), kind] += weight
+            chances["add"][kind, 0] += weight
+            if i:
+                chances["swap"][kinds[i - 1], kind] += weight
+    letters = chances["add"][:, 0].copy()
+    chances["replace"][:] = chances["add"][:] = letters[:, None]
+    chances["add"][REPEAT] = letters
+
+    prices = {}
+    for edit in EDITS:
+        # A random slip is one of four kinds, at one of eight places, with one of 26 letters.
+        at_random = np.full((size, size), 1 / 32 / (26 if edit in ("replace", "add") else 1))
+        if edit == "add":
+            at_random[REPEAT] = 1 / 32
+        by_people = (made[edit] + 100 * at_random) / (chances[edit] + 100)
+        by_people[OTHER] = at_random[OTHER]
+        rates = (1 - RANDOM_SHARE) * by_people + RANDOM_SHARE * at_random
+        prices[edit] = np.rint(-10 * np.log(rates)).astype(int).tolist()
+    return prices
+
+
+def speller_with(weights: dict[str, Any]) -> Speller:
+    """A speller of general English."""
+    listed, slips = word_list(("en",)), Slips(weights)
+    return Speller(listed.lexicon, domain_lexicon(()), 0.0, 0.0, {}, slips, vouched=listed.vouched)
+
+
+def feature_weights(pairs: list[Pair], weights: dict[str, Any]) -> dict[str, float]:
+    """The weights under which the right word is likeliest among a misspelling's candidates."""
+    speller = speller_with(weights)
+    found = speller.misspelt([wrong for wrong, _ in pairs], [99.0] * len(pairs), margin=10)
+    cases = [
+        (wrong, [right, *sorted(near.keys() - {right})])
+        for (wrong, right), near in zip(pairs, found, strict=True)
+        if right in near and len(near) > 1
+    ]
+    width = max(len(words) for _, words in cases)
+    features = np.zeros((len(cases), width, len(FEATURES)))
+    priors = np.full((len(cases), width), 1e3)
+    for i, (wrong, words) in enumerate(cases):
+        written = letter_matrix([wrong] * len(words), len(wrong))
+        meant = letter_matrix(words, max(map(len, words)))
+        features[i, : len(words)] = np.transpose(speller.slips.features(written, meant))
+        priors[i, : len(words)] = [
+            speller.cost(w) + DOUBT * (not speller.is_correct(w)) for w in words
+        ]
+    # A list has each word once, but text has common words more often.
+    counts = np.array([weight_of(wrong) for wrong, _ in cases]) * np.exp(-priors[:, 0] / 2)
+
+    def loss(values: np.ndarray) -> float:
+        costs = priors + features @ values
+        return float(np.average(costs[:, 0] + logsumexp(-costs, axis=1), weights=counts))
+
+    best = minimize(loss, [weights["features"][name] for name in FEATURES], method="L-BFGS-B")
+    # A ranking cannot tell the constant. It keeps the mean cost that the edits alone give.
+    values, right = best.x, np.average(features[:, 0], axis=0, weights=counts)
+    values[FEATURES.index("constant")] += right[FEATURES.index("edits")] - right @ values
+    return dict(zip(FEATURES, values.round(2).tolist(), strict=True))
+
+
+def random_pairs() -> list[Pair]:
+    """One or two slips of the finger in words of any frequency, so that those are ranked too."""
+    rng, lexicon = Random(0), word_list(("en",)).lexicon
+    words = [word for word in lexicon.words[:20_000] if word.isascii() and word.isalpha()]
+    pairs = []
+    for right in rng.sample([word for word in words if len(word) > 3], RANDOM_PAIRS):
+        wrong = right
+        for _ in range(rng.choice((1, 1, 2))):
+            wrong = rng.choice((misspell, misspell_inside))(wrong, rng.getrandbits(60))
+        if wrong not in lexicon.costs:
+            pairs.append((wrong, right))
+    return pairs
+
+
+def correct_words() -> set[str]:
+    """The lower-case words of some edited texts, less any that codespell would correct."""
+    corpora, words = Path(os.environ["NLTK_DATA"], "corpora"), set()
+    for pattern in ("wordnet/data.*", "gutenberg/[ac]*.txt", "state_union/*.txt"):
+        for path in corpora.glob(pattern):
+            words.update(re.findall(r"\b[a-z]+\b", path.read_text(encoding="latin-1")))
+    return words.difference(*public_list().values())
+
+
+def listed_weights(pairs: list[Pair], weights: dict[str, Any]) -> dict[str, float]:
+    """A logistic regression on whether a rare word of the word list is a misspelling."""
+    speller, wrong = speller_with(weights), dict(pairs)
+    listed, judged = speller.general.costs, correct_words() | wrong.keys()
+    words = [word for word, cost in listed.items() if cost >= TRUSTED and word in judged]
+    rows, answers, counts = [], [], []
+    found = speller.misspelt(words, [listed[word] + 5 for word in words])
+    for word, near in zip(words, found, strict=True):
+        if near:
+            meant = min(near, key=near.__getitem__)
+            rows.append(evidence(word, meant, listed[meant], near[meant] - listed[meant], listed))
+            answers.append(word in wrong)
+            counts.append(np.exp(14 - listed[word]))
+    model = LogisticRegression(C=100, fit_intercept=False, solver="newton-cholesky")
+    fitted = model.fit(rows, answers, counts).coef_[0]
+    return dict(zip(EVIDENCE, fitted.round(2).tolist(), strict=True))
+
+
+def ranked_first(pairs: list[Pair], weights: dict[str, Any]) -> float:
+    """The share of misspellings whose cheapest candidate is the right word."""
+    found = speller_with(weights).misspelt([wrong for wrong, _ in pairs], [99.0] * len(pairs))
+    firsts = [min(near, key=near.__getitem__, default="") for near in found]
+    return float(np.mean([first == right for first, (_, right) in zip(firsts, pairs, strict=True)]))
+
+
+def main() -> None:
+    fitting, checking = codespell_pairs()
+    weights: dict[str, Any] = edit_prices(fitting)
+    weights["features"] = {name: float(name == "edits") for name in FEATURES}
+    print(f"Edits alone rank {ranked_first(checking, weights):.1%} of unseen pairs first.")
+    sample = np.random.default_rng(0).permutation(len(fitting))[:RANKED_PAIRS]
+    weights["features"] = feature_weights([fitting[i] for i in sample] + random_pairs(), weights)
+    print(f"With {weights['features']}: {ranked_first(checking, weights):.1%}.")
+    weights["listed"] = listed_weights(fitting + checking, weights)
+    print(f"A listed word is a misspelling by {weights['listed']}.")
+    text = json.dumps(weights, separators=(",", ":")).replace("],", "],\n")
+    OUTPUT.write_text(text + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,179 @@
+"""Puts `robust-repr serve` under load on loopback, and fills docs/serving.md.
+
+Each of 32 clients sends one Banking77 test message at a time, every other one with typos, for a
+minute. The same clients then call the empty route, /health. It fails on an error, or on an answer
+that is not that of `robust-repr predict`. Run it on an idle machine.
+"""
+
+import argparse
+import asyncio
+import contextlib
+import csv
+import itertools
+import json
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+
+from experiments.common import publish
+from robust_repr._core.output import write_csv
+from robust_repr.data.corpora import load_test_examples
+from robust_repr.noise import apply_noise
+
+CLIENTS = 32
+COMMAND = (sys.executable, "-m", "robust_repr")
+_TOLERANCE = 1e-5  # `predict` multiplies a whole batch at once, so last digits may differ.
+
+
+@dataclass(frozen=True)
+class Reply:
+    number: int  # Which of the requests it answers.
+    seconds: float
+    status: int
+    body: bytes
+
+
+def messages(dataset: str) -> list[str]:
+    clean = [" ".join(text.split()) for text in load_test_examples(dataset).texts]
+    pairs = zip(clean, apply_noise("typo", clean, 0.3, 0), strict=True)
+    return list(itertools.chain.from_iterable(pairs))
+
+
+def predicted(model: Path, texts: list[str]) -> list[tuple[str, float]]:
+    command = [*COMMAND, "predict", f"--model={model}"]
+    output = subprocess.check_output(command, input="\n".join(texts), encoding="utf-8")
+    return [(row["label"], float(row["confidence"])) for row in csv.DictReader(output.split("\n"))]
+
+
+@contextlib.contextmanager
+def serving(model: Path) -> Iterator[tuple[psutil.Process, int]]:
+    """The server's process and its port."""
+    command = [*COMMAND, "serve", f"--model={model}", "--port=0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            line = server.stderr.readline()
+            if not (found := re.search(r"http://127\.0\.0\.1:(\d+)", line)):
+                sys.exit(line)
+            yield psutil.Process(server.pid), int(found[1])
+        finally:
+            server.terminate()
+
+
+def request(route: str, text: str | None = None) -> bytes:
+    """Made before the clock starts, since the clients share the machine with the server."""
+    method, body = ("GET", "") if text is None else ("POST", json.dumps({"texts": [text]}))
+    head = f"{method} {route} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}"
+    return f"{head}\r\n\r\n{body}".encode()
+
+
+async def load(
+    server: psutil.Process, port: int, requests: list[bytes], seconds: float
+) -> tuple[list[Reply], list[float]]:
+    """Every reply, and the server's megabytes after each quarter of the time."""
+    replies, megabytes = [], []
+    turns, end = itertools.cycle(enumerate(requests)), time.perf_counter() + seconds
+
+    async def client() -> None:
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        while (began := time.perf_counter()) < end:
+            number, content = next(turns)
+            writer.write(content)
+            head = await reader.readuntil(b"\r\n\r\n")
+            body = await reader.readexactly(int(re.findall(rb"content-length: (\d+)", head)[0]))
+            replies.append(Reply(number, time.perf_counter() - began, int(head.split()[1]), body))
+        writer.close()
+
+    async def watch() -> None:
+        for _ in range(4):
+            await asyncio.sleep(seconds / 4)
+            megabytes.append(server.memory_info().rss / 2**20)
+
+    await asyncio.gather(watch(), *(client() for _ in range(CLIENTS)))
+    return replies, megabytes
+
+
+def differs(reply: Reply, expected: tuple[str, float]) -> bool:
+    [answer] = json.loads(reply.body)["predictions"]
+    label, confidence = expected
+    given = "" if answer["label"] is None else str(answer["label"])
+    return given != label or abs(answer["confidence"] - confidence) > _TOLERANCE
+
+
+def measure(model: Path, texts: list[str], seconds: float) -> pd.DataFrame:
+    expected, rows = predicted(model, texts), []
+    routes = {
+        "POST /predict": ([request("/predict", text) for text in texts], seconds),
+        "GET /health": ([request("/health")], seconds / 4),
+    }
+    with serving(model) as (server, port):
+        for route, (requests, duration) in routes.items():
+            replies, megabytes = asyncio.run(load(server, port, requests, duration))
+            good = [reply for reply in replies if reply.status == 200]
+            answers = good if route == "POST /predict" else []
+            median, tail = 1000 * np.percentile([reply.seconds for reply in replies], [50, 99])
+            row = {
+                "route": route,
+                "seconds": duration,
+                "requests": len(replies),
+                "errors": len(replies) - len(good),
+                "different": sum(differs(reply, expected[reply.number]) for reply in answers),
+                "median_ms": median,
+                "p99_ms": tail,
+            }
+            rows.append(row | {f"mb_{i}": size for i, size in enumerate(megabytes, 1)})
+    return pd.DataFrame(rows).round(1).assign(hardware=publish.hardware())
+
+
+def report(results: pd.DataFrame) -> str:
+    table = pd.DataFrame(
+        {
+            "Route": f"`{row.route}`",
+            "Requests a second": f"{row.requests / row.seconds:,.0f}",
+            "Median, ms": f"{row.median_ms:.0f}",
+            "99th percentile, ms": f"{row.p99_ms:.0f}",
+        }
+        for row in results.itertuples()
+    )
+    ours = results.iloc[0]
+    sizes = ", ".join(f"{size:.0f}" for size in ours.filter(like="mb_"))
+    return (
+        f"{publish.markdown_table(table)}\n\n"
+        f"Of {ours.requests:,} predictions in {ours.seconds:g} seconds, {ours.errors} failed and "
+        f"{ours.different} differed from `predict`'s. After each quarter of that time the server "
+        f"held {sizes} MB. It shared {ours.hardware} with the clients."
+    )
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", type=Path, help="By default, the benchmark's for Banking77.")
+    parser.add_argument("--dataset", default="banking77", help="Whose test texts to send.")
+    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--output_dir", type=Path, help="Write here, and leave the docs alone.")
+    options = parser.parse_args(argv)
+    with tempfile.TemporaryDirectory() as folder:
+        model = options.model or Path(folder, "model.keras")
+        if not options.model:
+            from experiments.benchmark.models import trained
+
+            trained("banking77", 0).save(model)
+        results = measure(model, messages(options.dataset), options.seconds)
+    write_csv((options.output_dir or publish.RESULTS) / "serve_load.csv", results)
+    print(markdown := report(results))
+    if results.errors.any() or results.different.any():
+        sys.exit("Some requests failed, or were answered otherwise than by predict.")
+    if not options.output_dir:
+        publish.fill("docs/serving.md", "load", markdown)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Word vectors compared, and the speed of loading and training them."""

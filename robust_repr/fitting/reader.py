@@ -1,0 +1,139 @@
+"""Makes the reader of a training text: its languages, its own words and the pairs they form."""
+
+import functools
+import importlib.resources
+import itertools
+import json
+import math
+from collections import Counter
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from robust_repr.data.duplicates import duplicate_groups
+from robust_repr.data.tokens import MASK
+from robust_repr.fitting.languages import WordList, count_keys, detect_languages, word_list
+from robust_repr.fitting.privacy import shared, without_secrets
+from robust_repr.settings import Settings
+from robust_repr.text.lexicon import Groups, grouped
+from robust_repr.text.reader import Reader
+from robust_repr.text.slips import Slips
+from robust_repr.text.speller import TRUSTED, Speller, domain_lexicon
+
+LEAST_UNLABELLED = 3  # A word of the unlabelled text counts once it is met this often.
+MOST_PAIRS = 20_000
+# Where a word list misses next to nothing, a string outside it is mostly a slip. Its cost as a new
+# word is raised by this much, and by less as the list's gaps near a fifth of running words.
+NOVELTY, WIDE_GAPS = 8.5, 0.2
+
+
+@dataclass(frozen=True)
+class FittedReader:
+    """A reader, and how often it found each word that a model may keep, in each kind of text."""
+
+    reader: Reader
+    labelled: Counter[str]
+    unlabelled: Counter[str]
+
+
+def fit_reader(
+    texts: Sequence[str],
+    settings: Settings,
+    unlabelled: Sequence[str] = (),
+    is_public: bool = False,
+    listed_elsewhere: Container[str] = (),
+) -> FittedReader:
+    """Learn to read text like this, which may be misspelt itself.
+
+    A first reader judges each word by its other occurrences. So a misspelling that is met once
+    counts toward the right word, and a term that is used again becomes known.
+
+    Args:
+        texts: The labelled texts.
+        settings: They say what the reader corrects.
+        unlabelled: Further texts.
+        is_public: Whether the reader may keep everything, and not only what `privacy` allows.
+        listed_elsewhere: Words that are no secret, beside those of the languages' lists.
+    """
+    written = [*texts, *unlabelled]
+    safe = written if is_public else list(map(without_secrets, written))
+    keys, spellings = count_keys(safe)
+    languages = detect_languages(keys)
+    listed = word_list(tuple(languages))
+    general = listed.lexicon.costs
+    others = {word: n - (general.get(word, math.inf) >= TRUSTED) for word, n in keys.items()}
+    switches = settings.fold_unicode, settings.recover_words
+    first = Reader(_speller(listed, others, trusts_domain=False), languages, (), None, *switches)
+
+    words = list(first.likeliest(safe))
+    own, extra = (_counted(part) for part in (words[: len(texts)], words[len(texts) :]))
+    pairs, everywhere = _counted(map(itertools.pairwise, words)), own + extra
+    kept = everywhere.keys() - {MASK}
+    if not is_public:
+        copies = duplicate_groups(written)
+        kept &= shared(words, copies) | {w for w in kept if w in listed or w in listed_elsewhere}
+        common = shared(map(itertools.pairwise, words), copies)
+        pairs = Counter({pair: count for pair, count in pairs.items() if pair in common})
+    own = Counter({word: count for word, count in own.items() if word in kept})
+    extra = Counter(
+        {w: n for w, n in extra.items() if w in kept and everywhere[w] >= LEAST_UNLABELLED}
+    )
+    speller = _speller(listed, own + extra, trusts_domain=True)
+    bonuses = _bonuses(pairs, everywhere) if settings.recover_words else ()
+    spellings = {key: spelling for key, spelling in spellings.items() if key in kept}
+    return FittedReader(Reader(speller, languages, bonuses, spellings, *switches), own, extra)
+
+
+@functools.cache
+def fitted_slips() -> Slips:
+    """The costs of misspellings, which `experiments/reading/error_model.py` fits."""
+    file = importlib.resources.files(__package__) / "slips.json"
+    return Slips(json.loads(file.read_text(encoding="utf-8")))
+
+
+def _counted(texts: Iterable[Iterable[Any]]) -> Counter[Any]:
+    return Counter(itertools.chain.from_iterable(texts))
+
+
+def _speller(listed: WordList, counts: dict[str, int], trusts_domain: bool) -> Speller:
+    """The more text there is, the more a word's frequency in it outweighs its general one."""
+    words = {
+        word: count
+        for word, count in counts.items()
+        if count and word[0].isalnum() and not word.isdigit() and "'" not in word and len(word) < 65
+        if word not in listed.aliases and word != MASK
+    }
+    total, general = sum(words.values()), listed.lexicon.costs
+    share = 0.8 * total / (total + 500)
+    costs = {
+        word: -math.log(share * count / total + (1 - share) * math.exp(-general.get(word, 99)))
+        for word, count in words.items()
+    }
+    # Slips seldom repeat, so the words that do show how well the list fits this text.
+    repeated = {word: count for word, count in words.items() if count > 1 and word.isalpha()}
+    unlisted = sum(count for word, count in repeated.items() if word not in general)
+    gaps = max(listed.missing, unlisted / (sum(repeated.values()) + 100), 0.01)
+    return Speller(
+        listed.lexicon,
+        domain_lexicon(grouped(costs)),
+        shift=round(-math.log(1 - share), 2),
+        novelty=round(NOVELTY * max(1 - gaps / WIDE_GAPS, 0) - math.log(gaps), 2),
+        aliases=listed.aliases,
+        slips=fitted_slips(),
+        keeps_ends=not listed.is_english,
+        trusts_domain=trusts_domain,
+        vouched=listed.vouched,
+    )
+
+
+def _bonuses(pairs: Counter[tuple[str, str]], counts: Counter[str]) -> Groups:
+    """By how many nats a pair is likelier than one never seen, in an interpolated bigram model."""
+    total, bonuses = counts.total(), {}
+    for (left, right), count in pairs.most_common():
+        if MASK not in (left, right):
+            lift = (count - 0.7) * total / (counts[left] * counts[right])
+            if lift > 1:
+                bonuses[f"{left} {right}"] = min(math.log1p(lift), 4.0)
+                if len(bonuses) == MOST_PAIRS:
+                    break
+    return grouped(bonuses, "\t")

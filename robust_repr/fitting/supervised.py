@@ -1,0 +1,219 @@
+"""Training a Keras model: a vocabulary, a fresh model, and `fit` on a `RobustRegularizer`."""
+
+import contextlib
+import dataclasses
+import functools
+import gc
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from robust_repr._core import messages
+from robust_repr.data.examples import Examples
+from robust_repr.data.tokens import RESERVED, BaseEncoder, pad
+from robust_repr.errors import InputError
+from robust_repr.fitting.batches import CompactTable, Encoded, steps_per_epoch, training_batches
+from robust_repr.fitting.callbacks import AverageWeights, KeepBest, Progress, ScoreEpochs, logits_of
+from robust_repr.fitting.heads import logistic_head
+from robust_repr.fitting.job import Fit, Job
+from robust_repr.fitting.vocabulary import Vocabulary, build_vocabulary
+from robust_repr.inference import architectures
+from robust_repr.inference.predictor import Predictor, warn_of_cut
+from robust_repr.inference.tasks import Task
+from robust_repr.settings import Settings
+from robust_repr.training import penalties
+from robust_repr.training.lazy_adam import LazyAdam
+from robust_repr.training.regularizer import RobustRegularizer
+
+MOST_CPU_DEVICES = 64
+MOST_SCORES = 500_000  # Of naive Bayes. With many classes only the commonest words count.
+_LEAST_STEPS = 40  # In an epoch, with `fit_head`. With fewer, small data changes nothing.
+_HEAD_ROWS, _HEAD_DECAY, _HEAD_BATCH = 4000, 0.1, 32
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How to train. With `soft` targets, which are probabilities, the last epoch is kept."""
+
+    steps: int  # In an epoch.
+    optimizer: Callable[[], keras.optimizers.Optimizer]
+    soft: bool = False
+
+
+def fit_supervised(job: Job) -> Fit:
+    """A model of the labels alone, at the epoch that does best on the validation part."""
+    settings = job.settings
+    vocabulary = build_vocabulary(job.train, settings, job.vectors)
+    train = encode(job.train, vocabulary.encoder, job.task)
+    steps = max(steps_per_epoch(train, settings), _LEAST_STEPS if settings.fit_head else 0)
+    rate = architectures.find_trainable(settings.model).learning_rate(settings, steps)
+    return train_model(job, vocabulary, train, Schedule(steps, functools.partial(LazyAdam, rate)))
+
+
+def refitted(first: Fit, job: Job) -> Fit:
+    """With `refit`, a model that is trained as long as `first`, on the validation part too."""
+    if not (job.settings.refit and len(job.validation)):
+        return first
+    messages.note(f"training again to epoch {first.best_epoch}, with the validation part")
+    settings = dataclasses.replace(job.settings, epochs=first.best_epoch)
+    job = dataclasses.replace(job, train=job.labelled, validation=job.validation.take([]))
+    with messages.without_warnings():  # The first training has given them all.
+        again = fit_supervised(dataclasses.replace(job, settings=settings, watched=None))
+    return dataclasses.replace(first, predictor=again.predictor)
+
+
+def train_model(job: Job, vocabulary: Vocabulary, train: Encoded, schedule: Schedule) -> Fit:
+    """Train a fresh model on `train`, and score it on the job's validation and watched parts."""
+    gc.collect()  # Keras models hold cycles, and an earlier one's optimiser state is large.
+    task, settings, encoder = job.task, job.settings, vocabulary.encoder
+    architecture, num_classes = architectures.find_trainable(settings.model), len(task.labels)
+    parts = [job.validation] if job.watched is None else [job.validation, job.watched]
+    scored = [encode(part, encoder, task) for part in parts]
+    compact = CompactTable(vocabulary.table, [train, *scored])
+    examples, held, *watched = compact.parts
+
+    with device_scope(settings.devices):
+        model = architecture.starting_model(settings, compact.start, num_classes)
+    if settings.fit_head:
+        start_from_fitted_head(model, task, examples)
+    else:
+        model.get_layer("logits").bias.assign(task.starting_bias(examples.targets))
+    config = architecture.config(settings, compact.start, num_classes)
+    scoring = ScoreEpochs(architecture.live_network(model, config), task, held, *watched)
+    best = KeepBest(None if schedule.soft else settings.patience)
+    callbacks = compact.callbacks()
+    # Thresholds are tuned on one model and kept for the refitted one, so both must be steady.
+    shares_thresholds = task.multi_label and settings.refit and not schedule.soft
+    if settings.average_weights or shares_thresholds:
+        callbacks.append(AverageWeights())
+    callbacks += [scoring, best, Progress(task)] if job.progress else [scoring, best]
+    batches = training_batches(
+        examples,
+        settings,
+        bucketed=architecture.computes_on_padding,
+        spare_ends=encoder.marks_ends,
+    )
+    _train(model, task, batches, schedule, settings, callbacks)
+
+    table = vocabulary.table.astype(np.float16)  # Halves the file; done now so saving is exact.
+    table[compact.used] = compact.own_rows(best.weights["table"])
+    weights = {**best.weights, "table": table}
+    if settings.naive_bayes and not (task.multi_label or schedule.soft):
+        scores = word_scores(train, encoder.trained, num_classes)
+        weights["word_scores"] = settings.naive_bayes * scores
+    config = architecture.config(settings, table, num_classes)
+    if encoder.mixes:
+        config["mixtures"] = True
+    network = architecture.network(config, weights)
+    predictor = Predictor(encoder, network, task, architecture.name, config, settings)
+    logits = logits_of(network, scored[0], num_classes)
+    return Fit(predictor, job.validation, logits, scoring.history, best.epoch)
+
+
+def _train(
+    model: keras.Model,
+    task: Task,
+    batches: tf.data.Dataset,
+    schedule: Schedule,
+    settings: Settings,
+    callbacks: list[keras.callbacks.Callback],
+) -> None:
+    penalty = settings.penalty
+    if penalty == "adversarial":
+        penalty = functools.partial(penalties.adversarial, epsilon=settings.epsilon)
+    with device_scope(settings.devices):
+        trainer = RobustRegularizer(
+            model, layer=settings.penalty_layer, lambda_=settings.lambda_, penalty=penalty
+        )
+        trainer.compile(
+            optimizer=schedule.optimizer(),
+            loss=task.keras_loss(schedule.soft),
+            metrics=[task.keras_metric(schedule.soft)],
+            jit_compile=False,  # XLA would compile again for each length of batch.
+        )
+    trainer.fit(
+        batches,
+        steps_per_epoch=schedule.steps,
+        epochs=settings.epochs,
+        callbacks=callbacks,
+        shuffle=False,
+        verbose=0,
+    )
+
+
+def encode(examples: Examples, encoder: BaseEncoder, task: Task) -> Encoded:
+    """Examples as ids and targets."""
+    ids, offsets, cut = encoder.encode(examples.texts)
+    for position in cut:
+        warn_of_cut(examples.rows[position], encoder)
+    weights = None if examples.weights is None else np.array(examples.weights)
+    return Encoded(ids, offsets, task.targets(examples.labels), weights)
+
+
+def start_from_fitted_head(model: keras.Model, task: Task, data: Encoded) -> None:
+    """Set the layer `logits` to a logistic regression on the present output of the layer `h`."""
+    chosen = np.random.default_rng(0).permutation(len(data))[:_HEAD_ROWS]
+    data = data.take(chosen[np.argsort(np.diff(data.offsets)[chosen], kind="stable")])
+    layers = keras.Model(model.input, model.get_layer("h").output)
+    represent = tf.function(layers, [tf.TensorSpec((None, None), tf.int32)], autograph=False)
+    parts = map(
+        data.take, np.split(np.arange(len(data)), range(_HEAD_BATCH, len(data), _HEAD_BATCH))
+    )
+    vectors = np.concatenate([represent(pad(part.ids, part.offsets)) for part in parts])
+    label_matrix = data.targets
+    if label_matrix.ndim == 1:
+        label_matrix = label_matrix[:, None] == np.arange(len(task.labels))
+    weights = np.ones(len(data)) if data.weights is None else data.weights
+    head = logistic_head(task, vectors, label_matrix, weights, _HEAD_DECAY)
+    model.get_layer("logits").set_weights([head.matrix, head.bias])
+
+
+def word_scores(data: Encoded, words: int, num_classes: int) -> np.ndarray:
+    """Naive Bayes: ln P(word | class) with add-one smoothing, minus its mean over the classes.
+
+    A word counts once in a text. Ids are in order of frequency, and `words` of them were seen.
+    """
+    words = max(min(words, MOST_SCORES // num_classes), len(RESERVED))
+    texts = np.repeat(np.arange(len(data)), np.diff(data.offsets))
+    kept = (data.ids >= len(RESERVED)) & (data.ids < words)
+    texts, ids = np.divmod(np.unique(texts[kept] * words + data.ids[kept]), words)
+    counts = np.ones((words, num_classes))
+    np.add.at(
+        counts, (ids, data.targets[texts]), 1 if data.weights is None else data.weights[texts]
+    )
+    scores = np.log(counts / counts.sum(axis=0))
+    scores -= scores.mean(axis=1, keepdims=True)
+    scores[: len(RESERVED)] = 0
+    return scores.astype(np.float32)
+
+
+def device_scope(count: int) -> AbstractContextManager[Any]:
+    """The scope to build and compile a model in, so that it trains on `count` devices."""
+    return contextlib.nullcontext() if count == 1 else mirrored(count).scope()
+
+
+@functools.cache
+def mirrored(count: int) -> tf.distribute.MirroredStrategy:
+    """A strategy over GPUs, or on a machine without any, over logical devices on its CPU."""
+    kind = "GPU" if tf.config.get_visible_devices("GPU") else "CPU"
+    if kind == "CPU":
+        if count > MOST_CPU_DEVICES:
+            raise InputError(f"devices must be at most {MOST_CPU_DEVICES} on a CPU, not {count}.")
+        with contextlib.suppress(RuntimeError):  # Too late once TensorFlow has run anything.
+            tf.config.set_logical_device_configuration(
+                tf.config.list_physical_devices("CPU")[0],
+                [tf.config.LogicalDeviceConfiguration()] * count,
+            )
+    devices = tf.config.list_logical_devices(kind)
+    if len(devices) < count:
+        remedy = "" if kind == "GPU" else ", or train in a process that has not yet used TensorFlow"
+        raise InputError(
+            f"devices is {count}, but TensorFlow has {len(devices)} {kind} "
+            f"device{'s' * (len(devices) > 1)}. Lower --devices{remedy}."
+        )
+    return tf.distribute.MirroredStrategy(devices[:count])

@@ -1,0 +1,269 @@
+"""When a model answers: what held-out rows showed, and the thresholds that follow from it."""
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from robust_repr._core.checks import check_number
+from robust_repr.data.labels import match_labels, quoted
+from robust_repr.errors import InputError
+from robust_repr.inference.drift import WordProfile
+
+DECIMALS = 6  # Confidences are rounded first, so that a threshold agrees with the printed figure.
+TARGETS = (80, 90, 95, 99)  # The precisions that reports and exports give thresholds for.
+
+_MOST_POINTS, _RECALL_POINTS = 500, 200
+_MARGIN = 1.0  # The standard errors by which held-out precision must clear the target.
+_Z_95 = 1.96
+_MOST_SHORTFALL = 0.03  # A promise that could be missed by more comes with a warning.
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """The least confidence to answer at, and a sentence on why to doubt it, if there is cause."""
+
+    confidence: float
+    caveat: str | None = None
+
+
+@dataclass(frozen=True)
+class PrecisionCurve:
+    """Of `total` held-out answers, `answered[i]` reached `thresholds[i]` and `right[i]` were right.
+
+    The thresholds fall. With several labels for a text, each label given counts as an answer.
+    """
+
+    thresholds: tuple[float, ...] = ()
+    answered: tuple[int, ...] = ()
+    right: tuple[int, ...] = ()
+    total: int = 0
+
+    def __post_init__(self) -> None:
+        points = zip(self.thresholds, self.answered, self.right, strict=True)
+        if not all(0 <= at <= 1 and 0 <= k <= n and 0 < n <= self.total for at, n, k in points):
+            raise ValueError("its precision curve is impossible")
+
+    @classmethod
+    def measure(cls, confidences: np.ndarray, is_right: np.ndarray, total: int) -> Self:
+        """The curve of answers with these confidences. `total` also counts refused rows."""
+        if not len(confidences):
+            return cls(total=total)
+        order = np.argsort(-confidences, kind="stable")
+        falling, hits = confidences[order].round(DECIMALS), np.cumsum(is_right[order])
+        ends = np.flatnonzero(np.append(falling[1:] < falling[:-1], True))  # Ties stay together.
+        ends = ends[np.unique(np.linspace(0, len(ends) - 1, _MOST_POINTS).round().astype(int))]
+        columns = falling[ends], ends + 1, hits[ends]
+        thresholds, answered, right = (tuple(column.tolist()) for column in columns)
+        return cls(thresholds, answered, right, total)
+
+    @classmethod
+    def of_label(cls, probabilities: np.ndarray, chosen: np.ndarray, has_label: np.ndarray) -> Self:
+        """The curve of giving one label where it is `chosen` anyway, or likely enough.
+
+        It has a point at the probability of each row that has the label, or of a sample of them.
+        """
+        rounded = probabilities.round(DECIMALS)
+        falling = np.unique(rounded[has_label])[::-1]
+        if len(falling):
+            falling = falling[
+                np.unique(np.linspace(0, len(falling) - 1, _RECALL_POINTS, dtype=int))
+            ]
+        given = chosen | (rounded >= falling[:, None])
+        columns = falling, given.sum(axis=1), (given & has_label).sum(axis=1)
+        thresholds, answered, right = (tuple(column.tolist()) for column in columns)
+        return cls(thresholds, answered, right, len(chosen))
+
+    def threshold(self, precision: float) -> Threshold:
+        """The lowest confidence at which `precision`, in percent, can be expected of new texts."""
+        target = check_percentage("precision", precision) / 100
+        enough = np.flatnonzero(self._lower_bounds(_MARGIN) >= target)
+        if not len(enough):
+            return self._guess(target)
+        point = enough[-1]
+        worst = self._lower_bounds(_Z_95)[point]
+        if target - worst <= min(_MOST_SHORTFALL, (1 - target) / 2):
+            return Threshold(self.thresholds[point])
+        return Threshold(
+            self.thresholds[point],
+            f"Too few held-out rows to promise {precision:g}% precision: {self.right[point]:,} of "
+            f"{self.answered[point]:,} answers were right, so it could be as low as {worst:.0%}. "
+            "Train on more rows to be sure.",
+        )
+
+    def at(self, confidence: float) -> tuple[int, int]:
+        """How many held-out answers reached this confidence, and how many of them were right."""
+        reached = sum(threshold >= confidence for threshold in self.thresholds)
+        return (self.answered[reached - 1], self.right[reached - 1]) if reached else (0, 0)
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        columns = (tuple(config[name]) for name in ("thresholds", "answered", "right"))
+        thresholds, answered, right = columns
+        return cls(thresholds, answered, right, config["total"])
+
+    def _lower_bounds(self, z: float) -> np.ndarray:
+        """The lower end of Wilson's interval for the precision at each point."""
+        n, k = np.array(self.answered, float), np.array(self.right, float)
+        return (k + z**2 / 2 - z * np.sqrt(k * (n - k) / n + z**2 / 4)) / (n + z**2)
+
+    def _guess(self, target: float) -> Threshold:
+        """Where no point shows the target: trust a confidence that high, above every mistake."""
+        points = zip(self.thresholds, self.answered, self.right, strict=True)
+        faultless = [threshold for threshold, n, k in points if k == n]
+        confidence = max(target, min(faultless, default=1.0)) if self.answered else target
+        if not self.total:
+            cause = "The model has no record of held-out rows, so it cannot promise"
+        elif self.total < _MARGIN**2 * target / (1 - target):
+            cause = f"Too few held-out rows ({self.total:,}) to promise"
+        else:
+            cause = (
+                f"The model's {self.total:,} held-out answers are too few or too poor to promise"
+            )
+        return Threshold(
+            confidence,
+            f"{cause} {100 * target:g}% precision. It answers only at a confidence of "
+            f"{confidence:g} or more. Train it again on more rows, or ask for less.",
+        )
+
+
+@dataclass(frozen=True)
+class Policy:
+    """The rule by which texts get labels.
+
+    Attributes:
+        min_confidence: A label that is less likely is withheld.
+        favoured: For some columns, a probability at which their label is given, likeliest or not.
+        refuses_blank: Whether a text in which the model can read nothing gets no label.
+        refuses_nonsense: The same for a text in which it knows no word.
+        caveat: Why the precision or recall that was asked for cannot be promised.
+        outlook: What precision to expect at that recall.
+    """
+
+    min_confidence: float = 0.0
+    favoured: Mapping[int, float] = field(default_factory=dict)
+    refuses_blank: bool = False
+    refuses_nonsense: bool = False
+    caveat: str | None = None
+    outlook: str | None = None
+
+
+@dataclass(frozen=True)
+class Abstention:
+    """What a model knows of when not to answer.
+
+    Attributes:
+        curve: The precision of its held-out answers.
+        off_topic: The label, if any, of texts to refuse. It need not be one of the classes.
+        floor: With `off_topic`, the confidence below which it never answers.
+        label_curves: For each label, the curve of `PrecisionCurve.of_label`.
+        expects_words: Whether nearly every held-out text had a word that the model knows. If so,
+            the curves say nothing of a text that has none.
+        profile: What the labelled texts were like.
+    """
+
+    curve: PrecisionCurve = field(default_factory=PrecisionCurve)
+    off_topic: Any = None
+    floor: float = 0.0
+    label_curves: tuple[PrecisionCurve, ...] = ()
+    expects_words: bool = False
+    profile: WordProfile = field(default_factory=WordProfile)
+
+    def policy(
+        self,
+        labels: Sequence[Any],
+        precision: float | None = None,
+        recall: Mapping[Any, float] | None = None,
+    ) -> Policy:
+        """The rule that reaches a `precision`, or each label's `recall`, in percent."""
+        if precision is not None and recall:
+            raise InputError("Ask for a precision or for a recall: each is paid for by the other.")
+        threshold = self.threshold(precision)
+        promises = precision is not None or self.off_topic is not None
+        policy = Policy(
+            threshold.confidence,
+            refuses_blank=promises,
+            refuses_nonsense=promises and self.expects_words,
+            caveat=threshold.caveat,
+        )
+        return policy if recall is None else self._with_recall(policy, labels, recall)
+
+    def threshold(self, precision: float | None = None) -> Threshold:
+        """The confidence that an answer needs, for a `precision` in percent if one is asked."""
+        found = Threshold(0.0) if precision is None else self.curve.threshold(precision)
+        return Threshold(max(found.confidence, self.floor), found.caveat)
+
+    def to_config(self) -> dict[str, Any]:
+        """Plain data for `from_config`."""
+        return dataclasses.asdict(self)
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        """The record that gave this `to_config`, in this version or an earlier one."""
+        return cls(
+            PrecisionCurve.from_config(config["curve"]),
+            config["off_topic"],
+            float(config["floor"]),
+            tuple(map(PrecisionCurve.from_config, config.get("label_curves", ()))),
+            bool(config.get("expects_words")),
+            WordProfile(**{key: tuple(value) for key, value in config.get("profile", {}).items()}),
+        )
+
+    def _with_recall(
+        self, policy: Policy, labels: Sequence[Any], recall: Mapping[Any, float]
+    ) -> Policy:
+        if not isinstance(recall, Mapping):
+            raise InputError(f"recall takes labels and percentages, as in {{{labels[0]!r}: 95}}.")
+        favoured, outlooks, caveats = {}, [], []
+        for label, percent in zip(match_labels(list(recall), labels), recall.values(), strict=True):
+            if label not in labels or label == self.off_topic:
+                known = quoted(each for each in labels if each != self.off_topic)
+                raise InputError(f"recall names {label!r}, but the model's labels are {known}.")
+            column, target = labels.index(label), check_percentage("recall", percent) / 100
+            if column >= len(self.label_curves) or not self.label_curves[column].right:
+                raise InputError(
+                    f"The model has no record of held-out rows of {label!r}, so it cannot aim at "
+                    "a recall. Train it again, with more rows of that label if it has few."
+                )
+            threshold, outlook = _for_recall(self.label_curves[column], label, target)
+            favoured[column] = threshold.confidence
+            outlooks.append(outlook)
+            caveats.append(threshold.caveat)
+        caveat, outlook = (" ".join(filter(None, each)) for each in (caveats, outlooks))
+        return dataclasses.replace(
+            policy, favoured=favoured, caveat=caveat or None, outlook=outlook or None
+        )
+
+
+def check_percentage(name: str, value: Any) -> float:
+    """`value` as a precision or recall in percent."""
+    if isinstance(value, float) and 0 < value < 1:
+        raise InputError(f"{name} is in percent. Write {100 * value:g}, not {value:g}.")
+    return check_number(name, value, float, above=1, below=100)
+
+
+def _for_recall(curve: PrecisionCurve, label: Any, target: float) -> tuple[Threshold, str]:
+    """The probability at which to give a label, and a sentence on the precision to expect.
+
+    A new text is as likely to take any rank among n held-out ones, so a threshold that keeps k of
+    them keeps k / (n + 1) of new texts on average.
+    """
+    size = curve.right[-1]
+    needed = math.ceil(target * (size + 1))
+    point = next((i for i, found in enumerate(curve.right) if found >= needed), -1)
+    probability = curve.thresholds[point] if needed <= size else curve.thresholds[-1] / 2
+    outlook = (
+        f"{label!r} is given from a probability of {probability:.3g}. Expect a precision of "
+        f"{'about' if needed <= size else 'under'} {curve.right[point] / curve.answered[point]:.0%}"
+        ", where it is as common as in the held-out rows."
+    )
+    caveat = None
+    if needed > size or _Z_95 * math.sqrt(target * (1 - target) / size) > 2 * _MOST_SHORTFALL:
+        caveat = (
+            f"Too few held-out rows of {label!r} ({size:,}) to promise {100 * target:g}% recall. "
+            "Train on more of them to be sure."
+        )
+    return Threshold(probability, caveat), outlook
