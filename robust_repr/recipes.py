@@ -17,7 +17,6 @@ RECIPES: dict[str, dict[str, Any]] = {
         "calibrate": True,
         "fold_unicode": True,
         "recover_words": True,
-        "blend_typos": True,
         "extra_words": 80_000,
         "readings": True,
         "teacher": "auto",

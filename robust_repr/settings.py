@@ -74,7 +74,9 @@ class Settings:
     naive_bayes: float = _setting(0.0, "Weight of a naive Bayes vote beside the CNN.", least=0)
     fold_unicode: bool = _setting(False, "See through look-alike and invisible characters.")
     recover_words: bool = _setting(False, "Read misspelt, joined and split words as known ones.")
-    blend_typos: bool = _setting(False, "Move a word's vector toward words it may be a typo of.")
+    blend_typos: bool = _setting(
+        False, "The same as --readings, whose mixtures blend a typo with its words."
+    )
     readings: bool = _setting(
         False, "Use tokeniser 2, which knows a full word list and mixes a word's likely readings."
     )

@@ -1,4 +1,4 @@
-"""What the naive Bayes vote and the blending of typos earn, on validation data.
+"""What the naive Bayes vote earns, on validation data.
 
     python -m experiments.benchmark.ablation
 
@@ -15,27 +15,24 @@ import pandas as pd
 from experiments.common import datasets, publish, resumable
 from robust_repr import runtime
 from robust_repr.evaluation.scores import overall_scores
-from robust_repr.fitting.blending import blend_typos
 from robust_repr.fitting.fit import fit_predictor
 from robust_repr.noise import apply_noise
 from robust_repr.recipes import resolve_settings
 
 TASKS, SEEDS = ("banking77-10", "sst"), 3
-BOTH = "Both"
+VOTED = "With the vote"
 
 
 def measure(task: str, seed: int) -> pd.DataFrame:
-    """Both ingredients are added after training, so one model serves for each variant."""
+    """The vote is added after training, so one model serves with it and without."""
     split = datasets.load(task, seed)
     scored = datasets.left_out(task) if task == "banking77-10" else split.validation
-    changes = {"teacher": "none", "naive_bayes": 1.0, "blend_typos": False, "seed": seed}
+    changes = {"teacher": "none", "seed": seed}
     settings = dataclasses.replace(resolve_settings("robust", **changes), refit=False)
     model, rows = fit_predictor(split.train, split.validation, settings).predictor, []
-    plain = model.network.weights()
-    blended = {name: array.copy() for name, array in plain.items()}
-    blend_typos(model.encoder, blended["table"], blended["word_scores"])
-    unvoted = {name: array for name, array in blended.items() if name != "word_scores"}
-    for variant, weights in ((BOTH, blended), ("No vote", unvoted), ("No blending", plain)):
+    voted = model.network.weights()
+    unvoted = {name: array for name, array in voted.items() if name != "word_scores"}
+    for variant, weights in ((VOTED, voted), ("Without", unvoted)):
         for noise, alpha in (("Clean", 0), ("Typos", 0.3)):
             draws = [apply_noise("typo", scored.texts, alpha, draw) for draw in range(3)]
             answers = model.with_weights(weights).predict([text for d in draws for text in d])
@@ -45,12 +42,12 @@ def measure(task: str, seed: int) -> pd.DataFrame:
 
 
 def report(results: pd.DataFrame) -> str:
-    """Accuracy with both, and each variant's paired change: the mean and range over the seeds."""
+    """Accuracy with the vote, and the paired change without: the mean and range over the seeds."""
     scores = results.set_index(["variant", "task", "noise", "seed"])["accuracy"].sort_index()
     rows = []
     for variant in results["variant"].unique():
         values, sign = (
-            (scores[BOTH], "") if variant == BOTH else (scores[variant] - scores[BOTH], "+")
+            (scores[VOTED], "") if variant == VOTED else (scores[variant] - scores[VOTED], "+")
         )
         cells = {
             f"{datasets.TITLES[task]}: {noise.lower()}": (

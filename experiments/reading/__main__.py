@@ -1,4 +1,4 @@
-"""How well words are read, beside the first tokeniser and SymSpell. Fills docs/reading.md.
+"""How well words are read, beside SymSpell. Fills docs/reading.md.
 
     ROBUST_REPR_DATA=folder NLTK_DATA=folder python -m experiments.reading
 
@@ -20,27 +20,35 @@ from pathlib import Path
 from random import Random
 
 import pandas as pd
+import wordfreq
 from scipy.stats import binomtest
 
 from experiments.common import publish
 from experiments.common.datasets import toefl_pairs
-from experiments.reading.error_model import Pair
 from robust_repr._core.output import write_csv
 from robust_repr.data.corpora import load_splits
 from robust_repr.data.tokens import tokenize
-from robust_repr.fitting.vocabulary import build_reader, build_vocabulary, vectors_for_texts
+from robust_repr.fitting.lexicon import fit_lexicon
 from robust_repr.noise import apply_noise
 from robust_repr.noise.misspellings import public_list
 from robust_repr.settings import Settings
+from robust_repr.text.lexicon import ungrouped
+from robust_repr.text.reader import Reader
 
-OURS, FIRST, SYMSPELL = "Tokeniser 2", "Tokeniser 1", "SymSpell"
+OURS, SYMSPELL = "Ours", "SymSpell"
 SETTINGS = Settings(readings=True, fold_unicode=True, recover_words=True)
 RUNS = {"`aB3+/x`": "aB3+/x", "flag emoji": "🇫🇷", "combining marks": "\u0301\u0316"}
 LENGTHS = (60_000, 600_000)
 PASSAGES = 10_000  # Drawn from each corpus of correct text.
 LEAD = "this is one of those long sentences in which each word is spelled as it ought to be , then "
+CARRIERS = (
+    "the report says it was {}",
+    "we talked about {} for a long time today",
+    "my {} is late",
+)
 NOISES = {"inner_typo": 0.5, "stretch": 0.5, "leet": 0.5, "starred": 0.5, "spaced": 0.3}
 
+Pair = tuple[str, str]  # A misspelling and its correction.
 Count = tuple[str, int, int]  # A measure, how many cases it held for, and out of how many.
 
 
@@ -52,21 +60,14 @@ class Contender:
     words: Container[str]
 
 
+def our_reader(training: list[str]) -> Reader:
+    return Reader(fit_lexicon(training, SETTINGS, is_public=True).lexicon)
+
+
 def second_tokeniser(training: list[str]) -> Contender:
-    reader = build_reader(training, SETTINGS)
-    words = reader.speller.general.costs.keys() | reader.speller.domain.costs.keys()
+    reader = our_reader(training)
+    words = ungrouped(reader.lexicon.general + reader.lexicon.domain)
     return Contender(lambda texts: list(reader.likeliest(texts)), words)
-
-
-def first_tokeniser(training: list[str]) -> Contender:
-    """With the settings that the robust recipe had in release 0.1.0."""
-    settings = Settings(vectors="minilm", fold_unicode=True, recover_words=True, extra_words=80_000)
-    encoder = build_vocabulary(training, settings, vectors_for_texts(training, settings)).encoder
-
-    def read(texts: list[str]) -> list[list[str]]:
-        return [[word.reading.lower() for word in encoder.read(text)] for text in texts]
-
-    return Contender(read, set(encoder.words))
 
 
 def symspell(training: list[str]) -> Contender:
@@ -102,6 +103,25 @@ def reuters(corpora: Path, part: str = "test") -> Iterator[str]:
     for path in sorted(corpora.glob(f"reuters/{part}/*")):
         for paragraph in re.split(r"\n {4,}", path.read_text(encoding="latin-1")):
             yield html.unescape(" ".join(paragraph.split()))
+
+
+def technical_words(corpora: Path, part: int = 0) -> list[str]:
+    """500 rare nouns of WordNet on the body, animals, plants, substances, processes and states.
+
+    Each has over five letters, and is rarer than one word in three million. Part 1 is for tuning.
+    """
+    lines = (corpora / "wordnet" / "data.noun").read_text(encoding="latin-1").splitlines()
+    entries = (line.split() for line in lines if not line.startswith(" "))
+    nouns = {entry[4] for entry in entries if entry[1] in ("05", "08", "20", "22", "26", "27")}
+    words = sorted(w for w in nouns if w.isalpha() and w.islower() and len(w) > 5)
+    rare = [word for word in words if wordfreq.zipf_frequency(word, "en") < 2.5]
+    return Random(0).sample(rare, 1000)[500 * part :][:500]
+
+
+def jargon_changed(contender: Contender, words: list[str]) -> Count:
+    texts = [CARRIERS[i % len(CARRIERS)].format(word) for i, word in enumerate(words)]
+    changed = sum(map(operator.ne, contender.read(texts), map(tokenize, texts)))
+    return "Technical words changed, each in a clean sentence", changed, len(words)
 
 
 def misspellings_read(contender: Contender, pairs: list[Pair], lead: str = "") -> tuple[int, int]:
@@ -158,7 +178,7 @@ def measure(corpora: Path) -> pd.DataFrame:
     (split,) = load_splits("sst")
     training = split.train.texts
     trained = {word for text in training for word in tokenize(text)}
-    makers = {OURS: second_tokeniser, FIRST: first_tokeniser, SYMSPELL: symspell}
+    makers = {OURS: second_tokeniser, SYMSPELL: symspell}
     contenders = {name: make(training) for name, make in makers.items()}
     correct = {
         name: Random(0).sample(list(passages(corpora)), PASSAGES)
@@ -177,6 +197,7 @@ def measure(corpora: Path) -> pd.DataFrame:
                 *misspellings_read(contender, shared, LEAD),
             ),
             *(count for item in correct.items() for count in harm(contender, *item, trained)),
+            jargon_changed(contender, technical_words(corpora)),
             *(recovered(contender, noise, split.test.texts) for noise in NOISES),
         ]
         rows += [(name, *count) for count in counts]
@@ -185,8 +206,8 @@ def measure(corpora: Path) -> pd.DataFrame:
 
 def times_by_length() -> pd.DataFrame:
     """Processor seconds to read runs without a space, of two lengths."""
-    reader = build_reader(["a fine film"], SETTINGS)
-    reader.read("a wondreful f1lm 😊")  # Builds its tables.
+    reader = our_reader(["a fine film"])
+    reader.read("a wondreful f1lm 😊 " * 1000)  # Compiles it.
     rows = []
     for name, unit in RUNS.items():
         for length in LENGTHS:

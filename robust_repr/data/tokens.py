@@ -247,7 +247,6 @@ class BaseEncoder(abc.ABC):
     """Turns texts into ids. `words[i]` has id `i`; 0 pads and 1 masks."""
 
     kind: ClassVar[str]  # Its name in a model file.
-    source_files: ClassVar[tuple[str, ...]]  # What an export copies from this folder.
     marks_ends: bool = False  # Whether each text starts and ends with a marker.
     mixes: ClassVar[bool] = False  # Whether its ids are the codes of `codes.py`.
 
@@ -309,7 +308,6 @@ class Encoder(BaseEncoder):
     """
 
     kind = "words"
-    source_files = ("tokens.py",)
 
     def __init__(
         self,

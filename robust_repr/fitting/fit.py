@@ -11,7 +11,6 @@ from robust_repr._core import messages
 from robust_repr._core.eight_bits import rounded_to_8_bits
 from robust_repr.data.examples import Examples
 from robust_repr.errors import InputError
-from robust_repr.fitting.blending import blend_typos
 from robust_repr.fitting.distillation.dataset import usable_unlabelled
 from robust_repr.fitting.distillation.student import distil
 from robust_repr.fitting.frozen import fit_frozen
@@ -101,8 +100,6 @@ def _train(architecture: architectures.Architecture, job: Job) -> Fit:
     encoder, weights = fit.predictor.encoder, fit.predictor.network.weights()
     if not encoder.mixes:
         return fit
-    if job.settings.blend_typos:
-        blend_typos(encoder, weights["table"], weights.get("word_scores"))
     weights["table"] = rounded_to_8_bits(weights["table"])
     return dataclasses.replace(fit, predictor=fit.predictor.with_weights(weights))
 

@@ -9,10 +9,11 @@ from robust_repr._core import messages
 from robust_repr.fitting.distillation.members import EncoderMember
 from robust_repr.fitting.distillation.teacher import ENGLISH_ENCODERS, FittedMember
 from robust_repr.fitting.job import Fit, Job
-from robust_repr.fitting.reader import fit_reader
+from robust_repr.fitting.lexicon import fit_lexicon
 from robust_repr.inference.architectures.encoder import FrozenEncoder
 from robust_repr.inference.predictor import Predictor
-from robust_repr.text.corrected_pieces import CorrectedPieceEncoder
+from robust_repr.text.pieces import CorrectedPieceEncoder
+from robust_repr.text.reader import Reader
 
 
 def fit_frozen(job: Job) -> Fit:
@@ -22,8 +23,8 @@ def fit_frozen(job: Job) -> Fit:
     if settings.readings:
         texts = job.labelled.take(np.flatnonzero(rows.training(None))).texts
         is_public = job.labelled.is_public and not job.unlabelled
-        reader = fit_reader(texts, settings, job.unlabelled, is_public).reader
-        rows = dataclasses.replace(rows, texts=list(reader.all_corrected(rows.texts)))
+        reader = Reader(fit_lexicon(texts, settings, job.unlabelled, is_public).lexicon)
+        rows = dataclasses.replace(rows, texts=reader.for_encoders(rows.texts))
     names: tuple[str, ...] = (settings.pretrained,)
     if settings.pretrained == "auto":
         names = ("multilingual",) if settings.vectors == "multilingual" else ENGLISH_ENCODERS

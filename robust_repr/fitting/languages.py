@@ -16,20 +16,20 @@ from dataclasses import dataclass
 import regex
 
 from robust_repr.data.tokens import tokenize
-from robust_repr.text.disguises import plain_spellings
-from robust_repr.text.letters import without_accents, word_key
-from robust_repr.text.lexicon import Lexicon, general_lexicon, grouped
-from robust_repr.text.speller import TRUSTED
+from robust_repr.text.lexicon import TRUSTED, Groups, grouped, ungrouped
+from robust_repr.text.spelling.characters import without_accents, word_key
 
 LIST_SIZE = 180_000  # Words, for all of a model's languages together.
 MOST_LANGUAGES = 6
 CHIEF_SHARE = 0.15  # The common words of the chief language make up this share of a text,
 LEAST_SHARE = 0.04  # and those of each further one this.
 
+_COVERED = 0.85  # A list fits if it covers this much of what it does of its own language.
+_ENOUGH_WORDS = 100  # With fewer, that cannot be told.
 _UNSPACED = {"zh", "ja"}  # They are read a character at a time, so need no word list.
 _TELLING = 3000  # So many of a language's commonest words are used to recognise it.
 _SUSPECT = 14.0, 17.0  # The costs of common misspellings.
-_STRETCHED = re.compile(r"(.)\1\1")
+_STRETCHED = re.compile(r"(.)\1\1+")
 _LATE_TONE = re.compile("(o(?=[ae])|(?<!q)u(?=y))(.)([\u0300\u0301\u0303\u0309\u0323])$")
 _IZE = re.compile("(?<=...[iy])z(?=e|ing|ation)")
 _LETTERS = regex.compile(r"\p{L}[\p{L}\p{M}]*")
@@ -60,14 +60,16 @@ class WordList:
     """The words of some languages.
 
     Attributes:
-        lexicon: The words.
+        groups: The words, as a model file holds them.
+        costs: The same, by word.
         vouched: Rare words that a dictionary has, with spaces between them.
         aliases: Spellings that always stand for another.
         missing: The share of running words that are not listed.
         is_english: Whether the chief language is English.
     """
 
-    lexicon: Lexicon
+    groups: Groups
+    costs: dict[str, float]
     vouched: str
     aliases: dict[str, str]
     missing: float
@@ -76,9 +78,7 @@ class WordList:
     def __contains__(self, word: str) -> bool:
         """Whether a word is public knowledge, as single letters and signs are too."""
         is_sign = len(word) == 1 or not any(map(str.isalnum, word))
-        return (
-            is_sign or word in self.lexicon.costs or word in ("n't", "'s") or word in self.aliases
-        )
+        return is_sign or word in self.costs or word in ("n't", "'s") or word in self.aliases
 
 
 def count_keys(texts: Iterable[str]) -> tuple[Counter[str], dict[str, str]]:
@@ -101,7 +101,7 @@ def is_english(texts: Sequence[str]) -> bool:
     """Whether English encoders suit these texts: they do unless another language is common."""
     counts, _ = count_keys(texts[:: 1 + len(texts) // 5000])
     words = {word: count for word, count in counts.items() if _LETTERS.fullmatch(word)}
-    english = word_list(("en",)).lexicon.costs
+    english = word_list(("en",)).costs
     familiar = sum(n for word, n in words.items() if english.get(word, 99) < TRUSTED)
     least = 0.5 if detect_languages(counts) == ["en"] else 0.8  # Names and jargon are English.
     return familiar >= least * sum(words.values())
@@ -114,15 +114,16 @@ def detect_languages(counts: Counter[str]) -> list[str]:
         counts: How often the text has each word.
 
     Returns:
-        wordfreq's codes. English stands in for any unknown language in Latin letters.
+        wordfreq's codes. There are none if the lists cover the text poorly, as those of a
+        neighbouring language do.
     """
-    left = {word: n for word, n in counts.most_common(5000) if _LETTERS.fullmatch(word)}
+    words = left = {word: n for word, n in counts.most_common(5000) if _LETTERS.fullmatch(word)}
     total = sum(left.values())
 
     def explained(language: str) -> int:
         return sum(left[word] for word in left.keys() & _telling_words(language))
 
-    english = word_list(("en",)).lexicon.costs
+    english = word_list(("en",)).costs
     if sum(n for word, n in left.items() if english.get(word, 99) < TRUSTED) >= 0.88 * total:
         return ["en"]  # The usual case needs no other language's list.
 
@@ -136,7 +137,16 @@ def detect_languages(counts: Counter[str]) -> list[str]:
             break
         found.append(best)
         left = {word: n for word, n in left.items() if word not in _telling_words(best, 20_000)}
-    return found or ["en"] * any(word.isascii() for word in left)
+    found = found or ["en"] * any(word.isascii() for word in left)
+    listed = word_list(tuple(found)).costs
+    covered = sum(n for word, n in words.items() if listed.get(word, 99) < TRUSTED)
+    least = 0.5 if found[:1] == ["en"] else _COVERED * _share_trusted(listed)
+    return found if total < _ENOUGH_WORDS or covered >= least * total else []
+
+
+def _share_trusted(costs: dict[str, float]) -> float:
+    """How much of a language's own running text its trusted words cover."""
+    return min(sum(math.exp(-cost) for cost in costs.values() if cost < TRUSTED), 0.9)
 
 
 @functools.lru_cache(4)
@@ -157,12 +167,13 @@ def word_list(languages: tuple[str, ...]) -> WordList:
     aliases = {a: word for a, word in ALIASES.items() if "en" in languages and a not in foreign}
     if "vi" in languages:
         aliases |= _other_tone_places(costs)
-    for word in [*aliases, *_careless_spellings(costs)]:
+    for word in [*aliases, *_casual_spellings(costs)]:
         costs.pop(word, None)
-    lexicon = general_lexicon(grouped(costs))
-    vouched = _rare_english_words(lexicon.costs) - aliases.keys() if "en" in languages else set()
+    groups = grouped(costs)
+    costs = ungrouped(groups)
+    vouched = _rare_english_words(costs) - aliases.keys() if "en" in languages else set()
     is_english = languages[:1] == ("en",)
-    return WordList(lexicon, " ".join(sorted(vouched)), aliases, missing, is_english)
+    return WordList(groups, costs, " ".join(sorted(vouched)), aliases, missing, is_english)
 
 
 def _rare_english_words(costs: dict[str, float]) -> set[str]:
@@ -184,10 +195,12 @@ def _rare_english_words(costs: dict[str, float]) -> set[str]:
     return words | {_IZE.sub("s", word) for word in counts if "z" in word and word.isalpha()}
 
 
-def _careless_spellings(costs: dict[str, float]) -> Iterator[str]:
+def _casual_spellings(costs: dict[str, float]) -> Iterator[str]:
     """Listed words that are only a much commoner one stretched, or without its accents."""
     for word in filter(_STRETCHED.search, costs):
-        if any(costs.get(plain, math.inf) < costs[word] - 2 for plain in plain_spellings(word)):
+        parts = [(p * 2, p) if i % 2 else (p,) for i, p in enumerate(_STRETCHED.split(word))]
+        spellings = map("".join, itertools.product(*parts)) if len(set(word)) > 1 else ()
+        if any(costs.get(plain, math.inf) < costs[word] - 2 for plain in spellings):
             yield word
     for word, cost in costs.items():
         if cost < TRUSTED and len(word) > 2 and not word.isascii():

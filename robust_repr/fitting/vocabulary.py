@@ -16,20 +16,30 @@ from robust_repr.data.duplicates import duplicate_groups
 from robust_repr.data.examples import Examples
 from robust_repr.data.tokens import MASK, MASK_ID, RESERVED, BaseEncoder, Encoder, tokenize
 from robust_repr.fitting.languages import count_keys, detect_languages, is_english, word_list
+from robust_repr.fitting.lexicon import FittedLexicon, error_model, fit_lexicon
 from robust_repr.fitting.privacy import shared, without_secrets
-from robust_repr.fitting.reader import FittedReader, fit_reader
 from robust_repr.inference import architectures
 from robust_repr.sentence.checkpoint import checkpoint_files
 from robust_repr.settings import Settings
-from robust_repr.text.letters import word_key
+from robust_repr.text.lexicon import Lexicon, ungrouped
 from robust_repr.text.mixing import MixingEncoder
-from robust_repr.text.rows import INNER, Rows
+from robust_repr.text.normalise import EMOTICONS
+from robust_repr.text.reader import Reader
+from robust_repr.text.spelling.characters import word_key
+from robust_repr.text.spelling.rows import INNER
 from robust_repr.vectors import Vectors, load_vectors
 from robust_repr.vectors.loading import HUB_SOURCES, piece_names, piece_vectors
 
 LOW_COVERAGE = 0.7
 RAREST = 17.0  # A string that costs more than this, in nats, is hardly a word.
 
+_EMOJI_BLOCKS = (0x1F600, 0x1F650), (0x1F910, 0x1F930), (0x1F970, 0x1F97B), (0x1F44A, 0x1F451)
+EMOJI = list(
+    dict.fromkeys(
+        [chr(code) for block in _EMOJI_BLOCKS for code in range(*block)]
+        + [*EMOTICONS.values(), *"💕💖💗💙💚💛💜💯💩💀💪🔥🎉🖕✅❌⭐✨☺☹♥"]
+    )
+)
 MOST_ROWS = 50_000  # With pieces. Rarer training words are the mean of theirs.
 MOST_PIECES = 30_000
 _SPELT = 30_000  # So many of the commonest words choose the pieces of a multilingual table.
@@ -92,8 +102,8 @@ def common_words(encoder: BaseEncoder, limit: int) -> list[str]:
     """Up to `limit` real words that have a row of their own, commonest first."""
     words = [word for word in encoder.words[len(RESERVED) :] if word[0].isalpha()]
     if isinstance(encoder, MixingEncoder):
-        speller = encoder.reader.speller
-        words = sorted((word for word in words if speller.cost(word) < RAREST), key=speller.cost)
+        costs = encoder.reader.costs(words)
+        words = [words[i] for i in np.argsort(costs, kind="stable") if costs[i] < RAREST]
     return words[:limit]
 
 
@@ -117,7 +127,7 @@ def build_vocabulary(
     if not is_public:
         common = [word for word in common if without_secrets(word) == word]
     if settings.readings:
-        found = fit_reader(examples.texts, settings, unlabelled, is_public, listed)
+        found = fit_lexicon(examples.texts, settings, unlabelled, is_public, listed)
         return _mixing_vocabulary(found, settings, vectors, common)
     counts = count_words(examples.texts) if is_public else _storable_words(examples.texts, listed)
     return _plain_vocabulary(counts, settings, vectors, common)
@@ -164,7 +174,7 @@ def _warn_of_poor_fit(counts: Counter[str], vectors: Vectors) -> None:
 
 
 def _mixing_vocabulary(
-    found: FittedReader, settings: Settings, vectors: Vectors | None, common: list[str]
+    found: FittedLexicon, settings: Settings, vectors: Vectors | None, common: list[str]
 ) -> Vocabulary:
     """That of tokeniser 2: a word that the vectors lack starts as the mean of its pieces."""
     wanted = [word for word, _ in found.labelled.most_common()]
@@ -182,43 +192,44 @@ def _mixing_vocabulary(
         names, matrix = vectors.words, vectors.matrix
         spare = list(map(word_key, common))
 
-    words = list(dict.fromkeys([*RESERVED, *wanted, *spare]))
+    emoji = [] if vectors is None else EMOJI  # Each starts as its name, and a teacher may label it.
+    words = list(dict.fromkeys([*RESERVED, *wanted, *spare, *emoji]))
     trained = len(RESERVED) + sum(word in found.labelled for word in wanted)
-    encoder = MixingEncoder(words, found.reader, trained=trained)
+    encoder = MixingEncoder(words, found.lexicon, trained=trained)
     # Vectors that were loaded for other texts, such as test texts, must not reach the table.
     kept = set(words)
     usable = [i for i, name in enumerate(names) if word_key(name) in kept]
-    source = Rows([*RESERVED, *(names[i] for i in usable)])
     matrix_rows = np.array([0, 0, *usable])
-
     table = np.zeros((len(words), matrix.shape[1]), np.float32)
-    own_rows = np.array([source.own.get(word, MASK_ID) for word in words])
-    has_own = own_rows > MASK_ID
-    table[has_own] = matrix[matrix_rows[own_rows[has_own]]]
     generator = np.random.default_rng(settings.seed)
-    for row in np.flatnonzero(~has_own)[len(RESERVED) :].tolist():
-        parts = source.of(words[row])
-        if MASK_ID in parts:
+    for row, parts in enumerate(_rows_in([names[i] for i in usable], words[2:]), len(RESERVED)):
+        if parts == [MASK_ID]:
             table[row] = generator.uniform(-0.25, 0.25, table.shape[1])
+        elif len(parts) == 1:
+            table[row] = matrix[matrix_rows[parts[0]]]
         else:
             table[row] = matrix[matrix_rows[parts]].mean(axis=0)
     return Vocabulary(encoder, table)
 
 
-def _pieces(source: str, wanted: list[str], found: FittedReader) -> tuple[list[str], np.ndarray]:
+def _rows_in(names: list[str], words: list[str]) -> list[list[int]]:
+    """The rows that spell each word in a table of `RESERVED` and then these `names`."""
+    return Reader(Lexicon(error_model(), recover_words=False), [*RESERVED, *names]).rows(words)
+
+
+def _pieces(source: str, wanted: list[str], found: FittedLexicon) -> tuple[list[str], np.ndarray]:
     """The pieces that are worth a row, and their vectors."""
     numbers = piece_names(source)
     if source == "minilm":  # Its pieces in other scripts mean nothing.
         names = [name for name in numbers if name.isascii() or not _NOT_LATIN.search(name)]
     else:
-        common = itertools.islice(found.reader.speller.general.costs, _SPELT)
+        common = itertools.islice(ungrouped(found.lexicon.general), _SPELT)
         names = _most_used(list(numbers), [*wanted, *common])
     return names, _cached_vectors(source, tuple(numbers[name] for name in names))
 
 
 def _most_used(names: list[str], words: list[str]) -> list[str]:
     """The letters and symbols, and the pieces that spell the first of these words."""
-    rows = Rows(names)
     alphabet = Counter("".join(words)).keys()
     single = [
         name
@@ -228,7 +239,7 @@ def _most_used(names: list[str], words: list[str]) -> list[str]:
     ]
     if any("\u4e00" <= letter <= "\u9fff" for letter in alphabet):  # No list covers Chinese.
         single += [name for name in names if len(name) == 1 and "\u3040" <= name <= "\u9fff"][:6000]
-    used = (names[row] for word in words for row in rows.pieces(word))
+    used = (names[row - 2] for rows in _rows_in(names, words) for row in rows if row != MASK_ID)
     return list(dict.fromkeys(itertools.chain(single, used)))[:MOST_PIECES]
 
 

@@ -1,22 +1,20 @@
 """The CNN's forward pass without TensorFlow, with the convolution folded into a table."""
 
-import sys
 import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from robust_repr.inference.mixtures import vectors_of, word_offsets
 from robust_repr.inference.network import Weights
 from robust_repr.inference.small_jobs import pooled_windows, summed_scores
-from robust_repr.text.codes import rows_of
+from robust_repr.text.codes import rows_of, vectors_of, word_offsets
+from robust_repr.text.spelling.compiling import should_compile
 
 if TYPE_CHECKING:
     import keras
 
 CACHE_BYTES = 200_000_000
-_SMALL_JOB = 5000  # Words that NumPy alone scores in a tenth of the time that Numba takes to start.
 
 
 class FoldedCNN:
@@ -45,14 +43,13 @@ class FoldedCNN:
         capacity = min(len(self._table), CACHE_BYTES // (4 * len(self._kernel)))
         self._folded = np.empty((capacity, len(self._kernel)), np.float32)
         self._slot_of = np.full(len(self._table), -1, np.int32)
-        self._used = self._scored = 0
+        self._used = 0
         self._lock = threading.Lock()
 
     def logits(
         self, ids: np.ndarray, offsets: np.ndarray, shift: np.ndarray | None = None
     ) -> np.ndarray:
-        self._scored += len(ids) + len(offsets)
-        if self._scored < _SMALL_JOB and "numba" not in sys.modules:
+        if not should_compile(len(ids)):
             return self._without_numba(ids, offsets, shift)
         from robust_repr.kernels import pooled_scores, word_evidence
 

@@ -10,9 +10,9 @@ import tensorflow as tf
 
 from robust_repr._core.backend import refuse_forked_process
 from robust_repr.data.tokens import pad
-from robust_repr.inference.mixtures import word_offsets
 from robust_repr.inference.network import Weights
 from robust_repr.models.weights import get_weights, set_weights
+from robust_repr.text.codes import word_offsets
 from robust_repr.training import layer_paths
 from robust_repr.training.interception import Recording, Site
 

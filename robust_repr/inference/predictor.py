@@ -13,7 +13,6 @@ from robust_repr.data.tokens import BaseEncoder
 from robust_repr.inference import architectures, drift
 from robust_repr.inference.abstention import Abstention, Policy
 from robust_repr.inference.drift import DriftMonitor
-from robust_repr.inference.large_jobs import prepare_for
 from robust_repr.inference.legibility import Legibility
 from robust_repr.inference.network import Network, Weights
 from robust_repr.inference.predictions import Predictions
@@ -58,7 +57,6 @@ class Predictor:
     ) -> np.ndarray:
         """The scores behind `predict_proba`. Without `warn`, a text is cut in silence."""
         texts = list(texts)
-        prepare_for(texts, self.encoder)
         logits = np.empty((len(texts), len(self.labels)), np.float32)
         for part in _batches(texts):
             ids, offsets, cut = self.encoder.encode(texts[part])

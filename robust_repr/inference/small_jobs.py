@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from robust_repr.inference.mixtures import mixed, word_offsets
-from robust_repr.text.codes import rows_of
+from robust_repr.text.codes import mixed, rows_of, word_offsets
 
 
 def pooled_windows(projected: np.ndarray, offsets: np.ndarray, widths: Sequence[int]) -> np.ndarray:

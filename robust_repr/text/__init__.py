@@ -1,1 +1,5 @@
-"""From text to ids. Exports carry these files, so they import nothing else of ours."""
+"""From text to ids. Exports carry this package, so it imports only `data.tokens` of ours.
+
+`encoders` lists the tokenisers. Tokeniser 2 is `reader`, which runs `normalise` and then the
+compiled stages of `spelling`; `mixing` makes it an encoder, whose ids are those of `codes`.
+"""

@@ -9,28 +9,11 @@ A word is one code, or several in a row. Its vector is the sum of their weights 
 So a plain row number is also the code of a word that is exactly that row.
 """
 
-from collections.abc import Iterable
-
 import numpy as np
 
 ROWS = 1 << 20  # The most rows that a table can have.
 STEPS = 1 << 10  # A weight is a multiple of 1 / STEPS.
 CONTINUES = ROWS * STEPS
-
-
-def mixture(parts: Iterable[tuple[int, float]]) -> list[int]:
-    """The codes of one word, from its (row, weight) pairs. Weights lie above 0 and up to 1.
-
-    >>> mixture([(7, 1.0)])
-    [7]
-    >>> weights_of(np.array(mixture([(7, 0.75), (9, 0.25)]))).tolist()
-    [0.75, 0.25]
-    """
-    codes: list[int] = []
-    for row, weight in parts:
-        shortfall = STEPS - max(1, round(weight * STEPS))
-        codes.append(row + shortfall * ROWS + (CONTINUES if codes else 0))
-    return codes
 
 
 def rows_of(codes: np.ndarray) -> np.ndarray:
@@ -47,3 +30,20 @@ def weights_of(codes: np.ndarray) -> np.ndarray:
 def starts_word(codes: np.ndarray) -> np.ndarray:
     """Whether each code is the first of its word."""
     return codes < CONTINUES
+
+
+def word_offsets(codes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """`offsets`, counted in words instead of codes."""
+    return np.concatenate([[0], np.cumsum(starts_word(codes))])[offsets]
+
+
+def mixed(rows: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """A row for each word, from a row for each code."""
+    weighted = rows * weights_of(codes)[:, None]
+    starts = np.flatnonzero(starts_word(codes))
+    return weighted if len(starts) == len(codes) else np.add.reduceat(weighted, starts)
+
+
+def vectors_of(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The vector of each word, as float32."""
+    return mixed(table[rows_of(codes)].astype(np.float32, copy=False), codes)

@@ -1,5 +1,6 @@
 """Text to the word-piece ids of a pretrained encoder, through its own tokeniser."""
 
+import math
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -7,10 +8,14 @@ import numpy as np
 import regex
 
 from robust_repr.data.tokens import MASK, MASK_ID, BaseEncoder, Word, check_version
+from robust_repr.text.lexicon import Lexicon
+from robust_repr.text.reader import Reader
 
 PIECES_VERSION = 1
 _UNKNOWN = frozenset(["[UNK]", "<unk>"])
 _SURROGATE = regex.compile(r"\p{Cs}")
+
+_OTHER_SCRIPT = regex.compile(r"(?!\p{Latin})\p{L}")
 
 
 class PieceEncoder(BaseEncoder):
@@ -21,7 +26,6 @@ class PieceEncoder(BaseEncoder):
     """
 
     kind = "pieces"
-    source_files = ("tokens.py", "pieces.py")
     marks_ends = True
 
     def __init__(self, tokenizer: str, pad: str, mask: str, max_tokens: int) -> None:
@@ -82,3 +86,43 @@ class PieceEncoder(BaseEncoder):
     def from_config(cls, config: dict[str, Any]) -> Self:
         check_version(config, PIECES_VERSION)
         return cls(config["tokenizer"], config["pad"], config["mask"], config["max_tokens"])
+
+
+class CorrectedPieceEncoder(BaseEncoder):
+    """The encoder of `--model=encoder`.
+
+    Args:
+        pieces: The checkpoint's own tokeniser.
+        prefix: What the checkpoint expects before each text.
+        reader: Corrects the words. With None, texts stay as they are.
+    """
+
+    kind = "mended_pieces"
+
+    def __init__(self, pieces: PieceEncoder, prefix: str, reader: Reader | None) -> None:
+        super().__init__(pieces.words, pieces.max_tokens)
+        self.pieces, self.prefix, self.reader = pieces, prefix, reader
+        self.marks_ends = reader is None
+
+    def encode(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray, list[int]]:
+        corrected = texts if self.reader is None else self.reader.for_encoders(texts)
+        return self.pieces.encode(self.prefix + text for text in corrected)
+
+    def read(self, text: str) -> list[Word]:
+        return self.pieces.read(text) if self.reader is None else self.reader.read(text)
+
+    def can_read(self, word: str) -> bool:
+        """An English checkpoint can spell out other scripts, but their pieces mean nothing."""
+        is_english = self.reader is not None and self.reader.lexicon.languages == ["en"]
+        if is_english and _OTHER_SCRIPT.search(word) and self.pieces.spells_out(word):
+            return self.reader is not None and self.reader.costs([word])[0] < math.inf
+        return self.pieces.can_read(word)
+
+    def to_config(self) -> dict[str, Any]:
+        reader = None if self.reader is None else self.reader.lexicon.to_config()
+        return {"pieces": self.pieces.to_config(), "prefix": self.prefix, "reader": reader}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        reader = None if config["reader"] is None else Reader(Lexicon.from_config(config["reader"]))
+        return cls(PieceEncoder.from_config(config["pieces"]), str(config["prefix"]), reader)

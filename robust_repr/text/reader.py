@@ -1,201 +1,220 @@
 """Reads texts as people type them: which word each stretch of characters stands for."""
 
-import contextlib
-import gc
 import itertools
 import math
-import threading
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Self
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 
-from robust_repr.data.tokens import Word, align, check_version, chunks_of
-from robust_repr.text.chunks import Cache, Chunks
-from robust_repr.text.context import Resolver
-from robust_repr.text.letters import lower_case, plain_form
-from robust_repr.text.lexicon import Groups
-from robust_repr.text.scanning import Scanner, words_of
-from robust_repr.text.speller import Speller
+from robust_repr.data.tokens import Word, align
+from robust_repr.text.lexicon import Lexicon
+from robust_repr.text.normalise import Places, composed, with_emoji_named, without_markup
+from robust_repr.text.spelling import characters, compiling, passages
+from robust_repr.text.spelling.strings import PASSAGE, Workspace
+from robust_repr.text.spelling.tables import Tables
 
-READER_VERSION = 2
-CREDIT = (
-    "Word frequencies are from wordfreq by Robyn Speer, under CC BY-SA 4.0. "
-    "English spellings were checked with pyspellchecker by Tyler Barrus, under the MIT licence."
-)
+Span = tuple[int, int, str]  # A start, an end and a reading.
 
-_BATCH = 10_000  # Texts.
+_A_THREAD = 20_000  # Characters: some milliseconds of work, which repay starting a thread.
+_MOST_IDLE = 4  # Workspaces, each with its cache.
+_PASSAGE = re.compile(rf"(?s).{{1,{PASSAGE}}}(?:\Z|(?<=\s))|.{{{PASSAGE}}}")
+_SEPARATOR = re.compile(f"[ {chr(passages.BEFORE_CLITIC)}]")
 
 
 class Reader:
-    """Turns texts into words, mending those that are misspelt or disguised.
+    """Turns texts into words or codes, correcting those that are misspelt or disguised.
+
+    A text's result depends on nothing else. Any number of threads may share a reader.
 
     Args:
-        speller: Reads single words.
-        languages: The codes of the text's languages, the chief one first.
-        pairs: Pairs of words, parted by tabs, and by how many nats they are likelier together.
-        spellings: How to show each word whose key is not its usual spelling, such as `mäßig`.
-        fold_unicode: Whether to see through look-alike and invisible characters.
-        recover_words: Whether to mend words at all.
+        lexicon: What it knows of words.
+        vocabulary: What each row of a word table stands for, if it is to give codes.
     """
 
-    def __init__(
-        self,
-        speller: Speller,
-        languages: list[str],
-        pairs: Groups = (),
-        spellings: dict[str, str] | None = None,
-        fold_unicode: bool = True,
-        recover_words: bool = True,
-    ) -> None:
-        self.speller, self.languages, self.pairs = speller, languages, pairs
-        self.spellings = spellings or {}
-        self.fold_unicode, self.recover_words = fold_unicode, recover_words
-        self._scanner = Scanner(speller, languages, fold_unicode, recover_words)
-        self._resolver, self._lock = Resolver(self._scanner, speller, pairs), threading.Lock()
+    def __init__(self, lexicon: Lexicon, vocabulary: Sequence[str] = ()) -> None:
+        self.lexicon, self.tables = lexicon, Tables(lexicon, vocabulary)
+        self._views = {compiled: self.tables.view(compiled) for compiled in (False, True)}
+        self._idle: dict[bool, list[tuple[Workspace, Any]]] = {False: [], True: []}
+        self._care = characters.UNUSUAL | characters.MARKUP * lexicon.reads_markup
 
-    def speed_up(self, new_cache: Callable[[], Cache], distances: Callable[..., Any]) -> None:
-        """Take compiled loops for looking up chunks and for edit distances. No reading changes."""
-        self._resolver.new_cache, self.speller.slips.compiled_distances = new_cache, distances
+    def codes(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The codes of the texts end to end, and how many each has."""
+        threads = min(sum(map(len, texts)) // _A_THREAD, thread_count()) if len(texts) > 1 else 1
+        if threads < 2:
+            return self._run(texts, passages.AS_CODES, normalise=True)
+        step = -(-len(texts) // threads)
+        parts = [texts[start : start + step] for start in range(0, len(texts), step)]
+        with ThreadPoolExecutor(threads) as pool:
+            found = pool.map(lambda part: self._run(part, passages.AS_CODES, normalise=True), parts)
+            codes, sizes = zip(*found, strict=True)
+        return np.concatenate(codes), np.concatenate(sizes)
+
+    def rows(self, keys: Sequence[str]) -> list[list[int]]:
+        """For each word's key, the rows whose mean is its vector."""
+        rows, sizes = self._run([key[:PASSAGE] for key in keys], passages.AS_ROWS)
+        flat = iter(rows.tolist())
+        return [list(itertools.islice(flat, size)) for size in sizes.tolist()]
+
+    def costs(self, keys: Sequence[str]) -> np.ndarray:
+        """The cost of each word; infinite if no list has it."""
+        return self.tables.cost[self.tables.numbers(keys)]
+
+    def likeliest(self, texts: Iterable[str]) -> Iterator[list[str]]:
+        """The keys of the likeliest words of each text."""
+        for batch in batches_of(texts):
+            for spans in self._spans([self._plain(text) for text in batch]):
+                yield _SEPARATOR.split(" ".join(span[2] for span in spans)) if spans else []
 
     def read(self, text: str) -> list[Word]:
         """Each word of a text, with its place and its likeliest reading.
 
         A word that has no reading is given as it is written.
         """
-        words = []
-        for start, end, reading in self._placed(text):
-            written, parts = text[start:end], words_of(reading)
+        [spans], words = self._placed([text], self.lexicon.reads_markup), []
+        costs = self.costs([reading for _, _, reading in spans]).tolist()
+        for (start, end, reading), cost in zip(spans, costs, strict=True):
+            written, parts = text[start:end], _SEPARATOR.split(reading)
             if len(parts) > 1:
                 places = align(written, parts)
             else:
-                places, parts = [(0, len(written))], [self._shown(written, reading)]
+                places, parts = [(0, len(written))], [self._shown(written, reading, cost)]
             for part, (first, last) in zip(parts, places, strict=True):
                 words.append(Word(written[first:last], start + first, start + last, part))
         return words
 
-    def corrected(self, text: str) -> str:
-        """The text with each misspelt or disguised stretch replaced by its likeliest reading."""
+    def corrected(self, texts: Iterable[str]) -> list[str]:
+        """The texts without markup, and with each misspelt or disguised stretch replaced."""
+        found: list[str] = []
+        for batch in batches_of(map(without_markup, texts) if self.lexicon.reads_markup else texts):
+            found += map(self._with_corrections, batch, self._placed(batch, has_markup=False))
+        return found
+
+    def for_encoders(self, texts: Iterable[str]) -> list[str]:
+        """`corrected`, with emoji in words, since pretrained encoders know few of them."""
+        corrected = self.corrected(texts)
+        return list(map(with_emoji_named, corrected)) if self.lexicon.reads_markup else corrected
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Reader, (self.lexicon,)
+
+    def _with_corrections(self, text: str, spans: list[Span]) -> str:
         parts: list[str] = []
         done = 0
-        for start, end, reading in self._placed(text):
-            written = text[start:end]
+        for start, end, reading in spans:
+            written, reading = text[start:end], reading.replace(chr(passages.BEFORE_CLITIC), "")
             if written.lower() == reading or start < done or not any(map(str.isalpha, reading)):
                 continue
-            if self._scanner.key(plain_form(written, fold=False)[0]) != reading:
-                parts += (
-                    text[done:start],
-                    _in_case_of(written, self.spellings.get(reading, reading)),
-                )
+            plain = "".join(map(characters.plain_character, composed(written, fold=False)))
+            if characters.word_key(plain, self.tables.is_turkish) != reading:
+                reading = self.lexicon.spellings.get(reading, reading)
+                parts += text[done:start], _in_case_of(written, reading)
                 done = end
         return "".join(parts) + text[done:]
 
-    def all_corrected(self, texts: Iterable[str]) -> Iterator[str]:
-        """`corrected` for many texts, whose new words are searched for together."""
-        for batch in batches_of(texts):
-            with self.resolved(batch):
-                pass
-            yield from map(self.corrected, batch)
-
-    def likeliest(self, texts: Iterable[str]) -> Iterator[list[str]]:
-        """The keys of the likeliest words of each text."""
-        for batch in batches_of(texts):
-            with self.resolved(batch) as (chunks, numbers, offsets):
-                words = {
-                    number: [
-                        word
-                        for stretch in chunks.stretches(number)
-                        for word in words_of(stretch.readings[0][0])
-                    ]
-                    for number in np.unique(numbers).tolist()
-                }
-            each = list(map(words.__getitem__, numbers.tolist()))
-            for start, end in itertools.pairwise(offsets.tolist()):
-                yield list(itertools.chain.from_iterable(each[start:end]))
-
-    @contextlib.contextmanager
-    def resolved(self, texts: list[str]) -> Iterator[tuple[Chunks, np.ndarray, np.ndarray]]:
-        """The chunks met so far, for one thread at a time, and what `Resolver.resolve` gives."""
-        resolver = self._resolver
-        with self._lock, _without_collecting():
-            try:
-                yield resolver.chunks, *resolver.resolve(texts)
-            except BaseException:  # An interruption may have left the columns uneven.
-                resolver.chunks = Chunks()
-                raise
-            if resolver.chunks.is_full():
-                resolver.chunks = Chunks()
-
-    def _placed(self, text: str) -> list[tuple[int, int, str]]:
-        """The start, end and likeliest reading of each stretch of a text."""
-        with self.resolved([text]) as (chunks, numbers, _):
-            entries = [(chunks.written[n], chunks.stretches(n)) for n in numbers.tolist()]
-        found, placed = list(chunks_of(text)), []
-        for i, (written, stretches) in enumerate(entries):
-            places: range | list[int] = range(found[i][1], len(text))
-            if gaps := written.count(" "):  # A gap in the text may be wider.
-                parts = found[i : i + gaps + 1]
-                places = [at + j for part, at in parts for j in range(len(part) + 1)]
-            for start, end, readings, _ in stretches:
-                placed.append((places[start], places[end - 1] + 1, readings[0][0]))
-        return placed
-
-    def _shown(self, written: str, reading: str) -> str:
-        if self._scanner.key(written) == reading:
-            if self.speller.cost(reading) == math.inf:
+    def _shown(self, written: str, reading: str, cost: float) -> str:
+        if characters.word_key(written, self.tables.is_turkish) == reading:
+            if cost == math.inf:
                 return written
             if "ß" in written:
-                return lower_case(written)
-        return self.spellings.get(reading, reading)
+                return written.lower()
+        return self.lexicon.spellings.get(reading, reading)
 
-    def to_config(self) -> dict[str, Any]:
-        """Plain data for `from_config`."""
-        return {
-            "version": READER_VERSION,
-            "credit": CREDIT,
-            "languages": self.languages,
-            "fold_unicode": self.fold_unicode,
-            "recover_words": self.recover_words,
-            "spellings": self.spellings,
-            "pairs": [list(group) for group in self.pairs],
-            "speller": self.speller.to_config(),
-        }
+    def _plain(self, text: str, places: Places | None = None, has_markup: bool = True) -> str:
+        if has_markup and self.lexicon.reads_markup:
+            text = without_markup(text, places)
+        return text if text.isascii() else composed(text, self.lexicon.fold_unicode, places)
 
-    @classmethod
-    def from_config(cls, config: dict[str, Any]) -> Self:
-        """The reader that gave this `to_config`."""
-        check_version(config, READER_VERSION)
-        return cls(
-            Speller.from_config(config["speller"]),
-            list(config["languages"]),
-            tuple((int(tenths), str(pairs)) for tenths, pairs in config["pairs"]),
-            {str(key): str(spelling) for key, spelling in config["spellings"].items()},
-            bool(config["fold_unicode"]),
-            bool(config["recover_words"]),
-        )
+    def _placed(self, texts: list[str], has_markup: bool) -> list[list[Span]]:
+        """The spans of each text, placed in it as it arrived."""
+        places = [list(itertools.pairwise(range(len(text) + 1))) for text in texts]
+        plain = [self._plain(*pair, has_markup) for pair in zip(texts, places, strict=True)]
+        return [
+            [(theirs[start][0], theirs[end - 1][1], reading) for start, end, reading in spans]
+            for spans, theirs in zip(self._spans(plain), places, strict=True)
+        ]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_config, (self.to_config(),)
+    def _spans(self, texts: list[str]) -> Iterator[list[Span]]:
+        """The spans of texts that are plain already."""
+        parts = [_PASSAGE.findall(text) for text in texts]
+        output, sizes = self._run(list(itertools.chain(*parts)), passages.AS_READINGS)
+        letters = output.tobytes().decode("utf-32-le", "surrogatepass")
+        bounds = itertools.pairwise([0, *np.cumsum(sizes).tolist()])
+        for own in parts:
+            spans, offset = [], 0
+            for passage, (place, last) in zip(own, bounds, strict=False):
+                while place < last:
+                    start, end, stop = (
+                        *map(ord, letters[place : place + 2]),
+                        letters.index("\0", place + 2),
+                    )
+                    spans.append((offset + start, offset + end, letters[place + 2 : stop]))
+                    place = stop + 1
+                offset += len(passage)
+            yield spans
+
+    def _run(
+        self, texts: list[str], wanted: int, normalise: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The kernels' output for the texts end to end, and how much of it each has."""
+        letters, bounds, classes = self._joined(texts)
+        if normalise and len(places := np.flatnonzero(classes & self._care)):
+            texts = list(texts)
+            for i in set((np.searchsorted(bounds, places, "right") - 1).tolist()):
+                texts[i] = self._plain(texts[i])
+            letters, bounds, _ = self._joined(texts)
+        if max(map(len, texts), default=0) > PASSAGE:
+            parts = [_PASSAGE.findall(text) or [""] for text in texts]
+            output, sizes = self._run(list(itertools.chain(*parts)), wanted)
+            return output, np.add.reduceat(sizes, np.cumsum([0, *map(len, parts[:-1])]))
+
+        is_compiled = compiling.should_compile(len(letters))
+        read, idle = passages.read_passages, self._idle[is_compiled]
+        try:
+            workspace, view = idle.pop()
+        except IndexError:
+            view = (workspace := Workspace()).view(is_compiled)
+        if is_compiled:
+            read = compiling.compiled(read)
+        text, places = (each if is_compiled else each.data for each in (letters, bounds))
+        outputs, sizes, done = [letters[:0]], np.empty(len(texts), np.int64), 0
+        while done < len(texts):
+            count = read(self._views[is_compiled], view, text, places[done:], wanted)
+            ends = workspace.output_end[:count]
+            outputs.append(workspace.output[: ends[-1]].copy())
+            sizes[done : done + count] = ends
+            sizes[done + 1 : done + count] -= ends[:-1]
+            done += count
+        if len(idle) < _MOST_IDLE:  # After an error it is dropped, since its cache may be uneven.
+            idle.append((workspace, view))
+        return np.concatenate(outputs), sizes
+
+    def _joined(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The texts' characters end to end, the bounds that part them, and their classes."""
+        letters = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.int32)
+        classes = self.tables.classes.take(letters)
+        if not classes.all():
+            self.tables.describe(letters)
+            classes = self.tables.classes.take(letters)
+        bounds = itertools.accumulate(map(len, texts), initial=0)
+        return letters, np.fromiter(bounds, np.int64, len(texts) + 1), classes
+
+
+def thread_count() -> int:
+    """How many threads a batch may use: NUMBA_NUM_THREADS, or else one for each core."""
+    if (stated := os.environ.get("NUMBA_NUM_THREADS", "")).isdecimal():
+        return int(stated)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def batches_of(texts: Iterable[str]) -> Iterator[list[str]]:
-    """Texts in lists of the size that a reader takes best."""
+    """Texts in lists that are short enough to keep memory small."""
     remaining = iter(texts)
-    while batch := list(itertools.islice(remaining, _BATCH)):
+    while batch := list(itertools.islice(remaining, 2048)):
         yield batch
-
-
-@contextlib.contextmanager
-def _without_collecting() -> Iterator[None]:
-    """New chunks make many tuples and no cycles, so Python would search for those in vain."""
-    if not gc.isenabled():
-        yield
-        return
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
 
 
 def _in_case_of(written: str, reading: str) -> str:

@@ -12,8 +12,8 @@ from tokenizers import Tokenizer
 
 from robust_repr._core.downloads import hub_file
 from robust_repr.data.tokens import UNSPACED
-from robust_repr.text.letters import word_key
-from robust_repr.text.rows import INNER
+from robust_repr.text.spelling.characters import word_key
+from robust_repr.text.spelling.rows import INNER
 from robust_repr.vectors.pca import principal_axes
 from robust_repr.vectors.sources import SCALE_SAMPLE, UnusableVectors, first_tokens, scale_factor
 

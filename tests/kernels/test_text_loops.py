@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
-from robust_repr import kernels
-from robust_repr.fitting.reader import fitted_slips
-from robust_repr.kernels import splitting
 from robust_repr.text.letters import letter_matrix
 from robust_repr.text.slips import Slips
+
+from robust_repr import kernels
+from robust_repr.fitting.lexicon import fitted_slips
+from robust_repr.kernels import splitting
 
 PARTS = [*"ab \t\n\x1c\x85\xa0\u2003\0é好😊\ud800\udc00", "a" * 11, "b" * 22]
 TEXTS = st.lists(st.lists(st.sampled_from(PARTS), max_size=12).map("".join), max_size=6)

@@ -4,12 +4,12 @@ import math
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
-from robust_repr.fitting.reader import fitted_slips
-from robust_repr.noise.typos import inner_typos
 from robust_repr.text.letters import letter_matrix
-from robust_repr.text.lexicon import Lexicon, grouped, search_keys
 from robust_repr.text.slips import ACCENT, KINDS
+
+from robust_repr.fitting.lexicon import fitted_slips
+from robust_repr.noise.typos import inner_typos
+from robust_repr.text.lexicon import Lexicon, grouped, search_keys
 
 WORDS = st.text("abelst", min_size=1, max_size=7)
 

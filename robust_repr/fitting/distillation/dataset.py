@@ -13,13 +13,15 @@ from robust_repr.fitting.batches import Encoded
 from robust_repr.fitting.distillation.augmentation import bare, make_texts, nearest_words
 from robust_repr.fitting.distillation.teacher import Teacher
 from robust_repr.fitting.job import NEVER, LabelledRows
-from robust_repr.fitting.vocabulary import Vocabulary, common_words
+from robust_repr.fitting.vocabulary import EMOJI, Vocabulary, common_words
 from robust_repr.noise import apply_noise
 from robust_repr.settings import Settings
+from robust_repr.text.normalise import with_emoji_named
 
 TEXTS_PER_ROW = 120  # With very few rows, more texts than this only repeat one another.
 UNLABELLED_SHARE = 0.8  # Of `teacher_texts`, at most.
 COMMON_WORDS = 20_000
+EMOJI_REPEATS = 8  # An emoji is in no augmented text, so it is shown alone so many times.
 MISSPELT_TEXTS, MISSPELT_WORDS = 0.1, 0.3  # Shares of the augmented texts, and of their words.
 TRUE_LABEL = 0.5  # The true label's share in a labelled row's target.
 SOFTENING = 2.0  # Divides the teacher's logits, so that the less likely labels count too.
@@ -101,13 +103,15 @@ def build_dataset(
     sources = [*(seen.texts[i] for i in own), *corrected]
     words = common_words(vocabulary.encoder, COMMON_WORDS)
     made = make_texts(sources, budget - len(unlabelled), _neighbours(sources, words, vocabulary))
-    words = words[:budget]
+    emoji = sorted(set(EMOJI).intersection(vocabulary.encoder.words))
+    words = (EMOJI_REPEATS * emoji)[: budget // 10] + words[:budget]
     messages.note(
         f"the teacher is labelling {len(made.texts):,} augmented texts, {len(unlabelled):,} "
         f"unlabelled ones and {len(words):,} words"
     )
     logits = teacher.logits(
-        [*seen.texts, *made.texts, *corrected, *words], [None, *seen.fold_numbers]
+        [*seen.texts, *made.texts, *corrected, *map(with_emoji_named, words)],
+        [None, *seen.fold_numbers],
     )
 
     texts = [*rows.texts, *_misspelt(made.texts, settings.seed), *unlabelled, *words]

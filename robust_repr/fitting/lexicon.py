@@ -1,5 +1,6 @@
-"""Makes the reader of a training text: its languages, its own words and the pairs they form."""
+"""Makes the lexicon of a training text: its languages, its own words and the pairs they form."""
 
+import dataclasses
 import functools
 import importlib.resources
 import itertools
@@ -15,10 +16,9 @@ from robust_repr.data.tokens import MASK
 from robust_repr.fitting.languages import WordList, count_keys, detect_languages, word_list
 from robust_repr.fitting.privacy import shared, without_secrets
 from robust_repr.settings import Settings
-from robust_repr.text.lexicon import Groups, grouped
+from robust_repr.text.lexicon import TRUSTED, Groups, Lexicon, grouped
+from robust_repr.text.normalise import without_markup
 from robust_repr.text.reader import Reader
-from robust_repr.text.slips import Slips
-from robust_repr.text.speller import TRUSTED, Speller, domain_lexicon
 
 LEAST_UNLABELLED = 3  # A word of the unlabelled text counts once it is met this often.
 MOST_PAIRS = 20_000
@@ -28,21 +28,21 @@ NOVELTY, WIDE_GAPS = 8.5, 0.2
 
 
 @dataclass(frozen=True)
-class FittedReader:
-    """A reader, and how often it found each word that a model may keep, in each kind of text."""
+class FittedLexicon:
+    """A lexicon, and how often each word that a model may keep was found in each kind of text."""
 
-    reader: Reader
+    lexicon: Lexicon
     labelled: Counter[str]
     unlabelled: Counter[str]
 
 
-def fit_reader(
+def fit_lexicon(
     texts: Sequence[str],
     settings: Settings,
     unlabelled: Sequence[str] = (),
     is_public: bool = False,
     listed_elsewhere: Container[str] = (),
-) -> FittedReader:
+) -> FittedLexicon:
     """Learn to read text like this, which may be misspelt itself.
 
     A first reader judges each word by its other occurrences. So a misspelling that is met once
@@ -55,17 +55,28 @@ def fit_reader(
         is_public: Whether the reader may keep everything, and not only what `privacy` allows.
         listed_elsewhere: Words that are no secret, beside those of the languages' lists.
     """
-    written = [*texts, *unlabelled]
+    written = list(map(without_markup, [*texts, *unlabelled]))
     safe = written if is_public else list(map(without_secrets, written))
     keys, spellings = count_keys(safe)
     languages = detect_languages(keys)
     listed = word_list(tuple(languages))
-    general = listed.lexicon.costs
+    general = listed.costs
     others = {word: n - (general.get(word, math.inf) >= TRUSTED) for word, n in keys.items()}
-    switches = settings.fold_unicode, settings.recover_words
-    first = Reader(_speller(listed, others, trusts_domain=False), languages, (), None, *switches)
+    habits = Lexicon(
+        error_model(),
+        general=listed.groups,
+        aliases=listed.aliases,
+        vouched=listed.vouched,
+        keeps_ends=not listed.is_english,
+        languages=languages,
+        fold_unicode=settings.fold_unicode,
+        recover_words=settings.recover_words,
+        reads_markup=True,
+        spares_jargon=True,
+    )
+    first = dataclasses.replace(_with_domain(habits, listed, others), trusts_domain=False)
 
-    words = list(first.likeliest(safe))
+    words = list(Reader(first).likeliest(safe))
     own, extra = (_counted(part) for part in (words[: len(texts)], words[len(texts) :]))
     pairs, everywhere = _counted(map(itertools.pairwise, words)), own + extra
     kept = everywhere.keys() - {MASK}
@@ -78,24 +89,26 @@ def fit_reader(
     extra = Counter(
         {w: n for w, n in extra.items() if w in kept and everywhere[w] >= LEAST_UNLABELLED}
     )
-    speller = _speller(listed, own + extra, trusts_domain=True)
+    lexicon = _with_domain(habits, listed, own + extra)
     bonuses = _bonuses(pairs, everywhere) if settings.recover_words else ()
     spellings = {key: spelling for key, spelling in spellings.items() if key in kept}
-    return FittedReader(Reader(speller, languages, bonuses, spellings, *switches), own, extra)
+    return FittedLexicon(
+        dataclasses.replace(lexicon, pairs=bonuses, spellings=spellings), own, extra
+    )
 
 
 @functools.cache
-def fitted_slips() -> Slips:
+def error_model() -> dict[str, Any]:
     """The costs of misspellings, which `experiments/reading/error_model.py` fits."""
-    file = importlib.resources.files(__package__) / "slips.json"
-    return Slips(json.loads(file.read_text(encoding="utf-8")))
+    file = importlib.resources.files(__package__) / "error_model.json"
+    return json.loads(file.read_text(encoding="utf-8"))
 
 
 def _counted(texts: Iterable[Iterable[Any]]) -> Counter[Any]:
     return Counter(itertools.chain.from_iterable(texts))
 
 
-def _speller(listed: WordList, counts: dict[str, int], trusts_domain: bool) -> Speller:
+def _with_domain(lexicon: Lexicon, listed: WordList, counts: dict[str, int]) -> Lexicon:
     """The more text there is, the more a word's frequency in it outweighs its general one."""
     words = {
         word: count
@@ -103,7 +116,7 @@ def _speller(listed: WordList, counts: dict[str, int], trusts_domain: bool) -> S
         if count and word[0].isalnum() and not word.isdigit() and "'" not in word and len(word) < 65
         if word not in listed.aliases and word != MASK
     }
-    total, general = sum(words.values()), listed.lexicon.costs
+    total, general = sum(words.values()), listed.costs
     share = 0.8 * total / (total + 500)
     costs = {
         word: -math.log(share * count / total + (1 - share) * math.exp(-general.get(word, 99)))
@@ -113,16 +126,11 @@ def _speller(listed: WordList, counts: dict[str, int], trusts_domain: bool) -> S
     repeated = {word: count for word, count in words.items() if count > 1 and word.isalpha()}
     unlisted = sum(count for word, count in repeated.items() if word not in general)
     gaps = max(listed.missing, unlisted / (sum(repeated.values()) + 100), 0.01)
-    return Speller(
-        listed.lexicon,
-        domain_lexicon(grouped(costs)),
+    return dataclasses.replace(
+        lexicon,
+        domain=grouped(costs),
         shift=round(-math.log(1 - share), 2),
         novelty=round(NOVELTY * max(1 - gaps / WIDE_GAPS, 0) - math.log(gaps), 2),
-        aliases=listed.aliases,
-        slips=fitted_slips(),
-        keeps_ends=not listed.is_english,
-        trusts_domain=trusts_domain,
-        vouched=listed.vouched,
     )
 
 

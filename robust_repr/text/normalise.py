@@ -1,0 +1,134 @@
+"""Text as it arrives, made plain: HTML, mojibake, hashtags, emoticons and fancy letters."""
+
+import html
+import re
+import unicodedata
+from collections.abc import Callable
+
+import regex
+
+from robust_repr.text.spelling.characters import symbol_name
+
+Places = list[tuple[int, int]]  # For each character, where it lies in the text as it arrived.
+
+_TAGS = """a abbr article b blockquote body br center code dd div dl dt em font h[1-6] head hr html
+    i img li link meta o:p ol p pre s section small span strike strong sub sup table tbody td th
+    thead title tr tt u ul"""
+_INLINE = re.compile(r"</?(?:a|abbr|b|em|font|i|s|small|span|strike|strong|su[bp]|u)\b", re.I)
+_ATTRIBUTE = r"""\s++[\w:-]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s"'<>]++)"""
+_TAG = re.compile(
+    rf"""<(style|script)\b[^<>]*+>[^<]*+</\1> | <!(?:--|doctype)[^<>]*+>
+    | </[a-z][\w:-]*+> | <(?:{"|".join(_TAGS.split())})\s*+/?>
+    | <[a-z][\w:-]*+(?:{_ATTRIBUTE}(?:\s++[a-z]++(?![\w:-]*+\s*+=))*+)++\s*+/?>""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_ENTITY = re.compile(r"&(?:amp;)*(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,15});")
+# What the bytes of UTF-8 look like when they are read as Windows-1252 or Latin-1.
+_BYTE_OF = {bytes([b]).decode("cp1252", "ignore") or chr(b): b for b in range(0x80, 0x100)}
+_FOLLOWS = "[\x80-\xbf" + "".join(c for c, byte in _BYTE_OF.items() if byte < 0xA0) + "]"
+_MOJIBAKE = re.compile(f"(?:[Â-ß]{_FOLLOWS}|[à-ï]{_FOLLOWS}{{2}}|ð{_FOLLOWS}{{3}})+")
+_HASHTAG = re.compile(r"(?<![\w/&])#\w*[a-z]\w*")
+_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=#)(?=\w*[a-z][A-Z])")
+EMOTICONS = {
+    ":) :] =) :^) (:": "🙂", ":D =D": "😀", ";) ;D": "😉", ":( :[ =(": "🙁", ":'(": "😢",
+    ":P :p ;P ;p": "😛", ":/ :\\": "😕", ":O :o": "😮", ":|  -_-": "😑", ">:(": "😠", ":*": "😘",
+    "^_^ ^^": "😊", "<3": "❤", "</3": "💔",
+}  # fmt: skip
+_EMOJI_OF = {face: emoji for faces, emoji in EMOTICONS.items() for face in faces.split()}
+_EMOTICON = re.compile(
+    r"(?:(?<![^\s.,!?])|(?<=[a-z])(?=[:;]-?[()]))"
+    r"(?:>?[:;=]['^-]?(?:\)+|\(+|D+|[][PpOo/\\|*])|\(:|-_-|\^_?\^|</?3+)(?![^\s.,!?])(?![.,]\d)"
+)
+_LONGEST_CLUSTER = 9  # A letter keeps at most eight marks, so normalising takes linear time.
+_CLUSTER = regex.compile(r"(?s)[^\x00-\x7f´…][\p{M}\p{Cf}\u1160-\u11ff]*|.[\p{M}\p{Cf}]+")
+_FORMATTING = regex.compile(r"\p{Cf}")
+_HAS_PLAIN_FORM = regex.compile(r"[\p{Alphabetic}\p{Nd}\uff01-\uff5e]")
+_EMOJI = regex.compile(r"(?![©®™])\p{Extended_Pictographic}")
+_PICTURE = regex.compile(r"[\p{Extended_Pictographic}\p{Emoji_Modifier}]")
+
+
+def without_markup(text: str, places: Places | None = None) -> str:
+    """The text that its writer saw, with hashtags in words and emoticons as emoji.
+
+    >>> without_markup("<p>It isn&#39;t <b>good</b> :( #EpicFail</p>").strip()
+    "It isn't good 🙁 # Epic Fail"
+
+    Args:
+        text: Any text.
+        places: If given, it is changed to match.
+    """
+    if "<" in text:
+        text = _rewritten(text, places, _TAG, lambda tag: "" if _INLINE.match(tag) else " ")
+    if "&" in text:
+        text = _rewritten(text, places, _ENTITY, _unescaped)
+    for _ in range(0 if text.isascii() else 2):  # It may have been misread twice.
+        text = _rewritten(text, places, _MOJIBAKE, _decoded)
+    if "#" in text:
+        text = _split_hashtags(text, places)
+    return _rewritten(text, places, _EMOTICON, _emoji)
+
+
+def composed(text: str, fold: bool, places: Places | None = None) -> str:
+    """The text in composed characters; if `fold`, also without invisible and fancy ones."""
+
+    def plain(cluster: str) -> str:
+        if fold and not _PICTURE.match(cluster):  # Joiners hold an emoji's parts together.
+            cluster = _FORMATTING.sub("", cluster)
+        form = "NFKC" if fold and _HAS_PLAIN_FORM.match(cluster) else "NFC"
+        return unicodedata.normalize(form, cluster[:_LONGEST_CLUSTER])  # type: ignore[arg-type]
+
+    return _rewritten(text, places, _CLUSTER, plain)
+
+
+def _rewritten(
+    text: str, places: Places | None, pattern: "re.Pattern[str]", change: Callable[[str], str]
+) -> str:
+    if places is None:
+        return pattern.sub(lambda found: change(found[0]), text)
+    parts, moved, done = [], [], 0
+    for found in pattern.finditer(text):
+        if (new := change(found[0])) != found[0]:
+            start, end = found.span()
+            whole = places[min(start, len(places) - 1)][0], places[end - 1][1]
+            parts += text[done:start], new
+            moved += places[done:start] + [whole] * len(new)
+            done = end
+    places[:done] = moved
+    return "".join(parts) + text[done:]
+
+
+def _split_hashtags(text: str, places: Places | None) -> str:
+    if places is not None:
+        cuts = [
+            t.start() + c.start()
+            for t in _HASHTAG.finditer(text)
+            for c in _WORD_START.finditer(t[0])
+        ]
+        for cut in reversed(cuts):
+            places.insert(cut, places[cut])
+    return _HASHTAG.sub(lambda tag: _WORD_START.sub(" ", tag[0]), text)
+
+
+def _unescaped(entity: str) -> str:
+    """It may have been escaped several times."""
+    return html.unescape("&" + entity[1:].split(";")[-2] + ";")
+
+
+def _decoded(run: str) -> str:
+    """A capital before a curly quote is no mojibake, unless it is one of the usual ones."""
+    if len(run) < 4 and run[0] not in "ÂÃÄÅâï":
+        return run
+    try:
+        return bytes(_BYTE_OF.get(character, ord(character)) for character in run).decode()
+    except UnicodeDecodeError:
+        return run
+
+
+def _emoji(face: str) -> str:
+    plain = face if face in _EMOJI_OF else re.sub(r"-|(.)(?=\1)", "", face)
+    return _EMOJI_OF.get(plain, face)
+
+
+def with_emoji_named(text: str) -> str:
+    """The text with each emoji as the words of its name, for an encoder that knows none."""
+    return text if text.isascii() else _EMOJI.sub(lambda found: f" {symbol_name(found[0])} ", text)

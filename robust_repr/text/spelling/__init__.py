@@ -1,0 +1,13 @@
+"""The stages of tokeniser 2, from a text's characters to its codes. Read from the top down:
+
+    passages     one text: its chunks, their cache, and what neighbours change
+    scanning     a chunk into tokens
+    speller      a token into weighted readings, with `disguises` and `search`
+    rows         a reading into rows of the word table
+    strings      the workspace that they all write to
+    tables       what they all look up, made from a `Lexicon`
+    compiling    how the same source runs with Numba or without
+
+Throughout, `t` is the `Tables` and `w` the `Workspace`. A string is a whole number: its place in
+the workspace. A cost is an improbability in nats.
+"""
