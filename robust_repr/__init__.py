@@ -12,6 +12,7 @@ from robust_repr._core.version import __version__ as __version__
 if TYPE_CHECKING:
     from robust_repr.auditing import audit
     from robust_repr.classifier import TextClassifier
+    from robust_repr.evaluation.suggestions import suggest
     from robust_repr.models.cnn import build_cnn
     from robust_repr.training.lazy_adam import LazyAdam
     from robust_repr.training.regularizer import RobustRegularizer
@@ -24,7 +25,7 @@ for _name in (
 ):
     os.environ.setdefault(_name, "1")
 
-__all__ = ["LazyAdam", "RobustRegularizer", "TextClassifier", "audit", "build_cnn"]
+__all__ = ["LazyAdam", "RobustRegularizer", "TextClassifier", "audit", "build_cnn", "suggest"]
 
 _HOMES = {
     "LazyAdam": "training.lazy_adam",
@@ -32,6 +33,7 @@ _HOMES = {
     "TextClassifier": "classifier",
     "audit": "auditing",
     "build_cnn": "models.cnn",
+    "suggest": "evaluation.suggestions",
 }
 
 

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from robust_repr._core.output import PathLike
 from robust_repr.data.examples import Examples
 from robust_repr.data.in_memory import (
+    as_classes,
     as_labels,
     as_texts,
     as_weights,
@@ -23,7 +24,7 @@ from robust_repr.data.in_memory import (
 from robust_repr.data.labels import members
 from robust_repr.errors import InputError
 from robust_repr.inference import explanations
-from robust_repr.inference.legibility import words_of
+from robust_repr.inference.model import TextModel
 from robust_repr.inference.model_file import load_predictor, save_predictor
 from robust_repr.inference.predictor import Predictor
 from robust_repr.inference.tasks import task_for
@@ -51,7 +52,7 @@ def _with_settings_described(estimator: type[T]) -> type[T]:
 
 
 @_with_settings_described
-class TextClassifier(ClassifierMixin, BaseEstimator):
+class TextClassifier(TextModel, ClassifierMixin, BaseEstimator):
     """A text classifier with scikit-learn's interface.
 
         classifier = TextClassifier().fit(texts, labels)
@@ -60,7 +61,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     The arguments are the flags of `robust-repr run`. One left as None takes the recipe's value.
     Here `class_weight` may also be a dict from labels to weights, `penalty` a function, and
-    `teacher` a list of names, or a function from a list of texts to their probabilities.
+    `teacher` a list of names, or a function from a list of texts to their labels or
+    probabilities.
 
     Args:
         recipe: Preset for the other settings: robust, or paper for the paper's baseline.
@@ -108,6 +110,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         readings: bool | None = None,
         teacher: PathLike | Sequence[str] | Callable[..., Any] | None = None,
         teacher_texts: int | None = None,
+        teacher_queries: int | None = None,
         fit_head: bool | None = None,
         off_topic: Any = None,
         random_state: int | np.random.RandomState | None = 0,
@@ -143,6 +146,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.readings = readings
         self.teacher = teacher
         self.teacher_texts = teacher_texts
+        self.teacher_queries = teacher_queries
         self.fit_head = fit_head
         self.off_topic = off_topic
         self.random_state = random_state
@@ -151,9 +155,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     def fit(
         self,
         X: Iterable[str],
-        y: Iterable[Any],
+        y: Iterable[Any] | None = None,
         sample_weight: Iterable[float] | None = None,
         unlabelled: Iterable[str] | None = None,
+        classes: Iterable[Any] | Mapping[Any, str] | None = None,
     ) -> "TextClassifier":
         """Train a new model. Held-out examples choose its teacher or epoch, and its thresholds.
 
@@ -165,13 +170,20 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             sample_weight: How much each example counts. Only the ratios matter, and an example of
                 weight 0 is left out.
             unlabelled: Further texts of the same kind, for the teacher to label.
+            classes: The labels, or a dict from each to its description. With them `y` may be left
+                out; the model then has no precision to promise.
 
         Returns:
             This classifier.
         """
         settings = self._settings()
         texts, extra_texts = as_texts(X), as_texts(() if unlabelled is None else unlabelled)
-        y, has_label = labelled_part(y)
+        described = as_classes(classes)
+        if y is None and not described:
+            raise InputError(
+                "fit requires y to be passed, but the target y is None. Give it, or classes."
+            )
+        y, has_label = labelled_part([None] * len(texts) if y is None else y)
         labels, matrix = as_labels(y), indicator_matrix(y)
         has_label = has_label or [True] * len(labels)
         if len(texts) != len(has_label):
@@ -186,7 +198,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         from robust_repr.data.splits import hold_out, warn_of_conflicts
         from robust_repr.fitting.thresholds import find_off_topic
 
-        off_topic = find_off_topic("off_topic", self.off_topic, labels)
+        off_topic = find_off_topic("off_topic", self.off_topic, [*labels, *described])
         examples = Examples([texts[row - 1] for row in rows], labels, rows, weights=weights)
         if weights is not None:
             examples = examples.take(np.flatnonzero(weights))
@@ -200,47 +212,11 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             labels=task_for(labels).labels if matrix is None else list(range(matrix.shape[1])),
             unlabelled=extra_texts,
             off_topic=off_topic,
+            classes=described,
             progress=bool(self.verbose),
         )
         self.history_ = fitted.history
         return self._adopt(dataclasses.replace(fitted.predictor, as_matrix=matrix is not None))
-
-    def predict_proba(self, X: Iterable[str]) -> np.ndarray:
-        """The probabilities of the texts `X`: a row for each, and a column for each class."""
-        return self._predictor().predict_proba(as_texts(X))
-
-    def predict(
-        self,
-        X: Iterable[str],
-        precision: float | None = None,
-        recall: Mapping[Any, float] | None = None,
-    ) -> Any:
-        """Label texts.
-
-        Args:
-            X: The texts.
-            precision: The percentage of the labels given that should be right. Doubtful and
-                off-topic texts then get None, and a warning says if that cannot be promised.
-            recall: For some labels, the percentage of their texts that should get them. A note
-                in the log says what precision to expect.
-
-        Returns:
-            An array with a label for each text. A model of several labels gives what it was
-            trained on: a list of labels for each text, or a 0/1 matrix.
-        """
-        predictor = self._predictor()
-        predictions = predictor.answer(as_texts(X), precision, recall)
-        if predictor.as_matrix:
-            return predictions.given.astype(int)
-        if predictor.task.multi_label:
-            return list(map(list, predictions.answers()))
-        if precision is not None:
-            return np.array(predictions.answers(), object)
-        off_topic = predictor.abstention.off_topic
-        is_a_class = off_topic is None or off_topic in predictor.labels
-        return np.array(
-            predictions.answers(off_topic), self.classes_.dtype if is_a_class else object
-        )
 
     def score(
         self, X: Iterable[str], y: Iterable[Any], sample_weight: Iterable[float] | None = None
@@ -252,12 +228,6 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         pairs = zip(predictor.predict(as_texts(X)), as_labels(y), strict=True)
         right = [set(answer) == set(members(truth)) for answer, truth in pairs]
         return float(np.average(right, weights=as_weights(sample_weight, None, right)))
-
-    def read(self, texts: Iterable[str]) -> list[list[str]]:
-        """For each text, the words of its likeliest reading. One that has none stays as written."""
-        encoder = self._predictor().encoder
-        readings = (words_of(encoder, text) for text in as_texts(texts))
-        return [[word.reading for word in words] for words in readings]
 
     def explain(self, texts: Iterable[str], label: Any = None) -> "list[pd.DataFrame]":
         """Show which words led to each prediction.
@@ -273,9 +243,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         """
         import pandas as pd
 
-        predictor, tables = self._predictor(), []
-        for row, text in enumerate(as_texts(texts), 1):
-            found = explanations.explain(predictor, text, label, row)
+        tables = []
+        for found in self._explained(texts, label):
             table = pd.DataFrame(found.words, columns=_WORD_COLUMNS, dtype=object)
             tables.append(table.astype({"start": int, "end": int, "weight": float}))
             tables[-1].attrs["label"] = found.label
@@ -301,13 +270,6 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         return self.predictor_
-
-    def _adopt(self, predictor: Predictor) -> "TextClassifier":
-        self.predictor_ = predictor
-        self.classes_ = np.array(predictor.labels)
-        if self.classes_.tolist() != predictor.labels:  # NumPy has rounded huge numbers.
-            self.classes_ = np.array(predictor.labels, object)
-        return self
 
     def _settings(self) -> Settings:
         given = self.get_params(deep=False)

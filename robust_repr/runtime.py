@@ -48,7 +48,7 @@ def configure(threads: int | None = None) -> None:
 
     tf.get_logger().setLevel(logging.ERROR)
     # Once the user has set this variable, to 0 or 1, TensorFlow reads it for itself.
-    if tf.config.list_physical_devices("GPU") and "TF_DETERMINISTIC_OPS" not in os.environ:
+    if tf.config.get_visible_devices("GPU") and "TF_DETERMINISTIC_OPS" not in os.environ:
         tf.config.experimental.enable_op_determinism()
         messages.note(
             "The GPU runs deterministically, so each training step copies the word table to the "

@@ -92,6 +92,12 @@ class Settings:
         "texts and this many single words.",
         least=1,
     )
+    teacher_queries: int = _setting(
+        0,
+        "The most texts that a teacher of your own is asked about. 0 means your real texts, up to "
+        "2,000. A number past your real texts adds augmented ones.",
+        least=0,
+    )
     fit_head: bool = _setting(
         False,
         "Start from a head that is fitted to the frozen layers, and take at least 40 steps an "

@@ -15,7 +15,7 @@ import pandas as pd
 
 from experiments.common import datasets, peers, publish, resumable
 from robust_repr._core.output import write_csv
-from robust_repr.auditing.intervals import drop_interval
+from robust_repr.auditing.scores import drop_interval
 from robust_repr.cli.main import main as command
 from robust_repr.data.examples import Examples, Split
 from robust_repr.data.tables import read_examples

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from experiments.common import publish
 from robust_repr._core.output import atomic_path
-from robust_repr.auditing.intervals import drop_interval
+from robust_repr.auditing.scores import drop_interval
 from robust_repr.noise.registry import REGISTRY
 
 STYLES = {

@@ -1,7 +1,7 @@
 """Measures abstaining, refusing off-topic texts and finding wrong labels. Fills docs/your-data.md.
 
-The models are those of `experiments.benchmark.models`, which trains any that it has not stored. Each
-threshold comes from held-out training rows; the test parts only score it.
+The models are those of `experiments.benchmark.models`, which trains any that it has not stored.
+Each threshold comes from held-out training rows; the test parts only score it.
 """
 
 import argparse

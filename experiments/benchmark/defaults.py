@@ -49,7 +49,8 @@ def few_spam(seed: int) -> Figures:
     split = split_examples("spam", Examples(ham[:1200] + copies, labels, [*range(len(labels))]))
     known = split.train + split.validation
     model = TextClassifier(random_state=seed).fit(known.texts, known.labels)
-    [interval] = recall_intervals(split.test, model.predict(split.test.texts), ["spam"]).values
+    answers = model.predict(split.test.texts)
+    _, interval = recall_intervals(split.test, answers, ["ham", "spam"]).values
     return {
         "Recall's interval, low end": interval[1],
         "Its high end": interval[2],

@@ -25,7 +25,6 @@ ABLATION: dict[str, dict[str, Any]] = {
     "e5 as the only teacher": {"teacher": "e5"},
     "Windows of 3, 4 and 5 words": {"widths": (3, 4, 5)},
     "No teacher": {"teacher": "none"},
-    "No teacher, tokeniser 1": {"teacher": "none", "readings": False},
 }
 OURS = {
     DEFAULT: {},

@@ -1,10 +1,13 @@
-"""Checks of single arguments, with messages for users."""
+"""Checks of input, with messages for users."""
 
 import math
 import numbers
+import re
 from typing import Any
 
 from robust_repr.errors import InputError
+
+_ESCAPES = re.compile(r"(?i)\\(?:\\|ud[89ab]..\\ud[c-f]..|(?P<half>ud[89a-f][0-9a-f]{2}))")
 
 
 def check_number(name: str, value: Any, kind: type, **limits: Any) -> Any:
@@ -23,5 +26,11 @@ def check_number(name: str, value: Any, kind: type, **limits: Any) -> Any:
 
 
 def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
+    """Refuse a value that is not one of the choices."""
     if value not in choices:
         raise InputError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}.")
+
+
+def without_half_characters(json_text: str) -> str:
+    """JSON with U+FFFD for each half of an emoji, which a text that was cut short can end in."""
+    return _ESCAPES.sub(lambda escape: "\ufffd" if escape["half"] else escape[0], json_text)

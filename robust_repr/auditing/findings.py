@@ -1,13 +1,103 @@
-"""Which of an audit's losses matter most, and each of them in plain words."""
+"""Which of an audit's losses matter most, each in plain words, and what would help."""
 
+import shlex
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from robust_repr.auditing.wording import Wording
+from robust_repr._core.pages import counted
+from robust_repr.noise.registry import REGISTRY
+
+# What a level means for each test; `{level}` stands for "30%" or "2 typos".
+_PHRASES = {
+    "mask": "{level} of words masked",
+    "delete": "{level} of words left out",
+    "typo": "a typo in {level} of words",
+    "inner_typo": "a typo inside {level} of longer words",
+    "case": "{level} of words in the wrong case",
+    "punctuation": "punctuation changed at {level} of words",
+    "join": "{level} of spaces left out",
+    "split": "{level} of words split in two",
+    "lookalike": "a look-alike letter in {level} of words",
+    "invisible": "an invisible character in {level} of words",
+    "chat": "{level} of possible chat spellings used",
+    "swap": "{level} of word pairs swapped",
+    "synonym": "{level} of possible synonyms used",
+    "distract": "an irrelevant sentence in {level} of texts",
+    "stretch": "{level} of words stretched",
+    "leet": "digits for letters in {level} of words",
+    "spaced": "{level} of words spaced out",
+    "starred": "stars for letters in {level} of words",
+    "apostrophe": "{level} of apostrophes left out",
+    "ocr": "a scanning error in {level} of words",
+    "sounds_alike": "{level} of possible mishearings used",
+    "misspelling": "{level} of possible misspellings used",
+    "worst_typo": "up to {level} chosen by an attacker",
+    "worst_synonym": "up to {level} chosen by an attacker",
+    "every_typo": "the worst single typo",
+}
+_ATTACK_TITLES = {
+    "worst_typo": "Typo attack",
+    "worst_synonym": "Synonym attack",
+    "every_typo": "Exhaustive typo attack",
+}
 
 NOTHING_CLEAR = "No loss is larger than the sampling error."
+
+
+@dataclass(frozen=True)
+class Wording:
+    """How to speak of one test.
+
+    Attributes:
+        title: Its heading.
+        phrase: What was done to the texts, with `{level}` for how much.
+        augment_with: The noise whose copies a model can train on against it.
+        is_spelling: Whether it is of the kind that `--readings` corrects.
+        edit: For an attack, what one edit is called.
+    """
+
+    title: str
+    phrase: str
+    augment_with: str | None = None
+    is_spelling: bool = False
+    edit: str = "edit"
+
+    @classmethod
+    def of_built_in(cls, name: str) -> "Wording":
+        entry = REGISTRY[name]
+        title = _ATTACK_TITLES.get(name, f"{entry.family.capitalize()}: {entry.summary}")
+        phrase = _PHRASES.get(name, name + " at {level}")
+        return cls(title, phrase, entry.augment_with, entry.is_spelling, name.rpartition("_")[2])
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What is known of a model.
+
+    Attributes:
+        lacks_readings: Whether it is one of ours that `--readings` would change.
+        file: Where it is.
+        training_file: What it was trained on.
+    """
+
+    lacks_readings: bool = False
+    file: str | None = None
+    training_file: str | None = None
+
+
+def remedy(wording: Wording, origin: Origin) -> str:
+    """A step that would change this model under this test."""
+    if wording.is_spelling and origin.lacks_readings:
+        return "Train it again with --readings, which corrects spelling."
+    if wording.augment_with is None:
+        return "Add noisy texts like these, from other rows, to the training data."
+    data, noise = map(shlex.quote, (origin.training_file or "TRAINING_FILE", wording.augment_with))
+    return (
+        "Add noisy copies of its training rows, and train it again: "
+        f"robust-repr augment --data={data} --noise={noise} --output=augmented.csv"
+    )
 
 
 @dataclass(frozen=True)
@@ -44,27 +134,19 @@ def score_name(table: pd.DataFrame | pd.Series, in_class: bool = False) -> str:
     return "recall" if in_class else "accuracy"
 
 
-def capitalised(name: str) -> str:
-    return name[:1].upper() + name[1:]
-
-
 def is_attack(row: Any) -> bool:
     return bool(pd.notna(row["edits"]))
 
 
 def level(row: Any) -> str:
     if is_attack(row):
-        return _counted(row["edits"], "edit")
+        return counted(row["edits"], "edit")
     return "as given" if pd.isna(row["alpha"]) else f"α = {row['alpha']:g}"
-
-
-def _counted(count: float, noun: str) -> str:
-    return f"{count:.0f} {noun}" if count == 1 else f"{count:.0f} {noun}s"
 
 
 def cause(row: Any, wording: Wording) -> str:
     """Such as "a typo in 30% of words"."""
-    amount = _counted(row["edits"], wording.edit) if is_attack(row) else f"{100 * row['alpha']:g}%"
+    amount = counted(row["edits"], wording.edit) if is_attack(row) else f"{100 * row['alpha']:g}%"
     return wording.phrase.replace("{level}", amount)
 
 
@@ -142,3 +224,39 @@ def headlines(found: list[Weakness], noises: int, attacks: int) -> list[Weakness
         if room[kind] >= 0:
             chosen.append(weakness)
     return chosen
+
+
+def overall(rows: pd.DataFrame, found: list[Weakness], wording: dict[str, Wording]) -> str:
+    """How one model fared in all its tests, as the rest of a sentence that names it."""
+    tests = counted(rows["noise"].nunique() - 1, "test")
+    if not found:
+        return f"is not clearly harmed by any of the {tests}."
+    text = f"is clearly harmed by {len(found)} of the {tests}."
+    worst = sorted(found, key=lambda weakness: -weakness.overall[loss_column(rows)])
+    for row in (weakness.overall for weakness in headlines(worst, noises=1, attacks=1)):
+        text += f" {sentence(row, wording[row['noise']])}"
+    return text
+
+
+def difference(row: Any) -> str:
+    """What a row of the comparison says of its two models."""
+    names = f"'{row['model']}'", f"'{row['reference']}'"
+    if "difference" not in row:
+        return f"{' and '.join(names)} disagree on {row['flipped']:.1f}% of the clean texts."
+    judged = "is not clearly better or worse than"
+    if row["difference_low"] > 0 or row["difference_high"] < 0:
+        judged = "is better than" if row["difference"] > 0 else "is worse than"
+    score = row[score_column(row)]
+    return (
+        f"{names[0]} {judged} {names[1]} on clean text: {score_name(row)} {score:.1f}% against "
+        f"{score - row['difference']:.1f}%, a difference of {row['difference']:+.1f} points on the "
+        f"same texts (95% interval {interval(row, 'difference')})."
+    )
+
+
+def worse_classes(comparison: pd.DataFrame, model: str) -> pd.DataFrame:
+    """The classes in which `model` does worse than the reference, the clearest loss first."""
+    if "difference" not in comparison:
+        return comparison.head(0)
+    rows = comparison[(comparison["model"] == model) & comparison["label"].notna()]
+    return rows[rows["difference"] < 0].sort_values("difference_high", kind="stable")

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import pandas as pd
 
 from robust_repr._core.output import terminal_safe
+from robust_repr._core.pages import capitalised
 from robust_repr.auditing import findings
 from robust_repr.auditing.results import Results
 
@@ -37,7 +38,7 @@ class Check:
 def checks(results: Results, limits: Limits) -> list[Check]:
     found: list[Check] = []
     for model, rows in results.table.groupby("model", sort=False):
-        found.append(_clean_check(rows.iloc[0], limits.min_accuracy))
+        found.append(_clean_check(rows.iloc[0], results.commonest[model], limits))
         found += _loss_checks(results, model, limits)
         for name, reason in results.skipped.items():
             if name in results.missing:
@@ -57,14 +58,21 @@ def _exceeds(value: float, limit: float) -> bool:
     return round(value - limit, 9) > 0  # 100 * (7 / 100) is a little over 7.
 
 
-def _clean_check(clean: pd.Series, least: float | None) -> Check:
-    model = clean["model"]
+def _clean_check(clean: pd.Series, commonest: float, limits: Limits) -> Check:
+    """A model that has learnt nothing loses nothing to noise, so it must not pass for robust."""
+    model, least = clean["model"], limits.min_accuracy
+    is_gated = least is None and limits != Limits()
     if "drop" not in clean:
+        if is_gated and commonest == 100 and clean["examples"] > 1:
+            return Check(model, "clean", "failure", f"{model} gives every text the same label.")
         return Check(model, "clean", "skipped", "There are no labels.")
     score = clean[findings.score_column(clean)]
-    text = f"{findings.capitalised(findings.score_name(clean))} on clean text is {score:.1f}%."
+    text = f"{capitalised(findings.score_name(clean))} on clean text is {score:.1f}%."
     if least is not None and _exceeds(least, score):
         return Check(model, "clean", "failure", f"Under --min_accuracy={least:g}: {model}. {text}")
+    if is_gated and commonest < 100 and not _exceeds(score, commonest):
+        cause = f"No better than the commonest class, which scores {commonest:.1f}%: {model}."
+        return Check(model, "clean", "failure", f"{cause} {text} --min_accuracy sets another bar.")
     return Check(model, "clean", "passed", text)
 
 
@@ -108,10 +116,11 @@ def junit_xml(verdicts: list[Check]) -> str:
         for check in own:
             names = {"classname": _xml_safe(model), "name": _xml_safe(check.name)}
             case = ElementTree.SubElement(suite, "testcase", names)
+            message = _xml_safe(check.message)
             if check.outcome == "passed":
-                ElementTree.SubElement(case, "system-out").text = _xml_safe(check.message)
-            else:
-                ElementTree.SubElement(case, check.outcome, message=_xml_safe(check.message))
+                ElementTree.SubElement(case, "system-out").text = message
+            else:  # Some viewers show the attribute, and others the text.
+                ElementTree.SubElement(case, check.outcome, message=message).text = message
     ElementTree.indent(root)
     return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True).decode() + "\n"
 

@@ -1,31 +1,15 @@
-"""Users' texts made visible on a page, and the marked differences between two of them."""
+"""The marked differences between two texts."""
 
 import difflib
 import os
-import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
+from robust_repr._core.pages import spelt_out
 from robust_repr.noise.words import cut
 
 _SHOWN = 600  # Characters of a long text that an example shows.
 
 Piece = tuple[str, bool]  # A stretch of text, and whether it differs from the other text.
-
-
-def spelt_out(text: str, categories: Sequence[str] = ("Cc", "Cs")) -> str:
-    """Characters that show nothing, or reorder their neighbours, as ‹U+200B›."""
-    if text.isprintable():
-        return text
-    return "".join(
-        f"‹U+{ord(c):04X}›"
-        if (unicodedata.category(c) in categories and not c.isspace()) or _is_override(c)
-        else c
-        for c in text
-    )
-
-
-def _is_override(character: str) -> bool:
-    return "\u202a" <= character <= "\u202e" or "\u2066" <= character <= "\u2069"
 
 
 def marked(before: str, after: str) -> tuple[list[Piece], list[Piece]]:

@@ -10,12 +10,12 @@ from tqdm.auto import tqdm
 
 from robust_repr._core import messages
 from robust_repr._core.checks import check_number
-from robust_repr.auditing import wording
-from robust_repr.auditing.multi_label import MultiLabelSubject, thresholds_of
+from robust_repr.auditing.audited import AuditedModel, Classes, GivesLabelSets, own_classes
+from robust_repr.auditing.findings import Wording
+from robust_repr.auditing.multi_label import AuditedMultiLabelModel, thresholds_of
 from robust_repr.auditing.plan import Plan, listed, make_plan
 from robust_repr.auditing.report import Report
-from robust_repr.auditing.subject import Classes, GivesLabelSets, Subject, own_classes
-from robust_repr.auditing.tally import FLIP_COLUMNS, Tally
+from robust_repr.auditing.results import FLIP_COLUMNS, WORSE_COLUMNS, ModelResults
 from robust_repr.data.labels import is_multi_label, members
 from robust_repr.data.tokens import MASK
 from robust_repr.errors import InputError
@@ -57,7 +57,8 @@ def audit(
     Args:
         model: A classifier with `predict_proba` or `predict`, a function from a list of texts to
             labels or probabilities, a Hugging Face pipeline, a fastText model, a Keras model
-            that takes strings, or a dict of several by name.
+            that takes strings, or a dict of several by name. Each is then compared with
+            the first, which needs no noise.
         texts: Clean texts that the model was not trained on.
         labels: Their true labels. Without them, only changes of prediction are counted. A list
             for each text, or a 0/1 matrix, makes the audit multi-label, with F1 as its score.
@@ -93,65 +94,68 @@ def audit(
     seed = check_number("seed", seed, int, least=0)
     plan = make_plan(noises, attacks, alphas, mask_token)
     pairs = _planned_pairs(plan, noisy_texts, len(texts))
-    if not (plan.noises or plan.attacks or pairs):
+    compares = isinstance(model, Mapping) and len(model) > 1
+    if not (plan.noises or plan.attacks or pairs or compares):
         reason = " ".join(plan.notes())
         raise InputError(reason or "Choose a noise with a level above 0, or an attack.")
 
-    tallies = _tallies(model, texts, labels, classes)
-    target = None if target_class is None else _target(target_class, plan, tallies)
-    if "every_typo" in plan.attacks:
+    results = _results(model, texts, labels, classes)
+    target = None if target_class is None else _target(target_class, plan, results)
+    if "every_typo" in plan.attacks.values():
         with messages.showing_notes(progress):
-            for tally in tallies:
-                messages.note(tally.cost_of_every_typo(target))
+            for each in results:
+                messages.note(each.cost_of_every_typo(target))
 
-    total = len(plan.noises) * len(alphas) + len(plan.attacks) * len(tallies)
+    total = len(plan.noises) * len(alphas) + len(plan.attacks) * len(results)
     with tqdm(total=total, disable=not progress, leave=False, unit="test") as bar:
         for name, function in plan.noises.items():
             bar.set_description(name)
             for alpha in alphas:
                 noisy = apply_noise(function, texts, alpha, seed)
-                for tally in tallies:
-                    tally.add_noise(name, alpha, noisy)
+                for each in results:
+                    each.add_noise(name, alpha, noisy)
                 bar.update()
         for name, twins in pairs.items():
-            for tally in tallies:
-                tally.add_pairs(name, twins)
-        for name in plan.attacks:
+            for each in results:
+                each.add_pairs(name, twins)
+        for name, attack in plan.attacks.items():
             bar.set_description(name)
-            for tally in tallies:
-                tally.add_attack(name, edits, budget, seed, target)
+            for each in results:
+                each.add_attack(name, attack, edits, budget, seed, target)
                 bar.update()
-    return _report(plan, tallies, target_class)
+    return _report(plan, results, target_class)
 
 
-def _tallies(model: Any, texts: list[str], labels: list[Any] | None, classes: Any) -> list[Tally]:
+def _results(
+    model: Any, texts: list[str], labels: list[Any] | None, classes: Any
+) -> list[ModelResults]:
     models = model if isinstance(model, Mapping) else {"model": model}
     if not models or len(set(map(str, models))) < len(models):
         raise InputError("The dict of models is empty or repeats a name. Give each its own name.")
     gives_sets = [thresholds_of(each) is not None for each in models.values()]
     if not any(gives_sets) and not is_multi_label(labels or ()):
         with contextlib.suppress(GivesLabelSets):
-            return _tallies_as(Subject, models, texts, labels, classes)
+            return _results_as(AuditedModel, models, texts, labels, classes)
     sets = None if labels is None else list(map(members, labels))
-    return _tallies_as(MultiLabelSubject, models, texts, sets, classes)
+    return _results_as(AuditedMultiLabelModel, models, texts, sets, classes)
 
 
-def _tallies_as(
-    kind: type[Subject], models: Mapping[Any, Any], texts: list[str], labels: Any, classes: Any
-) -> list[Tally]:
+def _results_as(
+    kind: type[AuditedModel], models: Mapping[Any, Any], texts: list[str], labels: Any, classes: Any
+) -> list[ModelResults]:
     numbering = Classes()
     for declared in (classes, *map(own_classes, models.values())):
         numbering.keep_apart(() if declared is None else declared)
-    subjects = [kind(str(name), m, numbering, labels, classes) for name, m in models.items()]
-    return [Tally(subject, texts) for subject in subjects]
+    audited = [kind(str(name), m, numbering, labels, classes) for name, m in models.items()]
+    return [ModelResults(model, texts) for model in audited]
 
 
-def _target(label: Any, plan: Plan, tallies: list[Tally]) -> int:
+def _target(label: Any, plan: Plan, results: list[ModelResults]) -> int:
     """The number of the class that the attacks aim at."""
     if not plan.attacks:
         raise InputError("target_class (--target_class) aims an attack, but none is to run.")
-    numbering = tallies[0].subject.classes
-    present = sorted({n for tally in tallies for n in tally.subject.classes_in(tally.truths)})
+    numbering = results[0].model.classes
+    present = sorted({n for each in results for n in each.model.classes_in(each.truths)})
     number = numbering.find(label)
     if number is None or number not in present:
         raise InputError(
@@ -160,10 +164,10 @@ def _target(label: Any, plan: Plan, tallies: list[Tally]) -> int:
     return number
 
 
-def _report(plan: Plan, tallies: list[Tally], target_class: Any) -> Report:
+def _report(plan: Plan, results: list[ModelResults], target_class: Any) -> Report:
     notes = plan.notes()
-    sampled = [name for name in plan.attacks if name in ATTACKS]
-    labelled, is_multi = tallies[0].labelled, isinstance(tallies[0].subject, MultiLabelSubject)
+    sampled = [name for name, attack in plan.attacks.items() if attack in ATTACKS]
+    labelled, is_multi = results[0].labelled, isinstance(results[0].model, AuditedMultiLabelModel)
     if sampled:
         score = "F1" if is_multi else "accuracy"
         bound = f"{score} is only an upper" if labelled else "share of flips is only a lower"
@@ -171,7 +175,7 @@ def _report(plan: Plan, tallies: list[Tally], target_class: Any) -> Report:
             f"Under {' and '.join(sampled)}, the {bound} bound: a sample of the edits is tried, "
             "and a full search may do more harm. --attack=every_typo is exact for one typo."
         )
-    if "every_typo" in plan.attacks:
+    if "every_typo" in plan.attacks.values():
         notes.append(
             "every_typo is exact: a text that survives it is certified against any one swap, drop, "
             "insertion or replacement (a to z) inside a word of four letters or more."
@@ -183,16 +187,25 @@ def _report(plan: Plan, tallies: list[Tally], target_class: Any) -> Report:
         )
     if target_class is not None:
         notes.append(f"The attacks edited only the texts of the class '{target_class}'.")
-    for tally in tallies:
-        notes += tally.notes(sampled_attacks=bool(sampled))
+    for each in results:
+        notes += each.notes(sampled_attacks=bool(sampled))
+    compared = [each.compared_with(results[0]) for each in results[1:]]
+    comparison = pd.DataFrame([row for rows, _ in compared for row in rows])
+    comparison["label"] = pd.Series(
+        [r["label"] for rows, _ in compared for r in rows], dtype=object
+    )
     return Report(
-        table=pd.DataFrame([row for tally in tallies for row in tally.rows]),
-        by_class=pd.DataFrame([row for tally in tallies for row in tally.class_rows]),
-        flips=pd.DataFrame([row for tally in tallies for row in tally.flips], columns=FLIP_COLUMNS),
+        table=pd.DataFrame([row for each in results for row in each.rows]),
+        by_class=pd.DataFrame([row for each in results for row in each.class_rows]),
+        flips=pd.DataFrame([row for each in results for row in each.flips], columns=FLIP_COLUMNS),
         notes=list(dict.fromkeys(notes)),
         skipped=plan.skipped,
         missing=[name for name in plan.skipped if name in plan.named],
         wording=plan.wording,
+        comparison=comparison,
+        worse=pd.DataFrame([row for _, rows in compared for row in rows], columns=WORSE_COLUMNS),
+        origins={each.model.name: each.model.origin for each in results},
+        commonest={each.model.name: each.commonest_score() for each in results},
     )
 
 
@@ -206,7 +219,7 @@ def _planned_pairs(plan: Plan, noisy_texts: Any, count: int) -> dict[str, list[s
     for wanted, twins in noisy_texts.items():
         name = plan.free_name(str(wanted))
         pairs[name] = _checked_twins(str(wanted), listed(twins), count)
-        plan.wording[name] = wording.of_pairs(name)
+        plan.wording[name] = Wording(name, f"the noisy texts in '{name}'")
     return pairs
 
 
@@ -250,7 +263,7 @@ def _are_sets(labels: Any) -> bool:
 
 def _label_sets(labels: Any, classes: Any) -> list[Any]:
     """A tuple for each text. `classes`, if given, name the columns of a matrix."""
-    from robust_repr.data.in_memory import as_labels, indicator_matrix  # It needs scikit-learn.
+    from robust_repr.data.in_memory import as_labels, indicator_matrix
 
     sets, matrix = as_labels(labels), indicator_matrix(labels)
     if not any(sets):

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from robust_repr.auditing.audited import AuditedModel, Classes, own_classes, predictor_of
 from robust_repr.auditing.scores import Answers, Scores, f1_scores
-from robust_repr.auditing.subject import Classes, Subject, own_classes, predictor_of
 from robust_repr.data.labels import label_set
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
@@ -18,7 +18,7 @@ def thresholds_of(model: Any) -> np.ndarray | None:
     return None if predictor is None else getattr(predictor.task, "thresholds", None)
 
 
-class MultiLabelSubject(Subject):
+class AuditedMultiLabelModel(AuditedModel):
     """Each set of labels gets a number, so that answers are compared as single labels are.
 
     An attack wins when it removes a label that was rightly given or adds one that was rightly
@@ -48,6 +48,9 @@ class MultiLabelSubject(Subject):
 
     def answer(self, number: int) -> Any:
         return label_set(self.classes.labels[each] for each in self._sets[number])
+
+    def renumbered(self, other: Any, answers: np.ndarray) -> np.ndarray:
+        return self._numbered(other._sets[number] for number in answers.tolist())
 
     def classes_in(self, answers: np.ndarray) -> list[int]:
         return sorted({label for number in set(answers.tolist()) for label in self._sets[number]})

@@ -1,23 +1,22 @@
 """The report as one page, with no script and nothing to fetch. Its markup is in `templates`."""
 
-import functools
 import itertools
 from collections.abc import Iterator
 from typing import Any
 
-import jinja2
 import pandas as pd
-from markupsafe import Markup
 
-from robust_repr._core.version import __version__
-from robust_repr.auditing import curves, findings, markup
+from robust_repr._core import pages
+from robust_repr.auditing import findings, markup
+from robust_repr.auditing.charts import Chart, chart
 from robust_repr.auditing.results import Results
-from robust_repr.data.labels import members
+from robust_repr.data.labels import answer_text, members
 
 # Okabe and Ito's colours stay apart for colour-blind readers.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
 _EXAMPLES = 4  # For each model and noise.
 _EASY_LENGTH = 70  # Changes to a text of about this many characters are the easiest to judge.
+_NOTABLE = 2  # Points. The chart of a smaller loss is flat, and is folded away.
 _CLASSES_SHOWN = 15  # The other classes are folded away.
 
 
@@ -30,39 +29,6 @@ def fragment(results: Results) -> str:
     return _render("report.html", results)
 
 
-@functools.cache
-def environment() -> jinja2.Environment:
-    """The templates, with autoescaping and the filters that they use."""
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("robust_repr.auditing"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=_visible,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        "signed": _signed,
-        "shade": _shade,
-        "counted": _counted,
-        "capitalised": findings.capitalised,
-        "answer": _answer,
-    }
-    environment.globals |= {
-        "findings": findings,
-        "frame": curves,
-        "marked": markup.marked,
-        "version": __version__,
-        "classes_shown": _CLASSES_SHOWN,
-    }
-    return environment
-
-
-def _visible(value: Any) -> Any:
-    is_plain_text = isinstance(value, str) and not isinstance(value, Markup)
-    return markup.spelt_out(value) if is_plain_text else value
-
-
 def _signed(value: float) -> str:
     return f"{value:+.1f}".replace("-", "−") if round(value, 1) else "0.0"
 
@@ -72,43 +38,101 @@ def _shade(loss: float) -> str:
     return f"{0.42 * min(max(loss, 0) / 40, 1) ** 0.8:.2f}"
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
-def _answer(answer: Any) -> str:
-    return ", ".join(map(str, members(answer))) or "no label"
-
-
 def _render(template: str, results: Results) -> str:
     table = results.table
     models = list(table["model"].unique())
     found = {model: findings.weaknesses(table, results.by_class, model) for model in models}
     tested = table[table["noise"] != "clean"].drop_duplicates("noise")
     attacks = int(tested["edits"].notna().sum())
-    context = {
-        "counts": {
+    templates = pages.environment("auditing")
+    templates.filters |= {"signed": _signed, "shade": _shade, "answer": answer_text}
+    return templates.get_template(template).render(
+        vars(results),
+        findings=findings,
+        marked=markup.marked,
+        counts={
             "text": table["examples"].iloc[0],
-            "model": len(models),
             "noise": len(tested) - attacks,
             "attack": attacks,
         },
-        "labelled": "drop" in table,
-        "score": findings.score_column(table),
-        "score_name": findings.score_name(table),
-        "class_score_name": findings.score_name(table, in_class=True),
-        "loss": findings.loss_column(table),
-        "notes": results.notes,
-        "wording": results.wording,
-        "colours": dict(zip(models, itertools.cycle(_COLOURS))),
-        "clean": {row["model"]: row for row in _records(table[table["noise"] == "clean"])},
-        "weaknesses": found,
-        "overview": _overview(table, models),
-        "charts": curves.charts(table),
-        "classes": {model: _classes(results, model, found[model]) for model in models},
-        "examples": dict(_examples(results)),
-    }
-    return environment().get_template(template).render(context)
+        verdict=list(_verdict(results, found)),
+        labelled="drop" in table,
+        score=findings.score_column(table),
+        score_name=findings.score_name(table),
+        class_score_name=findings.score_name(table, in_class=True),
+        loss=findings.loss_column(table),
+        colours=dict(zip(models, itertools.cycle(_COLOURS))),
+        clean={row["model"]: row for row in _records(table[table["noise"] == "clean"])},
+        comparisons=list(_comparisons(results)),
+        weaknesses={model: list(_illustrated(results, found[model])) for model in models},
+        overview=_overview(table, models),
+        charts=list(_charts(table)),
+        classes={model: _classes(results, model, found[model]) for model in models},
+        classes_shown=_CLASSES_SHOWN,
+        examples=dict(_examples(results)),
+    )
+
+
+def _verdict(results: Results, found: dict[str, list[findings.Weakness]]) -> Iterator[str]:
+    """The audit in a few plain sentences."""
+    for row in _records(results.comparison[results.comparison["label"].isna()]):
+        yield findings.difference(row)
+    for model, rows in results.table.groupby("model", sort=False):
+        name, clean = "The model" if len(found) == 1 else f"'{model}'", rows.iloc[0]
+        if "accuracy" in clean and len(found) == 1:
+            yield f"{name} labels {clean['accuracy']:.1f}% of the clean texts correctly."
+        if "f1" in clean and len(found) == 1:
+            yield (
+                f"{name} scores {clean['f1']:.1f} out of 100 on the clean texts. That is micro-F1, "
+                "which falls with each label that is missed or wrongly given."
+            )
+        if len(rows) > 1:
+            yield f"{name} {findings.overall(rows, found[model], results.wording)}"
+
+
+def _comparisons(results: Results) -> Iterator[tuple[Any, list[Any], int, list[Any]]]:
+    """For each later model: its row, its worse classes, and a count and sample of worse texts."""
+    for row in _records(results.comparison[results.comparison["label"].isna()]):
+        classes = findings.worse_classes(results.comparison, row["model"]).head(_CLASSES_SHOWN)
+        worse = results.worse[results.worse["model"] == row["model"]]
+        yield row, _records(classes), len(worse), _records(worse.head(2 * _EXAMPLES))
+
+
+def _illustrated(
+    results: Results, found: list[findings.Weakness]
+) -> Iterator[tuple[findings.Weakness, list[Any]]]:
+    """The worst weaknesses, each with flips from its own test and class."""
+    for weakness in findings.headlines(found, noises=3, attacks=1):
+        flips = findings.same_test(_harmful(results), weakness.overall)
+        if weakness.in_class is not None:
+            label = weakness.in_class["label"]
+            moved = [
+                (label in members(before)) != (label in members(after))
+                for before, after in zip(flips["before"], flips["after"], strict=True)
+            ]
+            flips = flips.loc[moved]
+        yield weakness, _records(_easiest(flips).head(_EXAMPLES // 2))
+
+
+def _charts(table: pd.DataFrame) -> Iterator[tuple[str, str, Chart | None, bool]]:
+    """For each noise, the worst first: its axis, its chart, and whether that shows clear harm."""
+    score, loss = findings.score_column(table), findings.loss_column(table)
+    clean = table[table["noise"] == "clean"].assign(edits=0)
+    with_levels = table.dropna(subset=["alpha", "edits"], how="all")
+    for noise in findings.worst_levels(with_levels)["noise"].unique():
+        rows = table[table["noise"] == noise]
+        axis = "edits" if findings.is_attack(rows.iloc[0]) else "alpha"
+        same_scale = pd.concat([clean, table[table[axis].notna()]])
+        reach = same_scale[f"{score}_low"].min(), same_scale[f"{score}_high"].max()
+        lines, bands = {}, {}
+        for model, own in pd.concat([clean, rows]).groupby("model", sort=False):
+            low, lines[model], high = (
+                list(zip(own[axis], own[score + end], strict=True)) for end in ("_low", "", "_high")
+            )
+            bands[model] = low + high[::-1]
+        is_harmful = (findings.is_clear(rows) & (rows[loss] >= _NOTABLE)).any()
+        across = "words edited" if axis == "edits" else "level α"
+        yield noise, across, chart(lines, bands, axis == "edits", reach), bool(is_harmful)
 
 
 def _records(rows: pd.DataFrame) -> list[dict[str, Any]]:
@@ -146,16 +170,22 @@ def _classes(
 
 def _examples(results: Results) -> Iterator[tuple[str, list[tuple[str, int, list[Any]]]]]:
     """For each model and noise: how many texts flipped, and a few of them."""
-    table, flips = results.table, results.flips
-    if "accuracy" in table:  # A set of labels that was partly right can be harmed too.
-        flips = flips[flips["before"] == flips["label"]]
-    for model, own in flips.groupby("model", sort=False):
-        ranked = findings.worst_levels(table[table["model"] == model])["noise"]
+    for model, own in _harmful(results).groupby("model", sort=False):
+        ranked = findings.worst_levels(results.table[results.table["model"] == model])["noise"]
         groups = []
         for noise in ranked[ranked.isin(own["noise"])]:
             # The first flip of a text is at the mildest level.
             found = own[own["noise"] == noise].drop_duplicates(own.filter(["file", "row"]).columns)
-            found = found.assign(oddness=[abs(len(text) - _EASY_LENGTH) for text in found["text"]])
-            shown = found.sort_values(["alpha", "edits", "oddness"]).head(_EXAMPLES)
-            groups.append((noise, len(found), _records(shown)))
+            groups.append((noise, len(found), _records(_easiest(found).head(_EXAMPLES))))
         yield model, groups
+
+
+def _harmful(results: Results) -> pd.DataFrame:
+    """The flips of right answers. A set of labels that was partly right can be harmed too."""
+    flips = results.flips
+    return flips[flips["before"] == flips["label"]] if "accuracy" in results.table else flips
+
+
+def _easiest(flips: pd.DataFrame) -> pd.DataFrame:
+    oddness = [abs(len(text) - _EASY_LENGTH) for text in flips["text"]]
+    return flips.assign(oddness=oddness).sort_values(["alpha", "edits", "oddness"])

@@ -1,28 +1,18 @@
-"""Which noises and attacks an audit runs, under which names, and which it must skip."""
+"""Which noises and attacks an audit runs, under which names, and which it must skip.
+
+A user's function always keeps its name. A built-in of that name becomes `builtin_NAME`.
+"""
 
 import functools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from robust_repr.auditing.wording import Wording, of_built_in, of_function
+from robust_repr.auditing.findings import Wording
 from robust_repr.errors import InputError
 from robust_repr.noise import NOISES, NoiseFunction, check_noise, noise_name, words
 from robust_repr.noise.attacks import ATTACKS, check_attack
 from robust_repr.noise.registry import why_unavailable
-
-# Where a user's function and one of these have the same name, the function keeps it.
-_YIELDING = {
-    "stretch",
-    "leet",
-    "spaced",
-    "starred",
-    "apostrophe",
-    "ocr",
-    "sounds_alike",
-    "misspelling",
-    "every_typo",
-}
 
 
 @dataclass
@@ -31,20 +21,20 @@ class Plan:
 
     Attributes:
         noises: The function of each noise.
-        attacks: The attacks.
+        attacks: The built-in name of each attack.
         skipped: Why each of the others cannot run.
         named: The tests that were asked for one by one, and not as part of a default.
         wording: How to speak of each test.
     """
 
     noises: dict[str, NoiseFunction] = field(default_factory=dict)
-    attacks: list[str] = field(default_factory=list)
+    attacks: dict[str, str] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
     named: set[str] = field(default_factory=set)
     wording: dict[str, Wording] = field(default_factory=dict)
 
-    def free_name(self, wanted: str, reserved: Iterable[str] = ()) -> str:
-        taken = {"clean", *self.wording, *self.skipped, *reserved}
+    def free_name(self, wanted: str) -> str:
+        taken = {"clean", *self.wording, *self.skipped}
         name, copies = wanted, 1
         while name in taken:
             copies += 1
@@ -66,15 +56,15 @@ def make_plan(noises: Any, attacks: Any, alphas: Sequence[float], mask_token: st
     chosen_attacks = _expanded(attacks, ATTACKS)
     for name in chosen_attacks:
         check_attack(name)
-    reserved = ({*NOISES, *ATTACKS} - _YIELDING) | set(chosen_attacks)
-    _add_noises(plan, _expanded(noises, NOISES), reserved, mask_token)
+    _add_noises(plan, _expanded(noises, NOISES), mask_token)
     if not alphas:
         for name in plan.named & plan.noises.keys():
             plan.skipped[name] = "Choose a noise level above 0."
         plan.noises = {}
-    for name, is_named in chosen_attacks.items():
-        if _add_built_in(plan, name, name, is_named):
-            plan.attacks.append(name)
+    for attack, is_named in chosen_attacks.items():
+        name = plan.free_name(f"builtin_{attack}") if attack in plan.wording else attack
+        if _add_built_in(plan, name, attack, is_named):
+            plan.attacks[name] = attack
     return plan
 
 
@@ -95,19 +85,18 @@ def _expanded(choices: Any, default: Iterable[str]) -> dict[Any, bool]:
     return chosen
 
 
-def _add_noises(plan: Plan, chosen: dict[Any, bool], reserved: set[str], mask_token: str) -> None:
+def _add_noises(plan: Plan, chosen: dict[Any, bool], mask_token: str) -> None:
     own = {choice: check_noise(choice) for choice in chosen if choice not in NOISES}
     own_names = set(map(noise_name, own.values()))
     for choice, is_named in chosen.items():
         if choice in own:
-            name = plan.free_name(noise_name(own[choice]), reserved)
-            reference = choice if isinstance(choice, str) else None
+            name = plan.free_name(noise_name(own[choice]))
+            reference = choice if isinstance(choice, str) else f"FILE.py:{name}"
             plan.noises[name] = own[choice]
-            plan.wording[name] = of_function(name, reference)
+            plan.wording[name] = Wording(name, name + " at {level}", reference)
             plan.named.add(name)
             continue
-        yields = choice in _YIELDING and choice in own_names
-        name = plan.free_name(f"builtin_{choice}") if yields else choice
+        name = plan.free_name(f"builtin_{choice}") if choice in own_names else choice
         if _add_built_in(plan, name, choice, is_named):
             masking = functools.partial(words.mask, token=mask_token)
             plan.noises[name] = masking if choice == "mask" else NOISES[choice]
@@ -120,5 +109,5 @@ def _add_built_in(plan: Plan, name: str, built_in: str, is_named: bool) -> bool:
     if reason := why_unavailable(built_in):
         plan.skipped[name] = reason
         return False
-    plan.wording[name] = of_built_in(built_in)
+    plan.wording[name] = Wording.of_built_in(built_in)
     return True

@@ -1,10 +1,23 @@
-"""The numbers and notes that an audit gathers."""
+"""What an audit gathers: each model's results, a test at a time, and then all of them."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from robust_repr.auditing.wording import Wording
+from robust_repr._core import messages
+from robust_repr.auditing.audited import AuditedModel
+from robust_repr.auditing.findings import Origin, Wording
+from robust_repr.auditing.scores import Answers, Scores, as_difference, without_doubt
+from robust_repr.noise.attacks import Budget, count_typos, run_attack
+from robust_repr.noise.registry import REGISTRY
+
+_CONDITION = ["model", "noise", "alpha", "edits"]
+FLIP_COLUMNS = [*_CONDITION, "row", "text", "noisy_text", "label", "before", "after"]
+WORSE_COLUMNS = ["model", "reference", "row", "text", "before", "after"]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -18,3 +31,162 @@ class Results:
     skipped: dict[str, str]
     missing: list[str]
     wording: dict[str, Wording]
+    comparison: pd.DataFrame
+    worse: pd.DataFrame
+    origins: dict[str, Origin]
+    commonest: dict[str, float]  # For each model, the score of always giving the commonest answer.
+    data_name: str | None = None
+
+
+class ModelResults:
+    """Without labels, the model's answers on the clean texts stand in for the truth."""
+
+    def __init__(self, model: AuditedModel, texts: list[str]) -> None:
+        self.model, self.texts = model, texts
+        self.rows: list[dict[str, Any]] = []
+        self.class_rows: list[dict[str, Any]] = []
+        self.flips: list[tuple[Any, ...]] = []
+        self.clean = model.predict(texts)
+        self.steady = self.clean == model.predict(texts)
+        self.unconfirmed = 0
+        self.labelled = model.truths is not None
+        self.truths = self.clean if model.truths is None else model.truths
+        self._record("clean", 0.0, math.nan, texts, self.clean.copy(), math.nan)
+
+    def add_noise(self, name: str, alpha: float, noisy: list[str]) -> None:
+        self._record(name, alpha, math.nan, noisy, self._predictions(noisy), math.nan)
+
+    def add_pairs(self, name: str, twins: list[str | None]) -> None:
+        """Score the texts that have a noisy twin, and no others."""
+        noisy = [twin or text for text, twin in zip(self.texts, twins, strict=True)]
+        paired = np.array([twin is not None for twin in twins])
+        self._record(name, math.nan, math.nan, noisy, self._predictions(noisy), math.nan, paired)
+
+    def _predictions(self, noisy: list[str]) -> np.ndarray:
+        changed = [i for i, text in enumerate(self.texts) if noisy[i] != text]
+        predictions = self.clean.copy()
+        predictions[changed] = self.model.predict([noisy[i] for i in changed])
+        return predictions
+
+    def cost_of_every_typo(self, target: int | None) -> str:
+        texts = [self.texts[i] for i in self.model.goals(self.clean, self.truths, target)]
+        return (
+            f"every_typo will ask the model '{self.model.name}' about up to "
+            f"{count_typos(texts):,} copies of {len(texts):,} texts."
+        )
+
+    def add_attack(
+        self,
+        name: str,
+        attack: str,
+        edits: Sequence[int],
+        budget: Budget,
+        seed: int,
+        target: int | None,
+    ) -> None:
+        goals = self.model.goals(self.clean, self.truths, target)
+        targets = [self.texts[i] for i in goals]
+        judge, encoder = self.model.judge, self.model.encoder
+        results = run_attack(attack, judge, targets, list(goals.values()), budget, seed, encoder)
+        for count in [1] if REGISTRY[attack].exact else edits:
+            noisy, predictions, queries = list(self.texts), self.clean.copy(), 0
+            for (i, goal), steps in zip(goals.items(), results, strict=True):
+                step = steps[count - 1]
+                noisy[i] = step.text
+                if step.prediction != goal:
+                    predictions[i] = step.prediction
+                queries += step.queries
+            self._record(name, math.nan, count, noisy, predictions, queries / max(len(goals), 1))
+
+    def commonest_score(self) -> float:
+        """The score of always giving the commonest true answer; without labels, its share."""
+        always = np.full_like(self.truths, np.bincount(self.truths).argmax())
+        scores, _ = self.model.scores(Answers(self.truths, always, always, labelled=True))
+        return scores["f1" if "f1" in scores else "accuracy"]
+
+    def compared_with(self, reference: "ModelResults") -> tuple[list[Scores], list[Scores]]:
+        """The paired differences on clean text, overall and by class; and the worse texts."""
+        before = self.model.renumbered(reference.model, reference.clean)
+        truths = self.truths if self.labelled else before
+        overall, by_class = self.model.scores(Answers(truths, before, self.clean, self.labelled))
+        names = {"model": self.model.name, "reference": reference.model.name}
+        rows = [{**names, "label": None, **as_difference(overall)}]
+        for number, scores in by_class.items():
+            rows.append(
+                {**names, "label": self.model.classes.labels[number], **as_difference(scores)}
+            )
+        answer = self.model.answer
+        worse = [
+            {
+                **names,
+                "row": i + 1,
+                "text": self.texts[i],
+                "before": answer(before[i]),
+                "after": answer(self.clean[i]),
+            }
+            for i in np.flatnonzero((before == truths) & (self.clean != truths)).tolist()
+        ]
+        return rows, worse
+
+    def _confirm(self, noisy: list[str], predictions: np.ndarray) -> None:
+        """Ask again about every flip, and undo those that the model does not repeat."""
+        flipped = np.flatnonzero(predictions != self.clean)
+        again = self.model.predict([noisy[i] for i in flipped])
+        doubtful = flipped[(again != predictions[flipped]) | ~self.steady[flipped]]
+        predictions[doubtful] = self.clean[doubtful]
+        self.unconfirmed += len(doubtful)
+
+    def _record(
+        self,
+        name: str,
+        alpha: float,
+        edits: float,
+        noisy: list[str],
+        predictions: np.ndarray,
+        queries: float,
+        among: np.ndarray | None = None,
+    ) -> None:
+        self._confirm(noisy, predictions)
+        labels, answer = self.model.classes.labels, self.model.answer
+        among = np.ones(len(noisy), bool) if among is None else among
+        condition = (self.model.name, name, alpha, edits)
+        row = dict(zip(_CONDITION, condition, strict=True))
+        changed = 100 * sum(map(str.__ne__, self.texts, noisy)) / int(among.sum())
+        answers = Answers(self.truths, self.clean, predictions, self.labelled)
+        overall, by_class = self.model.scores(answers.part(among))
+        settled = without_doubt if name == "clean" else dict
+        self.rows.append({**row, **settled(overall), "changed": changed, "queries": queries})
+        for number, scores in by_class.items():
+            self.class_rows.append({**row, "label": labels[number], **settled(scores)})
+        for i in np.flatnonzero(predictions != self.clean).tolist():
+            label = answer(self.truths[i]) if self.labelled else None
+            before, after = answer(self.clean[i]), answer(predictions[i])
+            self.flips.append((*condition, i + 1, self.texts[i], noisy[i], label, before, after))
+
+    def notes(self, sampled_attacks: bool) -> list[str]:
+        name, notes = self.model.name, []
+        if self.unconfirmed or not self.steady.all():
+            notes.append(
+                f"The model '{name}' gave different answers to the same text. {self.unconfirmed:,} "
+                "flips that it did not repeat are not counted, so its losses are understated. "
+                "Turn off its dropout or sampling."
+            )
+            messages.warn(notes[-1])
+        if len(set(self.clean)) == 1 and len(self.clean) > 1:
+            notes.append(
+                f"The model '{name}' gives every clean text the same label, so it has little to "
+                "lose."
+            )
+        idle = {row["noise"] for row in self.rows if row["noise"] != "clean"}
+        idle -= {row["noise"] for row in self.rows if row["changed"] or row["queries"] > 0}
+        if idle:
+            notes.append(
+                f"No text was changed by {', '.join(sorted(idle))}, so that is no evidence of "
+                "robustness."
+            )
+        if sampled_attacks and not self.model.gives_scores:
+            notes.append(
+                f"The model '{name}' gives labels without probabilities, so the attacks searched "
+                "blindly and may understate its weakness."
+            )
+        return notes

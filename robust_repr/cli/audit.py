@@ -2,11 +2,13 @@
 
 usage: robust-repr audit --model=MODEL [--model=OTHER] (--data=FILE | --dataset=NAME)
 
-Prints a summary and writes audit.csv, classes.csv, flips.csv, junit.xml and report.html. The exit
-status is 1 if a model fails --min_accuracy, --max_drop or --max_class_drop, and 2 on bad input or
-if a noise or attack that you named could not run.
+Prints a summary and writes audit.csv, classes.csv, flips.csv, junit.xml and report.html. With
+several models it leads with their paired difference; for that alone, add --noise=none
+--attack=none. The exit status is 1 if a model fails --min_accuracy, --max_drop or --max_class_drop,
+and 2 on bad input or if a noise or attack that you named could not run.
 """
 
+import dataclasses
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,19 +16,29 @@ from typing import TYPE_CHECKING, Any
 from absl import flags
 
 from robust_repr._core import messages
+from robust_repr._core.functions import load_function
 from robust_repr._core.output import OVERWRITE_REMEDY, check_output_dir, terminal_safe
-from robust_repr._core.plugins import load_function
-from robust_repr.cli.flag_kinds import define_list, define_repeated, define_switch, define_text
-from robust_repr.cli.options import load_model, numbers, refuse_arguments
+from robust_repr.cli.options import (
+    define_list,
+    define_repeated,
+    define_switch,
+    define_text,
+    load_model,
+    numbers,
+    refuse_arguments,
+)
 from robust_repr.cli.table_flags import define_reading, read_options
 from robust_repr.data.examples import Examples
 from robust_repr.data.tokens import MASK
 from robust_repr.errors import InputError
+from robust_repr.evaluation import run_folder
 from robust_repr.noise import NOISES, OWN_MISSPELLINGS, check_noise
 from robust_repr.noise.attacks import ATTACK_NAMES, check_attack
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from robust_repr.auditing import Report
 
 _LIMITS = {
     "min_accuracy": "Exit with status 1 if the accuracy on clean text is under this percentage. "
@@ -44,7 +56,7 @@ def define(values: flags.FlagValues) -> None:
         "model",
         "A saved model of ours, of fastText or of Keras (if it takes strings); hf:NAME for one of "
         "Hugging Face; or file.py:function from a list of texts to labels or probabilities. "
-        "Repeat it to compare several.",
+        "Repeat it to compare each later model with the first.",
     )
     define_repeated(
         values, "data", "A table of texts that the model was not trained on; labels are optional."
@@ -88,7 +100,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
     }
 
     from robust_repr.auditing import audit, gate
-    from robust_repr.auditing.loading import PickleError
+    from robust_repr.auditing.foreign import PickleError
     from robust_repr.auditing.report import FILES, write_folder
 
     folder = Path(values.output_dir)
@@ -115,6 +127,8 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
         **options,
     )
     _name_rows(report.flips, examples)
+    _name_rows(report.worse, examples)
+    report = _with_origins(report, _named(values.model), examples, values)
     verdicts = gate.checks(report, gate.Limits(**limits))
     write_folder(report, verdicts, folder, values.overwrite, OVERWRITE_REMEDY)
     print(f"{report}\n\nThe full report is {terminal_safe(folder / 'report.html')}", flush=True)
@@ -161,7 +175,7 @@ def _named(references: list[str]) -> dict[str, str]:
 
 
 def _load(reference: str) -> Any:
-    from robust_repr.auditing.loading import load_foreign
+    from robust_repr.auditing.foreign import load_foreign
 
     _, colon, function = reference.rpartition(":")
     is_function = colon and function.isidentifier() and not Path(reference).exists()
@@ -194,6 +208,23 @@ def _read(values: flags.FlagValues, models: dict[str, Any]) -> Examples:
         options=read_options(values),
         announce=messages.note,
     )
+
+
+def _with_origins(
+    report: "Report", references: dict[str, str], examples: Examples, values: flags.FlagValues
+) -> "Report":
+    """The report with the files named, and with what a model's run folder knows of its training."""
+    for name, reference in references.items():
+        file, seen = run_folder.training_of(reference, examples.texts)
+        origin = dataclasses.replace(report.origins[name], file=reference, training_file=file)
+        report.origins[name] = origin
+        if seen:
+            report.notes.append(
+                f"The model '{name}' was trained on {seen:,} of these {len(examples):,} texts, "
+                "which flatters its scores. Audit it on texts that it has not met."
+            )
+            messages.warn(report.notes[-1])
+    return dataclasses.replace(report, data_name=values.dataset or ", ".join(values.data))
 
 
 def _name_rows(flips: "pd.DataFrame", examples: Examples) -> None:

@@ -16,7 +16,7 @@ from absl import flags
 from robust_repr._core import messages
 from robust_repr._core.output import atomic_text_file, csv_line
 from robust_repr.cli import options
-from robust_repr.cli.flag_kinds import define_list, define_switch, define_text
+from robust_repr.cli.options import define_list, define_switch, define_text
 from robust_repr.cli.table_flags import define_reading, read_options
 from robust_repr.errors import InputError
 from robust_repr.noise import NOISES, check_noise

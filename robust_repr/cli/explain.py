@@ -16,7 +16,7 @@ from absl import flags
 
 from robust_repr._core.output import csv_line, terminal_safe
 from robust_repr.cli import model_io, options
-from robust_repr.cli.flag_kinds import define_text
+from robust_repr.cli.options import define_text
 from robust_repr.data.labels import match_labels, quoted
 from robust_repr.errors import InputError
 
@@ -32,14 +32,14 @@ _TOWARD, _AGAINST = (None, 195, 153, 117, 75), (None, 230, 223, 216, 209)
 
 
 def define(values: flags.FlagValues) -> None:
-    model_io.define_model(values)
+    options.define_model(values)
     model_io.define_texts(values)
     define_text(values, "label", None, "The label to explain. By default, each text's likeliest.")
     model_io.define_output(values, "Write CSV, a row for each word, to this file or to -.")
 
 
 def main(values: flags.FlagValues, arguments: list[str]) -> None:
-    model_io.check_model(values)
+    options.check_model(values)
     if arguments and values.data:
         raise InputError("Give texts either as arguments or as --data, not both.")
     paths = [] if arguments else model_io.text_paths(values)

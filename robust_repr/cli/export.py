@@ -1,13 +1,19 @@
-"""Write a saved model as a SavedModel or ONNX, which run without this package.
+"""Write a saved model in a form that runs without this package.
 
-usage: robust-repr export --model=model.keras --format=onnx --output=FOLDER
+usage: robust-repr export --model=model.keras --format=package --name=NAME --output=FOLDER
+       robust-repr export --model=model.keras --format=onnx --output=FOLDER
 
-The exported model takes `ids` and gives `probabilities`. Beside it go tokens.py and
+A package is a wheel: install it, and NAME.load() gives the model, with no need of TensorFlow.
+A SavedModel or ONNX file takes `ids` and gives `probabilities`. Beside it go tokens.py, reader and
 vocabulary.json, which turn text into ids, and labels.json and decision.json, which turn
 probabilities into labels.
 """
 
+import contextlib
+import keyword
 import os
+import re
+import sys
 from pathlib import Path
 
 from absl import flags
@@ -15,23 +21,27 @@ from absl import flags
 from robust_repr._core.folders import atomic_folder
 from robust_repr._core.output import check_output_dir, terminal_safe
 from robust_repr.cli import options
-from robust_repr.cli.flag_kinds import define_switch, define_text
+from robust_repr.cli.options import define_switch, define_text
 from robust_repr.errors import InputError, require
 
-FORMATS = ("savedmodel", "onnx")
+FORMATS = ("savedmodel", "onnx", "package")
 
 # An export replaces all of an earlier one, so that no model is left with another's vocabulary.
 # The files that a server looks for come last, since they appear in this order.
 _WRITTEN = (
-    *("labels.json", "decision.json", "vocabulary.json", "tokens.py", "pieces.py"),
+    *("labels.json", "decision.json", "vocabulary.json", "tokens.py", "pieces.py", "reader"),
     *("variables", "assets", "fingerprint.pb", "saved_model.pb", "model.onnx"),
 )
+_NEEDED = ("robust_repr", "numpy", "numba", "regex", "h5py", "onnx", "tokenizers", "fastapi")
 _REMEDY = "Choose another --output, or add --overwrite."
 
 
 def define(values: flags.FlagValues) -> None:
-    define_text(values, "model", None, "The model.keras that robust-repr run saved.")
-    define_text(values, "format", "savedmodel", "savedmodel, or onnx, which needs the onnx extra.")
+    options.define_model(values)
+    define_text(
+        values, "format", "savedmodel", "savedmodel, package, or onnx, which needs the onnx extra."
+    )
+    define_text(values, "name", None, "What a package is imported as, such as ticket_router.")
     define_text(values, "output", None, "The folder to write.")
     define_switch(values, "overwrite", "Replace an earlier export.")
 
@@ -40,11 +50,14 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
     options.refuse_arguments(arguments)
     if values.format not in FORMATS:
         raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {values.format!r}.")
-    if not values.model:
-        raise InputError("--model is missing. Give the model.keras that robust-repr run saved.")
+    options.check_model(values)
     if not values.output:
         raise InputError("--output is missing. Give the folder to write.")
     folder = Path(values.output)
+    if (values.format == "package") != bool(values.name):
+        raise InputError("--format=package and --name go together, as in --name=ticket_router.")
+    if values.name:
+        return _export_package(values.model, values.name, folder, values.overwrite)
     _check_folder(folder, values.overwrite)
     if values.format == "onnx":
         require("onnx", "onnx", "Export to ONNX")
@@ -52,6 +65,12 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
     from robust_repr import runtime
     from robust_repr.inference.model_file import load_predictor
 
+    runtime.prepare()
+    runtime.import_tensorflow()
+    import tensorflow as tf
+
+    with contextlib.suppress(RuntimeError):  # Too late once TensorFlow has run anything.
+        tf.config.set_visible_devices([], "GPU")  # Its shorter floats would fail the check.
     runtime.configure()
     predictor = load_predictor(values.model)
 
@@ -60,6 +79,25 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
     with atomic_folder(folder, _WRITTEN, values.overwrite, _REMEDY) as scratch:
         export(predictor, values.format, scratch)
     print(terminal_safe(f"Wrote the model, its labels and its tokeniser to {folder}"))
+
+
+def _export_package(model: str, name: str, folder: Path, overwrite: bool) -> None:
+    is_taken = keyword.iskeyword(name) or name in (*sys.stdlib_module_names, *_NEEDED)
+    if is_taken or not re.fullmatch("[A-Za-z]([A-Za-z0-9]|_(?=[A-Za-z0-9]))*", name):
+        raise InputError(f"--name={name} cannot name a package. Give one such as ticket_router.")
+    earlier = [path.name for path in folder.glob(f"{name.lower()}-*.whl")]
+    check_output_dir(folder, earlier, overwrite, _REMEDY)
+
+    from robust_repr.inference import architectures
+    from robust_repr.inference.model_file import model_path
+    from robust_repr.inference.standalone import write_wheel
+
+    architecture = architectures.find(options.load_model(model).architecture)
+    if architecture.requirements is None:
+        raise InputError(f"The {architecture.name} needs TensorFlow to predict. Use --format=onnx.")
+    with atomic_folder(folder, earlier, overwrite, _REMEDY) as scratch:
+        wheel = write_wheel(model_path(model), name, architecture.requirements, scratch)
+    print(terminal_safe(f"Wrote {folder / wheel.name}. Install it, and call {name}.load()."))
 
 
 def _check_folder(folder: Path, overwrite: bool) -> None:

@@ -17,7 +17,7 @@ from absl import flags
 from robust_repr._core import messages
 from robust_repr._core.output import terminal_safe
 from robust_repr._core.version import __version__
-from robust_repr.cli.flag_kinds import warn_of_repeats
+from robust_repr.cli.options import warn_of_repeats
 from robust_repr.errors import InputError, InputWarning
 
 COMMANDS = {
@@ -25,8 +25,9 @@ COMMANDS = {
     "predict": "Label new text with a saved model.",
     "explain": "Show which words led a saved model to its label.",
     "suspects": "List the rows whose label is probably wrong.",
+    "suggest": "List the unlabelled rows most worth labelling.",
     "serve": "Serve a saved model over HTTP.",
-    "export": "Write a saved model as a SavedModel or ONNX.",
+    "export": "Write a saved model as a Python package, a SavedModel or ONNX.",
     "sweep": "Run a grid of experiments, locally or on a cluster.",
     "audit": "Show what breaks a classifier.",
     "augment": "Write a training file with noisy copies of each row.",
@@ -86,12 +87,12 @@ def _dispatch(arguments: list[str]) -> int:
                 print(f"  {command:<20}{summary}")
         return 0
 
-    module = importlib.import_module(f"robust_repr.cli.{name.replace(' ', '_')}")
+    module = importlib.import_module(f"{__package__}.{name.replace(' ', '_')}")
     values = flags.FlagValues()
     values.set_gnu_getopt()
     module.define(values)
     if {"-h", "--help", "--helpfull", "--helpshort"} & set(arguments):
-        print(_help(module.__doc__ or "", values))
+        print(_help(module.__doc__ or "", values, getattr(module, "HELP_SECTIONS", {})))
         return 0
     try:
         rest = values([name, *arguments[len(name.split()) :]])[1:]
@@ -103,15 +104,18 @@ def _dispatch(arguments: list[str]) -> int:
     return module.main(values, rest) or 0
 
 
-def _help(summary: str, values: flags.FlagValues) -> str:
-    lines = [summary.strip(), "", "flags:"]
-    for name in values:
-        flag = values[name]
-        default = ",".join(flag.default) if isinstance(flag.default, list) else flag.default
-        suffix = "" if default in (None, "") or default is False else f" (default: {default})"
-        lines.append(f"  --{'[no]' if flag.boolean else ''}{name}")
-        text = flag.help.partition(";\n")[0]  # What follows is absl's own note on repeating a flag.
-        lines.append(textwrap.indent(textwrap.fill(f"{text}{suffix}", 74), " " * 6))
+def _help(summary: str, values: flags.FlagValues, sections: dict[str, Sequence[str]]) -> str:
+    """The flags that no section names come last."""
+    lines, named = [summary.strip()], {name for names in sections.values() for name in names}
+    last = "for research" if sections else "flags"
+    for heading, names in {**sections, last: [n for n in values if n not in named]}.items():
+        lines += ["", f"{heading}:"]
+        for flag in map(values.__getitem__, names):
+            default = ",".join(flag.default) if isinstance(flag.default, list) else flag.default
+            suffix = "" if default in (None, "") or default is False else f" (default: {default})"
+            lines.append(f"  --{'[no]' if flag.boolean else ''}{flag.name}")
+            text = flag.help.partition(";\n")[0]  # What follows is absl's note on repeating a flag.
+            lines.append(textwrap.indent(textwrap.fill(f"{text}{suffix}", 74), " " * 6))
     return "\n".join(lines)
 
 

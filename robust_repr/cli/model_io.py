@@ -10,26 +10,17 @@ from typing import TYPE_CHECKING, TextIO
 from absl import flags
 
 from robust_repr._core import messages
-from robust_repr._core.output import atomic_text_file
-from robust_repr.cli.flag_kinds import define_repeated, define_switch, define_text
+from robust_repr._core.output import atomic_text_file, csv_line, terminal_safe
+from robust_repr.cli.options import define_repeated, define_switch, define_text
 from robust_repr.cli.table_flags import define_reading, read_options
 from robust_repr.errors import InputError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from robust_repr.data.streaming import Source
 
 _NOT_CSV = (".xlsx", ".parquet", ".jsonl", ".json", ".tsv", ".gz", ".bz2", ".xz", ".zip")
-
-
-def define_model(values: flags.FlagValues) -> None:
-    """Define --model."""
-    define_text(values, "model", None, "The model.keras that robust-repr run saved.")
-
-
-def check_model(values: flags.FlagValues) -> None:
-    """Refuse a command line without --model."""
-    if not values.model:
-        raise InputError("--model is missing. Give the model.keras that robust-repr run saved.")
 
 
 def define_texts(values: flags.FlagValues) -> None:
@@ -112,3 +103,13 @@ def open_output(values: flags.FlagValues) -> Iterator[TextIO]:
     if hasattr(sys.stdout, "reconfigure") and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="")
     yield sys.stdout
+
+
+def write_table(values: flags.FlagValues, table: "pd.DataFrame") -> None:
+    """Write a table for a person to --output, as CSV."""
+    with open_output(values) as file:
+        if values.output and values.output != "-":
+            file.write("\ufeff")  # Excel needs this mark.
+        for cells in (table.columns, *table.itertuples(index=False)):
+            line = csv_line(cells)
+            file.write(f"{terminal_safe(line) if file.isatty() else line}\n")

@@ -5,10 +5,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from absl import flags
+
 from robust_repr._core import messages
+from robust_repr.cli.options import define_repeated, define_text
 from robust_repr.cli.table_flags import read_options
+from robust_repr.data.duplicates import plain_text
 from robust_repr.data.examples import Examples, Split
-from robust_repr.data.labels import is_multi_label
+from robust_repr.data.labels import is_multi_label, match_labels
 from robust_repr.data.splits import (
     copies_of_earlier,
     split_examples,
@@ -31,9 +35,13 @@ def own_splits(given: Mapping[str, Any], seeds: Sequence[int]) -> list[Split]:
         One split for each seed, in order.
     """
     unlabelled: list[str] = []
-    examples = read_flag(given, "data", given.get("group_column"), unlabelled=unlabelled)
-    examples = with_corrections(examples)
-    warn_of_conflicts(_name(given["data"]), examples)
+    examples = read_partly_labelled(given, unlabelled, need_labels=not given.get("classes"))
+    if given.get("classes") and not len(examples):
+        tested = _read_held_out(given, "test_data", False) or examples
+        labels = match_labels(tested.labels, read_classes(given))
+        tested = dataclasses.replace(tested, labels=labels)
+        name = _name(given["data"] or given["unlabelled"] or [given["classes"]])
+        return [Split(name, name, 0, examples, examples, tested, tuple(unlabelled)) for _ in seeds]
     multi_label = is_multi_label(examples.labels)
     test = _read_held_out(given, "test_data", multi_label)
     validation = _read_held_out(given, "validation_data", multi_label)
@@ -60,6 +68,68 @@ def own_splits(given: Mapping[str, Any], seeds: Sequence[int]) -> list[Split]:
     return [dataclasses.replace(split, unlabelled=tuple(unlabelled)) for split in splits]
 
 
+def define_without_labels(values: flags.FlagValues) -> None:
+    """Define --unlabelled and --classes."""
+    text = "Texts without labels, in any format of --data. Repeat it for several files."
+    define_repeated(values, "unlabelled", text)
+    text = (
+        "A file with a class on each line, as NAME or NAME: DESCRIPTION. No row then needs a label."
+    )
+    define_text(values, "classes", None, text)
+
+
+def read_partly_labelled(
+    given: Mapping[str, Any], unlabelled: list[str], need_labels: bool = True
+) -> Examples:
+    """The labelled rows of --data, with later files' corrections. The others join `unlabelled`."""
+    examples = Examples([], [], [])
+    if given["data"]:
+        group = given.get("group_column")
+        try:
+            examples = read_flag(given, "data", group, unlabelled=unlabelled)
+        except InputError:  # If only the labels' column is missing, it is all unlabelled text.
+            if need_labels or given.get("label_column"):
+                raise
+            found = read_flag(given, "data", group, unlabelled=unlabelled, need_labels=False)
+            if any(label is not None for label in found.labels):
+                raise
+            unlabelled += found.texts
+        examples = with_corrections(examples)
+        warn_of_conflicts(_name(given["data"]), examples)
+    labelled = set(map(plain_text, examples.texts))
+    unlabelled[:] = [text for text in unlabelled if plain_text(text) not in labelled]
+    return examples
+
+
+def read_unlabelled(given: Mapping[str, Any]) -> list[str]:
+    """The texts of --unlabelled. Where the flags for --data do not fit, the layout is detected."""
+    from robust_repr.data.tables import ReadOptions, stream_texts
+
+    def read(path: str, columns: Sequence[str], reading: ReadOptions) -> list[str]:
+        texts = stream_texts(path, text_columns=columns, options=reading, announce=messages.note)
+        return list(filter(None, texts))
+
+    texts = []
+    for path in given["unlabelled"] or ():
+        if not path:
+            raise InputError("--unlabelled is empty. Give a file, as in --unlabelled=texts.txt.")
+        try:
+            found = read(path, given["text_column"] or (), read_options(given))
+        except InputError:
+            found = read(path, (), ReadOptions())  # Any other fault is raised again here.
+        if not found:
+            raise InputError(f"{path} has no texts. Give another file as --unlabelled.")
+        texts += found
+    return texts
+
+
+def read_classes(given: Mapping[str, Any]) -> dict[str, str]:
+    """Each class of --classes, with its description."""
+    from robust_repr.data.streaming import read_class_list
+
+    return {} if given["classes"] is None else read_class_list(given["classes"])
+
+
 def _without_copied_validation(split: Split) -> Split:
     """A validation row that copies a training row is no evidence, so it joins the training part."""
     copies = [i for i, copy in enumerate(copies_of_earlier(split.train, split.validation)) if copy]
@@ -79,6 +149,7 @@ def read_flag(
     group_column: str | None = None,
     multi_label: bool | None = None,
     unlabelled: list[str] | None = None,
+    need_labels: bool = True,
 ) -> Examples:
     """The labelled examples in the files that `flag` names, read as the other flags say."""
     from robust_repr.data.tables import read_examples
@@ -94,6 +165,7 @@ def read_flag(
         announce=messages.note,
         options=read_options(given),
         unlabelled=unlabelled,
+        need_labels=need_labels,
     )
 
 

@@ -14,12 +14,12 @@ from absl import flags
 from robust_repr._core import messages
 from robust_repr._core.output import atomic_path
 from robust_repr.cli import model_io, options
-from robust_repr.cli.flag_kinds import define_repeated, define_switch, define_text
+from robust_repr.cli.options import define_repeated, define_switch, define_text
 from robust_repr.errors import InputError
 
 
 def define(values: flags.FlagValues) -> None:
-    model_io.define_model(values)
+    options.define_model(values)
     model_io.define_texts(values)
     text = "How many labels to give: label, label_2 and so on, likeliest first."
     define_text(values, "top_k", "1", text)
@@ -46,7 +46,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
     [least] = options.numbers("min_confidence", [values.min_confidence], least=0, most=1)
     precision = None if values.precision is None else _percentage("precision", values.precision)
     recall = dict(map(_label_and_recall, values.recall or ()))
-    model_io.check_model(values)
+    options.check_model(values)
     paths = model_io.text_paths(values)
     if (values.fill and not paths) or (values.label_column and not values.fill):
         raise InputError("--fill needs --data, and --label_column needs --fill. Add the other.")

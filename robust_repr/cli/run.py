@@ -3,6 +3,7 @@
 robust-repr run                                     a bundled sample, to see it work
 robust-repr run --dataset=sst --lambda=0.01         the paper's experiment
 robust-repr run --data=FILE --output_dir=my_model   your own text
+robust-repr run --classes=FILE --unlabelled=FILE    your own text, with no labels yet
 """
 
 import contextlib
@@ -16,12 +17,11 @@ from absl import flags
 
 from robust_repr import runtime
 from robust_repr._core import messages
+from robust_repr._core.functions import load_function
 from robust_repr._core.output import check_output_dir, terminal_safe
-from robust_repr._core.plugins import load_function
-from robust_repr.cli import options
-from robust_repr.cli.flag_kinds import define_list, define_repeated, define_switch, define_text
-from robust_repr.cli.own_data import own_splits
-from robust_repr.cli.table_flags import READING_HELP, define_reading, read_options
+from robust_repr.cli import options, own_data
+from robust_repr.cli.options import define_list, define_repeated, define_switch, define_text
+from robust_repr.cli.table_flags import READING_HELP, define_reading
 from robust_repr.data import corpora
 from robust_repr.data.examples import Split
 from robust_repr.errors import InputError
@@ -53,7 +53,19 @@ _COLUMN_FLAGS = {
     "group_column": "A column, such as the customer, whose rows must stay within one part.",
 }
 _OWN_FLAGS = (*_FILE_FLAGS, *_COLUMN_FLAGS, *READING_HELP)
+HELP_SECTIONS = {
+    "main flags": """data text_column label_column test_data unlabelled classes off_topic
+        class_weight model train_on_all output_dir overwrite""".split(),  # noqa: SIM905
+    "more on your data": [
+        *("validation_data", "group_column", "teacher", "teacher_queries", "teacher_texts"),
+        *(name for name in READING_HELP if name != "text_column"),
+    ],
+}
 _LONGEST_NAME = 60  # Of a default folder, which is named after all the files of --data.
+_NO_SCORE = (
+    "No row had a label, so this model has no score, and no precision to promise. To get both, "
+    "label the rows that `robust-repr suggest` lists, and add them as --data."
+)
 _TRAINED_ON_ALL = (
     "The saved model was trained again on every row. The scores are those of the model that had "
     "not seen the test part."
@@ -68,8 +80,7 @@ def define(values: flags.FlagValues) -> None:
     for name, text in _COLUMN_FLAGS.items():
         define_text(values, name, None, text)
     define_reading(values)
-    text = "Texts without labels for the teacher, in any format of --data. Repeat it for several."
-    define_repeated(values, "unlabelled", text)
+    own_data.define_without_labels(values)
     text = "The label of texts that the model should refuse. Any part of the data may have it."
     define_text(values, "off_topic", None, text)
     text = "Once the model is scored, train it again on every row, and save that one."
@@ -87,21 +98,45 @@ def define(values: flags.FlagValues) -> None:
 
 def main(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     options.refuse_arguments(arguments)
-    own_data = values.data is not None
-    _refuse_flags_of_the_other_kind(values, own_data)
-    settings = options.read_settings(values, "robust" if own_data else "paper")
+    is_own = _has_own_data(values)
+    _refuse_flags_of_the_other_kind(values, is_own)
+    settings = options.read_settings(values, "robust" if is_own else "paper")
     noises = _read_noises(values)
     if values.output_dir:
         check_output_dir(values.output_dir, run_folder.FILES, values.overwrite)
     else:
         check_output_dir("runs", (), False)
-    if own_data:
-        splits = own_splits(values.flag_values_dict(), [settings.seed])
+    if is_own:
+        splits = own_data.own_splits(values.flag_values_dict(), [settings.seed])
     else:
         splits = _benchmark_splits(values, settings)
     if values.train_on_all and _is_cross_validated(values, splits[0]):
         raise InputError("--train_on_all needs a model to save, and cross-validation saves none.")
-    _run(values, splits, settings, noises)
+    given = values.flag_values_dict()
+    extras: dict[str, Any] = {
+        "classes": own_data.read_classes(given),
+        "unlabelled": own_data.read_unlabelled(given),
+    }
+    extras["off_topic"] = _off_topic(values, splits[0], extras["classes"])
+    if len(splits[0].test):
+        _run(values, splits, settings, noises, extras)
+    else:
+        _run_without_labels(values, splits[0], settings, extras)
+
+
+def _has_own_data(values: flags.FlagValues) -> bool:
+    return values.data is not None or values.classes is not None
+
+
+def _run_without_labels(
+    values: flags.FlagValues, split: Split, settings: Settings, extras: dict[str, Any]
+) -> None:
+    runtime.configure()
+    predictor = _trained_on_all(split, settings, extras)
+    config = {"flags": _recorded_flags(values), "settings": predictor.settings.to_dict()}
+    with _output_folder(values.output_dir, split.dataset) as folder:
+        run_folder.write_run(folder, {}, config, predictor, overwrite=values.overwrite)
+    print(f"\n{_NO_SCORE}\n\nWrote model.keras to {terminal_safe(folder)}")
 
 
 def _run(
@@ -109,17 +144,17 @@ def _run(
     splits: list[Split],
     settings: Settings,
     noises: list[tuple[str, float]],
+    extras: dict[str, Any],
 ) -> None:
     import pandas as pd
 
     from robust_repr.cli import run_summary
     from robust_repr.evaluation.breakdown import breakdown
     from robust_repr.evaluation.confidence import curve_table, promise_table
-    from robust_repr.evaluation.page import document
+    from robust_repr.evaluation.run_page import document
     from robust_repr.evaluation.wording import rare_classes
 
-    first, own_data = splits[0], values.data is not None
-    extras = {"unlabelled": _read_unlabelled(values), "off_topic": _off_topic(values, first)}
+    first, is_own = splits[0], _has_own_data(values)
     parts: dict[str, list[pd.DataFrame]] = {"results": [], "predictions": [], "history": []}
     for outcome in _outcomes(splits, settings, noises, extras):
         for name, frames in parts.items():
@@ -130,13 +165,14 @@ def _run(
         tables |= breakdown(first, predictor, outcome.teacher)
         for line in rare_classes(tables["classes"]):
             print(f"\n{terminal_safe(line)}")
-    print(f"\n{run_summary.accuracy_table(tables['results'], settings, not own_data)}")
+    print(f"\n{run_summary.accuracy_table(tables['results'], settings, not is_own)}")
 
     page, notes = None, []
     if predictor is not None:
-        if own_data or settings.recipe != "paper":
+        if is_own or settings.recipe != "paper":
             print(f"\n{run_summary.breakdown_tables(tables)}")
         if values.train_on_all:
+            messages.note("training the model to be saved, on every row")
             predictor, notes = _trained_on_all(first, settings, extras), [_TRAINED_ON_ALL]
             tables["precision"] = curve_table(predictor.abstention.curve)
             tables["promises"] = promise_table(predictor)
@@ -145,9 +181,18 @@ def _run(
         page = document(first.dataset, tables, predictor, notes)
 
     config = {"flags": _recorded_flags(values), "settings": settings.to_dict()}
+    seen = first.train + first.validation
+    if values.train_on_all:
+        seen += first.test
     with _output_folder(values.output_dir, first.dataset) as folder:
         run_folder.write_run(
-            folder, tables, config, predictor, overwrite=values.overwrite, page=page
+            folder,
+            tables,
+            config,
+            predictor,
+            overwrite=values.overwrite,
+            page=page,
+            trained_on=seen.texts if is_own else (),
         )
     if remark := _closing_remark(values, first):
         print(f"\n{remark}")
@@ -168,7 +213,9 @@ def _outcomes(
         f"and {len(first.test):,} test examples"
     )
     vectors = vectors_for(splits, settings, extras["unlabelled"])
-    if vectors is not None and vectors.source not in HUB_SOURCES:  # Pieces spell every word.
+    if (
+        len(first.train) and vectors is not None and vectors.source not in HUB_SOURCES
+    ):  # Pieces spell every word.
         distinct, running = coverage(count_words(first.train.texts), vectors)
         messages.note(
             f"vectors: {vectors.source} covers {distinct:.1%} of words, {running:.1%} of text"
@@ -188,7 +235,6 @@ def _trained_on_all(split: Split, settings: Settings, extras: dict[str, Any]) ->
     """A model whose training part also holds the test rows. Validation data keeps its role."""
     from robust_repr.fitting.fit import fit_predictor
 
-    messages.note("training the model to be saved, on every row")
     both, extras = split.train + split.test, dict(extras)
     extras["unlabelled"] = [*split.unlabelled, *extras["unlabelled"]]
     settings = dataclasses.replace(settings, refit=True)
@@ -203,50 +249,28 @@ def _closing_remark(values: flags.FlagValues, split: Split) -> str | None:
             f"The saved model was not trained on the {len(split.test):,} test rows. "
             "--train_on_all adds them once it is scored."
         )
-    if not values.data and split.dataset == "sample":
+    if not _has_own_data(values) and split.dataset == "sample":
         return "The sample is tiny and model-labelled. For real figures, try --dataset=sst."
     return None
 
 
 def _is_cross_validated(values: flags.FlagValues, split: Split) -> bool:
-    return not values.data and corpora.count_splits(split.dataset, split.test_dataset) > 1
+    return not _has_own_data(values) and corpora.count_splits(split.dataset, split.test_dataset) > 1
 
 
-def _off_topic(values: flags.FlagValues, split: Split) -> Any:
+def _off_topic(values: flags.FlagValues, split: Split, classes: dict[str, str]) -> Any:
     from robust_repr.fitting.thresholds import find_off_topic
 
-    answers = [*split.train.labels, *split.validation.labels, *split.test.labels]
+    answers = [*split.train.labels, *split.validation.labels, *split.test.labels, *classes]
     label = values.off_topic
-    if label is None and not values.data:
+    if label is None and not _has_own_data(values):
         label = corpora.off_topic_label(split.dataset)
     return find_off_topic("--off_topic", label, answers)
 
 
-def _read_unlabelled(values: flags.FlagValues) -> list[str]:
-    """Such a file often lacks the layout of --data, so if the flags do not fit, it is detected."""
-    from robust_repr.data.tables import ReadOptions, stream_texts
-
-    def read(path: str, columns: Sequence[str], reading: ReadOptions) -> list[str]:
-        texts = stream_texts(path, text_columns=columns, options=reading, announce=messages.note)
-        return list(filter(None, texts))
-
-    texts = []
-    for path in values.unlabelled or ():
-        if not path:
-            raise InputError("--unlabelled is empty. Give a file, as in --unlabelled=texts.txt.")
-        try:
-            found = read(path, values.text_column or (), read_options(values))
-        except InputError:
-            found = read(path, (), ReadOptions())  # Any other fault is raised again here.
-        if not found:
-            raise InputError(f"{path} has no texts. Give another file as --unlabelled.")
-        texts += found
-    return texts
-
-
 def _recorded_flags(values: flags.FlagValues) -> dict[str, Any]:
     """The flags that chose the data and the noise. One file is recorded as a string."""
-    names = (*_BENCHMARK_FLAGS, *_OWN_FLAGS, "unlabelled", "off_topic", "train_on_all")
+    names = (*_BENCHMARK_FLAGS, *_OWN_FLAGS, "unlabelled", "classes", "off_topic", "train_on_all")
     recorded = {name: getattr(values, name) for name in (*names, "noise", "alpha")}
     for name in (*_FILE_FLAGS, "unlabelled"):
         if recorded[name] and len(recorded[name]) == 1:
@@ -260,10 +284,10 @@ def _output_folder(chosen: str | None, dataset: str) -> contextlib.AbstractConte
     return run_folder.numbered_folder(Path("runs"), Path(dataset).stem[:_LONGEST_NAME])
 
 
-def _refuse_flags_of_the_other_kind(values: flags.FlagValues, own_data: bool) -> None:
-    for name in _BENCHMARK_FLAGS if own_data else _OWN_FLAGS:
+def _refuse_flags_of_the_other_kind(values: flags.FlagValues, is_own: bool) -> None:
+    for name in _BENCHMARK_FLAGS if is_own else _OWN_FLAGS:
         if values[name].value is not None:
-            reason = "is for benchmarks, so drop it or --data" if own_data else "needs --data=FILE"
+            reason = "is for benchmarks, so drop it or --data" if is_own else "needs --data=FILE"
             raise InputError(f"--{name} {reason}.")
 
 

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from robust_repr._core.output import terminal_safe
-from robust_repr.evaluation.page import weakest_classes
 from robust_repr.evaluation.published import published_accuracy
-from robust_repr.evaluation.wording import confusion_text, refutations, verdicts
+from robust_repr.evaluation.run_page import weakest_classes
+from robust_repr.evaluation.wording import confusion_text, losses, refutations
 from robust_repr.inference.predictor import Predictor
 from robust_repr.settings import Settings
 
@@ -40,7 +40,7 @@ def accuracy_table(results: pd.DataFrame, settings: Settings, benchmark: bool) -
 def breakdown_tables(tables: dict[str, pd.DataFrame]) -> str:
     """The baselines and who wins, scores by class, the top confusions and off-topic recall."""
     heading = ["On the on-topic rows, with none refused:"] if "off_topic" in tables else []
-    sentences = map(terminal_safe, verdicts(tables["baselines"]))
+    sentences = map(terminal_safe, losses(tables["baselines"]))
     parts = ["\n".join([*heading, _plain(tables["baselines"]), *sentences])]
     classes = tables["classes"].drop(columns=["distinct", "recall_low", "recall_high"])
     if len(classes) <= _MOST_CLASSES_SHOWN:

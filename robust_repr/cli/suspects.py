@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING
 from absl import flags
 
 from robust_repr._core import messages
-from robust_repr._core.output import csv_line, terminal_safe
+from robust_repr._core.output import terminal_safe
 from robust_repr.cli import model_io, options
-from robust_repr.cli.flag_kinds import define_repeated, define_text
+from robust_repr.cli.options import define_repeated, define_text
 from robust_repr.cli.own_data import read_flag
 from robust_repr.cli.table_flags import define_reading
+from robust_repr.data.labels import answer_text
 from robust_repr.errors import InputError
 from robust_repr.recipes import resolve_settings
 
@@ -53,24 +54,15 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
 
     suspects = find_suspects(examples, settings)
     if values.output:
-        _write(suspects, values)
+        model_io.write_table(values, suspects)
     if values.output != "-":
         print(_summary(suspects, len(examples), top))
     if not values.output and len(suspects) > top:
         messages.note("Add --output=suspects.csv to get them all.")
 
 
-def _write(suspects: "pd.DataFrame", values: flags.FlagValues) -> None:
-    with model_io.open_output(values) as file:
-        if values.output != "-":
-            file.write("\ufeff")  # It is for a person, and Excel needs this mark.
-        for cells in (suspects.columns, *suspects.itertuples(index=False)):
-            line = csv_line(cells)
-            file.write(f"{terminal_safe(line) if file.isatty() else line}\n")
-
-
 def _summary(suspects: "pd.DataFrame", rows: int, top: int) -> str:
-    from robust_repr.evaluation.wording import answer_text, place_text, shortened
+    from robust_repr.evaluation.wording import place_text, shortened
 
     lines = [f"{len(suspects):,} of {rows:,} rows may have the wrong label, most doubtful first."]
     for each in suspects.head(top).to_dict("records"):

@@ -22,8 +22,7 @@ from robust_repr import runtime
 from robust_repr._core import messages
 from robust_repr._core.folders import atomic_folder
 from robust_repr._core.output import check_output_dir, terminal_safe, write_csv
-from robust_repr.cli.flag_kinds import define_switch
-from robust_repr.cli.options import refuse_arguments
+from robust_repr.cli.options import define_switch, refuse_arguments
 from robust_repr.cli.sweep_grid import SETTINGS, benchmark_pairs, define_grid, read_grid
 from robust_repr.data import corpora
 from robust_repr.data.examples import Split

@@ -8,8 +8,14 @@ from typing import Any
 from absl import flags
 
 from robust_repr._core.checks import check_number
-from robust_repr.cli.flag_kinds import define_list, define_repeated, define_text
-from robust_repr.cli.options import define_fields, numbers, read_fields
+from robust_repr.cli.options import (
+    define_fields,
+    define_list,
+    define_repeated,
+    define_text,
+    numbers,
+    read_fields,
+)
 from robust_repr.cli.table_flags import READING_HELP
 from robust_repr.data import corpora
 from robust_repr.errors import InputError

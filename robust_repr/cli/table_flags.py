@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
-from robust_repr.cli.flag_kinds import define_repeated, define_text
-from robust_repr.cli.options import numbers
+from robust_repr.cli.options import define_repeated, define_text, numbers
 
 if TYPE_CHECKING:
     from robust_repr.data.tables import ReadOptions

@@ -12,8 +12,7 @@ from absl import flags
 from robust_repr._core import messages
 from robust_repr._core.output import terminal_safe
 from robust_repr.cli import vectors_options as options
-from robust_repr.cli.flag_kinds import define_repeated, define_text
-from robust_repr.cli.options import numbers, refuse_arguments
+from robust_repr.cli.options import define_repeated, define_text, numbers, refuse_arguments
 from robust_repr.cli.table_flags import define_reading, read_options
 from robust_repr.errors import InputError
 from robust_repr.vectors.settings import SkipGramSettings

@@ -57,6 +57,10 @@ class Examples:
         held = set(indices)
         return self.take(i for i in range(len(self)) if i not in held), self.take(sorted(held))
 
+    def written(self) -> "Examples":
+        """Without the names of classes that stand in for examples, whose row is 0."""
+        return self.take(i for i, row in enumerate(self.rows) if row)
+
     @functools.cached_property
     def copies(self) -> list[int]:
         """For each example, a number that it shares with the near-copies of its text."""

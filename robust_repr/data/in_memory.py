@@ -8,14 +8,12 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
-from sklearn.utils.multiclass import check_classification_targets
 
 from robust_repr._core.checks import check_number
 from robust_repr.data.labels import flattened, label_set, members
 from robust_repr.errors import InputError
 
+_GAPS = ("None", "nan", "<NA>")
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
@@ -35,6 +33,7 @@ def _as_column(values: Any, noun: str) -> list[Any]:
 
 
 def as_texts(values: Any) -> list[str]:
+    """A list of strings."""
     texts = _as_column(values, "texts")
     for position, text in enumerate(texts):
         if not isinstance(text, str):
@@ -47,7 +46,7 @@ def as_texts(values: Any) -> list[str]:
 
 def indicator_matrix(values: Any) -> np.ndarray | None:
     """`values` as a matrix, if it has several columns and only 0 and 1 in them; otherwise None."""
-    if sparse.issparse(values):
+    if hasattr(values, "toarray"):
         values = values.toarray()
     elif len(getattr(values, "shape", ())) == 1:  # Such as a Series with a list in each row.
         values = list(values)
@@ -86,12 +85,19 @@ def as_labels(values: Any) -> list[Any]:
     return sets
 
 
+def as_classes(values: Any) -> dict[Any, str]:
+    """Each label's description, from a list of labels or from a dict. None gives no classes."""
+    if isinstance(values, Mapping):
+        return dict(zip(as_labels(list(values)), as_texts(list(values.values())), strict=True))
+    return {} if values is None else dict.fromkeys(as_labels(values), "")
+
+
 def labelled_part(values: Any) -> tuple[Any, list[bool] | None]:
     """The labels without their gaps, which are None or NaN; and if there are any, who has one."""
-    if len(getattr(values, "shape", (0,))) != 1 or sparse.issparse(values):
+    if len(getattr(values, "shape", (0,))) != 1 or hasattr(values, "toarray"):
         return values, None
     column = _as_column(values, "labels")
-    has_label = [isinstance(each, _COLLECTIONS) or pd.isna(each) is not True for each in column]
+    has_label = [isinstance(each, str) or str(each) not in _GAPS for each in column]
     if all(has_label):
         return column, None
     return list(itertools.compress(column, has_label)), has_label
@@ -112,6 +118,8 @@ def _check_kind(labels: list[Any]) -> None:
     if len({isinstance(label, str) for label in labels}) > 1:
         raise InputError("The labels mix strings and numbers. Make them all one or the other.")
     if any(isinstance(label, float) and not label.is_integer() for label in labels):
+        from sklearn.utils.multiclass import check_classification_targets
+
         check_classification_targets(labels)  # Raises scikit-learn's error for a regression.
 
 

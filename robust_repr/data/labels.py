@@ -12,6 +12,7 @@ from typing import Any
 
 from robust_repr._core import messages
 
+NO_LABEL = "(no label)"
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 _WHOLE_DECIMAL = re.compile(r"(0|-?[1-9][0-9]{0,17})[.,]0+")
 _NUMBER_OR_TRUTH = re.compile(r"-?(0|[1-9][0-9]*)([.,][0-9]+)?|true|false", re.IGNORECASE)
@@ -26,6 +27,11 @@ _JOINER = re.compile(r"[|#;,+]")
 def is_multi_label(answers: Iterable[Any]) -> bool:
     """Whether these are tuples of labels. All the answers of one data set are of one kind."""
     return isinstance(next(iter(answers), None), tuple)
+
+
+def answer_text(answer: Any) -> str:
+    """A label, or a set of them, as a person reads it."""
+    return ", ".join(map(str, members(answer))) or NO_LABEL
 
 
 def members(answer: Any) -> tuple[Any, ...]:

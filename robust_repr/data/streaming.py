@@ -1,11 +1,12 @@
 """The rows of files or of standard input, in batches and in constant memory."""
 
 import contextlib
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from robust_repr.data.labels import quoted
+from robust_repr.data.labels import label_key, quoted
 from robust_repr.data.tables import columns, reading
 from robust_repr.data.tables.formats import explained, open_table
 from robust_repr.data.tables.lines import LineReader
@@ -14,6 +15,7 @@ from robust_repr.errors import InputError
 
 _BATCH_ROWS = 4096
 _BATCH_CHARACTERS = 2_000_000
+_HEADINGS = ("", "name", "class", "label", "category", "intent", "description")
 
 
 @dataclass(frozen=True)
@@ -97,3 +99,27 @@ def _batched(rows: Iterable[Row]) -> Iterator[list[Row]]:
             batch, size = [], 0
     if batch:
         yield batch
+
+
+def read_class_list(path: str) -> dict[str, str]:
+    """Each class in a file of lines: a name, and perhaps a description after a colon or a tab.
+
+    In a CSV file, or where a line has neither, a comma or a semicolon does too.
+    """
+    with explained(path), open(path, "rb") as file:
+        lines = [cells[0].strip() for batch in from_lines(file, path).batches for _, cells in batch]
+    marks = ["[,;\t]"] if path.lower().endswith(".csv") else ["\t", ":(?: |$)", "[,;]"]
+    classes: dict[str, str] = {}
+    for row, line in enumerate(lines, 1):
+        mark = next((mark for mark in marks if re.search(mark, line)), "$")
+        found = re.fullmatch(f'"([^"]*)"(?:{mark})?(.*)|(.*?)(?:{mark})(.*)', line, re.DOTALL)
+        assert found is not None
+        name, description = (part.strip(' \t"') for part in found.groups() if part is not None)
+        is_header = not classes and name.lower() in _HEADINGS and description.lower() in _HEADINGS
+        if label_key(name) in map(label_key, classes):
+            raise InputError(f"{path}, line {row}, repeats the class {name!r}. Delete one of them.")
+        if name and not is_header:
+            classes[name] = description
+    if not classes:
+        raise InputError(f"{path} names no class. Write one on each line.")
+    return classes

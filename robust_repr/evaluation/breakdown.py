@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from robust_repr.data.examples import Examples, Split
-from robust_repr.data.labels import flattened, members
+from robust_repr.data.labels import NO_LABEL, flattened, members
 from robust_repr.evaluation import baselines
 from robust_repr.evaluation import confidence as tables
 from robust_repr.evaluation.scores import class_scores, overall_scores, recall_intervals
-from robust_repr.evaluation.wording import NO_LABEL, OURS
+from robust_repr.evaluation.wording import OURS
 from robust_repr.inference.predictions import Predictions
 from robust_repr.inference.predictor import Predictor
 

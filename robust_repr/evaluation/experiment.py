@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,6 +49,7 @@ def run_experiment(
     progress: bool = False,
     unlabelled: Sequence[str] = (),
     off_topic: Any = None,
+    classes: Mapping[Any, str] | None = None,
 ) -> Outcome:
     """Train one model and test it.
 
@@ -61,6 +62,7 @@ def run_experiment(
         progress: Whether to show notes and progress bars.
         unlabelled: Further texts for the teacher. Any that is in the test part is dropped.
         off_topic: The label of texts that should be refused. A refusal is scored as that label.
+        classes: Classes with their descriptions.
 
     Returns:
         The scores, the history, the predictions and the model.
@@ -78,6 +80,7 @@ def run_experiment(
         unlabelled=[*split.unlabelled, *unlabelled],
         tested=split.test.texts,
         off_topic=off_topic,
+        classes=classes,
     )
     seconds = time.perf_counter() - began
     predictor, test = fitted.predictor, split.test

@@ -2,13 +2,15 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from robust_repr._core.folders import atomic_folder
 from robust_repr._core.output import write_csv, write_json, write_text
 from robust_repr._core.signals import cleanup_before_termination
+from robust_repr.data.duplicates import plain_text, stable_hash
 from robust_repr.runtime import versions
 
 if TYPE_CHECKING:
@@ -33,6 +35,7 @@ FILES = (
     "off_topic.csv",
     "report.html",
     "test_part.csv",
+    "trained_on.txt",
     "config.json",
 )
 # These are opened in a spreadsheet; scripts parse the others.
@@ -47,6 +50,7 @@ def write_run(
     *,
     overwrite: bool,
     page: str | None = None,
+    trained_on: Sequence[str] = (),
 ) -> None:
     """Write a run's files, all or none. An earlier run's files never stay beside them."""
     with atomic_folder(folder, FILES, overwrite) as scratch:
@@ -56,10 +60,30 @@ def write_run(
         write_json(scratch / "config.json", stored)
         if page is not None:
             write_text(scratch / "report.html", page)
+        if trained_on:
+            write_text(scratch / "trained_on.txt", "\n".join(sorted(set(map(_digest, trained_on)))))
         if predictor is not None:
             from robust_repr.inference.model_file import save_predictor
 
             save_predictor(predictor, scratch / "model.keras")
+
+
+def training_of(model: str, texts: Sequence[str]) -> tuple[str | None, int]:
+    """If a model is in its run's folder: its training file, and how many of `texts` it has met."""
+    path = Path(model)
+    folder = path.parent if path.name == "model.keras" else path
+    try:
+        data = json.loads((folder / "config.json").read_bytes())["flags"]["data"]
+        file = data[0] if isinstance(data, list) else data
+    except (OSError, ValueError, LookupError, TypeError):
+        return None, 0
+    digests = folder / "trained_on.txt"
+    seen = set(digests.read_text("ascii", "replace").split() if digests.is_file() else ())
+    return file, sum(_digest(text) in seen for text in texts)
+
+
+def _digest(text: str) -> str:
+    return f"{stable_hash(plain_text(text)):016x}"
 
 
 @contextlib.contextmanager

@@ -3,21 +3,16 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from robust_repr.data.labels import members
+from robust_repr.data.labels import NO_LABEL
 
 if TYPE_CHECKING:
     import pandas as pd
 
 OURS = "this model"
 REFUTED = "refuted"
+_USUAL_TARGET = 95
 _DOMINANT, _RARE, _MOST_RARE = 0.5, 0.2, 3  # A class is rare beside one that has half the rows.
-NO_LABEL = "(no label)"
 SCORE_NAMES = {"accuracy": "accuracy", "macro_f1": "macro-F1", "micro_f1": "micro-F1"}
-
-
-def answer_text(answer: Any) -> str:
-    """A label, or a set of them."""
-    return ", ".join(map(str, members(answer))) or NO_LABEL
 
 
 def confusion_text(truth: Any, given: Any) -> str:
@@ -37,7 +32,38 @@ def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
-def verdicts(baselines: "pd.DataFrame") -> list[str]:
+def verdict(tables: "Mapping[str, pd.DataFrame]") -> list[str]:
+    """A run in a few plain sentences, from the tables of `breakdown`."""
+    ours, *others = tables["baselines"].to_dict("records")
+    texts = "on-topic test texts" if "off_topic" in tables else "test texts"
+    opening = f"The model gives the right label to {ours['accuracy']:.1f}% of the {texts}"
+    if "micro_f1" in ours:
+        opening = (
+            f"The model gives exactly the right labels to {ours['accuracy']:.1f}% of the {texts}"
+        )
+    opening += (
+        ", if it must answer them all." if "off_topic" in tables else ", which it had not met."
+    )
+    if others:
+        opening += f" Always giving the commonest answer would get {others[-1]['accuracy']:.1f}%."
+    promises = tables["promises"]
+    offers = [
+        f"If it may leave doubtful texts unlabelled, {row['target']}% of its labels can be right, "
+        f"and it keeps about {row['answered']:.0f}% of them."
+        for row in promises[promises["promised"] == "yes"].to_dict("records")
+        if row["target"] <= _USUAL_TARGET and row["answered"] < 100
+    ]
+    rivals = losses(tables["baselines"])
+    return [
+        *rare_classes(tables["classes"]),
+        opening,
+        *offers[-1:],
+        *refutations(promises),
+        *rivals,
+    ]
+
+
+def losses(baselines: "pd.DataFrame") -> list[str]:
     """A plain sentence for each method in a run's `baselines` table that beats ours."""
     scores = ("micro_f1", "macro_f1") if "micro_f1" in baselines else ("accuracy",)
     ours, *others = baselines.to_dict("records")

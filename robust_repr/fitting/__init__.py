@@ -4,7 +4,7 @@ fit          the one entry point: train, calibrate, measure when to answer
 job          what is to be trained, its folds, and the one result
 supervised   training a Keras model, with `batches` and `callbacks`
 distillation the same under a teacher
-frozen       a head on a sentence encoder, from `heads`
+encoder_head a head on a sentence encoder, from `heads`
 vocabulary   the rows of the word table, from `lexicon`, `languages` and `privacy`
 thresholds   what held-out rows show of when to answer
 """

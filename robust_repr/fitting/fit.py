@@ -10,10 +10,19 @@ import numpy as np
 from robust_repr._core import messages
 from robust_repr._core.eight_bits import rounded_to_8_bits
 from robust_repr.data.examples import Examples
+from robust_repr.data.labels import flattened
+from robust_repr.data.splits import hold_out
+from robust_repr.data.stratified import VALIDATION
 from robust_repr.errors import InputError
+from robust_repr.fitting.distillation.class_names import (
+    Classes,
+    pseudo_labelled,
+    telling_texts,
+    with_class_names,
+)
 from robust_repr.fitting.distillation.dataset import usable_unlabelled
 from robust_repr.fitting.distillation.student import distil
-from robust_repr.fitting.frozen import fit_frozen
+from robust_repr.fitting.encoder_head import fit_frozen
 from robust_repr.fitting.heads import fit_blend
 from robust_repr.fitting.job import Fit, Job, weights_of
 from robust_repr.fitting.privacy import without_secrets
@@ -21,6 +30,7 @@ from robust_repr.fitting.supervised import device_scope, fit_supervised, refitte
 from robust_repr.fitting.thresholds import measure_abstention
 from robust_repr.fitting.vocabulary import for_language, vectors_for_texts
 from robust_repr.inference import architectures
+from robust_repr.inference.abstention import Abstention
 from robust_repr.inference.architectures.encoder import FrozenEncoder
 from robust_repr.inference.drift import WordProfile
 from robust_repr.inference.tasks import Task, task_for
@@ -40,6 +50,7 @@ def fit_predictor(
     unlabelled: Sequence[str] = (),
     tested: Sequence[str] = (),
     off_topic: Any = None,
+    classes: Classes | None = None,
 ) -> Fit:
     """Train a model by these settings.
 
@@ -55,15 +66,23 @@ def fit_predictor(
         tested: Texts that the model will be tested on. They are dropped from `unlabelled`.
         off_topic: The label of texts to refuse. It becomes a class if `train` has it. If only
             `validation` does, those rows count toward the thresholds alone.
+        classes: Classes with their descriptions. With them, there need be no labelled row.
 
     Returns:
         The model, its history, its held-out predictions and its teacher.
     """
+    if classes and not len(train):
+        return _fit_without_labels(classes, unlabelled, tested, settings, progress, off_topic)
     strays = validation.take([])
     if off_topic is not None and off_topic not in train.labels:
         positions = (i for i, label in enumerate(validation.labels) if label == off_topic)
         validation, strays = validation.parted(positions)
     task = _task_of([*train.labels, *validation.labels], labels)
+    if classes or settings.recipe != "paper":
+        train = with_class_names(train, validation, classes or {})
+        task = task_for(
+            train.labels + validation.labels, sorted({*task.labels, *flattened(train.labels)})
+        )
     if settings.class_weight == "balanced":
         train, validation = _balanced(train, validation, task)
     architecture = architectures.find(settings.model)
@@ -80,12 +99,46 @@ def fit_predictor(
         fit = _train(architecture, job)
         fit = _calibrated(fit.keeping(fit.held_out.distinct()), job)
         abstention = measure_abstention(fit, strays.take(strays.distinct()), off_topic)
-    distinct = job.labelled.take(job.labelled.distinct()).texts
+    distinct = job.labelled.take(job.labelled.distinct()).written().texts
     abstention = dataclasses.replace(
         abstention, profile=WordProfile.of(map(without_secrets, distinct))
     )
     predictor = dataclasses.replace(fit.predictor, abstention=abstention, settings=settings)
     return dataclasses.replace(fit, predictor=predictor)
+
+
+def _fit_without_labels(
+    classes: Classes,
+    unlabelled: Sequence[str],
+    tested: Sequence[str],
+    settings: Settings,
+    progress: bool,
+    off_topic: Any,
+) -> Fit:
+    """A model of guessed labels. They are no evidence, so it promises nothing."""
+    if len(classes) < 2:
+        raise InputError(
+            f"A classifier needs at least two classes, but there is only {[*classes]}."
+        )
+    with messages.showing_notes(progress):
+        texts = usable_unlabelled(unlabelled, (), tested, settings)
+        if not texts:
+            raise InputError("With no labelled row, there must be unlabelled texts to learn from.")
+        rows, settings = pseudo_labelled(texts, classes, for_language(settings, texts))
+    mute = classes.keys() - telling_texts(classes).keys() - set(rows.labels)
+    fit = fit_predictor(
+        *hold_out(rows, VALIDATION, settings.seed),
+        settings,
+        labels=sorted(classes),
+        progress=progress,
+        unlabelled=texts,
+        classes={label: text for label, text in classes.items() if label not in mute},
+    )
+    abstention = Abstention(
+        off_topic=off_topic, expects_words=True, profile=fit.predictor.abstention.profile
+    )
+    predictor = dataclasses.replace(fit.predictor, abstention=abstention)
+    return dataclasses.replace(fit, predictor=predictor).keeping([])
 
 
 @functools.singledispatch

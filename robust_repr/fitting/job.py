@@ -154,7 +154,11 @@ def deal_folds(examples: Examples, seed: int, enough: int | None = ENOUGH_HELD) 
 
     Near-copies share a fold, and so do the rows of one group.
     """
-    units = units_of(examples)
+    units = {
+        unit: positions
+        for unit, positions in units_of(examples).items()
+        if any(examples.rows[i] for i in positions)  # A class's name is no evidence.
+    }
 
     def place(unit: int) -> tuple[str, int]:
         return min(repr(examples.labels[i]) for i in units[unit]), stable_hash(seed, unit)
@@ -163,8 +167,8 @@ def deal_folds(examples: Examples, seed: int, enough: int | None = ENOUGH_HELD) 
     if len(units) < 2:
         return folds
     for turn, unit in enumerate(sorted(units, key=place)):
-        folds[units[unit]] = turn % FOLDS
+        folds[[i for i in units[unit] if examples.rows[i]]] = turn % FOLDS
     if enough is not None:
-        sizes = np.bincount(folds[examples.distinct()])
+        sizes = np.bincount(1 + folds[examples.distinct()])[1:]
         folds[folds > np.searchsorted(np.cumsum(sizes), enough)] = NEVER
     return folds

@@ -20,7 +20,7 @@ from robust_repr.errors import InputError
 from robust_repr.fitting.batches import CompactTable, Encoded, steps_per_epoch, training_batches
 from robust_repr.fitting.callbacks import AverageWeights, KeepBest, Progress, ScoreEpochs, logits_of
 from robust_repr.fitting.heads import logistic_head
-from robust_repr.fitting.job import Fit, Job
+from robust_repr.fitting.job import ENOUGH_HELD, NEVER, Fit, Job
 from robust_repr.fitting.vocabulary import Vocabulary, build_vocabulary
 from robust_repr.inference import architectures
 from robust_repr.inference.predictor import Predictor, warn_of_cut
@@ -38,33 +38,77 @@ _HEAD_ROWS, _HEAD_DECAY, _HEAD_BATCH = 4000, 0.1, 32
 
 @dataclass(frozen=True)
 class Schedule:
-    """How to train. With `soft` targets, which are probabilities, the last epoch is kept."""
+    """How to train."""
 
     steps: int  # In an epoch.
     optimizer: Callable[[], keras.optimizers.Optimizer]
-    soft: bool = False
+    chooses_epoch: bool = False  # Otherwise the last is kept.
+    soft: bool = False  # Whether the targets are probabilities.
 
 
 def fit_supervised(job: Job) -> Fit:
     """A model of the labels alone, at the epoch that does best on the validation part."""
-    settings = job.settings
-    vocabulary = build_vocabulary(job.train, settings, job.vectors)
-    train = encode(job.train, vocabulary.encoder, job.task)
-    steps = max(steps_per_epoch(train, settings), _LEAST_STEPS if settings.fit_head else 0)
-    rate = architectures.find_trainable(settings.model).learning_rate(settings, steps)
-    return train_model(job, vocabulary, train, Schedule(steps, functools.partial(LazyAdam, rate)))
+    vocabulary = build_vocabulary(job.train, job.settings, job.vectors)
+    return _fit_labels(job, vocabulary, job.train, chooses_epoch=True)
 
 
 def refitted(first: Fit, job: Job) -> Fit:
-    """With `refit`, a model that is trained as long as `first`, on the validation part too."""
+    """With `refit`, a model that is trained as long as `first`, on the validation part too.
+
+    Where that part is small and there are rows enough, cross-validation gives better evidence.
+    """
     if not (job.settings.refit and len(job.validation)):
         return first
     messages.note(f"training again to epoch {first.best_epoch}, with the validation part")
-    settings = dataclasses.replace(job.settings, epochs=first.best_epoch)
-    job = dataclasses.replace(job, train=job.labelled, validation=job.validation.take([]))
+    settings, rows = dataclasses.replace(job.settings, epochs=first.best_epoch), job.labelled
+    job = dataclasses.replace(job, settings=settings, watched=None)
+
+    def train(job: Job, is_used: np.ndarray) -> Fit:
+        return _fit_labels(job, vocabulary, rows.take(np.flatnonzero(is_used)), chooses_epoch=False)
+
     with messages.without_warnings():  # The first training has given them all.
-        again = fit_supervised(dataclasses.replace(job, settings=settings, watched=None))
-    return dataclasses.replace(first, predictor=again.predictor)
+        vocabulary = build_vocabulary(rows, settings, job.vectors)
+        is_cheap = architectures.find(settings.model).uses_word_vectors  # A transformer is not.
+        if is_cheap and not job.has_enough_validation and len(rows.distinct()) >= ENOUGH_HELD:
+            folds = job.rows().folds
+            judged = cross_validated(job, folds, lambda trial, fold: train(trial, folds != fold))
+            first = dataclasses.replace(first, held_out=judged.held_out, logits=judged.logits)
+        last = train(dataclasses.replace(job, validation=rows.take([])), np.ones(len(rows), bool))
+    return dataclasses.replace(first, predictor=last.predictor)
+
+
+def cross_validated(job: Job, folds: np.ndarray, train: Callable[[Job, int], Fit]) -> Fit:
+    """The held-out logits and the mean history of a model without each fold.
+
+    Args:
+        job: Its labelled rows are judged.
+        folds: The fold of each of those rows. At least one is held out.
+        train: Trains without a fold, for a job whose validation part is that fold.
+
+    Returns:
+        A fit whose model is the last of those.
+    """
+    logits, histories = np.zeros((len(folds), len(job.task.labels)), np.float32), []
+    for fold in messages.progress_bar(np.unique(folds[folds != NEVER]).tolist(), desc="folds"):
+        held = job.labelled.take(np.flatnonzero(folds == fold))
+        fit = train(dataclasses.replace(job, validation=held, progress=False), fold)
+        logits[folds == fold] = fit.logits
+        histories.append(fit.history)
+    history = [
+        {name: float(np.mean([record[name] for record in records])) for name in records[0]}
+        | {"epoch": records[0]["epoch"]}
+        for records in zip(*histories, strict=True)
+    ]
+    held_out = job.labelled.take(np.flatnonzero(folds != NEVER))
+    return Fit(fit.predictor, held_out, logits[folds != NEVER], history, fit.best_epoch)
+
+
+def _fit_labels(job: Job, vocabulary: Vocabulary, examples: Examples, chooses_epoch: bool) -> Fit:
+    settings, train = job.settings, encode(examples, vocabulary.encoder, job.task)
+    steps = max(steps_per_epoch(train, settings), _LEAST_STEPS if settings.fit_head else 0)
+    rate = architectures.find_trainable(settings.model).learning_rate(settings, steps)
+    schedule = Schedule(steps, functools.partial(LazyAdam, rate), chooses_epoch)
+    return train_model(job, vocabulary, train, schedule)
 
 
 def train_model(job: Job, vocabulary: Vocabulary, train: Encoded, schedule: Schedule) -> Fit:
@@ -85,7 +129,7 @@ def train_model(job: Job, vocabulary: Vocabulary, train: Encoded, schedule: Sche
         model.get_layer("logits").bias.assign(task.starting_bias(examples.targets))
     config = architecture.config(settings, compact.start, num_classes)
     scoring = ScoreEpochs(architecture.live_network(model, config), task, held, *watched)
-    best = KeepBest(None if schedule.soft else settings.patience)
+    best = KeepBest(settings.patience if schedule.chooses_epoch else None)
     callbacks = compact.callbacks()
     # Thresholds are tuned on one model and kept for the refitted one, so both must be steady.
     shares_thresholds = task.multi_label and settings.refit and not schedule.soft

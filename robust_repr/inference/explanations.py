@@ -70,3 +70,14 @@ def _pushes(predictor: Predictor, text: str, passage: list[Word], column: int) -
     logits = predictor.logits([text[first:last], *without], warn=False)
     log_odds = predictor.task.log_odds(logits)[:, column]
     return log_odds[0] - log_odds[1:]
+
+
+def words_to_read(predictor: Predictor, texts: list[str], explained: bool = False) -> int:
+    """About how many words the network will read, to label these texts or to explain them too."""
+    if explained:
+        counts = np.diff(predictor.encoder.encode(texts)[1])
+        return int(counts @ np.minimum(counts, PASSAGE))
+    return sum(
+        min(len(text.encode("utf-8", "replace")) // 4 + 2, predictor.encoder.max_tokens)
+        for text in texts
+    )

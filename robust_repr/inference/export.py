@@ -1,20 +1,23 @@
 """A saved classifier as a SavedModel or ONNX file that runs without this package."""
 
 import json
+import math
 from pathlib import Path
 from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
+from onnx import numpy_helper
 
 from robust_repr.errors import InputError, require
 from robust_repr.inference.abstention import TARGETS
 from robust_repr.inference.predictor import Predictor
-from robust_repr.text.encoders import write_standalone
+from robust_repr.inference.standalone import write_tokeniser
 
 _SIGNATURE = [tf.TensorSpec((None, None), tf.int32, name="ids")]
 _OPSET = 17
+_LARGE = 100_000  # Numbers in a weight.
 _TOLERANCE = 1e-4
 
 
@@ -24,7 +27,7 @@ def export(predictor: Predictor, format: str, folder: Path) -> None:
         (_write_onnx if format == "onnx" else _write_savedmodel)(predictor, folder)
     except tf.errors.OpError as error:
         raise OSError(error.message) from error
-    _write_tokeniser(predictor, folder)
+    _write_descriptions(predictor, folder)
 
 
 def _write_savedmodel(predictor: Predictor, folder: Path) -> None:
@@ -42,11 +45,21 @@ def _write_onnx(predictor: Predictor, folder: Path) -> None:
     tf2onnx = require("tf2onnx", "onnx", "Export to ONNX")
     onnxruntime = require("onnxruntime", "onnx", "Export to ONNX")
     model = predictor.keras_model()
-    function = tf.function(
-        lambda ids: _probabilities(predictor, model, ids), _SIGNATURE, autograph=False
-    )
-    graph, _ = tf2onnx.convert.from_function(function, _SIGNATURE, opset=_OPSET)
-    content, texts = graph.SerializeToString(), _probes(predictor)
+    # The converter copies its constants dozens of times, so large weights pass it as inputs.
+    large = {f"weight_{i}": v for i, v in enumerate(model.weights) if math.prod(v.shape) > _LARGE}
+    signature = _SIGNATURE + [tf.TensorSpec(v.shape, v.dtype, name) for name, v in large.items()]
+
+    def probabilities(ids: tf.Tensor, *weights: tf.Tensor) -> dict[str, tf.Tensor]:
+        with keras.StatelessScope(list(zip(large.values(), weights, strict=True))):
+            return _probabilities(predictor, model, ids)
+
+    function = tf.function(probabilities, signature, autograph=False)
+    converted, _ = tf2onnx.convert.from_function(function, signature, opset=_OPSET)
+    del converted.graph.input[1:]
+    for name, variable in large.items():
+        converted.graph.initializer.append(numpy_helper.from_array(variable.numpy(), name))
+    content, texts = converted.SerializeToString(), _probes(predictor)
+    del converted
     try:
         session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
         [found] = session.run(["probabilities"], {"ids": predictor.encoder.padded(texts)})
@@ -64,14 +77,14 @@ def _probabilities(
     return {"probabilities": predictor.task.keras_probabilities(model(ids, training=False))}
 
 
-def _write_tokeniser(predictor: Predictor, folder: Path) -> None:
+def _write_descriptions(predictor: Predictor, folder: Path) -> None:
     for name, value in (
         ("vocabulary", predictor.encoder.to_config()),
         ("labels", predictor.labels),
         ("decision", _decision(predictor)),
     ):
         (folder / f"{name}.json").write_text(json.dumps(value) + "\n", encoding="utf-8")
-    write_standalone(predictor.encoder, folder)
+    write_tokeniser(predictor.encoder, folder)
 
 
 def _decision(predictor: Predictor) -> dict[str, Any]:

@@ -22,6 +22,8 @@ _BATCH_SLOTS = 4096  # Texts times the longest of them, so that memory is bounde
 class KerasNetwork:
     """A `Network` around a Keras model from padded ids to logits. `build` makes another like it."""
 
+    words_a_second = 8000
+
     def __init__(self, model: keras.Model, build: Callable[[], keras.Model]) -> None:
         self._built: keras.Model | None = model
         self._build = build

@@ -9,6 +9,7 @@ import dataclasses
 import json
 import os
 import zipfile
+from pathlib import Path
 from typing import Any
 
 from robust_repr._core.output import PathLike, atomic_path
@@ -54,10 +55,14 @@ def save_predictor(predictor: Predictor, path: PathLike) -> None:
             archive.writestr(MANIFEST, json.dumps(manifest))
 
 
+def model_path(path: PathLike) -> Path:
+    """The model file that a path names: itself, or that of a run's folder."""
+    return Path(path, "model.keras") if Path(path, "model.keras").is_file() else Path(path)
+
+
 def load_predictor(path: PathLike) -> Predictor:
     """The model in a file or a run's folder."""
-    if os.path.isdir(path) and os.path.isfile(os.path.join(path, "model.keras")):
-        path = os.path.join(path, "model.keras")
+    path = model_path(path)
     if not os.path.isfile(path):
         raise InputError(f"No model file at {path}. `robust-repr run` writes one as model.keras.")
     try:

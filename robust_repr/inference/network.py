@@ -12,6 +12,10 @@ Weights = dict[str, np.ndarray]
 
 
 class Network(Protocol):
+    """Ids in, logits out."""
+
+    words_a_second: int  # Roughly, on one core. A server bounds a request's work by it.
+
     def logits(
         self, ids: np.ndarray, offsets: np.ndarray, shift: np.ndarray | None = None
     ) -> np.ndarray:

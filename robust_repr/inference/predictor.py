@@ -10,9 +10,8 @@ import numpy as np
 
 from robust_repr._core import messages
 from robust_repr.data.tokens import BaseEncoder
-from robust_repr.inference import architectures, drift
+from robust_repr.inference import architectures
 from robust_repr.inference.abstention import Abstention, Policy
-from robust_repr.inference.drift import DriftMonitor
 from robust_repr.inference.legibility import Legibility
 from robust_repr.inference.network import Network, Weights
 from robust_repr.inference.predictions import Predictions
@@ -82,24 +81,6 @@ class Predictor:
             is_legible = self.legibility.knows if policy.refuses_nonsense else self.legibility.reads
             found.given[~np.fromiter(map(is_legible, texts), bool, len(texts))] = False
         return found
-
-    def answer(
-        self,
-        texts: Sequence[str],
-        precision: float | None = None,
-        recall: Mapping[Any, float] | None = None,
-    ) -> Predictions:
-        """The predictions for Python's callers, who are told what there is to say of a promise."""
-        policy, monitor = self.policy(precision, recall), DriftMonitor(self.abstention.profile)
-        if policy.caveat:
-            messages.warn(policy.caveat)
-        if policy.outlook:
-            messages.note(policy.outlook)
-        if precision is not None or recall:
-            monitor.add(texts)
-            if monitor.has_drifted():
-                messages.warn(drift.WARNING)
-        return self.predictions(texts, self.predict_proba(texts), policy)
 
     def decide(self, texts: Sequence[str], probabilities: np.ndarray) -> list[Any]:
         """An answer for every text. One that is refused as off-topic gets that label."""

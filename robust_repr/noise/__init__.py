@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Mapping
 from random import Random
 
 from robust_repr._core.checks import check_number
-from robust_repr._core.plugins import load_function
+from robust_repr._core.functions import load_function
 from robust_repr.errors import InputError
 from robust_repr.noise.misspellings import misspelling_from
 from robust_repr.noise.registry import REGISTRY, names

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 from random import Random
 
 from robust_repr.errors import InputError, require
-from robust_repr.noise.wording import replace_from
+from robust_repr.noise.rewording import replace_from
 from robust_repr.noise.words import change_words
 
 Pair = tuple[str, str]  # A misspelling and its correction.

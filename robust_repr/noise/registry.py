@@ -9,10 +9,10 @@ from robust_repr.noise import (
     characters,
     disguises,
     misspellings,
+    rewording,
     searches,
     transcription,
     typos,
-    wording,
     wordnet,
     words,
 )
@@ -29,18 +29,10 @@ class Entry:
     function: Any  # A noise function or a search. A noise on vectors has none.
     family: str
     summary: str
-    flag: str | None = None  # The flag of `robust-repr run` that helps our models.
+    is_spelling: bool = False  # Whether `--readings` helps against it.
     augment_with: str | None = None  # The noise whose copies any model can train on.
     load: Callable[[], object] = lambda: None  # Reads its word list, or raises InputError.
     exact: bool = False  # Whether an attack tries every edit, and not a sample.
-
-    @property
-    def advice(self) -> str:
-        """What helps against it, as a sentence."""
-        copies = f"robust-repr augment --data=FILE --noise={self.augment_with}"
-        if self.flag and self.augment_with:
-            return f"Train our models with {self.flag}, or any model on the output of {copies}"
-        return f"Train on the output of {copies}" if self.augment_with else ""
 
 
 def _noise(function: Any, family: str, summary: str, **details: Any) -> Entry:
@@ -59,42 +51,41 @@ def _load_wordnet() -> None:
 _MISSING, _TYPOS, _WRITING = "missing words", "typos", "casual writing"
 _UNICODE, _WORDING = "Unicode tricks", "rewording"
 _DISGUISE, _MACHINE = "disguised spelling", "machine transcription"
-_READ = "--readings"
 
 _ENTRIES = (
     _noise(words.mask, _MISSING, "words replaced by a non-word"),
     _noise(words.delete, _MISSING, "words left out"),
-    _noise(typos.typo, _TYPOS, "keyboard typos", flag=_READ),
-    _noise(typos.inner_typo, _TYPOS, "typos inside words", flag=_READ),
+    _noise(typos.typo, _TYPOS, "keyboard typos", is_spelling=True),
+    _noise(typos.inner_typo, _TYPOS, "typos inside words", is_spelling=True),
     _noise(characters.case, _WRITING, "words in the wrong case"),
     _noise(characters.punctuation, _WRITING, "punctuation left out or added"),
-    _noise(words.join, _TYPOS, "spaces left out", flag=_READ),
-    _noise(words.split, _TYPOS, "spaces inside words", flag=_READ),
-    _noise(characters.lookalike, _UNICODE, "look-alike letters", flag=_READ),
-    _noise(characters.invisible, _UNICODE, "invisible characters", flag=_READ),
-    _noise(wording.chat, _WRITING, "chat spellings"),
+    _noise(words.join, _TYPOS, "spaces left out", is_spelling=True),
+    _noise(words.split, _TYPOS, "spaces inside words", is_spelling=True),
+    _noise(characters.lookalike, _UNICODE, "look-alike letters", is_spelling=True),
+    _noise(characters.invisible, _UNICODE, "invisible characters", is_spelling=True),
+    _noise(rewording.chat, _WRITING, "chat spellings"),
     _noise(words.swap, _WORDING, "neighbouring words swapped"),
-    _noise(wording.synonym, _WORDING, "synonyms", load=_load_wordnet),
-    _noise(wording.distract, _WORDING, "an irrelevant sentence added"),
-    _noise(disguises.stretch, _DISGUISE, "stretched vowels", flag=_READ),
-    _noise(disguises.leet, _DISGUISE, "digits for letters", flag=_READ),
-    _noise(disguises.spaced, _DISGUISE, "spaced-out letters", flag=_READ),
-    _noise(disguises.starred, _DISGUISE, "stars for letters", flag=_READ),
-    _noise(transcription.apostrophe, _WRITING, "apostrophes left out", flag=_READ),
+    _noise(rewording.synonym, _WORDING, "synonyms", load=_load_wordnet),
+    _noise(rewording.distract, _WORDING, "an irrelevant sentence added"),
+    _noise(disguises.stretch, _DISGUISE, "stretched vowels", is_spelling=True),
+    _noise(disguises.leet, _DISGUISE, "digits for letters", is_spelling=True),
+    _noise(disguises.spaced, _DISGUISE, "spaced-out letters", is_spelling=True),
+    _noise(disguises.starred, _DISGUISE, "stars for letters", is_spelling=True),
+    _noise(transcription.apostrophe, _WRITING, "apostrophes left out", is_spelling=True),
     _noise(transcription.ocr, _MACHINE, "letters misread by a scanner"),
     _noise(transcription.sounds_alike, _MACHINE, "words that sound alike"),
     _noise(
         misspellings.misspelling,
         _TYPOS,
         "human misspellings",
-        flag=_READ,
+        is_spelling=True,
         load=misspellings.public_list,
     ),
     _attack(
         searches.worst_typo,
         _TYPOS,
         "the worst of some sampled typos",
-        flag=_READ,
+        is_spelling=True,
         augment_with="inner_typo",
     ),
     _attack(
@@ -108,7 +99,7 @@ _ENTRIES = (
         searches.every_typo,
         _TYPOS,
         "the worst of all single typos inside a word",
-        flag=_READ,
+        is_spelling=True,
         augment_with="inner_typo",
         exact=True,
     ),

@@ -12,8 +12,8 @@ from random import Random
 import numpy as np
 
 from robust_repr.data.tokens import MASK
+from robust_repr.noise.rewording import synonyms_of
 from robust_repr.noise.typos import inner_typos, long_words, misspell, misspell_inside
-from robust_repr.noise.wording import synonyms_of
 from robust_repr.noise.words import choices, cut
 
 BATCH_CHARACTERS = 5_000_000

@@ -4,7 +4,7 @@ from random import Random
 
 import regex
 
-from robust_repr.noise.wording import replace_from
+from robust_repr.noise.rewording import replace_from
 from robust_repr.noise.words import change_words
 
 # In "don't" and "o'clock", and in "do n't" and "it 's" as the Penn Treebank cuts them.

@@ -29,13 +29,13 @@ class VectorCache:
     Each vector is followed by a checksum, and one that fails it counts as missing.
     """
 
-    def __init__(self, encoder: str) -> None:
-        self._encoder = encoder
+    def __init__(self, encoder: str, file: str = "vectors.db") -> None:
+        self._encoder, self._file = encoder, file
 
     def get(self, texts: list[str]) -> dict[str, np.ndarray]:
         """The vectors of those texts that are in the cache."""
         found = {}
-        with contextlib.suppress(OSError, sqlite3.Error), _opened() as database:
+        with contextlib.suppress(OSError, sqlite3.Error), _opened(self._file) as database:
             for text in texts:
                 key, query = self._key(text), "SELECT CAST(vector AS BLOB) FROM vectors WHERE key=?"
                 [stored] = database.execute(query, [key]).fetchone() or [b""]
@@ -47,7 +47,7 @@ class VectorCache:
         """Keep these vectors, at the cost of the oldest if the file is full."""
         keys = map(self._key, vectors)
         rows = [(k, _sealed(k, v.tobytes())) for k, v in zip(keys, vectors.values(), strict=True)]
-        with contextlib.suppress(OSError, sqlite3.Error), _opened() as database:
+        with contextlib.suppress(OSError, sqlite3.Error), _opened(self._file) as database:
             database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
             oldest = "SELECT rowid FROM vectors ORDER BY rowid LIMIT 500"
             while _bytes_used(database) > MOST_BYTES:
@@ -70,9 +70,9 @@ def _bytes_used(database: sqlite3.Connection) -> int:
 
 
 @contextlib.contextmanager
-def _opened() -> Iterator[sqlite3.Connection]:
+def _opened(name: str) -> Iterator[sqlite3.Connection]:
     """The database, in a transaction. A damaged one is deleted, and the next use makes another."""
-    file = cache_folder() / "vectors.db"
+    file = cache_folder() / name
     file.parent.mkdir(parents=True, exist_ok=True)
     file.touch(mode=0o600)
     file.chmod(0o600)

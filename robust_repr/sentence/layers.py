@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
-import threadpoolctl
 
 from robust_repr._core.eight_bits import from_8_bits
 from robust_repr.sentence.graph import build_graph
@@ -81,6 +80,8 @@ def _batches_of_one_length(lengths: np.ndarray) -> Iterator[np.ndarray]:
 
 def _threads() -> int:
     """As many as NumPy may use, so that `--threads` and OMP_NUM_THREADS apply here too."""
+    import threadpoolctl
+
     libraries = [each for each in threadpoolctl.threadpool_info() if each["user_api"] == "blas"]
     stated = os.environ.get("OMP_NUM_THREADS", "")  # Apple's Accelerate cannot be asked.
     otherwise = int(stated) if stated.isdecimal() else os.cpu_count()

@@ -1,32 +1,49 @@
 """The routes of the server."""
 
-from typing import Any
+import asyncio
+import base64
+import contextlib
+import dataclasses
+import hashlib
+import time
+import typing
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
 from fastapi import FastAPI, HTTPException, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, JSONResponse
+from pydantic import BaseModel, ValidationError
+from starlette.requests import ClientDisconnect
 
+from robust_repr._core import pages
+from robust_repr._core.checks import without_half_characters
 from robust_repr._core.version import __version__
-from robust_repr.inference.explanations import explain
+from robust_repr.data.tokens import Word
+from robust_repr.errors import InputError
+from robust_repr.inference import drift
+from robust_repr.inference.explanations import explain, words_to_read
 from robust_repr.inference.predictor import Predictor
 from robust_repr.noise import apply_noise
-from robust_repr.serving import page, schemas
-from robust_repr.serving.bodies import described, read_body
-from robust_repr.serving.limits import Limits
+from robust_repr.noise.registry import REGISTRY
+from robust_repr.serving import Limits, metrics, schemas
 
-_NOISE_LEVEL = 0.3
+Body = TypeVar("Body", bound=BaseModel)
+
+_AT_ONCE, _SMALL = 0.0002, 0.05  # Estimated seconds: not worth a thread; and not worth waiting for.
+_MOST_WAITING = 64  # Large requests.
 _NOISE_TRIES = 20
 
 
 def create_app(predictor: Predictor, limits: Limits) -> FastAPI:
-    """An ASGI application. Predictions run on a pool of threads, so a slow one holds up no other.
+    """An ASGI application. Large requests have threads of their own, so they hold up no small one.
 
     Args:
         predictor: The model to serve.
         limits: How much a request may ask.
 
     Returns:
-        The application, with `/predict`, `/noise`, `/health`, `/openapi.json` and a page at `/`.
+        The application, with a page at `/` and the routes that `/openapi.json` describes.
     """
     # FastAPI's own pages of documentation would fetch their scripts from elsewhere.
     app = FastAPI(title="robust_repr", version=__version__, docs_url=None, redoc_url=None)
@@ -34,74 +51,181 @@ def create_app(predictor: Predictor, limits: Limits) -> FastAPI:
         f"A request may have {limits.max_bytes:,} bytes and {limits.max_texts:,} texts, or "
         f"{limits.max_explained:,} characters if it asks for explanations."
     )
-    document = page.document(predictor)
+    service, (document, headers) = _Service(predictor, limits), _page(predictor)
 
     @app.post(
-        "/predict", response_model=schemas.PredictResponse, **described(schemas.PredictRequest)
+        "/predict",
+        response_model=schemas.PredictResponse,
+        **schemas.described(schemas.PredictRequest),
     )
     async def predict(request: Request) -> Response:
         """Label texts."""
-        example = '{"texts": ["one text", "another"]}'
-        body = await read_body(request, schemas.PredictRequest, limits.max_bytes, example)
-        _check_size(body, limits)
-        return await run_in_threadpool(_predicted, predictor, body)
+        with service.answering("/predict"):
+            example = '{"texts": ["one text", "another"]}'
+            body = await _read_body(request, schemas.PredictRequest, limits, example)
+            return await service.run(service.estimate(body), lambda: service.predicted(body))
 
-    @app.post("/noise", **described(schemas.NoiseRequest))
+    @app.post("/noise", **schemas.described(schemas.NoiseRequest))
     async def noise(request: Request) -> schemas.NoiseResponse:
         """Damage a text, as the page's button does."""
-        example = '{"text": "one text", "noise": "typo", "seed": 0}'
-        body = await read_body(request, schemas.NoiseRequest, limits.max_bytes, example)
-        return schemas.NoiseResponse(text=await run_in_threadpool(_noisy, body))
+        with service.answering("/noise"):
+            example = '{"text": "one text", "noise": "typo", "level": 0.3, "seed": 0}'
+            body = await _read_body(request, schemas.NoiseRequest, limits, example)
+            seconds = _SMALL * len(body.text) / 2000
+            return schemas.NoiseResponse(text=await service.run(seconds, lambda: _noisy(body)))
 
-    @app.get("/health")
-    async def health() -> schemas.Health:
+    @app.get("/health", response_model=schemas.Health)
+    async def health() -> Response:
         """Answers once the model is loaded."""
-        return schemas.Health(status="ok")
+        warning = {"drift": drift.WARNING} if service.monitor.has_drifted() else {}
+        return JSONResponse({"status": "ok", **warning})
+
+    @app.get("/metrics", include_in_schema=False)
+    async def counts() -> Response:
+        return Response(service.metrics.report(), media_type=metrics.CONTENT_TYPE)
 
     @app.get("/", include_in_schema=False)
     async def home() -> HTMLResponse:
-        return HTMLResponse(document, headers=page.headers())
+        return HTMLResponse(document, headers=headers)
 
     return app
 
 
-def _check_size(body: schemas.PredictRequest, limits: Limits) -> None:
-    if len(body.texts) > limits.max_texts:
-        raise HTTPException(
-            413,
-            f"{len(body.texts):,} texts are over the limit of {limits.max_texts:,}. "
-            "Send fewer at a time, or raise the server's --max_texts.",
-        )
-    if body.explain and (size := sum(map(len, body.texts))) > limits.max_explained:
-        raise HTTPException(
-            413,
-            f"{size:,} characters are over the limit of {limits.max_explained:,} for explanations. "
-            "Send less at a time, or raise the server's --max_explained.",
-        )
+class _Service:
+    """A model, with the threads that run it and the records of what it has answered."""
+
+    def __init__(self, predictor: Predictor, limits: Limits) -> None:
+        self.predictor, self.limits, self.metrics = predictor, limits, metrics.Metrics()
+        self.monitor = drift.DriftMonitor(predictor.abstention.profile)
+        self._small, self._large, self._waiting = ThreadPoolExecutor(4), ThreadPoolExecutor(2), 0
+
+    @contextlib.contextmanager
+    def answering(self, route: str) -> Iterator[None]:
+        """Count the block as a request, and turn what stops it into a status."""
+        began, status = time.perf_counter(), 500
+        try:
+            try:
+                yield
+            except InputError as error:
+                raise HTTPException(422, str(error)) from error
+            except asyncio.CancelledError as error:
+                raise HTTPException(503, "The server is stopping. Send it again.") from error
+            status = 200
+        except HTTPException as error:
+            status = error.status_code
+            raise
+        finally:
+            self.metrics.count_request(route, status, time.perf_counter() - began)
+
+    async def run(self, seconds: float, work: Callable[[], Any]) -> Any:
+        """Do work that is estimated to take so long."""
+        loop = asyncio.get_running_loop()
+        if seconds < _SMALL:
+            return work() if seconds < _AT_ONCE else await loop.run_in_executor(self._small, work)
+        if self._waiting >= _MOST_WAITING:
+            raise HTTPException(503, "Too many large requests are waiting. Send it again later.")
+        self._waiting += 1
+        try:
+            return await loop.run_in_executor(self._large, work)
+        finally:
+            self._waiting -= 1
+
+    def estimate(self, body: schemas.PredictRequest) -> float:
+        """The seconds that a request will take. One that is past a limit is refused."""
+        limits, size = self.limits, sum(map(len, body.texts))
+        if len(body.texts) > limits.max_texts:
+            raise _too_much(f"{len(body.texts):,} texts are", f"{limits.max_texts:,}", "max_texts")
+        if body.explain and size > limits.max_explained:
+            limit = f"{limits.max_explained:,} for explanations"
+            raise _too_much(f"{size:,} characters are", limit, "max_explained")
+        words = words_to_read(self.predictor, body.texts, body.explain)
+        seconds = max(words / self.predictor.network.words_a_second, size / 2_000_000)
+        if seconds > limits.max_seconds:
+            raise _too_much(f"{seconds:.0f} s of work is", f"{limits.max_seconds} s", "max_seconds")
+        return seconds + _AT_ONCE * body.explain
+
+    def predicted(self, body: schemas.PredictRequest) -> JSONResponse:
+        """The answer to a request."""
+        predictor, texts = self.predictor, body.texts
+        policy = predictor.policy(body.precision, body.recall)
+        policy = dataclasses.replace(policy, refuses_blank=True)
+        predictions = predictor.predictions(texts, predictor.predict_proba(texts), policy)
+        self.metrics.count_answers(predictions)
+        self.monitor.add(texts, most=drift.WINDOW // 4)
+        pairs = zip(predictions.answers(), predictions.confidences(), strict=True)
+        rows: list[dict[str, Any]] = [{"label": label, "confidence": p} for label, p in pairs]
+        if body.top_k:
+            columns, values = predictions.ranked(min(body.top_k, len(predictor.labels)))
+            for row, *ranked in zip(rows, columns.tolist(), values.tolist(), strict=True):
+                row["suggestions"] = [
+                    {"label": predictor.labels[column], "confidence": value}
+                    for column, value in zip(*ranked, strict=True)
+                ]
+        if body.explain:
+            for row, text in zip(rows, texts, strict=True):
+                row["explanation"] = _explanation(predictor, text)
+        remarks = {"warning": policy.caveat, "note": policy.outlook}
+        return JSONResponse({"predictions": rows, **{k: v for k, v in remarks.items() if v}})
 
 
-def _predicted(predictor: Predictor, body: schemas.PredictRequest) -> JSONResponse:
-    threshold = predictor.policy(body.precision)
-    predictions = predictor.predictions(body.texts, predictor.predict_proba(body.texts), threshold)
-    pairs = zip(predictions.answers(), predictions.confidences(), strict=True)
-    rows: list[dict[str, Any]] = [{"label": label, "confidence": value} for label, value in pairs]
-    if body.top_k:
-        columns, values = predictions.ranked(min(body.top_k, len(predictor.labels)))
-        for row, *ranked in zip(rows, columns.tolist(), values.tolist(), strict=True):
-            row["suggestions"] = [
-                {"label": predictor.labels[column], "confidence": value}
-                for column, value in zip(*ranked, strict=True)
-            ]
-    if body.explain:
-        for row, text in zip(rows, body.texts, strict=True):
-            found = explain(predictor, text)
-            row["explanation"] = {"label": found.label, "words": [w._asdict() for w in found.words]}
-    warning = {"warning": threshold.caveat} if threshold.caveat else {}
-    return JSONResponse({"predictions": rows, **warning})
+def _explanation(predictor: Predictor, text: str) -> dict[str, Any]:
+    found, knows = explain(predictor, text), predictor.legibility.knows_word
+    unknown = [
+        i
+        for i, each in enumerate(found.words)
+        if any(map(str.isalpha, each.read_as))
+        if not knows(Word(each.word, each.start, each.end, each.read_as))
+    ]
+    return {"label": found.label, "words": [w._asdict() for w in found.words], "unknown": unknown}
 
 
 def _noisy(body: schemas.NoiseRequest) -> str:
     """The first draw that changes the text, since a short one often escapes."""
     seeds = range(body.seed * _NOISE_TRIES, (body.seed + 1) * _NOISE_TRIES)
-    draws = (apply_noise(body.noise, [body.text], _NOISE_LEVEL, seed)[0] for seed in seeds)
+    draws = (apply_noise(body.noise, [body.text], body.level, seed)[0] for seed in seeds)
     return next((draw for draw in draws if draw != body.text), body.text)
+
+
+def _too_much(what: str, limit: str, flag: str) -> HTTPException:
+    advice = f"Send less at a time, or raise the server's --{flag}."
+    return HTTPException(413, f"{what} over the limit of {limit}. {advice}")
+
+
+async def _read_body(request: Request, schema: type[Body], limits: Limits, example: str) -> Body:
+    """The request's body, whatever its content type says. `example` is shown with a refusal."""
+    declared, content = request.headers.get("content-length", ""), bytearray()
+    size = int(declared) if declared.isdecimal() else 0
+    try:
+        async with asyncio.timeout(limits.timeout):
+            chunks = request.stream()
+            while size <= limits.max_bytes and (chunk := await anext(chunks, None)) is not None:
+                content += chunk
+                size = len(content)
+    except (ClientDisconnect, TimeoutError) as error:
+        cause = f"The body did not arrive within {limits.timeout} s. Send it again."
+        raise HTTPException(408, cause, {"Connection": "close"}) from error
+    if size > limits.max_bytes:
+        raise _too_much("The body is", f"{limits.max_bytes:,} bytes", "max_bytes")
+    try:
+        text = content.decode("utf-8-sig", "replace")
+        return schema.model_validate_json(without_half_characters(text))
+    except ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        place = ".".join(map(str, first["loc"]))[:80] or "The body"
+        raise HTTPException(422, f"{place}: {first['msg']}. Send JSON like {example}") from error
+
+
+def _page(predictor: Predictor) -> tuple[str, dict[str, str]]:
+    """The page at `/`, and a policy under which a browser runs its script and fetches nothing."""
+    templates = pages.environment("serving")
+    script = templates.get_template("try.js").render()
+    document = templates.get_template("try.html").render(
+        labels=len(predictor.labels),
+        noises={name: REGISTRY[name].summary for name in typing.get_args(schemas.PageNoise)},
+    )
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    policy = (
+        f"default-src 'none'; script-src 'sha256-{digest}'; "
+        "style-src 'unsafe-inline'; img-src data:; connect-src 'self'"
+    )
+    return document, {"Content-Security-Policy": policy}

@@ -1,35 +1,148 @@
-"""Running the application on uvicorn until it is told to stop."""
+"""Running the application on uvicorn, in one process or several, until it is told to stop."""
 
+import contextlib
+import multiprocessing
+import multiprocessing.connection
+import os
 import signal
 import socket
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import uvicorn
-from fastapi import FastAPI
+from uvicorn.protocols.http.auto import AutoHTTPProtocol
 
+from robust_repr import runtime
 from robust_repr._core import messages
 from robust_repr._core.output import reason_of
 from robust_repr.errors import InputError
+from robust_repr.inference.model_file import load_predictor
+from robust_repr.inference.predictor import Predictor
+from robust_repr.serving import Limits, metrics
+from robust_repr.serving.app import create_app
+from robust_repr.text.spelling.compiling import expect_large_job
 
-_GRACE_SECONDS = 30  # How long a stop waits for the requests in flight.
+GRACE_SECONDS = 30  # How long a stop waits for the requests in flight.
 
 
-def serve(app: FastAPI, host: str, port: int) -> None:
-    """Listen at this address. SIGTERM makes it finish the requests in flight and return."""
+def serve(model: str, host: str, port: int, limits: Limits, workers: int = 1) -> None:
+    """Serve a model file at this address. SIGTERM makes it finish what is in flight and return."""
+    predictor = _ready(model)
+    with _listening(host, port) as listener:
+        if hasattr(socket, "TCP_USER_TIMEOUT"):  # For a client that stops reading.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 1000 * limits.timeout)
+        shown = f"[{host}]" if ":" in host else host
+        address = f"http://{shown}:{listener.getsockname()[1]}"
+
+        def announce() -> None:
+            messages.note(f"Serving on {address} until Ctrl-C")
+
+        if workers == 1:
+            _run(predictor, listener, limits, announce)
+        else:
+            del predictor  # It has shown that the file loads, and filled Numba's cache.
+            _supervise(workers, (model, listener, limits), announce)
+
+
+def _ready(model: str) -> Predictor:
+    """The model, after the work that its first requests would otherwise wait for."""
+    runtime.prepare()
+    predictor = load_predictor(model)
+    expect_large_job()
+    words = predictor.encoder.words[: predictor.network.words_a_second // 10]
+    predictor.predict_proba([" ".join(words[i : i + 20]) for i in range(0, len(words), 20)])
+    predictor.legibility.reads("")
+    return predictor
+
+
+def _run(
+    predictor: Predictor, listener: socket.socket, limits: Limits, announce: Callable[[], None]
+) -> None:
+    sys.setswitchinterval(0.0005)  # A large request's thread then gives way sooner.
     config = uvicorn.Config(
-        app,
+        create_app(predictor, limits),
+        http=_impatient_protocol(limits.timeout),
+        lifespan="off",
         log_config=None,  # Its own would close every handler in the process.
         log_level="warning",
         access_log=False,
-        timeout_graceful_shutdown=_GRACE_SECONDS,
+        timeout_graceful_shutdown=GRACE_SECONDS,
     )
     server = uvicorn.Server(config)
     # uvicorn raises the signal again once it has stopped, which would otherwise kill the process.
-    earlier = signal.signal(signal.SIGTERM, server.handle_exit)
+    with _on_sigterm(server.handle_exit):
+        announce()
+        server.run([listener])
+
+
+def _impatient_protocol(seconds: float) -> Any:
+    class Impatient(AutoHTTPProtocol):  # type: ignore[valid-type, misc]
+        """Closes a connection that takes too long to send a request's header."""
+
+        _deadline: Any = None
+
+        def connection_made(self, transport: Any) -> None:
+            super().connection_made(transport)
+            self._watch()
+
+        def data_received(self, data: bytes) -> None:
+            super().data_received(data)
+            self._watch()
+
+        def _watch(self) -> None:
+            is_idle = self.cycle is None or self.cycle.response_complete
+            if is_idle and self._deadline is None:
+                self._deadline = self.loop.call_later(seconds, self.transport.close)
+            elif not is_idle and self._deadline is not None:
+                self._deadline.cancel()
+                self._deadline = None
+
+    return Impatient
+
+
+def _supervise(count: int, arguments: tuple[Any, ...], announce: Callable[[], None]) -> None:
+    """Keep so many workers on one socket, until SIGTERM or Ctrl-C."""
+    context = multiprocessing.get_context("spawn")
+    workers: list[Any] = []
+    with tempfile.TemporaryDirectory() as folder, _on_sigterm(lambda *_: sys.exit(0)):
+        os.environ[metrics.SHARED_FOLDER] = folder
+        announce()
+        try:
+            while True:
+                while len(workers) < count:
+                    workers.append(context.Process(target=_work, args=arguments))
+                    workers[-1].start()
+                multiprocessing.connection.wait([worker.sentinel for worker in workers])
+                if any(worker.exitcode == 1 for worker in workers):
+                    raise InputError("A worker failed, as shown above. Try --workers=1.")
+                workers = [worker for worker in workers if worker.is_alive()]
+        finally:
+            for worker in workers:
+                worker.terminate()
+            arguments[1].close()
+            for worker in workers:
+                worker.join()
+
+
+def _work(model: str, listener: socket.socket, limits: Limits) -> None:
+    def stop_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=stop_with_parent, daemon=True).start()
+    with contextlib.suppress(KeyboardInterrupt):
+        _run(_ready(model), listener, limits, lambda: None)
+
+
+@contextlib.contextmanager
+def _on_sigterm(handler: Callable[..., Any]) -> Iterator[None]:
+    earlier = signal.signal(signal.SIGTERM, handler)
     try:
-        with _listening(host, port) as listener:
-            shown = f"[{host}]" if ":" in host else host
-            messages.note(f"Serving on http://{shown}:{listener.getsockname()[1]} until Ctrl-C")
-            server.run([listener])
+        yield
     finally:
         signal.signal(signal.SIGTERM, earlier)
 

@@ -85,7 +85,8 @@ def _rewritten(
 ) -> str:
     if places is None:
         return pattern.sub(lambda found: change(found[0]), text)
-    parts, moved, done = [], [], 0
+    parts: list[str] = []
+    moved, done = [], 0
     for found in pattern.finditer(text):
         if (new := change(found[0])) != found[0]:
             start, end = found.span()

@@ -179,10 +179,10 @@ class Reader:
             view = (workspace := Workspace()).view(is_compiled)
         if is_compiled:
             read = compiling.compiled(read)
-        text, places = (each if is_compiled else each.data for each in (letters, bounds))
+        text, starts = (each if is_compiled else each.data for each in (letters, bounds))
         outputs, sizes, done = [letters[:0]], np.empty(len(texts), np.int64), 0
         while done < len(texts):
-            count = read(self._views[is_compiled], view, text, places[done:], wanted)
+            count = read(self._views[is_compiled], view, text, starts[done:], wanted)
             ends = workspace.output_end[:count]
             outputs.append(workspace.output[: ends[-1]].copy())
             sizes[done : done + count] = ends

@@ -8,7 +8,7 @@ import keras
 import tensorflow as tf
 
 from robust_repr._core.checks import check_number
-from robust_repr._core.plugins import load_function
+from robust_repr._core.functions import load_function
 from robust_repr.errors import InputError
 from robust_repr.training.probe import Probe
 

@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from robust_repr import audit
-from robust_repr.auditing.intervals import drop_interval, share_interval
+from robust_repr.auditing.scores import drop_interval, share_interval
 from robust_repr.errors import InputError, InputWarning
 from robust_repr.noise import NOISES, apply_noise, wordnet
 

@@ -14,7 +14,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from robust_repr import audit
-from robust_repr.auditing.intervals import f1_drop_interval, f1_interval
+from robust_repr.auditing.scores import f1_drop_interval, f1_interval
 from robust_repr.data.tables import read_examples
 from robust_repr.errors import InputError
 

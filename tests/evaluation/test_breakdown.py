@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 from sklearn import metrics
 from sklearn.preprocessing import MultiLabelBinarizer
 
+from robust_repr.auditing.charts import chart
 from robust_repr.cli.run_summary import breakdown_tables
 from robust_repr.data.examples import Examples
 from robust_repr.evaluation.baselines import TfidfBaseline
 from robust_repr.evaluation.breakdown import confusions
-from robust_repr.evaluation.charts import chart
 from robust_repr.evaluation.scores import class_scores, overall_scores
 from robust_repr.evaluation.wording import verdicts
 

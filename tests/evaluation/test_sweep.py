@@ -18,7 +18,7 @@ import pandas as pd
 import pytest
 
 from robust_repr import fitting
-from robust_repr._core.plugins import load_function
+from robust_repr._core.functions import load_function
 from robust_repr.data.examples import Examples, Split
 from robust_repr.errors import InputError, InputWarning
 from robust_repr.evaluation.sweep import Run, functions, grid, jobs, pools, sweep, worker

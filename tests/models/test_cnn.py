@@ -12,8 +12,7 @@ from robust_repr._core import taps
 from robust_repr.data.tokens import pad
 from robust_repr.errors import InputError
 from robust_repr.inference import folded
-from robust_repr.inference.folded import FoldedCNN
-from robust_repr.inference.small_jobs import pooled_windows
+from robust_repr.inference.folded import FoldedCNN, pooled_windows
 from robust_repr.kernels import predicting
 from robust_repr.kernels.dense import BLOCK, multiply
 from robust_repr.kernels.sparse import weighted_sums

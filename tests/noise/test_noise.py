@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from robust_repr.data.tokens import MASK, tokenize
 from robust_repr.errors import InputError
 from robust_repr.noise import NOISES, apply_noise, check_noise, wordnet
+from robust_repr.noise.rewording import synonyms_of
 from robust_repr.noise.typos import NEIGHBOURS
-from robust_repr.noise.wording import synonyms_of
 
 # Every noise can change each of these words, so the share changed should be alpha.
 WORDS = ["great", "people", "please", "really"]

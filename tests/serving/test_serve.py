@@ -15,7 +15,7 @@ from robust_repr import TextClassifier
 from robust_repr.data.corpora import SAMPLE
 from robust_repr.inference.model_file import load_predictor
 from robust_repr.inference.predictor import Predictor
-from robust_repr.serving.limits import Limits
+from robust_repr.serving import Limits
 
 pytestmark = pytest.mark.slow
 httpx = pytest.importorskip("httpx")

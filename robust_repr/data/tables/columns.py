@@ -26,6 +26,7 @@ _HEADINGS = ("subject", "title", "headline")  # Beside a body, these may belong 
 _WORD = re.compile(r"[\u0e00-\u109f\u3040-\u9fff]|(?<!\S)[^\W\d_]")
 _SEVERAL = {"text": "joined", "label": "a 0/1 column for each label"}
 _PREDICTED = re.compile(r"(label|confidence)(_\d+)?")
+_SUGGESTED = ("likely_label", "doubt")  # The columns that `suggest` adds.
 _CONFIDENCE = re.compile(r"[01][.,]\d{6}")
 
 
@@ -59,7 +60,7 @@ def find_texts(table: Table, names: Sequence[str], taken: Collection[int] = ()) 
         whole = set(map(plain, table.columns))  # A comma parts names, unless it is within one.
         parts = [[name] if plain(name) in whole else name.split(",") for name in names]
         return [find(table, name, "--text_column") for part in parts for name in part]
-    free = [i for i in range(len(table.columns)) if i not in taken]
+    free = [i for i, name in enumerate(table.columns) if i not in taken and name not in _SUGGESTED]
     found = _by_name(table, free, "text", TEXT_NAMES)
     if found and plain(table.columns[found[0]]).rpartition(".")[2] != "text":
         found += [i for i in free if plain(table.columns[i]) in _HEADINGS]
@@ -101,7 +102,8 @@ def find_labels(
     its values must hold one of the `known` labels.
     """
     predicted = _predicted(table, rows)
-    free = [i for i in range(len(table.columns)) if i not in taken and i not in predicted]
+    free = [i for i, name in enumerate(table.columns) if i not in taken and name not in _SUGGESTED]
+    free = [i for i in free if i not in predicted]
     found = [i for i in free if plain(table.columns[i]) == "inputlabel"] if predicted else []
     # The output of `predict`, predicted again, has the first labels furthest from their name.
     found = [i for i in free if re.fullmatch("(input){2,}label", plain(table.columns[i]))] or found

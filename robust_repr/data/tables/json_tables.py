@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from robust_repr._core import messages
+from robust_repr._core.checks import without_half_characters
 from robust_repr.data.labels import quoted
 from robust_repr.data.tables import headers
 from robust_repr.data.tables.annotation_tools import Record, with_plain_labels
@@ -18,7 +19,6 @@ from robust_repr.errors import InputError
 SUFFIXES = (".jsonl", ".ndjson", ".json")
 MAX_DOCUMENT_LINE = 20 * MAX_CHARACTERS  # pandas writes a whole table on one line.
 
-_ESCAPES = re.compile(r"(?i)\\(?:\\|ud[89ab]..\\ud[c-f]..|(?P<half>ud[89a-f][0-9a-f]{2}))")
 _ONE_LINE = re.compile(r'\[?\s*\{\s*"[^"]*"\s*:.*[}\]],?|\[\[".*\]\]')
 _INDENTED = re.compile(r'(\[|\[?\s*\{)\n(\{\n?)?"[^"]*"\s*:')
 
@@ -147,18 +147,13 @@ def _is_whole_value(line: str) -> bool:
 
 def _parse(name: str, text: str, row: int) -> Any:
     try:
-        return json.loads(_ESCAPES.sub(_without_half, text), strict=False)
+        return json.loads(without_half_characters(text), strict=False)
     except ValueError as error:
         line = row + getattr(error, "lineno", 1) - 1
         raise InputError(
             f"{name}, line {line}, is not valid JSON ({getattr(error, 'msg', 'too large')}). "
             "Save it as strict JSON, with no comments or trailing commas, or one object a line."
         ) from error
-
-
-def _without_half(escape: re.Match[str]) -> str:
-    """A text that was cut inside an emoji ends in half of one, which no file or table can hold."""
-    return "\ufffd" if escape["half"] else escape[0]
 
 
 def _as_object(name: str, row: int, value: Any) -> dict[str, Any]:

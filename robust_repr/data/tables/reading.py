@@ -1,5 +1,6 @@
 """Texts and labels out of a table."""
 
+import contextlib
 import dataclasses
 import itertools
 import os
@@ -106,6 +107,19 @@ def read_examples(
         return match_labels(labels, known) if known else labels
 
     return dataclasses.replace(examples, labels=relabelled(examples.labels, tidy))
+
+
+def column_names(
+    path: PathLike, text_columns: Sequence[str], label_column: str | None, options: ReadOptions
+) -> tuple[list[str], list[str]]:
+    """The names of a file's columns of text, and of labels if it has any."""
+    with open_table(path, text_columns, options) as table, messages.without_warnings():
+        labels = columns.find_named_labels(table, label_column) if label_column else []
+        texts = columns.find_texts(table, text_columns, labels)
+        if not labels:
+            with contextlib.suppress(InputError):
+                labels = columns.find_labels(table, [row for _, row in table.rows], texts, True)
+    return [table.columns[i] for i in texts], [table.columns[i] for i in labels]
 
 
 def stream_texts(

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from robust_repr import fitting
-from robust_repr._core.plugins import load_function
+from robust_repr._core import functions
+from robust_repr._core.functions import load_function
 from robust_repr.errors import InputError
-from robust_repr.evaluation.sweep import functions
 from robust_repr.evaluation.sweep.plan import Run
 from robust_repr.evaluation.sweep.store import (
     Record,

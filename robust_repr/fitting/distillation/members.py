@@ -16,11 +16,16 @@ from robust_repr.sentence.encoder import load_encoder
 
 _MOST_WEIGHTS = 10_000_000  # TF-IDF features times labels, so that memory is bounded.
 
+Correct = Callable[[Sequence[str]], list[str]]
+
 
 class Member(abc.ABC):
     name: str
     block = 4000  # Texts whose features are worked out at once.
     decays: tuple[float, ...] = (0.0,)  # Those worth trying, from the strongest.
+
+    def prepare(self, real: Sequence[str], correct: Correct) -> None:  # noqa: B027
+        """Meet the user's texts as written, labelled or not. Those that follow are corrected."""
 
     def labelled_features(self, texts: Sequence[str], task: Task) -> Any:
         """The features of the labelled texts. This comes before any call of `features`."""
@@ -82,51 +87,32 @@ class TfidfMember(Member):
         return svm_head(features, label_matrix, weights, decay)
 
 
-class FunctionMember(Member):
-    """A function from a list of texts to their probabilities, with a column for each label."""
-
-    def __init__(self, name: str, function: Callable[[list[str]], Any], task: Task) -> None:
-        self.name, self._function, self._task = name, function, task
-
-    def features(self, texts: Sequence[str]) -> np.ndarray:
-        try:
-            answer = np.asarray(self._function(list(texts)), np.float64)
-        except InputError:
-            raise
-        except Exception as error:  # The user's code may raise anything.
-            reason = str(error).strip().partition("\n")[0].rstrip(".")
-            raise self._fault(f"failed ({type(error).__name__}: {reason})") from error
-        if answer.shape != (len(texts), len(self._task.labels)):
-            raise self._fault(f"gave an array of shape {answer.shape} for {len(texts):,} texts")
-        sums_to_1 = self._task.multi_label or np.allclose(answer.sum(axis=1), 1, atol=0.02)
-        if not (np.all((answer >= 0) & (answer <= 1 + 1e-6)) and sums_to_1):
-            raise self._fault("gave numbers that are not probabilities")
-        return self._task.logits(answer)
+class TrainedMember(Member):
+    """One that needs no fitting: its features are already logits."""
 
     def fit(
         self, task: Task, features: Any, label_matrix: np.ndarray, weights: np.ndarray, decay: float
     ) -> Head:
         return Head(np.eye(len(task.labels)), np.zeros(len(task.labels)))
 
-    def _fault(self, what: str) -> InputError:
-        return InputError(
-            f"The teacher {self.name} {what}. It must take a list of texts and give a row of "
-            f"probabilities for each, in the order {quoted(self._task.labels)}."
-        )
 
+class SavedMember(TrainedMember):
+    """One of our model files. It abstains on the labels that it lacks, which are `missing`."""
 
-def saved_member(path: str, task: Task) -> FunctionMember:
-    """One of our model files, whose labels include the task's."""
-    predictor = load_predictor(path)
-    column = {label_key(label): i for i, label in enumerate(predictor.labels)}
-    if missing := [label for label in task.labels if label_key(label) not in column]:
-        raise InputError(
-            f"The teacher {path} lacks the labels {quoted(missing)}. "
-            "Give a model that was trained on this data's labels."
-        )
-    columns = [column[label_key(label)] for label in task.labels]
+    def __init__(self, path: str, task: Task) -> None:
+        self.name, self._predictor, self._task = path, load_predictor(path), task
+        own = {label_key(label): i for i, label in enumerate(self._predictor.labels)}
+        self._columns = np.array([own.get(label_key(label), -1) for label in task.labels])
+        self.missing = self._columns < 0
+        if self.missing.all():
+            raise InputError(
+                f"The teacher {path} has none of the labels {quoted(task.labels)}. "
+                "Give a model that was trained on this data's labels."
+            )
 
-    def probabilities(texts: list[str]) -> np.ndarray:
-        return task.probabilities(predictor.logits(texts, warn=False)[:, columns])
-
-    return FunctionMember(path, probabilities, task)
+    def features(self, texts: Sequence[str]) -> np.ndarray:
+        task, logits = self._task, self._predictor.logits(texts, warn=False)[:, self._columns]
+        known = task.logits(task.probabilities(logits[:, ~self.missing]))
+        logits[:, ~self.missing] = known
+        logits[:, self.missing] = 0 if task.multi_label else known.max(axis=1, keepdims=True)
+        return logits

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import math
 from typing import Any
 
@@ -16,7 +17,14 @@ from robust_repr.fitting.distillation.members import EncoderMember
 from robust_repr.fitting.distillation.teacher import Teacher, fit_teacher, members_for
 from robust_repr.fitting.heads import fit_blend
 from robust_repr.fitting.job import Fit, Job, weights_of
-from robust_repr.fitting.supervised import Schedule, encode, fit_supervised, refitted, train_model
+from robust_repr.fitting.supervised import (
+    Schedule,
+    cross_validated,
+    encode,
+    fit_supervised,
+    refitted,
+    train_model,
+)
 from robust_repr.fitting.vocabulary import Vocabulary, build_vocabulary
 from robust_repr.inference import architectures
 from robust_repr.training.lazy_adam import LazyAdam
@@ -56,8 +64,9 @@ def distil(job: Job) -> Fit:
         targets = encode(job.labelled, vocabulary.encoder, job.task).targets
     correct = vocabulary.encoder.corrected
     sample, sampled = rows.sample(settings.teacher_texts, settings.seed)
+    corrected = dataclasses.replace(sample, texts=correct(sample.texts))
     teacher = fit_teacher(
-        members, dataclasses.replace(sample, texts=correct(sample.texts)), correct
+        members, corrected, correct, [*job.labelled.written().texts, *job.unlabelled]
     )
     messages.note(teacher.description(targets[sampled][sample.held]))
     if rival is not None and not _beats(teacher, sampled, rival, job, has_encoder):
@@ -75,22 +84,13 @@ def _fit_student(job: Job, dataset: DistillationSet, vocabulary: Vocabulary) -> 
     rows = dataset.rows
     if not rows.refit:
         return train_student(job, dataset, vocabulary)
-    logits, histories = np.zeros(rows.label_matrix.shape, np.float32), []
-    for fold in messages.progress_bar(rows.fold_numbers, desc="trial students"):
-        held = job.labelled.take(np.flatnonzero(rows.folds == fold))
-        trial_job = dataclasses.replace(job, validation=held, progress=False)
-        trial = train_student(trial_job, dataset, vocabulary, fold)
-        logits[rows.folds == fold] = trial.logits
-        histories.append(trial.history)
     last_job = dataclasses.replace(job, validation=job.validation.take([]), watched=None)
     fit = train_student(last_job, dataset, vocabulary)
-    history = [
-        {name: float(np.mean([record[name] for record in records])) for name in records[0]}
-        | {"epoch": records[0]["epoch"]}
-        for records in zip(*histories, strict=True)
-    ]
-    held_out = job.labelled.take(np.flatnonzero(rows.held))
-    return Fit(fit.predictor, held_out, logits[rows.held], history or fit.history, fit.best_epoch)
+    if not rows.held.any():
+        return fit
+    trial = functools.partial(train_student, dataset=dataset, vocabulary=vocabulary)
+    judged = cross_validated(job, rows.folds, lambda job, fold: trial(job, fold=fold))
+    return dataclasses.replace(judged, predictor=fit.predictor)
 
 
 def train_student(

@@ -1,22 +1,25 @@
 """A teacher: its members' heads, fitted for each fold, and blended by their held-out scores."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from robust_repr._core import messages
-from robust_repr._core.plugins import load_function
+from robust_repr._core.functions import load_function
 from robust_repr.data.examples import Examples
 from robust_repr.errors import InputError
 from robust_repr.fitting.distillation.members import (
+    Correct,
     EncoderMember,
-    FunctionMember,
     Member,
+    SavedMember,
     TfidfMember,
-    saved_member,
+    TrainedMember,
 )
+from robust_repr.fitting.distillation.oracle import Oracle
 from robust_repr.fitting.heads import Blend, Head, fit_blend
 from robust_repr.fitting.job import LabelledRows, deal_folds
 from robust_repr.fitting.vocabulary import for_language
@@ -27,8 +30,6 @@ _LEAST_SHARE = 0.1  # A member with less weight is not worth its time.
 
 ENGLISH_ENCODERS = ("minilm", "e5")
 _DOWNLOADED_VECTORS = ("minilm", "word2vec", "glove")
-
-Correct = Callable[[Sequence[str]], list[str]]
 
 
 class FittedMember:
@@ -132,11 +133,39 @@ class Teacher:
         return line
 
     def _fitted_blend(self) -> Blend:
-        if len(self.members) == 1 and isinstance(self.members[0].member, FunctionMember):
-            return Blend(
-                np.ones(1), np.zeros(1), self.members[0].blend.loss
-            )  # It is taken at its word.
+        if len(self.members) == 1 and isinstance(self.members[0].member, TrainedMember):
+            return Blend(np.ones(1), np.zeros(1), self.members[0].blend.loss)  # At its word.
         return _blend(self.rows, [fitted.held_scores for fitted in self.members])
+
+
+class OracleMember(TrainedMember):
+    """An oracle's answers, and for all other texts those of a teacher that is fitted on them."""
+
+    def __init__(self, oracle: Oracle, task: Task, settings: Settings) -> None:
+        self.name, self.oracle, self._task, self._settings = oracle.name, oracle, task, settings
+
+    def prepare(self, real: Sequence[str], correct: Correct) -> None:
+        texts, self._spare = self.oracle.choose(real)
+        self._known = dict(zip(correct(texts), self.oracle.logits(texts), strict=True))
+
+    def features(self, texts: Sequence[str]) -> np.ndarray:
+        new = [text for text in dict.fromkeys(texts) if text not in self._known]
+        asked, others = new[: self._spare], new[self._spare :]
+        self._spare -= len(asked)
+        self._known |= zip(asked, self.oracle.logits(asked), strict=True)
+        spread = (
+            dict(zip(others, self._stand_in.logits(others)[None], strict=True)) if others else {}
+        )
+        rows = [spread[text] if text in spread else self._known[text] for text in texts]
+        return np.array(rows, np.float32).reshape(len(texts), len(self._task.labels))
+
+    @functools.cached_property
+    def _stand_in(self) -> Teacher:
+        task, texts = self._task, list(self._known)
+        labels = task.decide(task.probabilities(np.array(list(self._known.values()))))
+        examples = Examples(texts, labels, list(range(1, len(texts) + 1)))
+        rows = LabelledRows.of(examples, task, deal_folds(examples, self._settings.seed))
+        return fit_teacher(_auto_members(self._settings), rows)
 
 
 def _blend(rows: LabelledRows, held_scores: list[np.ndarray]) -> Blend:
@@ -154,22 +183,47 @@ def members_for(settings: Settings, task: Task) -> list[Member]:
     """The candidates that the `teacher` setting names."""
     teacher = settings.teacher
     if callable(teacher):
-        return [FunctionMember(getattr(teacher, "__name__", "function"), teacher, task)]
-    if teacher != "auto":
-        names = [teacher] if Path(teacher).exists() else dict.fromkeys(teacher.split("+"))
-        return [_named(name, task) for name in names]
-    members: list[Member] = []
+        return [_oracle(getattr(teacher, "__name__", "function"), teacher, task, settings)]
+    if teacher == "auto":
+        return _auto_members(settings)
+    names = [teacher] if Path(teacher).exists() else dict.fromkeys(teacher.split("+"))
+    members = [_named(name, task, settings) for name in names]
+    if all(isinstance(each, SavedMember) and each.missing.any() for each in members):
+        members += _auto_members(settings)  # They teach the new classes.
+    return members
+
+
+def _auto_members(settings: Settings) -> list[Member]:
+    return [*_encoders(settings), TfidfMember()]
+
+
+def first_encoder(settings: Settings) -> Member | None:
+    """The quickest encoder that `auto` would try, if it can be had."""
+    return next(_encoders(settings), None)
+
+
+def _encoders(settings: Settings) -> Iterator[Member]:
     for name in auto_encoders(settings):
         try:
-            members.append(EncoderMember(name))
+            yield EncoderMember(name)
         except InputError as error:
             cause = str(error).partition(". Name a ")[0]
             messages.warn(f"{cause}. Going on without it, which may cost accuracy.")
-    return [*members, TfidfMember()]
 
 
-def fit_teacher(members: list[Member], rows: LabelledRows, correct: Correct = list) -> Teacher:
-    """Fit each member. Their held-out scores decide which of them stay."""
+def fit_teacher(
+    members: list[Member], rows: LabelledRows, correct: Correct = list, real: Sequence[str] = ()
+) -> Teacher:
+    """Fit each member. Their held-out scores decide which of them stay.
+
+    Args:
+        members: The candidates.
+        rows: The labelled rows, already corrected.
+        correct: Gives texts as the teacher should read them.
+        real: The user's texts as they were written; by default, those of `rows`.
+    """
+    for member in members:
+        member.prepare(real or rows.texts, correct)
     return Teacher([FittedMember(member, rows) for member in members], rows, correct)
 
 
@@ -185,13 +239,17 @@ def out_of_fold_probabilities(examples: Examples, task: Task, settings: Settings
     return task.probabilities(teacher.held_logits)
 
 
-def _named(name: str, task: Task) -> Member:
+def _named(name: str, task: Task, settings: Settings) -> Member:
     if name in ("", "auto", "none"):
         raise InputError(f"--teacher cannot join {name!r} with others. Write such as e5+tfidf.")
     if name == "tfidf":
         return TfidfMember()
     if name.endswith(".keras") or Path(name, "model.keras").is_file():
-        return saved_member(name, task)
+        return SavedMember(name, task)
     if ":" in name and not Path(name).is_dir():
-        return FunctionMember(name, load_function(name), task)
+        return _oracle(name, load_function(name), task, settings)
     return EncoderMember(name)
+
+
+def _oracle(name: str, function: Callable[..., Any], task: Task, settings: Settings) -> Member:
+    return OracleMember(Oracle(name, function, task, settings.teacher_queries), task, settings)

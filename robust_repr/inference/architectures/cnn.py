@@ -25,7 +25,7 @@ _WORD_SCORES_AT = "layers/word_evidence/vars/0"
 
 class CNN(KerasArchitecture):
     name = "cnn"
-    unsupported = opt_in = ()
+    unsupported = opt_in = requirements = ()
     computes_on_padding = False
 
     def layout(self, settings: Settings, dimension: int) -> dict[str, Any]:

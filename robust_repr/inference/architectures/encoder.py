@@ -27,6 +27,7 @@ class FrozenEncoder(Architecture):
         "average_weights",
     )
     uses_word_vectors = False
+    requirements = ("onnx>=1.18,<2", "onnxruntime>=1.20.1,<2", "threadpoolctl", "tokenizers<1")
 
     def network(self, config: NetworkConfig, weights: Weights) -> Network:
         return FrozenNetwork(config["shape"], weights)
@@ -47,6 +48,8 @@ class FrozenNetwork:
 
     It multiplies in floats, so that it computes the same function as its Keras model.
     """
+
+    words_a_second = 4000
 
     def __init__(self, shape: dict[str, Any], weights: Weights) -> None:
         own = dict(weights)

@@ -81,6 +81,9 @@ class MultiLabel(Task):
     def log_odds(self, logits: np.ndarray) -> np.ndarray:
         return logits
 
+    def margins(self, probabilities: np.ndarray) -> np.ndarray:
+        return np.abs(2 * probabilities - 1).min(axis=1)
+
     def chosen(self, probabilities: np.ndarray) -> np.ndarray:
         return probabilities >= self.thresholds
 

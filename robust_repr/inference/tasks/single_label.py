@@ -58,6 +58,9 @@ class SingleLabel(Task):
         shares = np.where(is_top, 0, np.exp(logits - total))
         return logits - np.where(is_top, rest, total + np.log1p(-shares))
 
+    def margins(self, probabilities: np.ndarray) -> np.ndarray:
+        return np.diff(np.sort(probabilities, axis=1)[:, -2:])[:, 0]
+
     def chosen(self, probabilities: np.ndarray) -> np.ndarray:
         return probabilities.argmax(axis=1)[:, None] == np.arange(len(self.labels))
 

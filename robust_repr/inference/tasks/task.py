@@ -66,6 +66,10 @@ class Task(abc.ABC):
         """ln(p / (1 - p)) for each text and label."""
 
     @abc.abstractmethod
+    def margins(self, probabilities: np.ndarray) -> np.ndarray:
+        """For each text, how far it is from another answer, from 0 to 1."""
+
+    @abc.abstractmethod
     def chosen(self, probabilities: np.ndarray) -> np.ndarray:
         """The `indicator` of `decide`."""
 

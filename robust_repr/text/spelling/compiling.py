@@ -31,6 +31,11 @@ def should_compile(characters: int) -> bool:
     return _work_done > _SMALL_JOB and _has_numba()
 
 
+def expect_large_job() -> None:
+    """Use compiled code from now on, however small the first texts are."""
+    should_compile(_SMALL_JOB + 1)
+
+
 def kernel(function: F) -> F:
     """Mark a function of numbers and `Record`s. It calls only kernels, and allocates nothing."""
     _KERNELS.add(function)
@@ -126,34 +131,64 @@ def _compiled(function: Any, is_entry: bool = False) -> Any:
     copy = types.FunctionType(function.__code__, names, None, function.__defaults__)
     options = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
     if is_entry:
-        return jit(copy, **options)
+        return jit(copy, pipeline_class=_compilers()[0], **options)
     numbers = {int: numba.int64, float: numba.float64, bool: numba.boolean}
     kinds = [kind for name, kind in function.__annotations__.items() if name != "return"]
     signature = tuple(numbers.get(kind) or numba.from_dtype(kind.layout()) for kind in kinds)
-    dispatcher = numba.njit(no_cpython_wrapper=True, pipeline_class=_for_linking(), **options)(copy)
+    dispatcher = numba.njit(no_cpython_wrapper=True, pipeline_class=_compilers()[1], **options)(
+        copy
+    )
     compile_for = dispatcher.compile
     dispatcher.compile = lambda _: compile_for(signature)
     return dispatcher
 
 
 @functools.cache
-def _for_linking() -> Any:
-    """Numba's compiler for a function that only others call.
+def _compilers() -> tuple[Any, Any]:
+    """Numba's compiler for the entry, and for the functions that it calls.
 
-    Its code is optimised with the entry's. Numba would do that again at each level of calls.
+    Left alone, Numba links and optimises a function again at each level of calls above it, which
+    takes over twice as long. These do it once, at the entry.
     """
     from numba.core.compiler import Compiler
 
-    class ForLinking(Compiler):
+    callees: list[Any] = []
+
+    class ForEntry(Compiler):
+        def compile_extra(self, function: Any) -> Any:
+            library = self.state.library = self.state.targetctx.codegen().create_library("entry")
+            library.enable_object_caching()
+            finalize = library.finalize
+
+            def link_and_finalize() -> None:
+                for callee in reversed(callees):  # Each after its caller, or it would be dropped.
+                    library.add_linking_library(callee)
+                finalize()
+
+            library.finalize = link_and_finalize
+            return super().compile_extra(function)
+
+    class ForCallee(Compiler):
         def compile_extra(self, function: Any) -> Any:
             target = self.state.targetctx = self.state.targetctx.subtarget()
             target.get_executable = lambda *_: [].clear  # Never called; it only has to be unique.
             library = self.state.library = target.codegen().create_library(function.__name__)
-            library._optimize_functions = library._optimize_final_module = lambda *_: None
-            library._finalize_final_module = lambda: setattr(library, "_finalized", True)
+            library.finalize = lambda: setattr(library, "_finalized", True)
+            library.add_linking_library = callees.append
+            library.add_llvm_module = library._final_module.link_in
+            add_module = library.add_ir_module
+            library.add_ir_module = lambda module: add_module(_without_unrolling(module))
             return super().compile_extra(function)
 
-    return ForLinking
+    return ForEntry, ForCallee
+
+
+def _without_unrolling(module: Any) -> Any:
+    """The loops here run over a few letters, so unrolling them only makes compiling slow."""
+    for function in module.functions:
+        if not function.is_declaration:
+            function.attributes.add("optsize")
+    return module
 
 
 @functools.cache

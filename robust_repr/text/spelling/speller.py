@@ -38,10 +38,11 @@ from robust_repr.text.spelling.strings import (
     word,
     word_in,
 )
-from robust_repr.text.spelling.tables import COMMON, IN_DOMAIN, VOUCHED, Tables
+from robust_repr.text.spelling.tables import COMMON, IN_DOMAIN, LEARNED_SUFFIX, VOUCHED, Tables
 from robust_repr.text.spelling.words import (
     STRETCHING,
     has_negative_affix,
+    has_role,
     is_abbreviated,
     is_correct,
     is_number,
@@ -66,7 +67,10 @@ FIRST_JOIN, JOIN = 7.5, 4.5  # For leaving out a space, and for each further one
 JOIN_APART = 2.0  # The same among letters set apart, where nothing shows a word's end.
 OPPOSITE = 7.0  # For making a new word with a negative prefix or suffix.
 CODE = 15.0  # A code such as `x4b0` costs at most this, and a nat a character.
-NEAR, FAMILIAR = 8.0, 9.0  # Jargon is spared unless the typo, or else the word, costs less.
+# A word may be jargon unless its typo costs less than this: in any case; if the word meant is
+# common or wins clearly; and if that is familiar from the training text.
+NEAR, NEAR_IF_LIKELY, NEAR_IF_FAMILIAR = 5.0, 11.5, 13.0
+LIKELY, CLEAR_LEAD, FAMILIAR = 11.0, 3.5, 9.0
 LONGEST_WRITTEN = 64
 SHORT = 6  # Typos often make words of no more letters.
 LEAST_WEIGHT = 0.02
@@ -312,7 +316,9 @@ def _weigh(t: Tables, w: Workspace, s: int, capitals: float, apart: bool, noisy:
     kept = 1
     for i in range(1, w.candidates):
         other, cost, place = w.candidate[i], w.cost[i], kept
-        if (is_opposite and not has_negative_affix(t, w, other)) or _drops_a(t, w, s, other):
+        if (is_opposite and not has_negative_affix(t, w, other)) or (
+            not apart and _drops_a(t, w, s, other)
+        ):
             continue
         while place > 1 and w.cost[place - 1] > cost:
             w.candidate[place], w.cost[place] = w.candidate[place - 1], w.cost[place - 1]
@@ -359,8 +365,9 @@ def _is_corrected(
         return False
     typo = cost - t.cost[word(w, best)] - MISSPELLING
     if t.spares_jargon and is_one_word and not (is_disguised or noisy):
-        is_familiar = t.roles[word(w, best)] & IN_DOMAIN and t.cost[word(w, best)] < FAMILIAR
-        if typo > NEAR and not is_familiar:
+        meant = t.cost[word(w, best)]
+        near = NEAR_IF_LIKELY if meant < LIKELY or w.cost[0] - cost > CLEAR_LEAD else NEAR
+        if typo > (NEAR_IF_FAMILIAR if meant < FAMILIAR else near):
             return False
     if t.listed[number] == math.inf or t.roles[number] & IN_DOMAIN or not is_one_word:
         return cost < w.cost[0]
@@ -397,7 +404,8 @@ def _drops_a(t: Tables, w: Workspace, s: int, reading: int) -> bool:
     stem = word_in(t, w, s, 1, size(w, s))
     if not (t.spares_jargon and at(w, s, 0) == _A and size(w, s) > 6 and is_correct(t, stem)):
         return False
-    return at(w, reading, 0) != _A or at(w, reading, 1) == SPACE
+    is_learned = has_role(t, w, s, size(w, s) - 2, size(w, s), LEARNED_SUFFIX)  # Not `amovie`.
+    return at(w, reading, 0) != _A or (at(w, reading, 1) == SPACE and is_learned)
 
 
 @kernel

@@ -30,12 +30,13 @@ COMMON = 7.5  # Words that cost less are mostly those of grammar.
 
 _ENDINGS = "s es d ed ing er est y ly"
 _ROLES = (
-    f"{MASK}",
+    MASK,
     "no not nor non none never neither nothing nobody nowhere cannot without",
     "n't 's 'm 'd 're 've 'll",
     "un non dis in",
     "imb imm imp irr ill",
     "less",
+    "ic al ar ia us le",
     _ENDINGS,
     "s ed ing ings ly ness er ers est ish like able ism",
     "over under out co re pre sub mis anti semi super",
@@ -46,8 +47,8 @@ _ROLES = (
     "com org net edu gov io co",
 )
 (
-    IS_MASK, NEGATION, CLITIC, NEGATIVE_PREFIX, ASSIMILATED_PREFIX, NEGATIVE_SUFFIX, ENDING, SUFFIX,
-    PREFIX, UNIT, ORDINAL, NUMERAL, TOP_DOMAIN, IN_DOMAIN, VOUCHED,
+    IS_MASK, NEGATION, CLITIC, NEGATIVE_PREFIX, ASSIMILATED_PREFIX, NEGATIVE_SUFFIX, LEARNED_SUFFIX,
+    ENDING, SUFFIX, PREFIX, UNIT, ORDINAL, NUMERAL, TOP_DOMAIN, IN_DOMAIN, VOUCHED,
 ) = (1 << bit for bit in range(len(_ROLES) + 2))  # fmt: skip
 _STAND_INS = {
     "0": "o", "1": "i l", "3": "e", "4": "a", "5": "s", "7": "t", "8": "b ate", "9": "g", "6": "g",
@@ -211,7 +212,7 @@ class _Words:
         longer, place = np.flatnonzero(self.sizes), 0
         while len(longer):
             letters = self.letters.take(self.starts[longer] + place)
-            self.hashes[longer] = keys.extended_hash(self.hashes[longer], letters)
+            self.hashes[longer] = keys.extended_hash(self.hashes[longer], letters)  # type: ignore[arg-type]
             place += 1
             longer = longer[self.sizes[longer] > place]
 

@@ -1,8 +1,11 @@
-"""Users' penalty and noise functions: telling when one has changed, and sending it to a worker."""
+"""Users' functions: finding one, telling when it has changed, and sending it to a worker."""
 
 import functools
 import hashlib
+import importlib
 import inspect
+import os
+import runpy
 import site
 import sys
 import sysconfig
@@ -11,21 +14,47 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
 from robust_repr.errors import InputError
 
+_STATE = (list, dict, set, int)
 
-def fingerprint(function: Callable[..., Any]) -> str:
+
+def load_function(reference: str) -> Callable[..., Any]:
+    """The function named by `file.py:function` or `module:function`.
+
+    This runs the user's code, so `reference` must never come from a stored model or result.
+    """
+    home, _, name = reference.rpartition(":")
+    try:
+        if home.endswith(".py"):
+            namespace = runpy.run_path(home)
+        else:
+            if os.getcwd() not in sys.path:
+                sys.path.append(os.getcwd())
+            namespace = vars(importlib.import_module(home))
+    except Exception as error:
+        raise InputError(
+            f"Cannot load {reference} ({type(error).__name__}: {error}). "
+            "Name it as file.py:function or module:function."
+        ) from error
+    if not callable(namespace.get(name)):
+        raise InputError(f"{home} has no function named '{name}'. Check the name after the colon.")
+    return namespace[name]
+
+
+def fingerprint(function: Callable[..., Any], *, stateless: bool = False) -> str:
     """A hash of the function's code, and of the user's helpers and constants that it refers to.
 
-    Comments, the file's place and other functions in the file do not count.
+    Comments, the file's place and other functions in the file do not count. With `stateless`,
+    nor does what it may change as it runs: its lists, dicts and counters, and its connections.
     """
-    return hashlib.sha256(repr(_Reader().describe(function)).encode()).hexdigest()
+    return hashlib.sha256(repr(_Reader(stateless).describe(function)).encode()).hexdigest()
 
 
 def pack(value: Any, functions: list[Callable[..., Any]]) -> bytes:
     """Pickle `value` with the code of `functions` inside, as a worker may lack their files."""
+    import cloudpickle
+
     reader = _Reader()
     reader.describe(functions)
     registered = cloudpickle.list_registry_pickle_by_value()
@@ -52,7 +81,8 @@ def name_of(function: str | Callable[..., Any]) -> str:
 class _Reader:
     """Turns a function into nested plain values, and notes the user's modules on the way."""
 
-    def __init__(self) -> None:
+    def __init__(self, stateless: bool = False) -> None:
+        self._stateless = stateless
         self.homes: set[str] = set()
         self._seen: set[int] = set()
 
@@ -80,12 +110,17 @@ class _Reader:
             if not self._is_users(value.__module__):
                 wrapped = getattr(value, "__wrapped__", None)
                 return [value.__module__, value.__qualname__, self.describe(wrapped)]
-            return self.describe(_parts(value))
+            return self.describe(_parts(value, self._stateless))
         if hasattr(value, "__wrapped__"):  # Such as a tf.function or a cached function.
             return self.describe(value.__wrapped__)
         if self._is_users(type(value).__module__):
             return self.describe([type(value), getattr(value, "__dict__", None)])
-        return hashlib.sha256(_dumps(value)).hexdigest()
+        try:
+            return hashlib.sha256(_dumps(value)).hexdigest()
+        except InputError:
+            if self._stateless:
+                return type(value).__qualname__
+            raise
 
     def _is_users(self, module: str | None) -> bool:
         name = module or ""
@@ -100,7 +135,7 @@ class _Reader:
         return True
 
 
-def _parts(value: types.FunctionType | type) -> list[Any]:
+def _parts(value: types.FunctionType | type, stateless: bool) -> list[Any]:
     if isinstance(value, type):
         members = {
             name: getattr(member, "fget", getattr(member, "__func__", member))
@@ -110,6 +145,9 @@ def _parts(value: types.FunctionType | type) -> list[Any]:
         return [value.__bases__, members]
     used = {name: value.__globals__.get(name) for name in sorted(_names(value.__code__))}
     cells = [cell.cell_contents for cell in value.__closure__ or ()]
+    if stateless:
+        used = {name: each for name, each in used.items() if not isinstance(each, _STATE)}
+        cells = [each for each in cells if not isinstance(each, _STATE)]
     return [value.__code__, value.__defaults__, value.__kwdefaults__, cells, used]
 
 
@@ -119,6 +157,8 @@ def _names(code: types.CodeType) -> set[str]:
 
 
 def _dumps(value: Any) -> bytes:
+    import cloudpickle
+
     try:
         return cloudpickle.dumps(value)
     except Exception as error:

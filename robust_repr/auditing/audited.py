@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from robust_repr._core import messages
-from robust_repr.auditing.adapters import adapt, is_labelled_score
+from robust_repr.auditing.findings import Origin
+from robust_repr.auditing.foreign import adapt, is_labelled_score
 from robust_repr.auditing.scores import Answers, Scores, accuracy_scores
 from robust_repr.data.labels import label_key
 from robust_repr.data.tokens import BaseEncoder
 from robust_repr.errors import InputError, InputWarning
+from robust_repr.inference import architectures
 from robust_repr.inference.predictor import Predictor
 
 
@@ -74,11 +76,18 @@ def _encoder_of(model: Any) -> BaseEncoder | None:
     return predictor.encoder if is_ours and predictor is not None else None
 
 
+def _lacks_readings(model: Any) -> bool:
+    predictor = predictor_of(getattr(model, "__self__", model))
+    if predictor is None or predictor.settings.readings:
+        return False
+    return "readings" not in architectures.find(predictor.architecture).unsupported
+
+
 class GivesLabelSets(InputError):
     """A model that was taken to give one label for each text gives several."""
 
 
-class Subject:
+class AuditedModel:
     """A model that gives one label for each text. `given` is the user's list of its classes.
 
     Answers are numbers: `truths` are those of the data's `labels`, or None without any.
@@ -94,6 +103,7 @@ class Subject:
         if labels is not None:
             self.truths, self._in_data = self._number_truths(labels)
         self.encoder = _encoder_of(model)
+        self.origin = Origin(_lacks_readings(model))
         adapted = adapt(model)
         self._call = adapted.call
         declared = self._declaration(model, given)
@@ -142,6 +152,10 @@ class Subject:
     def answer(self, number: int) -> Any:
         """The answer that has this number, as the user knows it."""
         return self.classes.labels[number]
+
+    def renumbered(self, other: Any, answers: np.ndarray) -> np.ndarray:
+        """Another audited model's answers, in this one's numbers."""
+        return answers
 
     def classes_in(self, answers: np.ndarray) -> list[int]:
         return np.unique(answers).tolist()

@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import jinja2
 import pandas as pd
 
-from robust_repr.auditing.page import environment
+from robust_repr._core import pages
+from robust_repr.auditing.charts import Chart, Point, chart
 from robust_repr.evaluation import wording
 from robust_repr.evaluation.breakdown import confusions
-from robust_repr.evaluation.charts import Chart, Point, chart
 from robust_repr.inference.predictor import Predictor
 
 _PAIRS = 10
@@ -33,27 +32,30 @@ def document(
     Returns:
         The whole page.
     """
-    audits = environment()
-    loaders = [jinja2.PackageLoader("robust_repr.evaluation"), audits.loader]
-    templates = audits.overlay(loader=jinja2.ChoiceLoader(list(filter(None, loaders))))
     results = tables["results"]
-    return templates.get_template("run.html").render(
-        title=title,
-        notes=[*wording.verdicts(tables["baselines"]), *notes],
-        wording=wording,
-        run=_records(results)[0],
-        several=predictor.task.multi_label,
-        abstention=predictor.abstention,
-        scores={key: name for key, name in wording.SCORE_NAMES.items() if key in results},
-        methods=_records(tables["baselines"]),
-        noisy=_records(results[results["alpha"] > 0]),
-        pairs=_pairs(tables),
-        weakest=_records(weakest_classes(tables["classes"], _CLASSES)),
-        targets=_records(tables["promises"]),
-        refusals=_records(tables.get("off_topic", pd.DataFrame())),
-        calibration_error=_calibration_error(tables["calibration"]),
-        score_name=predictor.task.score_name,
-        charts=_charts(tables, predictor.task.multi_label),
+    return (
+        pages.environment("evaluation")
+        .get_template("run.html")
+        .render(
+            title=title,
+            verdict=wording.verdict(tables),
+            notes=notes,
+            wording=wording,
+            run=_records(results)[0],
+            multi_label=predictor.task.multi_label,
+            abstention=predictor.abstention,
+            scores={key: name for key, name in wording.SCORE_NAMES.items() if key in results},
+            methods=_records(tables["baselines"]),
+            has_teacher=tables["baselines"]["method"].str.startswith("teacher").any(),
+            noisy=_records(results[results["alpha"] > 0]),
+            pairs=_pairs(tables),
+            weakest=_records(weakest_classes(tables["classes"], _CLASSES)),
+            targets=_records(tables["promises"]),
+            refusals=_records(tables.get("off_topic", pd.DataFrame())),
+            calibration_error=_calibration_error(tables["calibration"]),
+            score_name=predictor.task.score_name,
+            charts=_charts(tables),
+        )
     )
 
 
@@ -83,20 +85,21 @@ def _calibration_error(bins: pd.DataFrame) -> float:
     return float((gaps * bins["answers"]).sum() / max(bins["answers"].sum(), 1))
 
 
-def _charts(tables: Mapping[str, pd.DataFrame], several: bool) -> dict[str, Chart | None]:
+def _charts(tables: Mapping[str, pd.DataFrame]) -> dict[str, Chart | None]:
     def points(table: str, x: str, y: str) -> list[Point]:
         return list(zip(tables[table][x], tables[table][y], strict=True))
 
     def by_epoch(**columns: str) -> Chart | None:
-        return chart({name: points("history", "epoch", y) for name, y in columns.items()}, True)
+        return chart(
+            {name: points("history", "epoch", y) for name, y in columns.items()}, whole_x=True
+        )
 
     bins = tables["calibration"]
     bins = bins[bins["answers"] >= min(_FEWEST_IN_A_POINT, bins["answers"].max())]
     observed = list(zip(bins["confidence"], bins["right"], strict=True))
-    comparable = {} if several else {"training": "accuracy"}  # Training logs no average precision.
     return {
         "precision": chart({"held-out rows": points("precision", "answered", "precision")}),
         "calibration": chart({"test part": observed, "perfect": [(0, 0), (100, 100)]}),
         "loss": by_epoch(validation="val_loss", training="task_loss"),
-        "score": by_epoch(validation="val_accuracy", **comparable),
+        "score": by_epoch(validation="val_accuracy"),
     }

@@ -1,0 +1,119 @@
+"""The unlabelled texts that are most worth labelling: doubtful ones, and unlike one another."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.cluster import KMeans
+
+from robust_repr._core import messages
+from robust_repr._core.checks import check_number
+from robust_repr.data.duplicates import duplicate_groups
+from robust_repr.data.examples import Examples
+from robust_repr.data.in_memory import as_classes, as_labels, as_texts, labelled_part
+from robust_repr.data.labels import flattened
+from robust_repr.errors import InputError
+from robust_repr.fitting.distillation.class_names import nearest_classes, with_class_names
+from robust_repr.fitting.distillation.members import TfidfMember
+from robust_repr.fitting.distillation.teacher import first_encoder, fit_teacher
+from robust_repr.fitting.job import LabelledRows, deal_folds
+from robust_repr.fitting.vocabulary import for_language
+from robust_repr.inference.tasks import task_for
+from robust_repr.recipes import resolve_settings
+from robust_repr.settings import Settings
+
+MOST_CANDIDATES = 20_000
+_POOL = 5  # The most doubtful texts that are considered, for each that is chosen.
+
+
+def suggest(
+    texts: Iterable[str],
+    labels: Iterable[Any] | None = None,
+    count: int = 100,
+    *,
+    classes: Iterable[Any] | Mapping[Any, str] | None = None,
+    vectors: str = "auto",
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Choose which texts to label next. It fits a linear model on a sentence encoder, and no CNN.
+
+    Args:
+        texts: Texts with and without labels.
+        labels: For each its label, or None or NaN where it has none.
+        count: How many to choose.
+        classes: The labels, or a dict from each to its description. They help where few or no
+            texts have a label.
+        vectors: As in `TextClassifier`. With "none", nothing is downloaded and TF-IDF judges.
+        seed: The seed of the folds and clusters.
+
+    Returns:
+        A row for each chosen text, the most doubtful first, with its position in `texts` as the
+        index: the `text`, its `likely_label`, and the `doubt` of that, from 0 to 1.
+    """
+    texts = as_texts(texts)
+    given, has_label = labelled_part([None] * len(texts) if labels is None else labels)
+    answers = as_labels(given)
+    has_label = has_label or [True] * len(answers)
+    if len(has_label) != len(texts):
+        raise InputError(f"There are {len(texts)} texts but {len(has_label)} labels.")
+    known, unknown = np.flatnonzero(has_label), np.flatnonzero(np.logical_not(has_label))
+    examples = Examples([texts[i] for i in known], answers, (known + 1).tolist())
+    settings = resolve_settings("robust", vectors=vectors, seed=seed)
+    count = check_number("count", count, int, least=1)
+    table = choose(examples, [texts[i] for i in unknown], count, as_classes(classes), settings)
+    return table.set_axis(unknown[table.index])
+
+
+def choose(
+    examples: Examples, texts: list[str], count: int, classes: Mapping[Any, str], settings: Settings
+) -> pd.DataFrame:
+    """The table of `suggest`, for these labelled `examples` and unlabelled `texts`."""
+    positions = _candidates(examples.texts, texts, settings.seed)
+    candidates = [texts[i] for i in positions]
+    settings = for_language(settings, [*examples.texts, *candidates])
+    member = first_encoder(settings) or TfidfMember()
+    likely: list[Any] = [None] * len(candidates)
+    doubts = np.ones(len(candidates))
+    if len(examples) and len({*flattened(examples.labels), *classes}) > 1:
+        examples = with_class_names(examples, examples.take([]), classes)
+        task = task_for(examples.labels)
+        rows = LabelledRows.of(examples, task, deal_folds(examples, settings.seed))
+        teacher = fit_teacher([member], rows.sample(settings.teacher_texts, settings.seed)[0])
+        probabilities = teacher.predict_proba(candidates)
+        likely, doubts = task.decide(probabilities), 1 - task.margins(probabilities)
+        pool = np.argsort(-doubts, kind="stable")[: _POOL * count]
+    else:  # Nothing is doubtful yet, so the choice only has to cover the texts.
+        if len(classes) > 1:
+            names = list(classes)
+            likely = [names[i] for i in nearest_classes(candidates, classes, settings).argmax(1)]
+        member.labelled_features(candidates, task_for([0, 1]))
+        pool = np.arange(len(candidates))[: max(4 * _POOL * count, 2000)]
+    if len(pool) > count:
+        pool = pool[_central(member.features([candidates[i] for i in pool]), count, settings.seed)]
+    columns = {"text": candidates, "likely_label": likely, "doubt": doubts.round(3)}
+    return pd.DataFrame(columns, index=positions, dtype=object).iloc[pool]
+
+
+def _candidates(labelled: Sequence[str], texts: Sequence[str], seed: int) -> np.ndarray:
+    """One position for each distinct text that is no near-copy of a labelled one, shuffled."""
+    groups = duplicate_groups([*labelled, *texts])
+    seen, first = set(groups[: len(labelled)]), dict[int, int]()
+    for i, group in enumerate(groups[len(labelled) :]):
+        if group not in seen and texts[i].strip():
+            first.setdefault(group, i)
+    if not first:
+        raise InputError("No new text lacks a label. Add texts, and leave their labels blank.")
+    if len(first) > MOST_CANDIDATES:
+        messages.note(f"choosing among a sample of {MOST_CANDIDATES:,} unlabelled texts")
+    return np.random.default_rng(seed).permutation(list(first.values()))[:MOST_CANDIDATES]
+
+
+def _central(features: Any, count: int, seed: int) -> list[int]:
+    """The row nearest to each of `count` k-means centres, in order."""
+    distances = KMeans(count, n_init=1, random_state=seed).fit_transform(features)
+    chosen = []
+    for column in distances.T:
+        chosen.append(int(column.argmin()))
+        distances[chosen[-1]] = np.inf
+    return sorted(chosen)

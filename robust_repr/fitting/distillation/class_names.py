@@ -1,0 +1,116 @@
+"""What the names of classes teach: beside a few labelled rows, or with none at all."""
+
+import dataclasses
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from robust_repr._core import messages
+from robust_repr.data.examples import Examples
+from robust_repr.data.labels import flattened, is_multi_label, match_labels, quoted
+from robust_repr.errors import InputError
+from robust_repr.fitting.distillation.augmentation import make_texts
+from robust_repr.fitting.distillation.teacher import OracleMember, auto_encoders, members_for
+from robust_repr.inference.tasks import task_for
+from robust_repr.sentence.encoder import load_encoder
+from robust_repr.settings import Settings
+
+Classes = Mapping[Any, str]  # Each label's description, which may be empty.
+
+FEW = 5  # With more rows than this, a class's name adds nothing.
+_NAME_WEIGHT, _ROUNDS = 0.5, 3  # Of the refinement of each class's vector.
+_SUREST, _MOST_ROWS = 0.5, 3000  # Of each class's texts, the share that becomes its rows.
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\dA-Z_]*")
+
+
+def telling_texts(classes: Classes) -> dict[Any, str]:
+    """Each class in words. One named such as `0`, `T17` or `LABEL_3` needs a description."""
+    words = {label: [w.lower() for w in _WORD.findall(str(label))] for label in classes}
+    shared = set.intersection(*map(set, words.values()))
+    texts = {}
+    for label, description in classes.items():
+        tells = any(len(word.encode()) > 2 for word in set(words[label]) - shared)
+        if text := ": ".join(filter(None, [" ".join(words[label]) * tells, description])):
+            texts[label] = text
+    return texts
+
+
+def with_class_names(train: Examples, validation: Examples, given: Classes) -> Examples:
+    """`train` with a row in words for each class that is described, or that has few rows."""
+    sizes = Counter(flattened([*train.labels, *validation.labels]))
+    given = dict(zip(match_labels(list(given), sizes), given.values(), strict=True))
+    texts = telling_texts(dict.fromkeys(sizes, "") | given)
+    if mute := [label for label in given if label not in sizes and label not in texts]:
+        raise InputError(f"No row has the class {quoted(mute)}. Add a description of it, or rows.")
+    if len({isinstance(label, str) for label in (*sizes, *given)}) > 1:
+        raise InputError(f"The classes {quoted(given)} are unlike the labels {quoted(sizes)}.")
+    chosen = [label for label in texts if sizes[label] <= FEW or given.get(label)]
+    count = len(chosen)
+    names = Examples(
+        [texts[label] for label in chosen],
+        [(label,) for label in chosen] if is_multi_label(train.labels) else chosen,
+        [0] * count,
+        groups=[""] * count,
+        files=[""] * count,
+        weights=[1.0] * count,
+        is_public=True,
+    )
+    return train + names
+
+
+def pseudo_labelled(
+    texts: Sequence[str], classes: Classes, settings: Settings
+) -> tuple[Examples, Settings]:
+    """Rows to train on where none has a label, and the settings to train on them with.
+
+    The labels are those of a teacher of the user's own, or else come from the classes' names.
+    """
+    task = task_for(list(classes))
+    members = [] if settings.teacher in ("auto", "none") else members_for(settings, task)
+    if oracles := [member.oracle for member in members if isinstance(member, OracleMember)]:
+        chosen, spare = oracles[0].choose(texts)
+        chosen += make_texts(chosen, spare, {}).texts
+        labels = task.decide(oracles[0].logits(chosen))
+        settings = dataclasses.replace(settings, teacher="auto")
+    else:
+        chosen, labels = _surest(texts, classes, settings)
+    return Examples(chosen, labels, list(range(1, len(chosen) + 1))), settings
+
+
+def nearest_classes(texts: Sequence[str], classes: Classes, settings: Settings) -> np.ndarray:
+    """Each text's cosine with each class, whose vector moves from its name's toward its texts'."""
+    described = telling_texts(classes)
+    if mute := [label for label in classes if label not in described]:
+        raise InputError(
+            f"The name {quoted(mute)} says nothing of its class. Add a description after a colon."
+        )
+    encoder = load_encoder((*auto_encoders(settings), "minilm")[0])
+    vectors, names = (encoder.vectors(each) for each in (texts, list(described.values())))
+    vectors, names = _unit(vectors - vectors.mean(axis=0)), _unit(names - names.mean(axis=0))
+    centres = names
+    for _ in range(_ROUNDS):
+        is_nearest = (vectors @ centres.T).argmax(axis=1) == np.arange(len(names))[:, None]
+        means = is_nearest @ vectors / np.maximum(is_nearest.sum(axis=1, keepdims=True), 1)
+        centres = _unit(means + _NAME_WEIGHT * names).astype(np.float32)
+    return vectors @ centres.T
+
+
+def _surest(
+    texts: Sequence[str], classes: Classes, settings: Settings
+) -> tuple[list[str], list[Any]]:
+    cosines, labels = nearest_classes(texts, classes, settings), list(classes)
+    second, first = np.sort(cosines, axis=1)[:, -2:].T
+    nearest, share = cosines.argmax(axis=1), min(_SUREST, _MOST_ROWS / len(texts))
+    order, kept = np.argsort(second - first, kind="stable"), []
+    for column in range(len(labels)):
+        own = order[nearest[order] == column]
+        kept += own[: int(np.ceil(share * len(own)))].tolist()
+    messages.note(f"the classes' names have labelled the {len(kept):,} clearest texts")
+    return [texts[i] for i in kept], [labels[nearest[i]] for i in kept]
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
