@@ -6,18 +6,15 @@ Each model is trained as a user's would be, through `TextClassifier` and the spl
 content. It fills a table of docs/your-data.md.
 """
 
-import argparse
 import functools
 import random
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from experiments.common import datasets, publish, resumable
-from robust_repr import TextClassifier, runtime
-from robust_repr._core import messages
+from experiments.common import datasets, resumable
+from robust_repr import TextClassifier
 from robust_repr.data.examples import Examples
 from robust_repr.data.splits import hold_out, split_examples
 from robust_repr.evaluation.scores import recall_intervals
@@ -99,8 +96,7 @@ def growing(seed: int) -> Figures:
     }
 
 
-# For each case, what measures it and how many seeds it runs.
-CASES: dict[str, tuple[Callable[[int], Figures], int]] = {
+CASES: resumable.Cases = {
     "Banking77, a fifth more rows": (growing, 5),
     "SST, 950 and 50 rows, `balanced`, no teacher": (balanced, 3),
     "Ten-shot Banking77, repeated, no teacher": (
@@ -114,25 +110,5 @@ CASES: dict[str, tuple[Callable[[int], Figures], int]] = {
 }
 
 
-def measure(case: str, seed: int) -> pd.DataFrame:
-    with messages.without_warnings():  # Of too few rows to promise; here we see what came of it.
-        figures = CASES[case][0](seed)
-    return pd.DataFrame({"measure": list(figures), "value": list(figures.values())})
-
-
-def main(argv: Sequence[str] | None = None) -> None:
-    options = resumable.parse(argparse.ArgumentParser(description=__doc__), argv)
-    runtime.configure(options.threads)
-    path = options.output_dir / "defaults.csv"
-    for case, (_, seeds) in list(CASES.items())[: 4 if options.quick else None]:
-        for seed in range(seeds):
-            resumable.once(
-                path, {"case": case, "seed": seed}, functools.partial(measure, case, seed)
-            )
-    print(table := publish.ranges_table(pd.read_csv(path)))
-    if options.output_dir == publish.RESULTS:
-        publish.fill("docs/your-data.md", "defaults", table)
-
-
 if __name__ == "__main__":
-    main()
+    resumable.run_cases(CASES, "defaults", "docs/your-data.md", __doc__)

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from experiments.benchmark import baselines
+from experiments.benchmark import baselines, noises
 from experiments.common import datasets, grid, publish
 from robust_repr import TextClassifier, runtime
 from robust_repr.data.examples import Split
@@ -114,13 +114,13 @@ def measure(task: str, model: str, seed: int, quick: bool = False) -> pd.DataFra
 
 def _tests(split: Split, model: str) -> Iterator[tuple[str, int, list[str], list[Any]]]:
     task, test = split.dataset, split.test
-    noises = [("clean", 0)] if task == "germeval" else [("clean", 0), ("human", 0)]
+    tests = [("clean", 0)] if task == "germeval" else [("clean", 0), ("human", 0)]
     if task in UNDER_EVERY_NOISE and model in (DEFAULT, "TF-IDF"):
         draws = range(DRAWS if model == DEFAULT else 1)
-        noises[1:] = [(noise, draw) for noise in noises.TITLES for draw in draws]
+        tests[1:] = [(noise, draw) for noise in noises.TITLES for draw in draws]
     elif model in ABLATION or (model == DEFAULT and task in FEW_SHOT):
-        noises += [("two_edits", 0), ("leet", 0)]
-    for noise, draw in noises:
+        tests += [("two_edits", 0), ("leet", 0)]
+    for noise, draw in tests:
         yield noise, draw, noises.noisy(noise, test.texts, draw), test.labels
     if task == "offensive":  # All of these cases are hateful, so their accuracy is a recall.
         pairs = zip(("hatecheck", "hatecheck_disguised"), datasets.hatecheck_pairs(), strict=True)

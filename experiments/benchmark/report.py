@@ -112,14 +112,14 @@ def transformer(results: pd.DataFrame) -> str:
 
 
 def ablation(results: pd.DataFrame) -> str:
-    noises = {"clean": "clean", "human": "human", "leet": "digits"}
+    titles = {"clean": "clean", "human": "human", "leet": "digits"}
     first = results[(results.seed == 0) & (results.draw == 0)]
     return _table([
         {"": "The recipe" if model == DEFAULT else model}
         | {
             f"{datasets.TITLES[task]}: {title}": _cell(by_seed(first, task, model, noise))
             for task in FEW_SHOT
-            for noise, title in noises.items()
+            for noise, title in titles.items()
         }
         for model in (DEFAULT, *ABLATION)
     ])  # fmt: skip
@@ -132,7 +132,6 @@ def costs(results: pd.DataFrame, timing: pd.DataFrame) -> str:
             "": NAMES.get(row.model, row.model) + ("" if row.task == HEADLINE else ", on SST"),
             "Training, s": f"{row.training_seconds:.0f}",
             "Peak memory, GB": f"{row.peak_gigabytes:.1f}",
-            "Texts a second": _rate(row.texts_a_second),
             "File, MB": f"{sizes[row.task, row.model]:.0f}",
         }
         for row in timing.itertuples()
@@ -140,14 +139,21 @@ def costs(results: pd.DataFrame, timing: pd.DataFrame) -> str:
     return f"{_table(rows)}\n\nMeasured on {timing.hardware.iloc[0]}."
 
 
-def summary(results: pd.DataFrame, timing: pd.DataFrame) -> str:
-    rates = timing[timing.task == HEADLINE].set_index("model").texts_a_second
+def stream_rates() -> pd.Series:
+    """Each model's rate on new tweets, from `experiments.speed`."""
+    table = read("speed")
+    rounds = table[(table.part == "one_core") & (table.measure == "stream")]
+    return rounds.groupby("contender").value.median().rename({"Ours": DEFAULT})
+
+
+def summary(results: pd.DataFrame) -> str:
+    rates = stream_rates()
     return _table([
         {
             "": NAMES.get(model, model),
             "Clean": f"{mean_score(results, model, 'clean'):.1f}",
             "Human misspellings": f"{mean_score(results, model, 'human'):.1f}",
-            "Texts a second, one core, warm": _rate(rates[model]),
+            "New tweets a second, one core": _rate(rates[model]),
         }
         for model in CONTENDERS
     ])  # fmt: skip
@@ -169,10 +175,10 @@ def _rate(rate: float) -> str:
     return f"{float(f'{rate:.2g}'):,.0f}"
 
 
-def picture(results: pd.DataFrame, timing: pd.DataFrame, path: Path) -> None:
+def picture(results: pd.DataFrame, path: Path) -> None:
     import matplotlib.pyplot as plt
 
-    rates = timing[timing.task == HEADLINE].set_index("model").texts_a_second
+    rates = stream_rates()
     labels = {DEFAULT: "robust_repr", ENCODER: "robust_repr, encoder"}
     figure, axes = plt.subplots(1, 2, figsize=(9, 3.6), layout="constrained", sharey=True)
     for axis, noise, title in zip(axes, ("clean", "human"), ("Clean", "Misspelt"), strict=True):
@@ -184,7 +190,7 @@ def picture(results: pd.DataFrame, timing: pd.DataFrame, path: Path) -> None:
             shift, side = ((7, -3), "left") if is_slow else ((0, 7), "center")
             style = {"textcoords": "offset points", "ha": side, "color": colour, "size": 9}
             axis.annotate(labels.get(model, model), point, shift, **style)
-        axis.set(xscale="log", title=title, xlabel="texts a second on one core, once warm")
+        axis.set(xscale="log", title=title, xlabel="new tweets a second on one core")
         axis.margins(0.12)
         axis.spines[["top", "right"]].set_visible(False)
     axes[0].set_ylabel(f"accuracy, mean of {len(ENGLISH)} tasks")
@@ -204,11 +210,11 @@ def blocks() -> dict[tuple[str, str], str]:
         (page, "costs"): costs(results, timing),
         ("docs/models.md", "few_shot"): transformer(results),
         ("README.md", "noise"): noise_headline(results),
-        ("README.md", "summary"): summary(results, timing),
+        ("README.md", "summary"): summary(results),
     }
 
 
 def write() -> None:
     for (page, name), markdown in blocks().items():
         publish.fill(page, name, markdown)
-    picture(read("real_tasks"), read("real_timing"), publish.IMAGES / "headline.png")
+    picture(read("real_tasks"), publish.IMAGES / "headline.png")

@@ -1,7 +1,8 @@
-"""What the scripts that use SST share: flags, and a CSV that grows run by run."""
+"""What the scripts share: flags, and a CSV that grows run by run."""
 
 import argparse
 import dataclasses
+import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,15 @@ from typing import Any
 import pandas as pd
 
 from experiments.common import publish
+from robust_repr import runtime
+from robust_repr._core import messages
 from robust_repr._core.output import write_csv
 from robust_repr.data.corpora import load_splits
 from robust_repr.data.examples import Split
 from robust_repr.evaluation.statistics import select
+
+# For each case: what measures it for a seed, and how many seeds it runs.
+Cases = dict[str, tuple[Callable[[int], dict[str, float]], int]]
 
 
 def parse(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> argparse.Namespace:
@@ -45,3 +51,24 @@ def once(path: Path, key: dict[str, Any], run: Callable[[], pd.DataFrame]) -> pd
         )  # Another process may have added some.
         write_csv(path, pd.concat([*stored, pd.DataFrame({**key, **rows.to_dict("list")})]))
     return select(pd.read_csv(path), key)
+
+
+def run_cases(
+    cases: Cases, name: str, page: str, about: str | None, argv: Sequence[str] | None = None
+) -> None:
+    """Measure each case into `name`.csv, and fill that table of a page. `--quick` runs one."""
+    options = parse(argparse.ArgumentParser(description=about), argv)
+    runtime.configure(options.threads)
+    path = options.output_dir / f"{name}.csv"
+
+    def measure(case: str, seed: int) -> pd.DataFrame:
+        with messages.without_warnings():  # Of too few rows to promise; we see what came of it.
+            figures = cases[case][0](seed)
+        return pd.DataFrame({"measure": list(figures), "value": list(figures.values())})
+
+    for case, (_, seeds) in list(cases.items())[: 1 if options.quick else None]:
+        for seed in range(seeds):
+            once(path, {"case": case, "seed": seed}, functools.partial(measure, case, seed))
+    print(table := publish.ranges_table(pd.read_csv(path)))
+    if options.output_dir == publish.RESULTS:
+        publish.fill(page, name, table)

@@ -1,4 +1,4 @@
-"""Fits the costs of misspellings, `robust_repr/fitting/slips.json`, on codespell's pairs.
+"""Fits the costs of misspellings, `robust_repr/fitting/error_model.json`, on codespell's pairs.
 
     ROBUST_REPR_DATA=folder NLTK_DATA=folder python -m experiments.reading.error_model
 
@@ -13,7 +13,8 @@ import os
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -29,15 +30,25 @@ from experiments.common.datasets import toefl_pairs
 from robust_repr.fitting.languages import word_list
 from robust_repr.noise.misspellings import public_list
 from robust_repr.noise.typos import misspell, misspell_inside
-from robust_repr.text.letters import letter_matrix
-from robust_repr.text.lexicon import LONGEST_WORD
-from robust_repr.text.listed import EVIDENCE, evidence
-from robust_repr.text.slips import EDITS, FEATURES, KINDS, OTHER, REPEAT, START, Slips
-from robust_repr.text.speller import DOUBT, TRUSTED, Speller, domain_lexicon
+from robust_repr.text.lexicon import TRUSTED, Lexicon
+from robust_repr.text.spelling import search, strings
+from robust_repr.text.spelling.keys import LONGEST_WORD
+from robust_repr.text.spelling.speller import DOUBT
+from robust_repr.text.spelling.tables import (
+    EDITS,
+    EVIDENCE,
+    FEATURES,
+    KINDS,
+    OTHER,
+    REPEAT,
+    START,
+    Tables,
+)
+from robust_repr.text.spelling.words import is_correct, misspelling_odds
 
-OUTPUT = Path(robust_repr.__file__).parent / "fitting" / "slips.json"
+OUTPUT = Path(robust_repr.__file__).parent / "fitting" / "error_model.json"
 ATTESTED = 8.0  # The weight of a misspelling that is common enough for wordfreq to have met it.
-RANDOM_SHARE = 0.25  # Of slips, the share that is taken to favour no letter.
+RANDOM_SHARE = 0.25  # Of typos, the share that is taken to favour no letter.
 RANKED_PAIRS, RANDOM_PAIRS = 12_000, 2000
 
 Pair = tuple[str, str]  # A misspelling and its correction.
@@ -46,7 +57,7 @@ Edit = tuple[str, int, int]  # Its name, and its row and column in that table.
 
 def codespell_pairs() -> tuple[list[Pair], list[Pair]]:
     """The pairs to fit on, and those to check on."""
-    tested, words = set(toefl_pairs()), set(word_list(("en",)).lexicon.words)
+    tested, words = set(toefl_pairs()), set(word_list(("en",)).costs)
     parts: tuple[list[Pair], list[Pair]] = [], []
     corrections = Counter(wrong for wrongs in public_list().values() for wrong in wrongs)
     for right, wrongs in public_list().items():
@@ -90,7 +101,7 @@ def fewest_edits(wrong: str, right: str) -> tuple[Edit, ...]:
     return rest(0, 0)
 
 
-def edit_prices(pairs: Iterable[Pair]) -> dict[str, list[list[int]]]:
+def edit_costs(pairs: Iterable[Pair]) -> dict[str, list[list[int]]]:
     """−10 ln of how often each edit is made, out of the times that it could have been."""
     size = len(KINDS)
     made = {edit: np.zeros((size, size)) for edit in EDITS}
@@ -109,44 +120,70 @@ def edit_prices(pairs: Iterable[Pair]) -> dict[str, list[list[int]]]:
     chances["replace"][:] = chances["add"][:] = letters[:, None]
     chances["add"][REPEAT] = letters
 
-    prices = {}
+    costs = {}
     for edit in EDITS:
-        # A random slip is one of four kinds, at one of eight places, with one of 26 letters.
+        # A random typo is one of four kinds, at one of eight places, with one of 26 letters.
         at_random = np.full((size, size), 1 / 32 / (26 if edit in ("replace", "add") else 1))
         if edit == "add":
             at_random[REPEAT] = 1 / 32
         by_people = (made[edit] + 100 * at_random) / (chances[edit] + 100)
         by_people[OTHER] = at_random[OTHER]
         rates = (1 - RANDOM_SHARE) * by_people + RANDOM_SHARE * at_random
-        prices[edit] = np.rint(-10 * np.log(rates)).astype(int).tolist()
-    return prices
+        costs[edit] = np.rint(-10 * np.log(rates)).astype(int).tolist()
+    return costs
 
 
-def speller_with(weights: dict[str, Any]) -> Speller:
-    """A speller of general English."""
-    listed, slips = word_list(("en",)), Slips(weights)
-    return Speller(listed.lexicon, domain_lexicon(()), 0.0, 0.0, {}, slips, vouched=listed.vouched)
+@dataclass(frozen=True)
+class Candidate:
+    """A word that a string may stand for, with what the reader's own kernels make of the two."""
+
+    word: str
+    prior: float
+    typo: float
+    features: list[float]
+    evidence: list[float]
+
+
+def searcher(weights: dict[str, Any]) -> Callable[[str], list[Candidate]]:
+    """Gives the candidates of a string in general English, the cheapest first."""
+    listed = word_list(("en",))
+    tables = Tables(Lexicon(weights, general=listed.groups, vouched=listed.vouched))
+    t, w = tables.view(compiled=False), strings.Workspace().view(compiled=False)
+    ranked = list(listed.costs)
+
+    def candidates(text: str) -> list[Candidate]:
+        w.top, found = 0, []
+        written = strings.begin(w)
+        for letter in text:
+            strings.push(w, ord(letter))
+        keys = search.start_search(t, w, strings.finish(t, w, written), 2)
+        for i in range(search.shortlist(t, w, keys, 0, t.ranks, 99.0)):
+            rank = search.shortlisted(w, i)
+            if ranked[rank] != text:
+                typo = search.typo_cost(t, w, len(text), rank)
+                misspelling_odds(t, w, written, strings.spelt(t, w, t.ranked[rank]), typo)
+                prior = t.ranked_cost[rank] + DOUBT * (not is_correct(t, t.ranked[rank]))
+                found.append(
+                    Candidate(ranked[rank], prior, typo, list(w.features), list(w.evidence))
+                )
+        return sorted(found, key=lambda each: each.prior + each.typo)
+
+    return candidates
 
 
 def feature_weights(pairs: list[Pair], weights: dict[str, Any]) -> dict[str, float]:
     """The weights under which the right word is likeliest among a misspelling's candidates."""
-    speller = speller_with(weights)
-    found = speller.misspelt([wrong for wrong, _ in pairs], [99.0] * len(pairs), margin=10)
-    cases = [
-        (wrong, [right, *sorted(near.keys() - {right})])
-        for (wrong, right), near in zip(pairs, found, strict=True)
-        if right in near and len(near) > 1
-    ]
-    width = max(len(words) for _, words in cases)
+    candidates, cases = searcher(weights), []
+    for wrong, right in pairs:
+        near = sorted(candidates(wrong), key=lambda each: each.word != right)
+        if len(near) > 1 and near[0].word == right:
+            cases.append((wrong, near))
+    width = max(len(near) for _, near in cases)
     features = np.zeros((len(cases), width, len(FEATURES)))
     priors = np.full((len(cases), width), 1e3)
-    for i, (wrong, words) in enumerate(cases):
-        written = letter_matrix([wrong] * len(words), len(wrong))
-        meant = letter_matrix(words, max(map(len, words)))
-        features[i, : len(words)] = np.transpose(speller.slips.features(written, meant))
-        priors[i, : len(words)] = [
-            speller.cost(w) + DOUBT * (not speller.is_correct(w)) for w in words
-        ]
+    for i, (_, near) in enumerate(cases):
+        features[i, : len(near)] = [each.features for each in near]
+        priors[i, : len(near)] = [each.prior for each in near]
     # A list has each word once, but text has common words more often.
     counts = np.array([weight_of(wrong) for wrong, _ in cases]) * np.exp(-priors[:, 0] / 2)
 
@@ -162,15 +199,15 @@ def feature_weights(pairs: list[Pair], weights: dict[str, Any]) -> dict[str, flo
 
 
 def random_pairs() -> list[Pair]:
-    """One or two slips of the finger in words of any frequency, so that those are ranked too."""
-    rng, lexicon = Random(0), word_list(("en",)).lexicon
-    words = [word for word in lexicon.words[:20_000] if word.isascii() and word.isalpha()]
+    """One or two typos in words of any frequency, so that those are ranked too."""
+    rng, listed = Random(0), word_list(("en",)).costs
+    words = [word for word in list(listed)[:20_000] if word.isascii() and word.isalpha()]
     pairs = []
     for right in rng.sample([word for word in words if len(word) > 3], RANDOM_PAIRS):
         wrong = right
         for _ in range(rng.choice((1, 1, 2))):
             wrong = rng.choice((misspell, misspell_inside))(wrong, rng.getrandbits(60))
-        if wrong not in lexicon.costs:
+        if wrong not in listed:
             pairs.append((wrong, right))
     return pairs
 
@@ -186,17 +223,15 @@ def correct_words() -> set[str]:
 
 def listed_weights(pairs: list[Pair], weights: dict[str, Any]) -> dict[str, float]:
     """A logistic regression on whether a rare word of the word list is a misspelling."""
-    speller, wrong = speller_with(weights), dict(pairs)
-    listed, judged = speller.general.costs, correct_words() | wrong.keys()
-    words = [word for word, cost in listed.items() if cost >= TRUSTED and word in judged]
+    candidates, wrong = searcher(weights), dict(pairs)
+    listed, judged = word_list(("en",)).costs, correct_words() | wrong.keys()
     rows, answers, counts = [], [], []
-    found = speller.misspelt(words, [listed[word] + 5 for word in words])
-    for word, near in zip(words, found, strict=True):
-        if near:
-            meant = min(near, key=near.__getitem__)
-            rows.append(evidence(word, meant, listed[meant], near[meant] - listed[meant], listed))
-            answers.append(word in wrong)
-            counts.append(np.exp(14 - listed[word]))
+    for word in (word for word, cost in listed.items() if cost >= TRUSTED and word in judged):
+        for best in candidates(word)[:1]:
+            if best.prior + best.typo < listed[word] + 5:
+                rows.append(best.evidence)
+                answers.append(word in wrong)
+                counts.append(np.exp(14 - listed[word]))
     model = LogisticRegression(C=100, fit_intercept=False, solver="newton-cholesky")
     fitted = model.fit(rows, answers, counts).coef_[0]
     return dict(zip(EVIDENCE, fitted.round(2).tolist(), strict=True))
@@ -204,15 +239,16 @@ def listed_weights(pairs: list[Pair], weights: dict[str, Any]) -> dict[str, floa
 
 def ranked_first(pairs: list[Pair], weights: dict[str, Any]) -> float:
     """The share of misspellings whose cheapest candidate is the right word."""
-    found = speller_with(weights).misspelt([wrong for wrong, _ in pairs], [99.0] * len(pairs))
-    firsts = [min(near, key=near.__getitem__, default="") for near in found]
-    return float(np.mean([first == right for first, (_, right) in zip(firsts, pairs, strict=True)]))
+    candidates = searcher(weights)
+    hits = [[each.word for each in candidates(wrong)[:1]] == [right] for wrong, right in pairs]
+    return float(np.mean(hits))
 
 
 def main() -> None:
     fitting, checking = codespell_pairs()
-    weights: dict[str, Any] = edit_prices(fitting)
+    weights: dict[str, Any] = edit_costs(fitting)
     weights["features"] = {name: float(name == "edits") for name in FEATURES}
+    weights["listed"] = dict.fromkeys(EVIDENCE, 0.0)
     print(f"Edits alone rank {ranked_first(checking, weights):.1%} of unseen pairs first.")
     sample = np.random.default_rng(0).permutation(len(fitting))[:RANKED_PAIRS]
     weights["features"] = feature_weights([fitting[i] for i in sample] + random_pairs(), weights)

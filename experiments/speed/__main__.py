@@ -1,6 +1,6 @@
 """Times us and our peers in turn, and fills docs/speed.md. Run it on an idle Linux machine.
 
-It needs fasttext-wheel and model2vec, and takes about five minutes once it has a model. A part that
+It needs fasttext-wheel and model2vec, and takes about ten minutes once it has a model. A part that
 speed.csv already has is not run again; delete the file to start afresh.
 """
 
@@ -9,6 +9,7 @@ import contextlib
 import functools
 import multiprocessing
 import os
+import pickle
 import subprocess
 import sys
 import tempfile
@@ -22,11 +23,11 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 
-from experiments.common import publish, resumable
-from experiments.speed import report
-from experiments.speed.predicting import CONTENDERS, train_fasttext
+from experiments.benchmark import models
+from experiments.common import datasets, publish, resumable
+from experiments.speed import predicting, report
 from robust_repr.data.corpora import load_splits
-from robust_repr.noise import apply_noise
+from robust_repr.evaluation.baselines import TfidfBaseline
 
 Record = tuple[str, str, float]  # Measure, contender, value.
 Pipes = dict[str, Connection]
@@ -35,7 +36,11 @@ _THREAD_LIMITS = (
     "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "RAYON_NUM_THREADS",
     "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS",
 )  # fmt: skip
-_LINES = {"clean line": "a fine film\n", "line with typos": "a wondreful flim\n"}
+_INPUTS = {
+    "One line with typos, on a new install": 1,
+    "5,000 lines, on a new install": 5000,
+    "5,000 lines, from then on": 5000,
+}
 
 
 def _serve(pipe: Connection, make: Callable[[], Any]) -> None:
@@ -99,60 +104,63 @@ class Benchmark:
 
     @functools.cached_property
     def model(self) -> Path:
-        return self.options.model or self._trained(publish.ROOT, "ours")
-
-    def _trained(self, checkout: Path, name: str, *flags: str) -> Path:
-        data = ["--vectors=none", "--epochs=1"] if self.quick else ["--dataset=sst"]
-        output = f"--output_dir={self.folder / name}"
-        _command(checkout, "run", "--recipe=robust", *data, *flags, output)
-        return self.folder / name / "model.keras"
+        return self.options.model or models.model_file("sst")
 
     @functools.cached_property
     def _makers(self) -> dict[str, Callable[[], Any]]:
-        train = load_splits("sample" if self.quick else "sst")[0].train
-        unseen = load_splits("sample" if self.quick else "subj", folds=1)[0]
-        clean = [*unseen.test.texts, *unseen.validation.texts, *unseen.train.texts]
-        noisy = apply_noise("typo", clean, alpha=0.3, seed=0)
-        paths = {"Ours": self.model, "fastText": self.folder / "fasttext.bin"}
-        train_fasttext(train.texts, train.labels, paths["fastText"])
-        return {
-            name: functools.partial(kind, paths.get(name, Path()), clean, noisy)
-            for name, kind in CONTENDERS.items()
-            if name in paths or not self.quick
-        }
+        [split] = load_splits("sample" if self.quick else "sst")
+        if self.quick:
+            texts = predicting.Texts(*(split.test.texts[i::4] for i in range(4)))
+        else:
+            tweets, [subj] = datasets.load("emotion").train.texts, load_splits("subj", folds=1)
+            sentences = (subj.train + subj.validation + subj.test).texts
+            texts = predicting.Texts(
+                tweets[:1000], tweets[1000:2000], datasets.tweet_stream(), sentences
+            )
+        kinds: dict[str, tuple[Any, ...]] = {"Ours": (predicting.Ours, self.model)}
+        for name, subwords in ((report.SUBWORDS, True), ("fastText", False)):
+            rows, path = (split.train.texts, split.train.labels), self.folder / f"{subwords}.bin"
+            kinds[name] = predicting.FastText, predicting.train_fasttext(*rows, path, subwords)
+        if not self.quick:
+            (tfidf := self.folder / "tfidf").write_bytes(
+                pickle.dumps(TfidfBaseline(split.train, split.validation))
+            )
+            kinds |= {
+                "model2vec": (predicting.Model2Vec, Path()),
+                "TF-IDF": (predicting.Tfidf, tfidf),
+                "Frozen MiniLM": (predicting.Frozen, Path("minilm")),
+                "Frozen e5": (predicting.Frozen, Path("e5")),
+                "Encoder": (predicting.OurEncoder, models.model_file("sst-100", 0, models.ENCODER)),
+            }
+        if self.options.against:
+            kinds[report.OTHER] = predicting.OtherCheckout, *self.options.against
+        return {name: functools.partial(*kind, texts) for name, kind in kinds.items()}
 
     def predicting(self, cores: int) -> list[Record]:
         makers = self._makers
-        # Numba compiles its loops once for each installation, which is no part of a first pass.
-        with _started({"Ours": makers["Ours"]}) as pipes:
-            _in_turn(pipes, ["new_process"], 1)
-        records = [("megabytes", "Ours", self.model.stat().st_size / 1e6)]
-        fast = {name: make for name, make in makers.items() if name != "MiniLM"}
-        with _on_cores(cores):
-            for _ in range(self.rounds(3) - 1):
-                with _started(fast) as pipes:
-                    records += _in_turn(pipes, ["new_process"], 1)
-            with _started(makers) as pipes:
-                records += _in_turn(pipes, ["new_process"], 1)
-                records += _in_turn({name: pipes[name] for name in fast}, ["first"], self.rounds(5))
-                records += _in_turn(pipes, ["first_typos"], 1)
-                records += _in_turn(pipes, ["warm", "typos", "one_at_a_time"], self.rounds(7))
-        return records
+        fast = [
+            name for name in makers if name in report.FAST and (cores == 1 or name != report.OTHER)
+        ]
+        with _on_cores(cores), _started(makers) as pipes:
+            _in_turn({"Ours": pipes["Ours"]}, ["singles"], 1)  # A new install compiles once.
+            measures = list(report.RATES) if cores == 1 else ["stream"]
+            records = _in_turn({name: pipes[name] for name in fast}, measures, self.rounds(5))
+            slow = {name: pipe for name, pipe in pipes.items() if name not in report.FAST}
+            return records + _in_turn(slow, ["stream"], self.rounds(3) if cores == 1 else 0)
+
+    def memory(self) -> list[Record]:
+        with _on_cores(1), _started({"Ours": self._makers["Ours"]}) as pipes:
+            return _in_turn(pipes, ["memory"], 1)
 
     def process(self) -> list[Record]:
-        """Seconds for a whole `robust-repr predict`, each checkout with a model of its own."""
-        release = self.options.release.resolve()
-        models = {
-            "Ours": (publish.ROOT, self.model),
-            "Release": (release, self._trained(release, "release", "--epochs=1")),
-        }
+        """Seconds for a whole `robust-repr predict`. A new install has no compiled code."""
         records = []
-        for _ in range(1 + self.rounds(5)):
-            for measure, line in _LINES.items():
-                for name, (checkout, model) in models.items():
-                    seconds = _command(checkout, "predict", f"--model={model.resolve()}", text=line)
-                    records.append((measure, name, seconds))
-        return records[len(_LINES) * len(models) :]
+        for _ in range(self.rounds(3)):
+            with tempfile.TemporaryDirectory() as cache:
+                for measure, lines in _INPUTS.items():
+                    seconds = _predict(self.model, "a wondreful flim\n" * lines, cache)
+                    records.append((measure, "Ours", seconds))
+        return records
 
     def training(self) -> list[Record]:
         from experiments.speed.training import TRAINERS
@@ -162,15 +170,10 @@ class Benchmark:
             return _in_turn(pipes, ["training"], 1 + self.rounds(7))[len(pipes) :]
 
 
-def _command(checkout: Path, *arguments: str, text: str = "") -> float:
-    """Run a command of the package in this checkout, and give the seconds that it took."""
-    began, environment = time.perf_counter(), {**os.environ, "PYTHONPATH": str(checkout)}
-    done = subprocess.run(
-        [sys.executable, "-m", "robust_repr", *arguments],
-        input=text, capture_output=True, text=True, cwd=checkout, env=environment, check=False,
-    )  # fmt: skip
-    if done.returncode:
-        sys.exit(f"robust-repr {' '.join(arguments)} failed in {checkout}:\n{done.stderr}")
+def _predict(model: Path, text: str, cache: str) -> float:
+    command = [sys.executable, "-m", "robust_repr", "predict", f"--model={model}"]
+    began, environment = time.perf_counter(), {**os.environ, "NUMBA_CACHE_DIR": cache}
+    subprocess.run(command, input=text, capture_output=True, text=True, env=environment, check=True)
     return time.perf_counter() - began
 
 
@@ -182,18 +185,18 @@ def _frame(part: Callable[[], list[Record]]) -> pd.DataFrame:
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", type=Path, help="A robust model of SST. By default, trains one.")
-    parser.add_argument("--release", type=Path, help="A checkout of release 0.1.0, for `process`.")
+    text = "Also time another checkout with its model. That is printed, and not published."
+    parser.add_argument("--against", type=Path, nargs=2, metavar=("CHECKOUT", "MODEL"), help=text)
     parser.add_argument("--parts", nargs="+", choices=report.PARTS, help="By default, all.")
     options = resumable.parse(parser, argv)
     wanted = options.parts or report.PARTS
-    if "process" in wanted and not options.release:
-        parser.error("the part `process` needs --release; or choose others with --parts")
     path = options.output_dir / "speed.csv"
     with tempfile.TemporaryDirectory() as folder:
         benchmark = Benchmark(options, Path(folder))
         parts = {
             "one_core": functools.partial(benchmark.predicting, 1),
             "two_cores": functools.partial(benchmark.predicting, 2),
+            "memory": benchmark.memory,
             "process": benchmark.process,
             "training": benchmark.training,
         }
@@ -204,6 +207,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         print(markdown, end="\n\n")
         if is_published:
             publish.fill("docs/speed.md", name, markdown)
+    if options.against:
+        print(report.ratios(table, [report.OTHER]))
     if is_published and set(table.part) == set(report.PARTS):
         publish.fill("README.md", "speed", report.headline(table))
 

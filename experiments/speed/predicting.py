@@ -1,71 +1,103 @@
 """The classifiers that `experiments.speed` times, from strings to labels. Each has a process."""
 
+import pickle
+import sys
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from robust_repr.text.lexicon import general_lexicon
+from experiments.common.memory import peak_mb
+from robust_repr.noise import apply_noise
 
 Predict = Callable[[list[str]], Sequence[Any]]
-_ONE_AT_A_TIME = 20  # Texts.
+_CALL = 10_000  # Texts.
+
+
+@dataclass(frozen=True)
+class Texts:
+    """Four sets that no model was trained on, and that share no text."""
+
+    first_call: list[str]
+    singles: list[str]
+    stream: list[str]
+    subj: list[str]
 
 
 class Contender:
-    """A model that is loaded, and a method for each measure. Rates are in sentences a second.
+    """A method for each measure. Each loads the model afresh, and gives texts a second."""
 
-    Args:
-        path: Its file, if it has one.
-        clean: Texts that it has never seen.
-        noisy: The same with typos.
-    """
+    most_texts: int | None = None  # A slow model gets only so many of each set.
 
-    most_texts: int | None = None
-
-    def __init__(self, path: Path, clean: list[str], noisy: list[str]) -> None:
+    def __init__(self, path: Path, texts: Texts) -> None:
         self.path = path
-        self.clean, self.noisy = clean[: self.most_texts], noisy[: self.most_texts]
-        self.predict = self.load()
+        self.texts = Texts(*(each[: self.most_texts] for each in vars(texts).values()))
 
     def load(self) -> Predict:
         raise NotImplementedError
 
-    def warm(self) -> float:
-        return self._rate(self.clean)
+    def stream(self) -> float:
+        self._start()
+        return self._rate(self.texts.stream, _CALL)
 
-    def typos(self) -> float:
-        return self._rate(self.noisy)
-
-    # These differ only in what the process has done before.
-    new_process, first_typos = warm, typos
+    def singles(self) -> float:
+        self._start()
+        return self._rate(self.texts.singles, 1)
 
     def first(self) -> float:
         self.predict = self.load()
         return self.warm()
 
-    def one_at_a_time(self) -> float:
-        began = time.perf_counter()
-        for text in self.clean[:_ONE_AT_A_TIME]:
-            self.predict([text])
-        return _ONE_AT_A_TIME / (time.perf_counter() - began)
+    def warm(self) -> float:
+        """It follows `first`."""
+        return self._rate(self.texts.subj, _CALL)
 
-    def _rate(self, texts: list[str]) -> float:
+    def memory(self) -> float:
+        """The peak megabytes over a million copies of the stream, with new typos in each."""
+        self._start()
+        for seed in range(
+            -(-1_000_000 // len(self.texts.stream)) if self.texts.stream[999:] else 1
+        ):
+            self._rate(apply_noise("typo", self.texts.stream, 0.3, seed), _CALL)
+        return peak_mb()
+
+    def _start(self) -> None:
+        self.predict = self.load()
+        self.predict(self.texts.first_call)
+
+    def _rate(self, texts: list[str], size: int) -> float:
         began = time.perf_counter()
-        return len(self.predict(texts)) / (time.perf_counter() - began)
+        for start in range(0, len(texts), size):
+            self.predict(texts[start : start + size])
+        return len(texts) / (time.perf_counter() - began)
 
 
 class Ours(Contender):
     def load(self) -> Predict:
         from robust_repr import TextClassifier
 
-        general_lexicon.cache_clear()  # Models would share its tables, and spare a first pass.
         return TextClassifier.load(self.path).predict
 
 
+class OurEncoder(Ours):
+    most_texts = 300
+
+
+class OtherCheckout(Ours):
+    """Another version of this package, with its own model."""
+
+    def __init__(self, checkout: Path, path: Path, texts: Texts) -> None:
+        super().__init__(path, texts)
+        sys.path.insert(0, str(checkout))
+        for name in [name for name in sys.modules if name.startswith("robust_repr")]:
+            del sys.modules[name]
+
+
 class FastText(Contender):
-    """Its batch call. The texts come tokenised, which it would otherwise need to have done."""
+    """Its batch call, on texts as they are. It is spared the tokenising that it would need."""
 
     def load(self) -> Predict:
         import fasttext
@@ -74,8 +106,15 @@ class FastText(Contender):
         return lambda texts: model.predict(texts)[0]
 
 
+class Tfidf(Contender):
+    most_texts = 5000
+
+    def load(self) -> Predict:
+        return pickle.loads(self.path.read_bytes()).predict  # This run wrote the file.
+
+
 class Model2Vec(Contender):
-    """MiniLM's tokeniser and a table of the size that distilling MiniLM gives.
+    """Its own package, with MiniLM's tokeniser and a table of the size that distilling gives.
 
     The time does not depend on the table's values or the head's, so they are random.
     """
@@ -90,18 +129,19 @@ class Model2Vec(Contender):
         tokenizer = Tokenizer.from_str(pieces.to_config()["tokenizer"])
         tokenizer.no_padding()
         table = np.random.default_rng(0).standard_normal((len(pieces.words), 256), np.float32)
-        return _with_head(StaticModel(table, tokenizer, normalize=True).encode, 256)
+        model = StaticModel(table, tokenizer, normalize=True)
+        return _with_head(lambda texts: model.encode(texts, use_multiprocessing=False), 256)
 
 
-class MiniLM(Contender):
-    """The frozen encoder on ONNX Runtime in int8, without its cache of vectors."""
+class Frozen(Contender):
+    """The encoder that its path names, on ONNX Runtime in int8, without its cache of vectors."""
 
     most_texts = 300
 
     def load(self) -> Predict:
         from robust_repr.sentence.encoder import load_encoder
 
-        return _with_head(load_encoder("minilm").compute, 384)
+        return _with_head(load_encoder(self.path.name).compute, 384)
 
 
 def _with_head(encode: Callable[[list[str]], np.ndarray], dimension: int) -> Predict:
@@ -109,16 +149,20 @@ def _with_head(encode: Callable[[list[str]], np.ndarray], dimension: int) -> Pre
     return lambda texts: (encode(texts) @ head).argmax(axis=1)
 
 
-def train_fasttext(texts: list[str], labels: list[Any], path: Path) -> None:
-    """Save a model of words and word pairs."""
+def train_fasttext(texts: list[str], labels: list[Any], path: Path, subwords: bool) -> Path:
+    """Save a model of words and word pairs, and perhaps of runs of 2 to 5 letters."""
     import fasttext
 
     lines = path.with_suffix(".txt")
     rows = (f"__label__{label} {text}\n" for text, label in zip(texts, labels, strict=True))
     lines.write_text("".join(rows), encoding="utf-8")
-    sizes = {"dim": 32, "bucket": 500_000, "wordNgrams": 2}
+    sizes = {
+        "dim": 32,
+        "bucket": 500_000,
+        "wordNgrams": 2,
+        "minn": 2 * subwords,
+        "maxn": 5 * subwords,
+    }
     model = fasttext.train_supervised(str(lines), lr=0.5, epoch=10, thread=1, verbose=0, **sizes)
     model.save_model(str(path))
-
-
-CONTENDERS = {"Ours": Ours, "fastText": FastText, "model2vec": Model2Vec, "MiniLM": MiniLM}
+    return path

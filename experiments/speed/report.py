@@ -1,18 +1,19 @@
 """The tables of docs/speed.md, from the measurements of `experiments.speed`."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
 from experiments.common import publish
 
-PARTS = ("one_core", "two_cores", "process", "training")
-_CORES = {"one_core": "One core", "two_cores": "Two cores"}
-_RATES = {
-    "warm": "Warm",
-    "typos": "Warm, with typos",
-    "first": "First pass",
-    "new_process": "First pass of a new process",
-    "first_typos": "First pass over the typos",
-    "one_at_a_time": "Warm, a sentence a call",
+PARTS = ("one_core", "two_cores", "memory", "process", "training")
+SUBWORDS, OTHER = "fastText with subwords", "The other checkout"
+FAST = ("Ours", SUBWORDS, "fastText", "model2vec", OTHER)
+RATES = {
+    "stream": "New tweets",
+    "singles": "One new tweet a call",
+    "first": "Subj, first pass",
+    "warm": "Subj again, warm",
 }
 
 
@@ -36,42 +37,31 @@ def ratio(table: pd.DataFrame, part: str, measure: str, peer: str) -> pd.Series:
     return (values(table, part, measure) / values(table, part, measure, peer)).dropna()
 
 
-def prediction_ratios(table: pd.DataFrame) -> str:
-    comparisons = [(measure, "fastText") for measure in _RATES]
-    comparisons += [("warm", "model2vec"), ("first", "model2vec"), ("warm", "MiniLM")]
+def ratios(table: pd.DataFrame, peers: Sequence[str] = FAST[1:-1]) -> str:
     rows = [
-        {"Our rate": f"{_RATES[measure]} ÷ {peer}'s"}
-        | {title: spread(ratio(table, part, measure, peer)) for part, title in _CORES.items()}
-        for measure, peer in comparisons
+        {"One core": title, "Our texts a second": spread(values(table, "one_core", measure))}
+        | {f"÷ {peer}": spread(ratio(table, "one_core", measure, peer)) for peer in peers}
+        for measure, title in RATES.items()
     ]
-    kept = {
-        title: spread(values(table, part, "typos") / values(table, part, "warm"))
-        for part, title in _CORES.items()
-    }
-    rows.append({"Our rate": "Warm, with typos ÷ without", **kept})
-    return publish.markdown_table(pd.DataFrame(rows))
-
-
-def prediction_rates(table: pd.DataFrame) -> str:
-    """Medians on one core."""
-    names = table.contender[table.part == "one_core"].unique()
-    rows = []
-    for measure, title in _RATES.items():
-        medians = {name: values(table, "one_core", measure, name).median() for name in names}
-        cells = {name: "" if pd.isna(rate) else f"{rate:,.0f}" for name, rate in medians.items()}
-        rows.append({"Sentences a second, one core": title, **cells})
-    size = values(table, "one_core", "megabytes").max()
-    note = f"Measured on {table.hardware.iloc[0]}. Our model file has {size:.1f} MB."
+    note = f"Measured on {table.hardware.iloc[0]}."
     return f"{publish.markdown_table(pd.DataFrame(rows))}\n\n{note}"
+
+
+def two_cores(table: pd.DataFrame) -> str:
+    gain = values(table, "two_cores", "stream") / values(table, "one_core", "stream").median()
+    return f"Two cores label new tweets {spread(gain)} times as fast as one."
+
+
+def memory(table: pd.DataFrame) -> str:
+    return (
+        "Over a million copies of the tweets, each with new typos in 30% of its words, the "
+        f"process's peak memory is {spread(values(table, 'memory', 'memory'))} MB."
+    )
 
 
 def process_times(table: pd.DataFrame) -> str:
     rows = [
-        {
-            "Input": f"One {measure}",
-            "Seconds": spread(values(table, "process", measure)),
-            "÷ release 0.1.0's": spread(ratio(table, "process", measure, "Release")),
-        }
+        {"Input": measure, "Seconds": spread(values(table, "process", measure))}
         for measure in table.measure[table.part == "process"].unique()
     ]
     return publish.markdown_table(pd.DataFrame(rows))
@@ -91,22 +81,24 @@ def training_rates(table: pd.DataFrame) -> str:
 
 def headline(table: pd.DataFrame) -> str:
     """For the README."""
-    warm, first = (ratio(table, "one_core", m, "fastText").median() for m in ("warm", "first"))
-    encoder = ratio(table, "one_core", "warm", "MiniLM").median()
+    subwords, plain, static, encoder = (
+        ratio(table, "one_core", "stream", peer).median() for peer in (*FAST[1:-1], "Frozen MiniLM")
+    )
     training = ratio(table, "training", "training", "Stock Keras").median()
     return (
-        f"On one core, our SST model labels new sentences {warm:.1f} times as fast as fastText and "
-        f"{round(encoder, -1):.0f} times as fast as MiniLM once it has met their words, and at "
-        f"{first:.2f} of fastText's rate before that. A training step is {training:.1f} times as "
-        "fast as stock Keras's."
+        f"On one core and on tweets that it has never met, our SST model has {subwords:.1f} times "
+        f"the rate of fastText with subwords, {plain:.2f} of that without, {static:.1f} of "
+        f"model2vec's and {round(encoder, -1):.0f} times MiniLM's. A training step is "
+        f"{training:.1f} times as fast as stock Keras's."
     )
 
 
 def blocks(table: pd.DataFrame) -> dict[str, str]:
     """The Markdown for each marker of the page whose part has been measured."""
     makers = {
-        "ratios": ("one_core", prediction_ratios),
-        "rates": ("one_core", prediction_rates),
+        "ratios": ("one_core", ratios),
+        "cores": ("two_cores", two_cores),
+        "memory": ("memory", memory),
         "process": ("process", process_times),
         "training": ("training", training_rates),
     }

@@ -1,33 +1,38 @@
 """Puts `robust-repr serve` under load on loopback, and fills docs/serving.md.
 
-Each of 32 clients sends one Banking77 test message at a time, every other one with typos, for a
-minute. The same clients then call the empty route, /health. It fails on an error, or on an answer
-that is not that of `robust-repr predict`. Run it on an idle machine.
+Each of 32 clients sends one new tweet at a time. The same clients then call the empty route,
+/health. Last, small requests are timed while each of some large ones is being answered. It fails on
+an error, or on an answer that is not that of `robust-repr predict`. Run it on an idle machine.
 """
 
 import argparse
 import asyncio
+import base64
 import contextlib
 import csv
+import http.client
 import itertools
 import json
+import random
 import re
+import string
 import subprocess
 import sys
-import tempfile
+import textwrap
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import psutil
 
-from experiments.common import publish
+from experiments.benchmark.models import model_file
+from experiments.common import datasets, publish
 from robust_repr._core.output import write_csv
-from robust_repr.data.corpora import load_test_examples
-from robust_repr.noise import apply_noise
 
 CLIENTS = 32
 COMMAND = (sys.executable, "-m", "robust_repr")
@@ -42,10 +47,35 @@ class Reply:
     body: bytes
 
 
-def messages(dataset: str) -> list[str]:
-    clean = [" ".join(text.split()) for text in load_test_examples(dataset).texts]
-    pairs = zip(clean, apply_noise("typo", clean, 0.3, 0), strict=True)
-    return list(itertools.chain.from_iterable(pairs))
+def large_requests() -> dict[str, dict[str, Any]]:
+    """Requests that are costly for their size, and just within the default limits."""
+    chance = random.Random(0)
+    letters = " ".join(chance.choices(string.ascii_lowercase, k=490_000))
+    chinese = "".join(chr(chance.randrange(0x4E00, 0x9FA0)) for _ in range(10_000))
+    return {
+        "1 MB of base64": {"texts": [base64.b64encode(chance.randbytes(740_000)).decode()]},
+        "1 MB of spaced letters": {"texts": textwrap.wrap(letters, 1000)},
+        "10,000 Chinese characters to explain": {"texts": [chinese], "explain": True},
+    }
+
+
+def longest_wait(port: int, large: dict[str, Any]) -> float:
+    """The seconds of the slowest small request while a large one is answered, or refused."""
+
+    def send(body: dict[str, Any]) -> float:
+        began = time.perf_counter()
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+            connection.request("POST", "/predict", json.dumps(body))
+            if (status := connection.getresponse().status) not in (200, 413):
+                sys.exit(f"A request got the status {status}.")
+        return time.perf_counter() - began
+
+    with ThreadPoolExecutor(1) as pool:
+        answer, waits = pool.submit(send, large), [send({"texts": ["a fine film"]})]
+        while not answer.done():
+            waits.append(send({"texts": ["a fine film"]}))
+        answer.result()
+    return max(waits)
 
 
 def predicted(model: Path, texts: list[str]) -> list[tuple[str, float]]:
@@ -55,10 +85,10 @@ def predicted(model: Path, texts: list[str]) -> list[tuple[str, float]]:
 
 
 @contextlib.contextmanager
-def serving(model: Path) -> Iterator[tuple[psutil.Process, int]]:
+def serving(model: Path, checkout: Path | None = None) -> Iterator[tuple[psutil.Process, int]]:
     """The server's process and its port."""
     command = [*COMMAND, "serve", f"--model={model}", "--port=0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=checkout) as server:
         try:
             line = server.stderr.readline()
             if not (found := re.search(r"http://127\.0\.0\.1:(\d+)", line)):
@@ -130,7 +160,9 @@ def measure(model: Path, texts: list[str], seconds: float) -> pd.DataFrame:
                 "p99_ms": tail,
             }
             rows.append(row | {f"mb_{i}": size for i, size in enumerate(megabytes, 1)})
-    return pd.DataFrame(rows).round(1).assign(hardware=publish.hardware())
+        wait = max(longest_wait(port, body) for body in large_requests().values())
+    table = pd.DataFrame(rows).assign(longest_wait_ms=1000 * wait)
+    return table.round(1).assign(hardware=publish.hardware())
 
 
 def report(results: pd.DataFrame) -> str:
@@ -149,24 +181,28 @@ def report(results: pd.DataFrame) -> str:
         f"{publish.markdown_table(table)}\n\n"
         f"Of {ours.requests:,} predictions in {ours.seconds:g} seconds, {ours.errors} failed and "
         f"{ours.different} differed from `predict`'s. After each quarter of that time the server "
-        f"held {sizes} MB. It shared {ours.hardware} with the clients."
+        f"held {sizes} MB. While it answered {', '.join(large_requests())}, the slowest small "
+        f"request took {ours.longest_wait_ms:.0f} ms. It shared {ours.hardware} with the clients."
     )
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", type=Path, help="By default, the benchmark's for Banking77.")
-    parser.add_argument("--dataset", default="banking77", help="Whose test texts to send.")
-    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--model", type=Path, help="By default, the benchmark's for SST.")
+    parser.add_argument("--texts", type=Path, help="A file of lines to send in place of tweets.")
+    parser.add_argument("--seconds", type=float, default=16, help="Few enough to repeat no tweet.")
     parser.add_argument("--output_dir", type=Path, help="Write here, and leave the docs alone.")
+    text = "Also print the rate of /health in another checkout, with its model."
+    parser.add_argument("--against", type=Path, nargs=2, metavar=("CHECKOUT", "MODEL"), help=text)
     options = parser.parse_args(argv)
-    with tempfile.TemporaryDirectory() as folder:
-        model = options.model or Path(folder, "model.keras")
-        if not options.model:
-            from experiments.benchmark.models import trained
-
-            trained("banking77", 0).save(model)
-        results = measure(model, messages(options.dataset), options.seconds)
+    texts = (
+        options.texts.read_text("utf-8").splitlines() if options.texts else datasets.tweet_stream()
+    )
+    results = measure(options.model or model_file("sst"), texts, options.seconds)
+    if options.against:
+        with serving(options.against[1].resolve(), options.against[0]) as (server, port):
+            replies, _ = asyncio.run(load(server, port, [request("/health")], options.seconds))
+        print(f"The other checkout's /health: {len(replies) / options.seconds:,.0f} a second")
     write_csv((options.output_dir or publish.RESULTS) / "serve_load.csv", results)
     print(markdown := report(results))
     if results.errors.any() or results.different.any():

@@ -81,7 +81,7 @@ def write_corpora(nltk_data: Path, folder: Path, limit: int | None) -> int:
 def measure(who: str, folder: Path, epochs: int, copies: int = 1, light: bool = False) -> dict:
     call = f"child({who!r}, {str(folder)!r}, {epochs}, {copies}, {light})"
     code = f"from experiments.vectors.speed import child; {call}"
-    root = Path(__file__).resolve().parent.parent
+    root = Path(__file__).resolve().parents[2]
     output = subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True)
     return {"who": who, "epochs": epochs, "copies": copies, **json.loads(output.splitlines()[-1])}
 
