@@ -12,7 +12,7 @@ from robust_repr._core.version import __version__ as __version__
 if TYPE_CHECKING:
     from robust_repr.auditing import audit
     from robust_repr.classifier import TextClassifier
-    from robust_repr.evaluation.suggestions import suggest
+    from robust_repr.evaluation.labelling import suggest
     from robust_repr.models.cnn import build_cnn
     from robust_repr.training.lazy_adam import LazyAdam
     from robust_repr.training.regularizer import RobustRegularizer

@@ -1,4 +1,7 @@
-"""Starting TensorFlow in a process. Only our own commands call `configure`."""
+"""Starting TensorFlow in a process, and checking that it can run there.
+
+Only our own commands call `configure`.
+"""
 
 import contextlib
 import ctypes
@@ -9,8 +12,8 @@ import sys
 from collections.abc import Iterator
 
 from robust_repr._core import messages
-from robust_repr._core.backend import refuse_forked_process
 from robust_repr._core.version import __version__
+from robust_repr.errors import InputError
 
 _LIBRARIES = ("tensorflow", "keras", "numpy", "numba", "pandas", "scikit-learn", "gensim", "regex")
 
@@ -18,6 +21,8 @@ _LIBRARIES = ("tensorflow", "keras", "numpy", "numba", "pandas", "scikit-learn",
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_MAX = -4
 _M_ARENA_MAX = -8
+
+_forked_after_start = False
 
 
 def import_tensorflow() -> None:
@@ -98,3 +103,47 @@ def _silenced_stderr() -> Iterator[None]:
     finally:
         os.dup2(saved, 2)
         os.close(saved)
+
+
+def require_tensorflow() -> None:
+    """Refuse any other Keras backend: training here is written with `tf.GradientTape`."""
+    try:
+        import keras
+
+        backend = keras.backend.backend()
+    except (ImportError, ValueError):
+        # Keras cannot even be imported when the backend that it is told to use is not installed.
+        backend = os.environ.get("KERAS_BACKEND") or "tensorflow"
+        if backend == "tensorflow":
+            raise
+    if backend != "tensorflow":
+        raise InputError(
+            f"robust_repr needs the TensorFlow backend of Keras, not '{backend}'. "
+            "Set KERAS_BACKEND=tensorflow before Keras is imported."
+        )
+
+
+def refuse_forked_process() -> None:
+    """A fork copies TensorFlow without its threads, so work given to them would wait for ever."""
+    if _forked_after_start:
+        raise InputError(
+            "This process was forked after TensorFlow had started, so TensorFlow would hang in it. "
+            "Start processes with spawn, as in multiprocessing.get_context('spawn').Pool(), "
+            "or train or load the model only after the fork."
+        )
+
+
+def tensorflow_has_started() -> bool:
+    """Whether TensorFlow has made its threads. Importing it does not; running anything does."""
+    module = sys.modules.get("tensorflow.python.eager.context")  # It has no public way to ask.
+    context = module.context_safe() if module else None
+    return context is not None and context._initialized
+
+
+def _note_fork() -> None:
+    global _forked_after_start
+    _forked_after_start = tensorflow_has_started()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_note_fork)

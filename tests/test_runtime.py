@@ -8,7 +8,6 @@ from unittest import mock
 import pytest
 
 from robust_repr import runtime
-from robust_repr._core import backend
 from robust_repr.errors import InputError
 
 
@@ -44,11 +43,11 @@ def test_a_cpu_is_left_as_it_is(tensorflow):
 
 
 def test_only_a_fork_after_tensorflow_started_is_refused(tensorflow, monkeypatch):
-    monkeypatch.setattr(backend, "_forked_after_start", False)
-    monkeypatch.setattr(backend, "tensorflow_has_started", lambda: False)
-    backend._note_fork()
+    monkeypatch.setattr(runtime, "_forked_after_start", False)
+    monkeypatch.setattr(runtime, "tensorflow_has_started", lambda: False)
+    runtime._note_fork()
     runtime.import_tensorflow()
-    monkeypatch.setattr(backend, "tensorflow_has_started", lambda: True)
-    backend._note_fork()
+    monkeypatch.setattr(runtime, "tensorflow_has_started", lambda: True)
+    runtime._note_fork()
     with pytest.raises(InputError, match="spawn"):
         runtime.import_tensorflow()

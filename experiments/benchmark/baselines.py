@@ -76,7 +76,7 @@ def model2vec(split: Split) -> Peer:
 
 
 def frozen(name: str, split: Split) -> Peer:
-    """A frozen encoder in 8 bits under scikit-learn's logistic regression, with no mending."""
+    """A frozen encoder in 8 bits under scikit-learn's logistic regression, on raw text."""
     encoder = load_encoder(name)
     train, held = (encoder.vectors(part.texts) for part in (split.train, split.validation))
     mean, spread = train.mean(axis=0), np.sqrt(train.var(axis=0).sum())

@@ -17,7 +17,7 @@ import pandas as pd
 from experiments.common import datasets, publish, resumable
 from robust_repr import TextClassifier
 from robust_repr.data.examples import Examples
-from robust_repr.evaluation.suspects import find_suspects
+from robust_repr.evaluation.labelling import find_suspects
 from robust_repr.recipes import resolve_settings
 
 PRECISION = 95

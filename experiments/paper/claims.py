@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from robust_repr.evaluation.published import PUBLISHED
+from robust_repr.evaluation.baselines import PUBLISHED
 from robust_repr.evaluation.statistics import Estimate, average, estimate, overlap_of
 
 Setting = tuple[float, float]  # β and λ

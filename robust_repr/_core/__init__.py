@@ -1,1 +1,8 @@
-"""What every other package stands on: settings, messages, output and downloads."""
+"""What every other package stands on. It knows nothing of text or models.
+
+messages, pages     notes, warnings and HTML for users
+output, folders     writing files and folders whole or not at all
+checks, downloads   input from users and from the network
+functions           users' own functions
+eight_bits, taps    two small things that several layers share
+"""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from robust_repr._core import messages
-from robust_repr._core.signals import cleanup_before_termination
+from robust_repr._core.output import cleanup_before_termination
 
 _ABSENT = (400, 401, 403, 404, 410)  # What the Hub and its mirrors say of a file that they lack.
 

@@ -9,8 +9,13 @@ import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from robust_repr._core.output import OVERWRITE_REMEDY, PathLike, check_output_dir, reason_of
-from robust_repr._core.signals import cleanup_before_termination
+from robust_repr._core.output import (
+    OVERWRITE_REMEDY,
+    PathLike,
+    check_output_dir,
+    cleanup_before_termination,
+    reason_of,
+)
 from robust_repr.errors import InputError
 
 _LOCK = ".replacing"

@@ -4,13 +4,15 @@ import contextlib
 import json
 import os
 import re
+import signal
+import threading
 import unicodedata
 import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from types import FrameType
 from typing import TYPE_CHECKING, Any, TextIO
 
-from robust_repr._core.signals import cleanup_before_termination
 from robust_repr.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,6 +27,8 @@ _NUMBER = re.compile(r"[+-]?(\d++[.,]?\d*+|[.,]\d++)([eE][+-]?\d++)?")
 _FORMULA = re.compile(r"'*+(?:[\t\r]|\s*+[=+\-@\uff1d\uff0b\uff0d\uff20])")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')  # Spreadsheets also split at semicolons and tabs.
 _DIRECTION_CONTROLS = frozenset(map(chr, [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]))
+
+_ENDING = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
 
 
 @contextlib.contextmanager
@@ -169,3 +173,29 @@ def check_output_dir(
     present = [name for name in names if os.path.lexists(folder / name)]
     if present and not overwrite:
         raise InputError(f"{folder} already holds {present[0]}. {remedy}")
+
+
+@contextlib.contextmanager
+def cleanup_before_termination() -> Iterator[None]:
+    """On SIGTERM or SIGHUP, run the block's `finally` clauses, and then die of that signal.
+
+    A program that handles or ignores these signals itself is left to do so.
+    """
+    received = []
+
+    def unwind(number: int, _: FrameType | None) -> None:
+        received.append(number)
+        if len(received) == 1:  # A second signal must not cut the cleanup short.
+            raise SystemExit(128 + number)
+
+    may_handle = threading.current_thread() is threading.main_thread()
+    taken = [each for each in _ENDING if may_handle and signal.getsignal(each) is signal.SIG_DFL]
+    try:
+        for each in taken:
+            signal.signal(each, unwind)
+        yield
+    finally:
+        for each in taken:
+            signal.signal(each, signal.SIG_DFL)
+        if received:
+            signal.raise_signal(received[0])

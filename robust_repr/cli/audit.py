@@ -20,14 +20,15 @@ from robust_repr._core.functions import load_function
 from robust_repr._core.output import OVERWRITE_REMEDY, check_output_dir, terminal_safe
 from robust_repr.cli.options import (
     define_list,
+    define_reading,
     define_repeated,
     define_switch,
     define_text,
     load_model,
     numbers,
+    read_options,
     refuse_arguments,
 )
-from robust_repr.cli.table_flags import define_reading, read_options
 from robust_repr.data.examples import Examples
 from robust_repr.data.tokens import MASK
 from robust_repr.errors import InputError

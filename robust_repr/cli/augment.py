@@ -8,7 +8,7 @@ robust-repr run does with --group_column=source_row.
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from absl import flags
@@ -16,11 +16,15 @@ from absl import flags
 from robust_repr._core import messages
 from robust_repr._core.output import atomic_text_file, csv_line
 from robust_repr.cli import options
-from robust_repr.cli.options import define_list, define_switch, define_text
-from robust_repr.cli.table_flags import define_reading, read_options
+from robust_repr.cli.options import (
+    define_list,
+    define_reading,
+    define_switch,
+    define_text,
+    read_options,
+)
 from robust_repr.errors import InputError
-from robust_repr.noise import NOISES, check_noise
-from robust_repr.noise.augmentation import noisy_copies
+from robust_repr.noise import NOISES, Noise, apply_noise, check_noise
 
 SOURCE_COLUMN = "source_row"
 
@@ -95,3 +99,29 @@ def _check_output(output: str, data: str, overwrite: bool) -> None:
         raise InputError("--output would replace --data. Choose another file name.")
     if not overwrite:
         raise InputError(f"{output} exists. Choose another --output, or add --overwrite.")
+
+
+def noisy_copies(
+    cells: Sequence[str],
+    text_columns: Sequence[int],
+    noises: Sequence[Noise],
+    alpha: float,
+    copies: int = 1,
+    seed: int = 0,
+) -> Iterator[list[str]]:
+    """Up to `copies` copies of a row for each noise, with only the text columns changed.
+
+    A copy that repeats the row or an earlier copy, or has no text left, teaches nothing and is
+    left out. So are the copies of a row that has no text.
+    """
+    texts = [cells[column] for column in text_columns]
+    if not "".join(texts).strip():
+        return
+    seen = {tuple(texts)}
+    for noise in noises:
+        for number in range(copies):
+            noisy = tuple(apply_noise(noise, texts, alpha, seed + number))
+            if noisy not in seen and "".join(noisy).strip():
+                seen.add(noisy)
+                changes = dict(zip(text_columns, noisy, strict=True))
+                yield [changes.get(column, cell) for column, cell in enumerate(cells)]

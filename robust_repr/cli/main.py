@@ -5,6 +5,7 @@ A subcommand is a module with a docstring (its help), `define(flag_values)` and
 """
 
 import importlib
+import inspect
 import os
 import sys
 import textwrap
@@ -87,12 +88,14 @@ def _dispatch(arguments: list[str]) -> int:
                 print(f"  {command:<20}{summary}")
         return 0
 
-    module = importlib.import_module(f"{__package__}.{name.replace(' ', '_')}")
+    first, _, second = name.partition(" ")
+    module: Any = importlib.import_module(f"{__package__}.{first}")
+    module = getattr(module, second.capitalize()) if second else module
     values = flags.FlagValues()
     values.set_gnu_getopt()
     module.define(values)
     if {"-h", "--help", "--helpfull", "--helpshort"} & set(arguments):
-        print(_help(module.__doc__ or "", values, getattr(module, "HELP_SECTIONS", {})))
+        print(_help(inspect.getdoc(module) or "", values, getattr(module, "HELP_SECTIONS", {})))
         return 0
     try:
         rest = values([name, *arguments[len(name.split()) :]])[1:]

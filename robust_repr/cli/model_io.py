@@ -11,8 +11,13 @@ from absl import flags
 
 from robust_repr._core import messages
 from robust_repr._core.output import atomic_text_file, csv_line, terminal_safe
-from robust_repr.cli.options import define_repeated, define_switch, define_text
-from robust_repr.cli.table_flags import define_reading, read_options
+from robust_repr.cli.options import (
+    define_reading,
+    define_repeated,
+    define_switch,
+    define_text,
+    read_options,
+)
 from robust_repr.errors import InputError
 
 if TYPE_CHECKING:

@@ -8,8 +8,7 @@ from typing import Any
 from absl import flags
 
 from robust_repr._core import messages
-from robust_repr.cli.options import define_repeated, define_text
-from robust_repr.cli.table_flags import read_options
+from robust_repr.cli.options import define_repeated, define_text, read_options
 from robust_repr.data.duplicates import plain_text
 from robust_repr.data.examples import Examples, Split
 from robust_repr.data.labels import is_multi_label, match_labels

@@ -17,8 +17,7 @@ from robust_repr.data.tables.reading import joined
 from robust_repr.data.tables.table import as_text
 from robust_repr.errors import require
 from robust_repr.inference import drift
-from robust_repr.inference.abstention import DECIMALS, Policy
-from robust_repr.inference.predictions import Predictions
+from robust_repr.inference.abstention import DECIMALS, Policy, Predictions
 from robust_repr.inference.predictor import Predictor
 
 Columns = list[list[Any]]

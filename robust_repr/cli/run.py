@@ -20,8 +20,14 @@ from robust_repr._core import messages
 from robust_repr._core.functions import load_function
 from robust_repr._core.output import check_output_dir, terminal_safe
 from robust_repr.cli import options, own_data
-from robust_repr.cli.options import define_list, define_repeated, define_switch, define_text
-from robust_repr.cli.table_flags import READING_HELP, define_reading
+from robust_repr.cli.options import (
+    READING_HELP,
+    define_list,
+    define_reading,
+    define_repeated,
+    define_switch,
+    define_text,
+)
 from robust_repr.data import corpora
 from robust_repr.data.examples import Split
 from robust_repr.errors import InputError
@@ -149,8 +155,7 @@ def _run(
     import pandas as pd
 
     from robust_repr.cli import run_summary
-    from robust_repr.evaluation.breakdown import breakdown
-    from robust_repr.evaluation.confidence import curve_table, promise_table
+    from robust_repr.evaluation.breakdown import breakdown, curve_table, promise_table
     from robust_repr.evaluation.run_page import document
     from robust_repr.evaluation.wording import rare_classes
 

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from robust_repr._core.output import terminal_safe
-from robust_repr.evaluation.published import published_accuracy
+from robust_repr.evaluation.baselines import published_accuracy
 from robust_repr.evaluation.run_page import weakest_classes
 from robust_repr.evaluation.wording import confusion_text, losses, refutations
 from robust_repr.inference.predictor import Predictor

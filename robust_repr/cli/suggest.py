@@ -10,8 +10,7 @@ from absl import flags
 
 from robust_repr._core import messages
 from robust_repr.cli import model_io, options, own_data
-from robust_repr.cli.options import define_repeated, define_text
-from robust_repr.cli.table_flags import define_reading, read_options
+from robust_repr.cli.options import define_reading, define_repeated, define_text, read_options
 from robust_repr.errors import InputError
 from robust_repr.recipes import resolve_settings
 
@@ -41,7 +40,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
     examples = own_data.read_partly_labelled(given, texts, need_labels=False)
 
     from robust_repr.data.tables.reading import column_names
-    from robust_repr.evaluation.suggestions import choose
+    from robust_repr.evaluation.labelling import choose
 
     text_names, label_names = ["text"], ["label"]
     if values.data:

@@ -13,9 +13,8 @@ from absl import flags
 from robust_repr._core import messages
 from robust_repr._core.output import terminal_safe
 from robust_repr.cli import model_io, options
-from robust_repr.cli.options import define_repeated, define_text
+from robust_repr.cli.options import define_reading, define_repeated, define_text
 from robust_repr.cli.own_data import read_flag
-from robust_repr.cli.table_flags import define_reading
 from robust_repr.data.labels import answer_text
 from robust_repr.errors import InputError
 from robust_repr.recipes import resolve_settings
@@ -50,7 +49,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
     model_io.check_output(values, data=values.data)
     examples = read_flag(values.flag_values_dict(), "data")
 
-    from robust_repr.evaluation.suspects import find_suspects
+    from robust_repr.evaluation.labelling import find_suspects
 
     suspects = find_suspects(examples, settings)
     if values.output:

@@ -145,7 +145,7 @@ class Speller:
     """
 
     JOIN, SPLIT, NEW_WORD = 8.0, 4.0, 5.0  # The cost of each happening, beside a typo.
-    AT_AN_END = 1.5  # People slip less at a word's first and last letters.
+    AT_AN_END = 1.5  # People make fewer typos at a word's first and last letters.
     CAPITAL = 4.0  # How much cheaper a new word is when it is written as a name.
     AFFIX = 4.0  # How much cheaper a new word is when it differs from a known one at an end.
     LONGEST = 40
@@ -302,7 +302,7 @@ class BaseEncoder(abc.ABC):
 class Encoder(BaseEncoder):
     """An encoder of whole words, whose list starts with `RESERVED`.
 
-    `fold_unicode` sees through look-alike and invisible characters. `recover_words` mends
+    `fold_unicode` sees through look-alike and invisible characters. `recover_words` corrects
     misspelt, joined and split words, guided by `rarity`, each word's −ln frequency in tenths. The
     first `trained` words are those of the training text.
     """

@@ -1,7 +1,14 @@
-"""What simple methods score on the same split, to set beside our score."""
+"""What to set beside our score: simple methods on the same split, and the paper's figures.
 
+published.csv holds the figures of Yitong Li, Trevor Cohn and Timothy Baldwin, "Learning Robust
+Representations of Text", EMNLP 2016. They are the authors' measurements, not ours.
+"""
+
+import csv
+import functools
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +23,8 @@ from robust_repr.data.tokens import tokenize
 
 _MOST_WEIGHTS = 20_000_000  # Features times labels, so that memory is bounded.
 _FEWEST_TO_TUNE = 5  # A label with fewer validation examples takes the threshold of all together.
+
+PUBLISHED = Path(__file__).with_name("published.csv")
 
 
 class TfidfBaseline:
@@ -100,3 +109,29 @@ def _best_threshold(truths: np.ndarray, margins: np.ndarray) -> float:
     f1 = 2 * precision * recall / np.maximum(precision + recall, 1e-12)
     best = int(f1[:-1].argmax())
     return float(thresholds[max(best - 1, 0) : best + 1].mean())
+
+
+def published_accuracy(
+    dataset: str, test_dataset: str, beta: float, lambda_: float, alpha: float
+) -> float | None:
+    """The paper's accuracy in percent under word masking, or None if it has no such cell.
+
+    >>> published_accuracy("mr", "mr", 0, 0, 0.3)
+    76.5
+    """
+    return _cells().get((dataset, test_dataset, beta, lambda_, alpha))
+
+
+@functools.cache
+def _cells() -> dict[tuple[str, str, float, float, float], float]:
+    with open(PUBLISHED, encoding="utf-8", newline="") as file:
+        return {
+            (
+                row["dataset"],
+                row["test_dataset"],
+                float(row["beta"]),
+                float(row["lambda"]),
+                float(row["alpha"]),
+            ): float(row["accuracy"])
+            for row in csv.DictReader(file)
+        }

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from robust_repr._core.folders import atomic_folder
-from robust_repr._core.output import write_csv, write_json, write_text
-from robust_repr._core.signals import cleanup_before_termination
+from robust_repr._core.output import cleanup_before_termination, write_csv, write_json, write_text
 from robust_repr.data.duplicates import plain_text, stable_hash
 from robust_repr.runtime import versions
 

@@ -22,7 +22,7 @@ from robust_repr.text.reader import Reader
 
 LEAST_UNLABELLED = 3  # A word of the unlabelled text counts once it is met this often.
 MOST_PAIRS = 20_000
-# Where a word list misses next to nothing, a string outside it is mostly a slip. Its cost as a new
+# Where a word list misses next to nothing, a string outside it is mostly a typo. Its cost as a new
 # word is raised by this much, and by less as the list's gaps near a fifth of running words.
 NOVELTY, WIDE_GAPS = 8.5, 0.2
 
@@ -122,7 +122,7 @@ def _with_domain(lexicon: Lexicon, listed: WordList, counts: dict[str, int]) -> 
         word: -math.log(share * count / total + (1 - share) * math.exp(-general.get(word, 99)))
         for word, count in words.items()
     }
-    # Slips seldom repeat, so the words that do show how well the list fits this text.
+    # Typos seldom repeat, so the words that do show how well the list fits this text.
     repeated = {word: count for word, count in words.items() if count > 1 and word.isalpha()}
     unlisted = sum(count for word, count in repeated.items() if word not in general)
     gaps = max(listed.missing, unlisted / (sum(repeated.values()) + 100), 0.01)

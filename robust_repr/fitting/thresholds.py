@@ -10,8 +10,7 @@ from robust_repr.data.examples import Examples
 from robust_repr.data.labels import is_multi_label, match_labels, quoted
 from robust_repr.errors import InputError
 from robust_repr.fitting.job import Fit
-from robust_repr.inference.abstention import DECIMALS, Abstention, PrecisionCurve
-from robust_repr.inference.predictions import Predictions
+from robust_repr.inference.abstention import DECIMALS, Abstention, PrecisionCurve, Predictions
 
 # The share of on-topic texts whose right answer is given up in order to refuse off-topic ones.
 COST_OF_REFUSING = 0.015

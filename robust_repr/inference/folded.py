@@ -109,7 +109,7 @@ class FoldedCNN:
 
     def keras_model(self) -> "keras.Model":
         from robust_repr.models import build_cnn
-        from robust_repr.models.evidence import with_evidence
+        from robust_repr.models.embedding import with_evidence
         from robust_repr.models.weights import set_weights
 
         model = build_cnn(

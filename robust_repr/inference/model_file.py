@@ -18,9 +18,9 @@ from robust_repr.data.tokens import NewerVersion
 from robust_repr.errors import InputError
 from robust_repr.inference import architectures
 from robust_repr.inference.abstention import Abstention
+from robust_repr.inference.network import WeightsFile
 from robust_repr.inference.predictor import Predictor
 from robust_repr.inference.tasks import TASKS
-from robust_repr.inference.weights_file import WeightsFile
 from robust_repr.settings import Settings
 from robust_repr.text.encoders import ENCODERS, describe_encoder, encoder_from_description
 

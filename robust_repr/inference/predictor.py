@@ -11,10 +11,9 @@ import numpy as np
 from robust_repr._core import messages
 from robust_repr.data.tokens import BaseEncoder
 from robust_repr.inference import architectures
-from robust_repr.inference.abstention import Abstention, Policy
+from robust_repr.inference.abstention import Abstention, Policy, Predictions
 from robust_repr.inference.legibility import Legibility
 from robust_repr.inference.network import Network, Weights
-from robust_repr.inference.predictions import Predictions
 from robust_repr.inference.tasks import Task
 from robust_repr.runtime import import_tensorflow
 from robust_repr.settings import Settings

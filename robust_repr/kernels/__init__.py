@@ -1,8 +1,10 @@
-"""Inner loops, compiled by Numba on first use and cached. No TensorFlow."""
+"""The CNN's inner loops, compiled by Numba on first use and cached. No TensorFlow.
 
-from robust_repr.kernels.bags import word_evidence
+`predicting` labels texts. `convolution` trains, on `products`. All are written in `simd`.
+"""
+
 from robust_repr.kernels.convolution import by_kernel, by_upstream, by_vectors, pool_block
-from robust_repr.kernels.predicting import pooled_scores
+from robust_repr.kernels.predicting import pooled_scores, word_evidence
 
 __all__ = [
     "by_kernel",

@@ -7,8 +7,7 @@ import numba
 import numpy as np
 from numba import uint64
 
-from robust_repr.kernels.compiling import compiled
-from robust_repr.kernels.lanes import LANES, add, larger, load, load_one, prefetch, store
+from robust_repr.kernels.simd import LANES, add, compiled, larger, load, load_one, prefetch, store
 from robust_repr.text.codes import CONTINUES, ROWS, STEPS
 
 _TOKENS_A_THREAD = 10_000  # Some milliseconds of work, which repay starting a thread.
@@ -152,3 +151,19 @@ def _mix(mixture: np.ndarray, projected: np.ndarray, codes: np.ndarray, t: int, 
         t += 1
         if t == end or codes[t] < CONTINUES:
             return t
+
+
+@compiled
+def word_evidence(scores: np.ndarray, codes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """For each text, the sum of its words' rows of `scores` over the root of its length."""
+    result = np.zeros((len(offsets) - 1, scores.shape[1]), scores.dtype)
+    for text in range(len(result)):
+        words = 0
+        for code in codes[offsets[text] : offsets[text + 1]]:
+            words += code < CONTINUES
+            if code % ROWS < len(scores):
+                weight = 1 - code // ROWS % STEPS / STEPS
+                for column in range(scores.shape[1]):
+                    result[text, column] += weight * scores[code % ROWS, column]
+        result[text] /= np.sqrt(max(words, 1))
+    return result

@@ -1,10 +1,13 @@
-"""The Keras models. Importing this package lets `keras.saving.load_model` read our files."""
+"""The Keras models. Importing this package lets `keras.saving.load_model` read our files.
 
-from robust_repr._core.backend import require_tensorflow
+Start at `cnn`, whose layers are in `embedding` and `convolution`. The others stand alone.
+"""
+
+from robust_repr.runtime import require_tensorflow
 
 require_tensorflow()
 
-from robust_repr.models import evidence, frozen, transformer  # noqa: E402, F401
+from robust_repr.models import embedding, frozen, transformer  # noqa: E402, F401
 from robust_repr.models.cnn import build_cnn  # noqa: E402
 
 __all__ = ["build_cnn"]

@@ -3,6 +3,8 @@
 A noise is a function `noise(text, alpha, rng) -> str`, where `alpha` is its level, from 0 to 1,
 and `rng` is a `random.Random` seeded from the seed, the function's name and the text alone.
 
+Start at `registry`, which lists every noise, and `attacks`, which runs `searches`.
+
 >>> apply_noise("mask", ["not a good film"], alpha=1.0)
 ['xqzxq xqzxq xqzxq xqzxq']
 """
@@ -16,7 +18,7 @@ from robust_repr._core.functions import load_function
 from robust_repr.errors import InputError
 from robust_repr.noise.misspellings import misspelling_from
 from robust_repr.noise.registry import REGISTRY, names
-from robust_repr.noise.seeding import reseed
+from robust_repr.noise.words import reseed
 
 __all__ = ["NOISES", "Noise", "apply_noise", "check_noise", "misspelling_from"]
 

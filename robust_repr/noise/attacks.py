@@ -11,8 +11,8 @@ from robust_repr.data.tokens import BaseEncoder
 from robust_repr.errors import InputError
 from robust_repr.noise.registry import REGISTRY, names
 from robust_repr.noise.searches import BATCH_CHARACTERS, Budget, Judge, Search, Step, Verdicts
-from robust_repr.noise.seeding import reseed
 from robust_repr.noise.typos import count_inner_typos, long_words
+from robust_repr.noise.words import reseed
 
 __all__ = ["ATTACKS", "ATTACK_NAMES", "Budget", "check_attack", "count_typos", "run_attack"]
 

@@ -1,4 +1,4 @@
-"""Misspellings that people have really made, from a public list or from the user's own.
+"""What people and machines miswrite: real misspellings, and errors of transcription.
 
 The public list is the dictionary of codespell (https://github.com/codespell-project/codespell),
 which derives from English Wikipedia and is under CC BY-SA 3.0. It is read where it is installed.
@@ -11,12 +11,44 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from random import Random
 
+import regex
+
 from robust_repr.errors import InputError, require
 from robust_repr.noise.rewording import replace_from
 from robust_repr.noise.words import change_words
 
 Pair = tuple[str, str]  # A misspelling and its correction.
 Misspellings = dict[str, list[str]]  # Each word's misspellings, in lower case.
+
+# In "don't" and "o'clock", and in "do n't" and "it 's" as the Penn Treebank cuts them.
+_APOSTROPHE = regex.compile(
+    r"(?<=\p{L})(?: n['’]t\b| ['’](?:s|m|d|re|ve|ll)\b(?!['’])|['’](?=\p{L}))", regex.IGNORECASE
+)
+_MISREADINGS = """
+    rn=m m=rn cl=d d=cl vv=w w=vv li=h h=b b=h l=1 l=I i=l I=l 1=l o=0 O=0 0=O e=c c=e a=o
+    n=u u=n t=f f=t g=q y=v s=5 S=5 5=S B=8 8=B Z=2 G=6 D=O E=F
+"""
+_SHAPES = [pair.split("=") for pair in _MISREADINGS.split()]
+_SOUNDS = """
+    accept=except ad=add affect=effect air=heir aisle=isle allowed=aloud an=and are=our ate=eight
+    bad=bat bare=bear be=bee bean=been beat=beet berry=bury billed=build blew=blue board=bored
+    brake=break bread=bred buy=by=bye card=cart cash=cache cast=caste cell=sell cent=scent=sent
+    cheap=cheep check=cheque chews=choose cite=sight=site close=clothes coarse=course
+    complement=compliment dear=deer dew=due die=dye fair=fare feat=feet feel=fill find=fined
+    flaw=floor flew=flu flour=flower for=four grate=great groan=grown guessed=guest hair=hare
+    have=of heal=heel hear=here heard=herd hi=high higher=hire him=hymn hoarse=horse hole=whole
+    hour=our i=eye idle=idol in=inn it's=its knead=need knew=new knight=night knot=not know=no
+    knows=nose least=leased lessen=lesson loan=lone loose=lose made=maid mail=male main=mane
+    meat=meet might=mite mind=mined missed=mist morning=mourning none=nun oar=or one=won
+    paced=paste pain=pane pair=pear passed=past patience=patients pause=paws peace=piece peak=peek
+    plain=plane please=pleas poor=pour praise=prays presence=presents principal=principle
+    quiet=quite rain=reign read=reed real=reel right=write road=rode role=roll root=route
+    sail=sale scene=seen sea=see seam=seem sew=so sole=soul some=sum son=sun stair=stare
+    stake=steak steal=steel straight=strait suite=sweet tail=tale than=then their=there=they're
+    threw=through thyme=time to=too=two vain=vein vary=very waist=waste wait=weight war=wore
+    way=weigh weak=week wear=where weather=whether which=witch who's=whose wood=would you=ewe
+    you're=your
+"""
 
 
 def misspelling(text: str, alpha: float, rng: Random, table: Misspellings | None = None) -> str:
@@ -93,3 +125,50 @@ def _read_pairs(path: str | os.PathLike[str]) -> list[Pair]:
             )
         wrong, right = map(columns.index, wanted)
         return [(as_text(cells[wrong]), as_text(cells[right])) for _, cells in table.rows]
+
+
+def _sound_alikes() -> dict[str, list[str]]:
+    table: dict[str, list[str]] = {}
+    for group in _SOUNDS.split():
+        words = group.split("=")
+        for word in words:
+            table.setdefault(word, []).extend(other for other in words if other != word)
+    return table
+
+
+_SOUND_ALIKES = _sound_alikes()
+
+
+def apostrophe(text: str, alpha: float, rng: Random) -> str:
+    """Apostrophes left out, as in "dont"."""
+
+    def leave_out(match: "regex.Match[str]") -> str:
+        return "".join(filter(str.isalpha, match[0])) if rng.random() < alpha else match[0]
+
+    return _APOSTROPHE.sub(leave_out, text)
+
+
+def ocr(text: str, alpha: float, rng: Random) -> str:
+    """Letters taken for others of a like shape, as "rn" for "m"."""
+    return change_words(text, alpha, rng, _misread)
+
+
+def sounds_alike(text: str, alpha: float, rng: Random) -> str:
+    """Words taken for others of a like sound, as "week" for "weak"."""
+    return change_words(
+        text, alpha, rng, lambda word, bits: replace_from(_SOUND_ALIKES, word, bits)
+    )
+
+
+def _misread(word: str, bits: int) -> str:
+    options = [
+        (i, printed, read)
+        for printed, read in _SHAPES
+        if printed in word
+        for i in range(len(word))
+        if word.startswith(printed, i)
+    ]
+    if not options:
+        return word
+    i, printed, read = options[bits % len(options)]
+    return word[:i] + read + word[i + len(printed) :]

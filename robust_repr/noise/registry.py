@@ -5,17 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from robust_repr.errors import InputError
-from robust_repr.noise import (
-    characters,
-    disguises,
-    misspellings,
-    rewording,
-    searches,
-    transcription,
-    typos,
-    wordnet,
-    words,
-)
+from robust_repr.noise import characters, misspellings, rewording, searches, typos, words
 
 Kind = Literal["noise", "attack", "vectors"]
 
@@ -45,7 +35,7 @@ def _attack(function: Any, family: str, summary: str, **details: Any) -> Entry:
 
 
 def _load_wordnet() -> None:
-    wordnet.load()
+    rewording.load()
 
 
 _MISSING, _TYPOS, _WRITING = "missing words", "typos", "casual writing"
@@ -67,13 +57,13 @@ _ENTRIES = (
     _noise(words.swap, _WORDING, "neighbouring words swapped"),
     _noise(rewording.synonym, _WORDING, "synonyms", load=_load_wordnet),
     _noise(rewording.distract, _WORDING, "an irrelevant sentence added"),
-    _noise(disguises.stretch, _DISGUISE, "stretched vowels", is_spelling=True),
-    _noise(disguises.leet, _DISGUISE, "digits for letters", is_spelling=True),
-    _noise(disguises.spaced, _DISGUISE, "spaced-out letters", is_spelling=True),
-    _noise(disguises.starred, _DISGUISE, "stars for letters", is_spelling=True),
-    _noise(transcription.apostrophe, _WRITING, "apostrophes left out", is_spelling=True),
-    _noise(transcription.ocr, _MACHINE, "letters misread by a scanner"),
-    _noise(transcription.sounds_alike, _MACHINE, "words that sound alike"),
+    _noise(characters.stretch, _DISGUISE, "stretched vowels", is_spelling=True),
+    _noise(characters.leet, _DISGUISE, "digits for letters", is_spelling=True),
+    _noise(characters.spaced, _DISGUISE, "spaced-out letters", is_spelling=True),
+    _noise(characters.starred, _DISGUISE, "stars for letters", is_spelling=True),
+    _noise(misspellings.apostrophe, _WRITING, "apostrophes left out", is_spelling=True),
+    _noise(misspellings.ocr, _MACHINE, "letters misread by a scanner"),
+    _noise(misspellings.sounds_alike, _MACHINE, "words that sound alike"),
     _noise(
         misspellings.misspelling,
         _TYPOS,

@@ -1,12 +1,32 @@
-"""Noises that reword English: chat spellings, synonyms and a sentence that is beside the point."""
+"""Noises that reword English: chat spellings, synonyms from WordNet, and an added sentence.
 
+One file, `index.sense`, holds all that is needed, so NLTK itself need not be installed.
+"""
+
+import functools
+import os
+import sys
+import zipfile
+import zlib
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from random import Random
 
 import regex
 
-from robust_repr.noise import wordnet
+from robust_repr.errors import InputError
 from robust_repr.noise.words import change_words, choices
+
+# WordNet has only content words, so it would take "are" for a unit of area and "who" for the WHO.
+_FUNCTION_WORDS = """
+    about above after all also and any are been being but can did does down even for from had has
+    have her here him his how its just like may might more most much must nor not now off once one
+    only other our out over own same she should some still such than that the then there they this
+    too under very was well were when while who why will with yet you
+"""
+_SKIPPED = frozenset(_FUNCTION_WORDS.split())
+_Synset = tuple[str, str]  # Its part of speech, and its offset in that part's data file.
 
 _CORE = regex.compile(r"(\p{P}*)([A-Za-z]+(?:['’][A-Za-z]+)?)(\p{P}*)")
 _ANY_CORE = regex.compile(r"(\p{P}*)([\p{L}\p{M}]+(?:['’-][\p{L}\p{M}]+)*)(\p{P}*)")
@@ -39,6 +59,69 @@ _ASIDES = (
 )
 
 
+class WordNet:
+    def __init__(self, index: str) -> None:
+        self._senses: dict[str, list[tuple[int, int, _Synset]]] = defaultdict(list)
+        self._members: dict[_Synset, list[tuple[int, str]]] = defaultdict(list)
+        self._found: dict[str, list[str]] = {}
+        for line in index.splitlines():
+            key, offset, rank, count = line.split()
+            word, details = key.split("%")
+            if word.isalpha() and len(word) > 2:
+                synset = (details[0], offset)
+                self._senses[word].append((-int(count), int(rank), synset))
+                self._members[synset].append((-int(count), word))
+
+    def synonyms(self, word: str) -> list[str]:
+        """Single words that share one of the word's main senses, commonest first."""
+        if word in _SKIPPED or word not in self._senses:
+            return []
+        if word not in self._found:
+            first, *rest = sorted(self._senses[word])
+            # A rare sense gives a wrong synonym: keep those a quarter as common as the first.
+            main = [first, *(sense for sense in rest[:2] if sense[0] < min(first[0] / 4, 0))]
+            others = (other for *_, synset in main for _, other in sorted(self._members[synset]))
+            self._found[word] = [other for other in dict.fromkeys(others) if other != word]
+        return self._found[word]
+
+
+def load() -> WordNet:
+    """The first WordNet in the folders where NLTK looks. Raises InputError if there is none."""
+    return _load(os.environ.get("NLTK_DATA", ""))
+
+
+def _folders(nltk_data: str) -> list[Path]:
+    """The folders of `nltk.data.path`, in its order."""
+    roots = [os.path.expanduser("~"), sys.prefix, f"{sys.prefix}/share", f"{sys.prefix}/lib"]
+    if sys.platform == "win32":
+        roots += [os.environ.get("APPDATA", "C:/"), "C:/", "D:/", "E:/"]
+    else:
+        roots += ["/usr/share", "/usr/local/share", "/usr/lib", "/usr/local/lib"]
+    chosen = [Path(os.path.expanduser(name)) for name in nltk_data.split(os.pathsep) if name]
+    return chosen + [Path(root, "nltk_data") for root in roots]
+
+
+@functools.lru_cache(maxsize=1)
+def _load(nltk_data: str) -> WordNet:
+    for folder in _folders(nltk_data):
+        plain, zipped = folder / "corpora/wordnet/index.sense", folder / "corpora/wordnet.zip"
+        try:
+            if os.path.isfile(plain):
+                return WordNet(plain.read_text(encoding="utf-8"))
+            if os.path.isfile(zipped):
+                with zipfile.ZipFile(zipped) as archive:
+                    return WordNet(archive.read("wordnet/index.sense").decode())
+        except (OSError, ValueError, LookupError, zipfile.BadZipFile, zlib.error) as error:
+            raise InputError(
+                f"The WordNet in {folder} is damaged ({error}). "
+                "Fetch it again: python -m nltk.downloader --force wordnet"
+            ) from error
+    raise InputError(
+        "Synonyms need WordNet, which is not in your NLTK data. Set NLTK_DATA to its folder, or "
+        "run: pip install nltk && python -m nltk.downloader wordnet"
+    )
+
+
 def chat(text: str, alpha: float, rng: Random) -> str:
     """Chat spellings, such as "u", "gr8" and "lookin"."""
     return change_words(text, alpha, rng, _shorten)
@@ -46,7 +129,7 @@ def chat(text: str, alpha: float, rng: Random) -> str:
 
 def synonym(text: str, alpha: float, rng: Random) -> str:
     """Words replaced by synonyms."""
-    wordnet.load()  # Fail at every level, not only when a word happens to be chosen.
+    load()  # Fail at every level, not only when a word happens to be chosen.
     return change_words(text, alpha, rng, _reword)
 
 
@@ -62,7 +145,7 @@ def distract(text: str, alpha: float, rng: Random) -> str:
 def synonyms_of(word: str) -> list[str]:
     """The word with each of its synonyms in its place, keeping its case and punctuation."""
     match = _CORE.fullmatch(word)
-    return _dressed(match, wordnet.load().synonyms(match[2].lower())) if match else []
+    return _dressed(match, load().synonyms(match[2].lower())) if match else []
 
 
 def replace_from(table: Mapping[str, Sequence[str]], word: str, bits: int) -> str:

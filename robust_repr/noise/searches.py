@@ -49,15 +49,15 @@ def worst_typo(text: str, truth: int, budget: Budget, rng: Random) -> Search:
     parts = cut(text)
     words = range(1, len(parts), 2)
     places = [i for i in words if misspell_inside(parts[i], 0) != parts[i]]
-    slip = misspell_inside
+    make_typo = misspell_inside
     if not places:  # Short words only, or a script such as Chinese: it must not look invincible.
-        slip, places = misspell, [i for i in words if misspell(parts[i], 0) != parts[i]]
+        make_typo, places = misspell, [i for i in words if misspell(parts[i], 0) != parts[i]]
     places.sort(key=lambda _: rng.random())  # If the budget is short, no part is favoured.
 
     def options(i: int) -> list[str]:
         found: dict[str, None] = {}
         for _ in range(3 * budget.tries):
-            found[slip(parts[i], choices(rng))] = None
+            found[make_typo(parts[i], choices(rng))] = None
             if len(found) == budget.tries:
                 break
         return list(found)

@@ -1,4 +1,4 @@
-"""Slips of the finger. Published results depend on these outputs, so they never change."""
+"""Keyboard typos. Published results depend on these outputs, so they never change."""
 
 import string
 from collections.abc import Iterator

@@ -1,5 +1,6 @@
-"""What counts as a word, and the noises that mask, drop, move, join and split whole words."""
+"""What counts as a word, how a text's noise is seeded, and the noises that move whole words."""
 
+import hashlib
 import re
 from collections.abc import Callable
 from random import Random
@@ -107,3 +108,8 @@ def insert_inside(word: str, bits: int, character: str) -> str:
         return word
     i = places[bits % len(places)]
     return word[:i] + character + word[i:]
+
+
+def reseed(rng: Random, seed: int, name: str, text: str) -> None:
+    key = f"{seed}\0{name}\0{text}".encode("utf-8", "surrogatepass")
+    rng.seed(int.from_bytes(hashlib.blake2b(key, digest_size=16).digest()))

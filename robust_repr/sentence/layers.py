@@ -1,4 +1,4 @@
-"""Runs a checkpoint's layers: from the ids of pieces to a unit vector for each text."""
+"""A checkpoint's layers as an ONNX graph: from the ids of pieces to a unit vector for each text."""
 
 import functools
 import os
@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from robust_repr._core.eight_bits import from_8_bits
-from robust_repr.sentence.graph import build_graph
 
 _BATCH_PIECES = 192  # A batch's states then stay in the CPU's cache.
 
@@ -86,3 +85,81 @@ def _threads() -> int:
     stated = os.environ.get("OMP_NUM_THREADS", "")  # Apple's Accelerate cannot be asked.
     otherwise = int(stated) if stated.isdecimal() else os.cpu_count()
     return min((each["num_threads"] for each in libraries), default=otherwise or 1)
+
+
+def build_graph(shape: dict[str, Any], weights: dict[str, np.ndarray], integers: bool) -> bytes:
+    """The serialised model. Its texts all have one length, so it needs no mask.
+
+    With `integers`, matrices multiply in 8 bits. Each piece has a scale of its own, where ONNX
+    Runtime's quantiser takes one for the batch, so a text's result does not depend on the others.
+    """
+    graph = _Graph(shape, weights, integers)
+    states = graph.normalised("inputs", "start")
+    for layer in range(shape["layers"]):
+        mixed = graph.dense(graph.attention(states, layer), f"{layer}_mix")
+        states = graph.normalised(graph.add("Add", states, mixed), f"{layer}_attended")
+        raised = graph.add("Gelu", graph.dense(states, f"{layer}_up"), domain="com.microsoft")
+        lowered = graph.dense(raised, f"{layer}_down")
+        states = graph.normalised(graph.add("Add", states, lowered), f"{layer}_fed")
+    return graph.serialised(states)
+
+
+class _Graph:
+    def __init__(
+        self, shape: dict[str, Any], weights: dict[str, np.ndarray], integers: bool
+    ) -> None:
+        import onnx
+
+        self._onnx, self._shape, self._weights, self._integers = onnx, shape, weights, integers
+        self._inputs = ["inputs", "attention_bias"] if "distances" in weights else ["inputs"]
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
+
+    def add(self, operator: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
+        """Append a node, and return the name of its output. An array becomes a constant."""
+        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
+        output = f"value_{len(self._nodes)}"
+        self._nodes.append(self._onnx.helper.make_node(operator, names, [output], **attributes))
+        return output
+
+    def normalised(self, states: str, name: str) -> str:
+        gain, bias = self._weights[f"{name}_gain"], self._weights[f"{name}_bias"]
+        return self.add("LayerNormalization", states, gain, bias, epsilon=self._shape["epsilon"])
+
+    def attention(self, states: str, layer: int) -> str:
+        projected, size = self.dense(states, f"{layer}_qkv"), self._weights["table"].shape[1]
+        thirds = [
+            self.add("Slice", projected, np.array([i]), np.array([i + size]), np.array([2]))
+            for i in range(0, 3 * size, size)
+        ]
+        bias = ["", "", "attention_bias"] if "distances" in self._weights else []
+        heads = self._shape["heads"]
+        return self.add(
+            "MultiHeadAttention", *thirds, *bias, num_heads=heads, domain="com.microsoft"
+        )
+
+    def dense(self, states: str, name: str) -> str:
+        matrix, scales = self._weights[name].T, self._weights[f"{name}_scales"]
+        if self._integers:
+            step, zero = np.array(1 / 127, np.float32), np.array(128, np.uint8)
+            largest = self.add("ReduceMax", self.add("Abs", states), axes=[-1])
+            whole = self.add("QuantizeLinear", self.add("Div", states, largest), step, zero)
+            inputs = whole, matrix, step, scales, zero
+            product = self.add("MatMulIntegerToFloat", *inputs, domain="com.microsoft")
+            product = self.add("Mul", product, largest)
+        else:
+            product = self.add("MatMul", states, matrix * scales)
+        return self.add("Add", product, self._weights[f"{name}_bias"])
+
+    def serialised(self, output: str) -> bytes:
+        helper, floats = self._onnx.helper, self._onnx.TensorProto.FLOAT
+        inputs = [helper.make_tensor_value_info(name, floats, None) for name in self._inputs]
+        outputs = [helper.make_tensor_value_info(output, floats, None)]
+        graph = helper.make_graph(self._nodes, "encoder", inputs, outputs, self._constants)
+        operators = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+        return helper.make_model(graph, opset_imports=operators, ir_version=8).SerializeToString()
+
+    def _constant(self, array: np.ndarray) -> str:
+        name = f"constant_{len(self._constants)}"
+        self._constants.append(self._onnx.numpy_helper.from_array(array, name))
+        return name

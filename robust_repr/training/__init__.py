@@ -1,1 +1,8 @@
-"""The paper: `RobustRegularizer`, its penalties and an optimiser. It knows nothing of text."""
+"""The paper's method for any Keras model. It knows nothing of text. Read in this order:
+
+regularizer   `RobustRegularizer`, whose `train_step` is Equation 1
+penalties     what it adds to the loss, from a `probe` of the layers that `layer_paths` finds
+lazy_adam     an optimiser for large word tables
+
+`keras_internals` holds every private name of Keras that these rely on.
+"""

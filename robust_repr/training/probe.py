@@ -1,14 +1,160 @@
-"""What a penalty is given: one batch's forward pass, as matrices with a row for each example."""
+"""What a penalty is given: one batch's forward pass, with the model's hidden tensors.
 
-from collections.abc import Callable, Sequence
+A layer's `call` is wrapped for the length of one forward pass. Unlike cutting the model's graph in
+two, that also works inside nested models, shared layers and subclassed layers.
+"""
+
+import contextlib
+import contextvars
+import functools
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import keras
 import tensorflow as tf
 
+from robust_repr._core import taps
 from robust_repr.errors import InputError
-from robust_repr.training.interception import Recording, is_float
-from robust_repr.training.keras_internals import mask_of
+from robust_repr.training.keras_internals import copy_mask, mask_of
+
+Hook = Callable[..., Any]  # hook(call, *args, **kwargs) runs in place of call(*args, **kwargs)
+
+# Each replica runs in a thread, and they can take turns in the middle of a pass. So they share one
+# wrapper on each layer, which looks up the hook of the thread that it runs in.
+_hooks: contextvars.ContextVar[dict[int, Hook]] = contextvars.ContextVar("hooks")
+_lock = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where h lies: at the outputs of `layers`, or at their inputs."""
+
+    layers: tuple[keras.Layer, ...]
+    at_input: bool = False
+    dropouts: tuple[keras.Layer, ...] = ()  # If one of these takes h, its output is h instead.
+
+    def __str__(self) -> str:
+        names = ", ".join(repr(layer.name) for layer in self.layers)
+        return f"the {'input' if self.at_input else 'output'} of layer {names}"
+
+
+class Recording:
+    """The tensors that passed a site during one forward pass, in order."""
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.tensors: list[tf.Tensor] = []
+        self._visits: list[Any] = []
+
+    @contextlib.contextmanager
+    def watching(self, tape: tf.GradientTape) -> Iterator[None]:
+        """Record h, and make `tape` watch it."""
+        outside = tf.compat.v1.get_default_graph()
+
+        def watch(tensor: tf.Tensor) -> tf.Tensor:
+            if tf.compat.v1.get_default_graph() is not outside:
+                return tensor  # Keras is inferring shapes, or this is the inside of a loop.
+            self.tensors.append(tf.identity(tensor))
+            tape.watch(self.tensors[-1])
+            return self.tensors[-1]
+
+        def visit(compute: Callable[[], Any]) -> Any:
+            self._visits.append(_map_floats(watch, compute()))
+            return self._visits[-1]
+
+        def past_dropout(call: Hook, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+            outputs = call(inputs, *args, **kwargs)
+            others = [tensor for tensor in self.tensors if tensor is not inputs]
+            if len(others) == len(self.tensors):
+                return outputs
+            self.tensors = others
+            return _map_floats(watch, outputs)
+
+        hooks = [(layer, past_dropout) for layer in self.site.dropouts]
+        with _intercepting([*hooks, *self._hooks(visit)]), taps.tapping(self.site.layers):
+            yield
+        if not self.tensors:
+            raise InputError(
+                f"No floating-point tensor passed {self.site}: the layer is not called, runs "
+                "inside a loop, or handles integers. Choose another with layer=."
+            )
+
+    @contextlib.contextmanager
+    def shifted(self, shifts: Sequence[tf.Tensor]) -> Iterator[None]:
+        """During another pass over the same batch, add a shift to each tensor of h."""
+        remaining = iter(shifts)
+
+        def visit(compute: Callable[[], Any]) -> Any:
+            # Nothing below a lone h changes, so that part of the model need not run again.
+            values = self._visits[0] if len(self._visits) == 1 else compute()
+            return _map_floats(lambda h: h + tf.cast(next(remaining), h.dtype), values)
+
+        with _intercepting(self._hooks(visit)), taps.tapping(self.site.layers):
+            yield
+
+    def _hooks(self, visit: Callable[[Callable[[], Any]], Any]) -> list[tuple[keras.Layer, Hook]]:
+        def at_input(call: Hook, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+            return call(visit(lambda: inputs), *args, **kwargs)
+
+        def at_output(call: Hook, *args: Any, **kwargs: Any) -> Any:
+            return visit(lambda: call(*args, **kwargs))
+
+        hook = at_input if self.site.at_input else at_output
+        return [(layer, hook) for layer in self.site.layers]
+
+
+def is_float(value: Any) -> bool:
+    return isinstance(value, tf.Tensor) and value.dtype.is_floating
+
+
+def _map_floats(function: Callable[[tf.Tensor], tf.Tensor], values: Any) -> Any:
+    def apply(value: Any) -> Any:
+        if not is_float(value):
+            return value
+        result = function(value)
+        copy_mask(value, result)
+        return result
+
+    return keras.tree.map_structure(apply, values)
+
+
+class _Wrapper:
+    """Stands in for one layer's `call` while any thread has a hook on it."""
+
+    def __init__(self, layer: keras.Layer) -> None:
+        functools.update_wrapper(self, layer.call)  # Keras reads the signature.
+        self.key = id(layer)
+        self.call = layer.call
+        self.users = 0
+        self.was_own_attribute = "call" in vars(layer)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        hook = _hooks.get({}).get(self.key)
+        return hook(self.call, *args, **kwargs) if hook else self.call(*args, **kwargs)
+
+
+@contextlib.contextmanager
+def _intercepting(hooks: Sequence[tuple[keras.Layer, Hook]]) -> Iterator[None]:
+    token = _hooks.set({id(layer): hook for layer, hook in hooks})
+    with _lock:
+        for layer, _ in hooks:
+            if not isinstance(layer.call, _Wrapper):
+                vars(layer)["call"] = _Wrapper(layer)
+            layer.call.users += 1
+    try:
+        yield
+    finally:
+        _hooks.reset(token)
+        with _lock:
+            for layer, _ in hooks:
+                wrapper = layer.call
+                wrapper.users -= 1
+                if not wrapper.users:
+                    del vars(layer)["call"]
+                    if wrapper.was_own_attribute:
+                        vars(layer)["call"] = wrapper.call
 
 
 class Probe:

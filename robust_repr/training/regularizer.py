@@ -6,12 +6,11 @@ from typing import Any, TypeAlias
 import keras
 import tensorflow as tf
 
-from robust_repr._core.backend import refuse_forked_process, require_tensorflow
 from robust_repr._core.checks import check_number
 from robust_repr.errors import InputError
-from robust_repr.training import keras_internals, layer_paths, penalties, second_derivatives
-from robust_repr.training.interception import Recording, Site
-from robust_repr.training.probe import Probe
+from robust_repr.runtime import refuse_forked_process, require_tensorflow
+from robust_repr.training import keras_internals, layer_paths, penalties
+from robust_repr.training.probe import Probe, Recording, Site
 
 CONFIG_VERSION = 1
 Layers: TypeAlias = str | keras.Layer | Sequence[str | keras.Layer] | None
@@ -77,7 +76,7 @@ class RobustRegularizer(keras_internals.UnevenBatchModel):
             objective, y_pred = self._objective(x, y, sample_weight, training=True)
             objective = self.optimizer.scale_loss(objective)
         weights = self.trainable_weights
-        with second_derivatives.checked(self.model, objective):
+        with layer_paths.checked(self.model, objective):
             gradients = outer.gradient(objective, weights)
         self.optimizer.apply_gradients(zip(gradients, weights, strict=True))
         return self.compute_metrics(x, y, y_pred, sample_weight)

@@ -1,4 +1,9 @@
-"""Word vectors: load them from any source, train them, and look inside. No TensorFlow."""
+"""Word vectors: load them from any source, train them, and look inside. No TensorFlow.
+
+Start at `loading`, which picks one of the `sources`: `files` of `records`, a transformer's
+`pieces`, or a `spacy_folder`. `skipgram` trains on a `corpus`;
+`explore` and `plotting` look inside.
+"""
 
 from robust_repr.vectors.loading import Vectors, load_vectors, word_list
 

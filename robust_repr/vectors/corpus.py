@@ -9,10 +9,9 @@ from pathlib import Path
 
 from robust_repr._core import messages
 from robust_repr.data.tables import is_table, stream_texts
-from robust_repr.data.tables.formats import explained
+from robust_repr.data.tables.formats import explained, unpacked
 from robust_repr.data.tables.lines import LineReader, is_binary
 from robust_repr.data.tables.table import DETECT, ReadOptions
-from robust_repr.data.tables.unpacking import unpacked
 from robust_repr.errors import InputError
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__\S+")

@@ -14,11 +14,10 @@ from typing import IO, Any
 import numpy as np
 
 from robust_repr._core import messages
-from robust_repr.data.tables.unpacking import unpacked
-from robust_repr.vectors import text_format
-from robust_repr.vectors.binary_format import binary_records
+from robust_repr.data.tables.formats import unpacked
+from robust_repr.vectors import records
+from robust_repr.vectors.records import Line, binary_records
 from robust_repr.vectors.sources import UnusableVectors, WordTable
-from robust_repr.vectors.text_format import Line
 
 _LONGEST_LINE = 1 << 20
 _SAMPLE_LINES = 20
@@ -75,7 +74,7 @@ class VectorFile(WordTable):
     def decode(self, handles: Sequence[Any]) -> np.ndarray:
         if self._binary:
             return np.frombuffer(b"".join(handles), "<f4").reshape(len(handles), -1)
-        return text_format.parse_values(handles, self._dimension)
+        return records.parse_values(handles, self._dimension)
 
     def _records(self, file: IO[bytes]) -> Iterator[tuple[bytes | None, Any]]:
         """Reads enough to tell the format, and returns that format's reader."""
@@ -86,8 +85,8 @@ class VectorFile(WordTable):
         header = _HEADER.fullmatch(first[1])
         if not header:
             sample = [first, *itertools.islice(lines, _SAMPLE_LINES)]
-            self._dimension = text_format.infer_dimension(sample)
-            return text_format.text_records(itertools.chain(sample, lines), self._dimension)
+            self._dimension = records.infer_dimension(sample)
+            return records.text_records(itertools.chain(sample, lines), self._dimension)
 
         self._promised, self._dimension = map(int, header.groups())
         if not self._dimension:
@@ -99,13 +98,13 @@ class VectorFile(WordTable):
         second = first[0] + 1
         rest = _lines(file, second + start.count(b"\n"))
         lines = itertools.chain(_lines(io.BytesIO(start), second), rest)
-        return text_format.text_records(lines, self._dimension)
+        return records.text_records(lines, self._dimension)
 
     def _report_overlong(self, first: Line, overlong: int, count: int) -> None:
         """A few lines with too many numbers have keys like `route 66`. Most cannot."""
         number, values = first
         if overlong > count / 2:
-            raise text_format.wrong_length(number, len(values.split()), self._dimension)
+            raise records.wrong_length(number, len(values.split()), self._dimension)
         messages.warn(
             f"Left out {overlong:,} line(s) of {self._path} with more than {self._dimension} "
             f"numbers, first line {number}. A phrase that ends in a number looks like that."
@@ -135,6 +134,6 @@ def _refuse_other_formats(start: bytes) -> None:
 def _is_binary(start: bytes, dimension: int) -> bool:
     """Whether the bytes after a header are raw floats. Damaged text is still called text."""
     fields = start.lstrip().partition(b"\n")[0].split()
-    if len(fields) >= max(dimension, 2) and all(map(text_format.is_number, fields[-dimension:])):
+    if len(fields) >= max(dimension, 2) and all(map(records.is_number, fields[-dimension:])):
         return False
     return bool(_CONTROL.search(start)) or "\ufffd" in start.decode(errors="replace")

@@ -13,12 +13,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from robust_repr._core.downloads import DownloadError
+from robust_repr._core.downloads import DownloadError, download
 from robust_repr._core.output import terminal_safe
-from robust_repr.data.tables.unpacking import DAMAGE
+from robust_repr.data.tables.formats import DAMAGE
 from robust_repr.data.tokens import RESERVED
 from robust_repr.errors import InputError
-from robust_repr.vectors.downloads import gensim_file
 from robust_repr.vectors.files import VectorFile
 from robust_repr.vectors.sources import Source, UnusableVectors, WordTable
 
@@ -30,6 +29,12 @@ HUB_SOURCES = {
     "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
 GENSIM_SOURCES = {"word2vec": "word2vec-google-news-300", "glove": "glove-wiki-gigaword-300"}
+
+BASE_URL = "https://github.com/RaRe-Technologies/gensim-data/releases/download"
+MD5 = {  # From the collection's own list.
+    "word2vec-google-news-300": "a5e5354d40acb95f9ec66d5977d140ef",
+    "glove-wiki-gigaword-300": "29e9329ac2241937d55b852e8284e89b",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,3 +175,19 @@ class _TrainedModel(WordTable):
 
     def decode(self, handles: Sequence[Any]) -> np.ndarray:
         return self._matrix[list(handles)]
+
+
+def gensim_file(name: str) -> Path:
+    """The copy that gensim has downloaded, or else one of our own beside it.
+
+    gensim's downloader leaves its partial file behind when it is interrupted.
+    """
+    cache = Path(os.environ.get("GENSIM_DATA_DIR", "~/gensim-data")).expanduser()
+    theirs = cache / name / f"{name}.gz"
+    if theirs.is_file():
+        return theirs
+    # Not in gensim's folder for it, which gensim would then expect to hold its loading script.
+    ours = cache / "robust_repr" / f"{name}.gz"
+    if not ours.is_file():
+        download(f"{BASE_URL}/{name}/{name}.gz", f"md5:{MD5[name]}", ours)
+    return ours

@@ -14,8 +14,13 @@ from robust_repr._core.downloads import hub_file
 from robust_repr.data.tokens import UNSPACED
 from robust_repr.text.spelling.characters import word_key
 from robust_repr.text.spelling.rows import INNER
-from robust_repr.vectors.pca import principal_axes
-from robust_repr.vectors.sources import SCALE_SAMPLE, UnusableVectors, first_tokens, scale_factor
+from robust_repr.vectors.sources import (
+    SCALE_SAMPLE,
+    UnusableVectors,
+    first_tokens,
+    principal_axes,
+    scale_factor,
+)
 
 DIMENSION = 300
 _TENSOR = "embeddings.word_embeddings.weight"

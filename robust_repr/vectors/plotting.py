@@ -12,7 +12,7 @@ from robust_repr._core.output import PathLike, atomic_path, terminal_safe
 from robust_repr.errors import InputError, require
 from robust_repr.vectors.explore import unit_vectors
 from robust_repr.vectors.loading import Vectors
-from robust_repr.vectors.pca import principal_axes
+from robust_repr.vectors.sources import principal_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

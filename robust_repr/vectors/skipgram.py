@@ -14,8 +14,7 @@ from gensim.models import KeyedVectors, Word2Vec
 from gensim.models.callbacks import CallbackAny2Vec
 from tqdm import tqdm
 
-from robust_repr._core.output import PathLike, atomic_path
-from robust_repr._core.signals import cleanup_before_termination
+from robust_repr._core.output import PathLike, atomic_path, cleanup_before_termination
 from robust_repr.data.tokens import _Memo, tokenize
 from robust_repr.errors import InputError
 from robust_repr.vectors.settings import SkipGramSettings

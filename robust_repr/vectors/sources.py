@@ -1,4 +1,4 @@
-"""What every source of vectors offers, and how our tokens are matched to a source's words."""
+"""What every source of vectors offers, and how our tokens are matched to a source's keys."""
 
 import itertools
 import unicodedata
@@ -124,3 +124,10 @@ def _case_distance(spelling: str, word: str) -> int:
     """`paris` is preferred to `Paris`, that to `PARIS`, and that to any other spelling."""
     forms = (word, word.capitalize(), word.upper())
     return forms.index(spelling) if spelling in forms else len(forms)
+
+
+def principal_axes(centred: np.ndarray, count: int) -> np.ndarray:
+    """The leading axes as columns, each signed so that its largest entry is positive."""
+    axes = np.linalg.eigh((centred.T @ centred).astype(np.float64))[1][:, ::-1][:, :count]
+    signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
+    return np.ascontiguousarray(axes * signs, np.float32)

@@ -18,7 +18,7 @@ from sklearn.svm import LinearSVC
 from robust_repr import audit
 from robust_repr.auditing.scores import drop_interval, share_interval
 from robust_repr.errors import InputError, InputWarning
-from robust_repr.noise import NOISES, apply_noise, wordnet
+from robust_repr.noise import NOISES, apply_noise, rewording
 
 TEXTS = [f"{word} film number {i}" for i in range(20) for word in ("good", "poor")]
 LABELS = ["pos", "neg"] * 20
@@ -41,7 +41,7 @@ def matrix(texts):
 def no_wordnet():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("NLTK_DATA", "none")
-        patch.setattr(wordnet, "_folders", lambda _: [])
+        patch.setattr(rewording, "_folders", lambda _: [])
         yield
 
 

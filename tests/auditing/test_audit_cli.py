@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from robust_repr.cli.audit import _named
-from robust_repr.noise import wordnet
+from robust_repr.noise import rewording
 
 FEW = ("--noise=typo", "--alpha=0.5", "--attack=none")
 MINE = """
@@ -137,7 +137,7 @@ def test_each_limit_fails_the_gate(cli, model, limit, failing):
 )
 def test_a_named_test_that_cannot_run_is_an_error(cli, monkeypatch, flags, name, expected):
     monkeypatch.setenv("NLTK_DATA", "nowhere")
-    monkeypatch.setattr(wordnet, "_folders", lambda _: [])
+    monkeypatch.setattr(rewording, "_folders", lambda _: [])
     status, _, err = cli("audit", "--model=mine.py:keyword", "--data=data.csv", *flags.split())
     assert status == expected
     assert (f"error: {name} could not run" in err) == bool(expected)

@@ -5,9 +5,8 @@ import pytest
 from absl import flags
 
 from robust_repr.cli import options, run
-from robust_repr.cli.options import warn_of_repeats
+from robust_repr.cli.options import READING_HELP, warn_of_repeats
 from robust_repr.cli.own_data import own_splits
-from robust_repr.cli.table_flags import READING_HELP
 from robust_repr.errors import InputWarning
 from robust_repr.settings import Settings
 from robust_repr.vectors.settings import SkipGramSettings

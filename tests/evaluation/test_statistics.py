@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from robust_repr.errors import InputError
-from robust_repr.evaluation.published import PUBLISHED, published_accuracy
+from robust_repr.evaluation.baselines import PUBLISHED, published_accuracy
 from robust_repr.evaluation.statistics import (
     average,
     estimate,

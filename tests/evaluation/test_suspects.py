@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from robust_repr.data.examples import Examples
-from robust_repr.evaluation.suspects import rank_suspects
+from robust_repr.evaluation.labelling import rank_suspects
 from robust_repr.inference.tasks import MultiLabel, SingleLabel
 
 TOPICS = {

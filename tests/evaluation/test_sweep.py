@@ -21,7 +21,7 @@ from robust_repr import fitting
 from robust_repr._core.functions import load_function
 from robust_repr.data.examples import Examples, Split
 from robust_repr.errors import InputError, InputWarning
-from robust_repr.evaluation.sweep import Run, functions, grid, jobs, pools, sweep, worker
+from robust_repr.evaluation.sweep import Run, functions, grid, plan, pools, sweep, worker
 from robust_repr.settings import Settings
 
 PART = Examples(["good film", "bad film"], ["yes", "no"], [1, 2])
@@ -58,7 +58,7 @@ def pretend(packed_run, revision, vectors):
 
 @pytest.fixture(autouse=True)
 def cheap_training(monkeypatch, tmp_path):
-    monkeypatch.setattr(jobs, "train", pretend)
+    monkeypatch.setattr(plan, "train", pretend)
     monkeypatch.chdir(tmp_path)
 
 
@@ -67,7 +67,7 @@ def runs(**axes):
 
 
 def key(run):
-    return jobs.prepare([run])[0].key
+    return plan.prepare([run])[0].key
 
 
 def test_a_teacher_is_keyed_by_its_code_or_content_and_not_by_its_name():
@@ -131,7 +131,7 @@ def test_workers_are_dealt_the_listed_gpus_in_turn(monkeypatch):
 def test_a_daemon_such_as_a_dask_worker_can_train(monkeypatch):
     monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
     monkeypatch.setattr(pools, "_dask_thread", threading.local())
-    (job,) = jobs.prepare(runs())
+    (job,) = plan.prepare(runs())
     assert pools._call(job.task(), job.vectors)["results"][0]["accuracy"] == 50
     pools._dask_thread.worker.close()
 
@@ -249,7 +249,7 @@ def test_closures_partials_and_objects_are_told_apart():
 def test_a_module_travels_without_its_file(monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(tmp_path)
     Path("own_penalties.py").write_text("def helper(): return 42\ndef mine(x): return helper()\n")
-    (job,) = jobs.prepare(runs(penalty="own_penalties:mine"))
+    (job,) = plan.prepare(runs(penalty="own_penalties:mine"))
     task = job.task()
     Path("own_penalties.py").unlink()
     child = worker.Worker()

@@ -3,7 +3,7 @@ import pytest
 
 from robust_repr.errors import InputError
 from robust_repr.fitting.thresholds import COST_OF_REFUSING, find_off_topic, measure_abstention
-from robust_repr.inference.predictions import Predictions
+from robust_repr.inference.abstention import Predictions
 from robust_repr.inference.tasks import MultiLabel, SingleLabel
 
 

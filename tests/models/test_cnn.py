@@ -14,9 +14,8 @@ from robust_repr.errors import InputError
 from robust_repr.inference import folded
 from robust_repr.inference.folded import FoldedCNN, pooled_windows
 from robust_repr.kernels import predicting
-from robust_repr.kernels.dense import BLOCK, multiply
-from robust_repr.kernels.sparse import weighted_sums
-from robust_repr.models import pooling
+from robust_repr.kernels.products import BLOCK, multiply, weighted_sums
+from robust_repr.models import convolution
 from robust_repr.models.weights import get_weights
 from robust_repr.text.codes import mixture
 
@@ -221,7 +220,7 @@ def test_blocks_of_filters_give_the_plain_result_on_any_number_of_threads(monkey
     ids = np.random.default_rng(0).integers(0, 20, (9, 11), np.int32)
     found = []
     for threads in (1, 3):
-        monkeypatch.setattr(pooling, "_threads", lambda threads=threads: threads)
+        monkeypatch.setattr(convolution, "_threads", lambda threads=threads: threads)
         found.append(layer._packed(tf.constant(ids)).numpy())
     np.testing.assert_array_equal(*found)
     np.testing.assert_allclose(found[0], layer._plain(ids), atol=1e-5)

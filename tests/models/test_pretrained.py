@@ -5,7 +5,7 @@ import pytest
 import tokenizers
 from safetensors.numpy import save_file
 
-from robust_repr.models.pretrained import load_pretrained
+from robust_repr.models.transformer import load_pretrained
 
 PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "good"]
 CONFIG = {

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from robust_repr.data.tokens import MASK
-from robust_repr.noise import attacks, searches, wordnet
+from robust_repr.noise import attacks, rewording, searches
 from robust_repr.noise.attacks import ATTACKS, Budget, run_attack
 from robust_repr.noise.words import cut
 
@@ -22,9 +22,9 @@ every_attack = pytest.mark.parametrize("name", ATTACKS)
 @pytest.fixture(scope="module", autouse=True)
 def small_wordnet():
     lines = [f"{word}%1 {i} 1 1" for i, group in enumerate(GROUPS) for word in group]
-    thesaurus = wordnet.WordNet("\n".join(lines))
+    thesaurus = rewording.WordNet("\n".join(lines))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(wordnet, "load", lambda: thesaurus)
+        patch.setattr(rewording, "load", lambda: thesaurus)
         yield
 
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from robust_repr.data.tokens import MASK, tokenize
 from robust_repr.errors import InputError
-from robust_repr.noise import NOISES, apply_noise, check_noise, wordnet
+from robust_repr.noise import NOISES, apply_noise, check_noise, rewording
 from robust_repr.noise.rewording import synonyms_of
 from robust_repr.noise.typos import NEIGHBOURS
 
@@ -172,7 +172,7 @@ def test_synonyms_keep_case_and_skip_rare_senses_phrases_and_function_words():
 
 def test_missing_or_damaged_wordnet_is_explained(tmp_path, monkeypatch):
     monkeypatch.setenv("NLTK_DATA", str(tmp_path))
-    monkeypatch.setattr(wordnet, "_folders", lambda _: [tmp_path])
+    monkeypatch.setattr(rewording, "_folders", lambda _: [tmp_path])
     with pytest.raises(InputError, match="nltk.downloader wordnet"):
         check_noise("synonym")
     (tmp_path / "corpora").mkdir()
@@ -189,10 +189,10 @@ def test_missing_or_damaged_wordnet_is_explained(tmp_path, monkeypatch):
     ],
 )
 def test_wordnet_is_looked_for_where_nltk_looks(platform, wanted, unwanted, monkeypatch):
-    monkeypatch.setattr(wordnet, "sys", types.SimpleNamespace(platform=platform, prefix="venv"))
+    monkeypatch.setattr(rewording, "sys", types.SimpleNamespace(platform=platform, prefix="venv"))
     monkeypatch.setenv("APPDATA", "roaming")
     roots = [Path.home(), "venv", "venv/share", "venv/lib", *wanted]
-    folders = wordnet._folders("mine")
+    folders = rewording._folders("mine")
     assert folders == [Path("mine"), *(Path(root, "nltk_data") for root in roots)]
     assert Path(unwanted, "nltk_data") not in folders
 

@@ -9,7 +9,7 @@ import pytest
 import tensorflow as tf
 from keras import layers
 
-from robust_repr._core.backend import tensorflow_has_started
+from robust_repr.runtime import tensorflow_has_started
 from robust_repr.training import keras_internals
 
 X = np.ones((2, 1), "float32")

@@ -9,8 +9,8 @@ import tensorflow as tf
 from keras import layers
 
 from robust_repr import RobustRegularizer
-from robust_repr._core.backend import require_tensorflow
 from robust_repr.errors import InputError
+from robust_repr.runtime import require_tensorflow
 from robust_repr.training import penalties
 
 RANDOM = np.random.default_rng(0)

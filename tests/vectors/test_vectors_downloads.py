@@ -10,7 +10,7 @@ import pytest
 import requests
 
 from robust_repr.errors import InputError
-from robust_repr.vectors import downloads, load_vectors
+from robust_repr.vectors import load_vectors, loading
 
 NAME = "word2vec-google-news-300"
 CONTENT = gzip.compress(b"1 2\nGood " + np.array([3, 4], "<f4").tobytes())
@@ -37,8 +37,8 @@ def server(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setenv("GENSIM_DATA_DIR", str(tmp_path))
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    monkeypatch.setattr(downloads, "BASE_URL", f"http://127.0.0.1:{listener.server_port}")
-    monkeypatch.setitem(downloads.MD5, NAME, hashlib.md5(CONTENT).hexdigest())
+    monkeypatch.setattr(loading, "BASE_URL", f"http://127.0.0.1:{listener.server_port}")
+    monkeypatch.setitem(loading.MD5, NAME, hashlib.md5(CONTENT).hexdigest())
     yield Handler
     listener.shutdown()
     listener.server_close()

@@ -4,7 +4,7 @@ from gensim.models import KeyedVectors
 from gensim.test.utils import datapath
 from sklearn.decomposition import PCA
 
-from robust_repr.vectors import explore, load_vectors, plotting, scoring
+from robust_repr.vectors import explore, load_vectors, plotting
 
 TOY = """king 1 0 1 0
 queen 0 1 1 0
@@ -29,12 +29,12 @@ def toy(tmp_path):
 def reference(tmp_path_factory):
     """Vectors that solve some of two sections of analogies, as a file and in gensim."""
     rng, table = np.random.default_rng(0), {}
-    sections = scoring._analogy_sections()
+    sections = explore._analogy_sections()
     for name in ("family", "gram8-plural"):
         offset = rng.normal(size=12)
         for first, second, *_ in sections[name]:
             table.setdefault(second, table.setdefault(first, rng.normal(size=12)) + offset)
-    for first, second, _ in scoring._rows("wordsim353.tsv")[:100]:
+    for first, second, _ in explore._rows("wordsim353.tsv")[:100]:
         table = {first: np.zeros(12), second: np.zeros(12)} | table
     theirs = KeyedVectors(12)
     theirs.add_vectors(list(table), list(table.values()) + rng.normal(0, 0.4, (len(table), 12)))
@@ -61,7 +61,7 @@ def test_rankings_match_gensim(reference, terms, positive, negative):
 
 def test_scores_and_coverage_match_gensim(reference):
     path, theirs = reference
-    semantic, syntactic, wordsim, _ = scoring.score_vectors(path, 1000)
+    semantic, syntactic, wordsim, _ = explore.score_vectors(path, 1000)
     sections = theirs.evaluate_word_analogies(datapath("questions-words.txt"))[1][:-1]
     for score, chosen in ((semantic, sections[:5]), (syntactic, sections[5:])):
         right, wrong = (sum(len(s[kind]) for s in chosen) for kind in ("correct", "incorrect"))

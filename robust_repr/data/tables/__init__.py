@@ -1,4 +1,8 @@
-"""Users' files: CSV, TSV, xlsx, JSON, Parquet, fastText's lines and a folder per class."""
+"""Users' files: CSV, TSV, xlsx, JSON, Parquet, fastText's lines and a folder per class.
+
+Start at `reading`. It has `formats` turn a file into a `table`, by `delimited`, `json_tables` or
+`binary`; finds the `columns`; and reads the `label_cells`.
+"""
 
 from robust_repr.data.tables.formats import is_table
 from robust_repr.data.tables.reading import read_examples, stream_texts

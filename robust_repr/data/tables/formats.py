@@ -1,24 +1,35 @@
-"""Tells the formats apart, by content before suffix, and hands each to its reader."""
+"""Unpacks a file, tells its format by content before suffix, and hands it to its reader."""
 
+import bz2
 import contextlib
+import gzip
 import io
+import lzma
 import re
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from robust_repr._core import messages
 from robust_repr._core.output import PathLike
 from robust_repr.data.labels import quoted
-from robust_repr.data.tables import binary, delimited, headers, json_tables, unpacking
+from robust_repr.data.tables import binary, delimited, headers, json_tables
 from robust_repr.data.tables.lines import MAX_CHARACTERS, LineReader, is_binary, too_long
 from robust_repr.data.tables.table import DETECT, ReadOptions, Row, Table, peek
-from robust_repr.data.tables.unpacking import is_clutter
-from robust_repr.errors import InputError
+from robust_repr.errors import InputError, require
 
 _SUFFIXES = (*delimited.SUFFIXES, *json_tables.SUFFIXES, ".xlsx", ".xlsm", ".xls", ".parquet")
 _QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
+
+SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tar", ".tgz")
+DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
+
+_BUFFER = 1 << 18
+_CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
 
 
 def is_table(path: PathLike) -> bool:
@@ -40,7 +51,7 @@ def open_table(
                 table = _read_folder(name, location, LineReader(options.encoding))
             else:
                 file = stack.enter_context(open(location, "rb"))
-                content, member = stack.enter_context(unpacking.unpacked_member(file, name))
+                content, member = stack.enter_context(unpacked_member(file, name))
                 table = _read_file(name, content, _suffix(member), wanted, options)
         table.rows = _explained_rows(name, table.rows)
         yield table
@@ -57,7 +68,7 @@ def explained(name: str) -> Iterator[None]:
         ) from error
     except RecursionError as error:
         raise InputError(f"{name} is nested too deeply. Save it as a flat table.") from error
-    except unpacking.DAMAGE as error:
+    except DAMAGE as error:
         raise InputError(
             f"Cannot read {getattr(error, 'filename', None) or name}: "
             f"{getattr(error, 'strerror', None) or error}. Check the path and the file."
@@ -119,7 +130,7 @@ def _unquoted(line: str) -> str:
 def _suffix(path: PathLike) -> str:
     """The last suffix that is not a compression's."""
     suffixes = Path(str(path).lower()).suffixes
-    return next((each for each in reversed(suffixes) if each not in unpacking.SUFFIXES), "")
+    return next((each for each in reversed(suffixes) if each not in SUFFIXES), "")
 
 
 def _explained_rows(name: str, rows: Iterator[Row]) -> Iterator[Row]:
@@ -170,3 +181,75 @@ def _file_text(path: Path, reader: LineReader) -> str | None:
 
 def _entries(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if not is_clutter(path.name))
+
+
+def _open_zstandard(file: Any) -> Any:
+    return require("pyarrow", "tables", "Reading Zstandard").CompressedInputStream(file, "zstd")
+
+
+_COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+    rb"\x28\xb5\x2f\xfd": _open_zstandard,
+}
+
+
+@contextlib.contextmanager
+def unpacked(file: Any, name: str) -> Iterator[Any]:
+    """The content of a buffered binary file, as another. Reading it may raise any of `DAMAGE`."""
+    with unpacked_member(file, name) as (content, _):
+        yield content
+
+
+@contextlib.contextmanager
+def unpacked_member(file: Any, name: str) -> Iterator[tuple[Any, str]]:
+    """As `unpacked`, with the name that the content has in its archive, else `name`."""
+    with contextlib.ExitStack() as stack:
+
+        def buffered(stream: Any) -> Any:
+            return stack.enter_context(io.BufferedReader(stream, _BUFFER))
+
+        start, member = file.peek(1024), name
+        for signature, decompress in _COMPRESSIONS.items():
+            if re.match(signature, start):
+                file = buffered(decompress(file))
+        start = file.peek(1024)
+        if start[257:263] in (b"ustar\0", b"ustar ") and b"\0" in start[:257]:
+            tar = stack.enter_context(tarfile.open(fileobj=file, mode="r:"))
+            member = _only([entry.name for entry in tar if entry.isfile()], name)
+            file = buffered(tar.extractfile(member))
+        elif start.startswith(b"PK\x03\x04"):
+            try:
+                archive = stack.enter_context(zipfile.ZipFile(file))
+                members = [entry for entry in archive.namelist() if not entry.endswith("/")]
+                if "[Content_Types].xml" in members:  # A workbook is read as it is.
+                    file.seek(0)
+                else:
+                    member = _only(members, name)
+                    file = buffered(archive.open(member))
+            except InputError:
+                raise
+            except (zipfile.BadZipFile, RuntimeError, ValueError) as error:
+                raise InputError(
+                    f"{name} is a damaged or password-protected zip or xlsx file "
+                    f"({str(error)[:100]}). Save it again, or as CSV."
+                ) from error
+        yield file, member
+
+
+def is_clutter(name: str) -> bool:
+    """Whether a file or folder is one that operating systems leave behind."""
+    return name.startswith(".") or name.lower() in _CLUTTER
+
+
+def _only(members: list[str], name: str) -> str:
+    # pandas names the member after the archive, which may itself be hidden.
+    if len(members) > 1:
+        members = [each for each in members if not any(map(is_clutter, PurePosixPath(each).parts))]
+    if len(members) != 1:
+        raise InputError(
+            f"{name} holds {len(members)} files ({quoted(members)}), not one table. "
+            "Unpack it and name a file or folder; save a spreadsheet as xlsx or CSV."
+        )
+    return members[0]

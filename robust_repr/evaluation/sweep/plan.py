@@ -1,13 +1,29 @@
-"""What a sweep is to run."""
+"""What a sweep is to run, and each run made ready for a worker: its key, vectors and call."""
 
+import dataclasses
+import functools
+import gc
 import itertools
-from collections.abc import Mapping, Sequence
+import os
+import pickle
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from robust_repr import fitting
+from robust_repr._core import functions
+from robust_repr._core.functions import load_function
 from robust_repr.data.examples import Split
 from robust_repr.errors import InputError
-from robust_repr.noise import Noise
+from robust_repr.evaluation.sweep.store import (
+    Record,
+    changed_settings,
+    digest,
+    examples_digest,
+    path_digest,
+)
+from robust_repr.noise import Noise, check_test_noise, noise_name
 from robust_repr.recipes import resolve_settings
 from robust_repr.settings import Settings, public_name
 
@@ -59,3 +75,156 @@ def _values(name: str, value: Any) -> list[Any]:
     if takes_a_list and not isinstance(values[0], list | tuple):
         return [values]  # As in widths=[3, 4, 5], which is one value.
     return values
+
+
+@dataclass(frozen=True)
+class PreparedRun:
+    """`configuration` is what the key hashes; `columns` and `noises` name the run in results."""
+
+    run: Run
+    configuration: dict[str, Any]
+    columns: dict[str, Any]
+    noises: list[str]
+    vectors: bytes  # Pickled once, and the same object for all jobs that share them.
+
+    @functools.cached_property
+    def key(self) -> str:
+        return digest(self.configuration)
+
+    def task(self) -> bytes:
+        """A pickled function of the vectors, which returns the run's record."""
+        settings = self.run.settings
+        named = [settings.penalty, settings.teacher, *(noise for noise, _ in self.run.noises)]
+        run = functions.pack(self.run, list(filter(callable, named)))
+        call = functools.partial(train, run, fitting.REVISION)
+        return functions.pack(call, [train])
+
+
+def prepare(runs: Sequence[Run]) -> list[PreparedRun]:
+    """Load each function and each set of vectors once. A run that is listed twice is kept once."""
+    load = functools.cache(load_function)
+    hash_path = functools.cache(path_digest)
+    splits = {id(run.split): run.split for run in runs}
+    parts = {
+        place: [examples_digest(part) for part in (split.train, split.validation, split.test)]
+        for place, split in splits.items()
+    }
+    jobs: dict[str, PreparedRun] = {}
+    for given, (vectors, fingerprint) in zip(runs, _vectors_of(runs), strict=True):
+        run = _with_functions(given, load)
+        split = given.split
+        settings = changed_settings(run.settings) | {"vectors": fingerprint}
+        if callable(run.settings.penalty):
+            settings["penalty"] = functions.fingerprint(run.settings.penalty)
+        if "pretrained" in settings and os.path.isdir(run.settings.pretrained):
+            settings["pretrained"] = hash_path(Path(run.settings.pretrained))
+        if "teacher" in settings:
+            settings["teacher"] = _teacher_key(run.settings.teacher, load, hash_path)
+        names = {"dataset": split.dataset, "test_dataset": split.test_dataset, "fold": split.fold}
+        configuration = names | {
+            "revision": fitting.revision(run.settings, split.train.is_public),
+            "data": parts[id(split)],
+            "settings": settings,
+            "noises": [[_noise_key(noise), float(alpha)] for noise, alpha in run.noises],
+            "track_test": run.track_test,
+        }
+        if split.unlabelled:
+            configuration["unlabelled"] = digest(split.unlabelled)
+        columns = names | {
+            public_name(name): value for name, value in given.settings.to_dict().items()
+        }
+        columns["widths"] = ",".join(map(str, run.settings.widths))
+        columns["penalty"] = functions.name_of(given.settings.penalty)
+        columns["teacher"] = functions.name_of(given.settings.teacher)
+        *_, test_digest = parts[id(split)]
+        columns["test_part"] = test_digest[:8]
+        noises = [functions.name_of(noise) for noise, _ in given.noises]
+        job = PreparedRun(run, configuration, columns, noises, vectors)
+        jobs.setdefault(job.key, job)
+    return list(jobs.values())
+
+
+def train(packed_run: bytes, revision: int, vectors: Any) -> Record:
+    """Runs in a worker process, whose threads `worker.py` has limited."""
+    from robust_repr import runtime
+
+    if revision != fitting.REVISION:
+        raise InputError("This worker has another version of robust_repr. Install the same one.")
+    runtime.configure(threads=1)
+    import keras
+
+    from robust_repr.evaluation.experiment import run_experiment
+
+    keras.backend.clear_session(free_memory=False)
+    gc.collect()
+    run = pickle.loads(packed_run)  # Not sooner: a user's tensors would start TensorFlow.
+    outcome = run_experiment(
+        run.split, run.settings, run.noises, vectors, track_test=run.track_test
+    )
+    return {
+        "results": outcome.results.to_dict("records"),
+        "history": outcome.history.to_dict("records"),
+        "versions": runtime.versions(),
+    }
+
+
+def _noise_key(noise: Noise) -> str:
+    # A function's name seeds its noise.
+    return f"{noise_name(noise)}#{functions.fingerprint(noise)}" if callable(noise) else noise
+
+
+def _teacher_key(
+    teacher: str | Callable[..., Any], load: Callable[[str], Any], hash_path: Callable[[Path], str]
+) -> list[str]:
+    """Each teacher by its code, by its files, or else by its name."""
+    if callable(teacher):
+        return [functions.fingerprint(teacher)]
+    keys = []
+    for name in [teacher] if os.path.exists(teacher) else teacher.split("+"):
+        if ":" in name and not os.path.exists(name):
+            keys.append(functions.fingerprint(load(name)))
+        else:
+            keys.append(hash_path(Path(name)) if os.path.exists(name) else name)
+    return keys
+
+
+def _with_functions(run: Run, load: Callable[[str], Callable[..., Any]]) -> Run:
+    """The run with each `file.py:function` replaced by the function, which can travel."""
+
+    def resolve(name: Any) -> Any:
+        return load(name) if isinstance(name, str) and ":" in name else name
+
+    noises = [(resolve(noise), alpha) for noise, alpha in run.noises]
+    for noise, _ in noises:
+        check_test_noise(noise)
+    settings = dataclasses.replace(run.settings, penalty=resolve(run.settings.penalty))
+    if "+" not in str(settings.teacher):
+        settings = dataclasses.replace(settings, teacher=resolve(settings.teacher))
+    return dataclasses.replace(run, settings=settings, noises=noises)
+
+
+def _vectors_of(runs: Sequence[Run]) -> list[tuple[bytes, str | None]]:
+    """Each run's pickled vectors and their fingerprint.
+
+    They are loaded for a whole corpus, so that adding folds or data sets to a sweep leaves the
+    keys of its other runs alone. A run takes from them only what its training part calls for.
+    """
+    from robust_repr.fitting.vocabulary import vectors_for_texts
+
+    corpus_of: dict[int, frozenset[str]] = {}
+    corpora: dict[frozenset[str], frozenset[str]] = {}
+    loaded: dict[tuple[Any, ...], tuple[bytes, str | None]] = {}
+    found = []
+    for run in runs:
+        split, settings = run.split, run.settings
+        if id(split) not in corpus_of:
+            texts = frozenset((*split.train.texts, *split.validation.texts, *split.test.texts))
+            texts |= set(split.unlabelled)
+            corpus_of[id(split)] = corpora.setdefault(texts, texts)
+        texts = corpus_of[id(split)]
+        name = (texts, settings.vectors, settings.extra_words, settings.model, settings.readings)
+        if name not in loaded:
+            vectors = vectors_for_texts(sorted(texts), settings)
+            loaded[name] = pickle.dumps(vectors), None if vectors is None else vectors.fingerprint
+        found.append(loaded[name])
+    return found

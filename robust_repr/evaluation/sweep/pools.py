@@ -11,7 +11,7 @@ from collections.abc import Generator, Sequence
 from typing import Any
 
 from robust_repr.errors import InputError, require
-from robust_repr.evaluation.sweep.jobs import PreparedRun
+from robust_repr.evaluation.sweep.plan import PreparedRun
 from robust_repr.evaluation.sweep.store import Record
 from robust_repr.evaluation.sweep.worker import Worker
 

@@ -14,8 +14,7 @@ from robust_repr._core.checks import check_number
 from robust_repr._core.output import PathLike
 from robust_repr.errors import InputError
 from robust_repr.evaluation.sweep import pools
-from robust_repr.evaluation.sweep.jobs import PreparedRun, prepare
-from robust_repr.evaluation.sweep.plan import Run
+from robust_repr.evaluation.sweep.plan import PreparedRun, Run, prepare
 from robust_repr.evaluation.sweep.store import Record, Store
 from robust_repr.recipes import follows_recipe
 

@@ -12,7 +12,7 @@ from robust_repr._core import messages
 from robust_repr.data.examples import Examples
 from robust_repr.data.labels import flattened, is_multi_label, match_labels, quoted
 from robust_repr.errors import InputError
-from robust_repr.fitting.distillation.augmentation import make_texts
+from robust_repr.fitting.distillation.dataset import make_texts
 from robust_repr.fitting.distillation.teacher import OracleMember, auto_encoders, members_for
 from robust_repr.inference.tasks import task_for
 from robust_repr.sentence.encoder import load_encoder

@@ -1,8 +1,15 @@
-"""What a student learns from: the labelled rows, and many more texts that its teacher labels."""
+"""What a student learns from: the labelled rows, and many more texts that its teacher labels.
+
+An augmented text depends on its sources and on no seed, so folds, seeds and reruns mostly make the
+same ones and find their vectors in the cache.
+"""
 
 import dataclasses
+import hashlib
+import itertools
+import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +17,6 @@ import numpy as np
 from robust_repr._core import messages
 from robust_repr.data.tokens import tokenize
 from robust_repr.fitting.batches import Encoded
-from robust_repr.fitting.distillation.augmentation import bare, make_texts, nearest_words
 from robust_repr.fitting.distillation.teacher import Teacher
 from robust_repr.fitting.job import NEVER, LabelledRows
 from robust_repr.fitting.vocabulary import EMOJI, Vocabulary, common_words
@@ -25,6 +31,11 @@ EMOJI_REPEATS = 8  # An emoji is in no augmented text, so it is shown alone so m
 MISSPELT_TEXTS, MISSPELT_WORDS = 0.1, 0.3  # Shares of the augmented texts, and of their words.
 TRUE_LABEL = 0.5  # The true label's share in a labelled row's target.
 SOFTENING = 2.0  # Divides the teacher's logits, so that the less likely labels count too.
+
+LONGEST = 14  # Words. Longer texts cost the teacher more, and teach no better.
+SPLICED, CROPPED = 0.5, 0.25  # Shares of the texts.
+DROPPED, SWAPPED, BORROWED = 0.1, 0.2, 0.05  # Shares of the words.
+NEIGHBOURS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,3 +163,77 @@ def _key(text: str) -> str:
     """Equal for texts that differ only in case, spaces and punctuation."""
     tokens = tokenize(text)
     return "".join(filter(str.isalnum, "".join(tokens))) or "".join(tokens)
+
+
+@dataclass(frozen=True)
+class AugmentedTexts:
+    texts: list[str]
+    sources: np.ndarray  # For each text, the positions of the two texts that it came from.
+
+
+def make_texts(
+    sources: Sequence[str], count: int, neighbours: Mapping[str, Sequence[str]]
+) -> AugmentedTexts:
+    """Up to `count` distinct texts, from each source in turn.
+
+    Some join the start of a source to the end of another, and some are a part of one. Then words
+    are dropped, swapped for one of their `neighbours`, or replaced by a word of another source.
+    """
+    words = [text.split() for text in sources]
+    usable = [i for i, each in enumerate(words) if each]
+    made: dict[str, tuple[int, int]] = {}
+    for turn in range(2 * count // max(len(usable), 1) + 1):
+        seeds = {i: _hash(f"{turn} {sources[i]}") for i in usable}
+        order = sorted(usable, key=seeds.__getitem__)
+        for own, other in itertools.pairwise([*order, *order[:1]]):
+            if len(made) < count:
+                chance = random.Random(seeds[own])
+                made.setdefault(_vary(words[own], words[other], neighbours, chance), (own, other))
+    return AugmentedTexts(list(made), np.array(list(made.values()), int).reshape(-1, 2))
+
+
+def nearest_words(
+    words: Sequence[str], vectors: np.ndarray, candidates: Sequence[str], their_vectors: np.ndarray
+) -> dict[str, list[str]]:
+    """For each word, the candidates whose vectors have the greatest cosine with its own."""
+    count = min(NEIGHBOURS + 1, len(candidates))
+    directions = their_vectors / (np.linalg.norm(their_vectors, axis=1, keepdims=True) + 1e-9)
+    found = {}
+    for start in range(0, len(words) if count > 1 else 0, 1000):
+        closeness = vectors[start : start + 1000] @ directions.T
+        nearest = np.argpartition(-closeness, count - 1, axis=1)[:, :count]
+        for word, near, row in zip(words[start : start + 1000], nearest, closeness, strict=True):
+            ranked = near[np.lexsort((near, -row[near]))]
+            found[word] = [candidates[i] for i in ranked if candidates[i] != word][: count - 1]
+    return found
+
+
+def bare(word: str) -> str:
+    """A word as `neighbours` lists it."""
+    return word.lower().strip(".,;:!?\"'()")
+
+
+def _vary(
+    own: list[str], other: list[str], neighbours: Mapping[str, Sequence[str]], chance: random.Random
+) -> str:
+    kind = chance.random()
+    if kind < SPLICED:
+        own = own[: chance.randint(1, len(own))] + other[chance.randrange(len(other)) :]
+    size = chance.randint(min(2, len(own)), len(own)) if kind > 1 - CROPPED else len(own)
+    size = min(size, LONGEST)
+    start = chance.randint(0, len(own) - size)
+    varied = []
+    for word in own[start : start + size]:
+        fate, pick = chance.random(), chance.random()
+        if fate < SWAPPED and (near := neighbours.get(bare(word))):
+            varied.append(near[int(pick * len(near))])
+        elif SWAPPED <= fate < SWAPPED + BORROWED:
+            varied.append(other[int(pick * len(other))])
+        elif fate < 1 - DROPPED:
+            varied.append(word)
+    return " ".join(varied or own[:1])
+
+
+def _hash(text: str) -> int:
+    digest = hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest()
+    return int.from_bytes(digest)

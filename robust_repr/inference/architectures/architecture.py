@@ -9,8 +9,7 @@ import numpy as np
 
 from robust_repr.data.tokens import BaseEncoder
 from robust_repr.errors import InputError
-from robust_repr.inference.network import Network, Weights
-from robust_repr.inference.weights_file import WeightsFile
+from robust_repr.inference.network import Network, Weights, WeightsFile
 from robust_repr.runtime import import_tensorflow
 from robust_repr.settings import Settings, public_name
 

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from robust_repr.inference.architectures.architecture import KerasArchitecture, NetworkConfig
 from robust_repr.inference.folded import FoldedCNN
-from robust_repr.inference.network import Network, Weights
-from robust_repr.inference.weights_file import WeightsFile
+from robust_repr.inference.network import Network, Weights, WeightsFile
 from robust_repr.settings import Settings
 
 if TYPE_CHECKING:

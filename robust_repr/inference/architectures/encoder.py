@@ -6,8 +6,7 @@ import numpy as np
 
 from robust_repr._core.eight_bits import from_8_bits
 from robust_repr.inference.architectures.architecture import Architecture, NetworkConfig
-from robust_repr.inference.network import Network, Weights
-from robust_repr.inference.weights_file import WeightsFile
+from robust_repr.inference.network import Network, Weights, WeightsFile
 from robust_repr.sentence.layers import Layers
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from robust_repr.settings import Settings
 if TYPE_CHECKING:
     import keras
 
-    from robust_repr.models.pretrained import Pretrained
+    from robust_repr.models.transformer import Pretrained
 
 WARM_UP = 0.1  # The share of the steps over which the learning rate rises.
 
@@ -56,6 +56,6 @@ class Transformer(KerasArchitecture):
 
 
 def _pretrained(settings: Settings) -> "Pretrained":
-    from robust_repr.models.pretrained import load_pretrained
+    from robust_repr.models.transformer import load_pretrained
 
     return load_pretrained(settings.pretrained)

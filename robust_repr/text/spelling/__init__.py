@@ -2,7 +2,7 @@
 
     passages     one text: its chunks, their cache, and what neighbours change
     scanning     a chunk into tokens
-    speller      a token into weighted readings, with `disguises` and `search`
+    speller      a token into weighted readings, with `words` and `search`
     rows         a reading into rows of the word table
     strings      the workspace that they all write to
     tables       what they all look up, made from a `Lexicon`

@@ -5,7 +5,7 @@ from sklearn.linear_model import LogisticRegression
 from robust_repr.data.examples import Examples
 from robust_repr.errors import InputError, InputWarning
 from robust_repr.fitting.distillation import out_of_fold_probabilities
-from robust_repr.fitting.distillation.augmentation import LONGEST, make_texts, nearest_words
+from robust_repr.fitting.distillation.dataset import LONGEST, make_texts, nearest_words
 from robust_repr.fitting.distillation.members import FunctionMember
 from robust_repr.fitting.distillation.teacher import fit_teacher, members_for
 from robust_repr.fitting.heads import fit_blend, logistic_head

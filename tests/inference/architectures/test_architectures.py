@@ -24,7 +24,7 @@ from robust_repr.fitting.supervised import mirrored
 from robust_repr.inference.architectures.transformer import Transformer
 from robust_repr.inference.export import export
 from robust_repr.inference.model_file import load_predictor, save_predictor
-from robust_repr.models.pretrained import load_pretrained
+from robust_repr.models.transformer import load_pretrained
 from robust_repr.recipes import resolve_settings
 from robust_repr.settings import Settings
 from robust_repr.text.pieces import PieceEncoder

@@ -1,15 +1,30 @@
-"""Writing LLVM's portable vector operations, for sums that must stay in registers.
+"""How the CNN's loops are compiled, and the vector operations that they are written in.
 
 A Numba loop keeps its running sums in memory, which is several times slower.
+
+Numba vectorises a loop over one array well, but cannot keep a running result in registers while
+it goes from row to row. LLVM splits this type into whatever registers the processor has.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+from robust_repr.text.spelling.compiling import jit
 
 INDEX = ir.IntType(64)
+
+LANES = 64
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+
+
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function on its first call. Its sums may be fused and reordered."""
+    return jit(function, fastmath={"contract", "reassoc"})
 
 
 class VectorCode:
@@ -70,3 +85,79 @@ class VectorCode:
 
     def _pointer(self, array: Any, place: Any, vector: Any) -> Any:
         return self._builder.bitcast(self._builder.gep(array, [place]), vector.as_pointer())
+
+
+class _Lanes(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+@intrinsic
+def load(_: Any, address: Any) -> Any:
+    """The numbers at an address in memory. Nothing checks that it is one."""
+
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        return builder.load(builder.inttoptr(arguments[0], _VECTOR.as_pointer()), align=4)
+
+    return _Lanes()(types.int64), generate
+
+
+@intrinsic
+def load_one(_: Any, address: Any) -> Any:
+    """The single number at an address in memory."""
+
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        return builder.load(builder.inttoptr(arguments[0], ir.FloatType().as_pointer()))
+
+    return types.float32(types.int64), generate
+
+
+@intrinsic
+def prefetch(_: Any, address: Any) -> Any:
+    """Start to bring the 64 bytes at an address into the processor's second-level cache."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        signature = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], signature)
+        builder.call(function, [builder.inttoptr(arguments[0], pointer), *map(number, (0, 2, 1))])
+        return context.get_dummy_value()
+
+    return types.none(types.int64), generate
+
+
+@intrinsic
+def store(_: Any, address: Any, values: Any) -> Any:
+    """Write the numbers to an address in memory."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        builder.store(arguments[1], builder.inttoptr(arguments[0], _VECTOR.as_pointer()), align=4)
+        return context.get_dummy_value()
+
+    return types.none(types.int64, values), generate
+
+
+@intrinsic
+def add(_: Any, left: Any, right: Any) -> Any:
+    """The sum in each lane."""
+
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        return builder.fadd(*arguments)
+
+    return left(left, right), generate
+
+
+@intrinsic
+def larger(_: Any, left: Any, right: Any) -> Any:
+    """The larger number in each lane."""
+
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *arguments), *arguments)
+
+    return left(left, right), generate
