@@ -33,7 +33,7 @@ _HOMES = {
     "TextClassifier": "classifier",
     "audit": "auditing",
     "build_cnn": "models.cnn",
-    "suggest": "evaluation.suggestions",
+    "suggest": "evaluation.labelling",
 }
 
 

@@ -59,8 +59,11 @@ def write_checkpoint(folder):
     return folder
 
 
-def reference_vector(text):
-    """BERT as its paper defines it, one head at a time, on weights that are not rounded."""
+def reference_vector(text, biases=None, first=False):
+    """BERT as its paper defines it, one head at a time, on weights that are not rounded.
+
+    `biases` are MPNet's, for each distance under 8; with `first`, the first piece's state is taken.
+    """
     weights = tensors()
 
     def dense(x, name):
@@ -74,15 +77,19 @@ def reference_vector(text):
     kinds = {"word": ids, "position": list(range(len(ids))), "token_type": [0]}
     parts = (weights[f"embeddings.{kind}_embeddings.weight"][rows] for kind, rows in kinds.items())
     x = norm(sum(parts), "embeddings")
+    after = np.arange(len(ids)) - np.arange(len(ids))[:, None]
+    bias = np.zeros(HEADS) if biases is None else biases[abs(after) + 16 * (after > 0)]
     for layer in (f"encoder.layer.{i}" for i in range(LAYERS)):
         q, k, v = (
             np.hsplit(dense(x, f"{layer}.attention.self.{part}"), HEADS)
             for part in ("query", "key", "value")
         )
-        heads = [softmax(q[h] @ k[h].T / np.sqrt(SIZE / HEADS), 1) @ v[h] for h in range(HEADS)]
+        scores = [q[h] @ k[h].T / np.sqrt(SIZE / HEADS) + bias[..., h] for h in range(HEADS)]
+        heads = [softmax(scores[h], 1) @ v[h] for h in range(HEADS)]
         mixed = dense(np.hstack(heads), f"{layer}.attention.output.dense")
         x = norm(x + mixed, f"{layer}.attention.output")
         up = dense(x, f"{layer}.intermediate.dense")
         down = dense(up * (1 + erf(up / np.sqrt(2))) / 2, f"{layer}.output.dense")
         x = norm(x + down, f"{layer}.output")
-    return x.mean(axis=0) / np.linalg.norm(x.mean(axis=0))
+    pooled = x[0] if first else x.mean(axis=0)
+    return pooled / np.linalg.norm(pooled)

@@ -3,6 +3,7 @@ import errno
 import json
 import pickle
 import pydoc
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -20,12 +21,14 @@ from sklearn.preprocessing import FunctionTransformer
 
 import robust_repr.models  # noqa: F401 (it registers the layers with Keras)
 from robust_repr import TextClassifier
-from robust_repr.data.corpora import SAMPLE
+from robust_repr.data.corpora import SAMPLE, load_splits
+from robust_repr.data.examples import Examples
 from robust_repr.data.tokens import MAX_TOKENS
 from robust_repr.errors import InputError, InputWarning
+from robust_repr.inference.model_file import save_predictor
 from robust_repr.settings import Settings
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parent / "releases/format_1"
 TINY = {"vectors": "none", "dimension": 16, "filters": 8, "learning_rate": 0.02, "epochs": 4}
 TINY["teacher"] = "none"
 TEXTS = [
@@ -107,7 +110,23 @@ def test_damaged_foreign_and_newer_files_are_named(saved, tmp_path):
         saved, tmp_path / "new.keras", "robust_repr.json", lambda m: m | {"format_version": 9}
     )
     rewritten(saved, tmp_path / "odd.keras", "robust_repr.json", lambda m: m | {"labels": ["a"]})
+    rewritten(
+        saved, tmp_path / "tokeniser.keras", "robust_repr.json",
+        lambda m: m | {"encoder": m["encoder"] | {"version": 3}},
+    )  # fmt: skip
+    with zipfile.ZipFile(
+        shutil.copy(saved, tmp_path / "bomb.keras"), "a", zipfile.ZIP_DEFLATED
+    ) as bomb:
+        bomb.writestr("more", bytes(60_000_000))
+    model = TextClassifier.load(saved).predictor_
+    weights = model.network.weights()
+    save_predictor(
+        model.with_weights(weights | {"head": weights["head"] * np.nan}), tmp_path / "nan.keras"
+    )
     causes = {
+        "tokeniser": "Upgrade",
+        "bomb": "would unpack to 60 MB",
+        "nan": "damaged",
         "cut": "cut short",
         "other": "no vocabulary",
         "new": "Upgrade",
@@ -173,7 +192,7 @@ def test_low_coverage_names_the_multilingual_vectors(tmp_path):
     (tmp_path / "vectors.txt").write_text("good 1 1\nbad -1 -1\n")
     settings, texts = Settings(vectors=tmp_path / "vectors.txt"), ["很 好 good"]
     with pytest.warns(InputWarning, match="33%.*--vectors=multilingual"):
-        build_vocabulary(texts, settings, vectors_for_texts(texts, settings))
+        build_vocabulary(Examples(texts, [0], [1]), settings, vectors_for_texts(texts, settings))
 
 
 @pytest.mark.slow
@@ -265,7 +284,7 @@ def test_it_works_inside_scikit_learn():
     classifier = TextClassifier("paper", **TINY)
     assert cross_val_score(classifier, TEXTS, LABELS, cv=2).min() > 0.6
     pipeline = make_pipeline(FunctionTransformer(lambda rows: rows[["text"]]), classifier)
-    half = [(np.arange(0, len(frame), 2), np.arange(1, len(frame), 2))]
+    half = [(np.flatnonzero(frame.index % 4), np.arange(0, len(frame), 4))]
     search = GridSearchCV(pipeline, {"textclassifier__learning_rate": [1e-9, 0.02]}, cv=half)
     assert search.fit(frame, frame.label).best_params_ == {"textclassifier__learning_rate": 0.02}
 
@@ -275,7 +294,8 @@ def test_it_works_inside_scikit_learn():
     [
         ("one text", [1], "Give a list"),
         (["a", None], [0, 1], "position 1 is None"),
-        (["a", "b"], [0, float("nan")], "position 1 is nan"),
+        (["a", "b"], [0, float("inf")], "position 1 is inf"),
+        ({"id": "a"}, [0], "not a dict"),
         (["a", "b"], [0, "x"], "mix strings and numbers"),
         (["a", "b"], [0], "2 texts but 1 labels"),
         (["a", "b"], [0, 0], "at least two classes"),
@@ -293,3 +313,31 @@ def test_two_examples_are_enough_and_none_is_not_fitted():
         TextClassifier().predict(["a"])
     classifier = TextClassifier("paper", **{**TINY, "epochs": 10}).fit(["a", ""], [True, False])
     assert classifier.predict(["a", ""]).tolist() == [True, False]
+
+
+@pytest.mark.slow
+def test_balanced_weights_move_the_decision_of_a_model_that_fits_every_row(corpora):
+    [split] = load_splits("sst")
+    rare = [i for i, label in enumerate(split.train.labels) if label == "negative"][:50]
+    rows = split.train.take(
+        rare + [i for i, y in enumerate(split.train.labels) if y != "negative"][:950]
+    )
+
+    def share_given(class_weight):
+        model = TextClassifier(**TINY, class_weight=class_weight).fit(rows.texts, rows.labels)
+        return np.mean(model.predict(split.test.texts) == "negative")
+
+    assert share_given("none") < 0.1 < share_given("balanced")
+
+
+@pytest.mark.slow
+def test_repeated_rows_make_no_false_promise():
+    """The labels are random, so only a model that is judged on copies could seem precise."""
+    [split] = load_splits("sample")
+    labels = np.random.default_rng(0).integers(2, size=len(split.train)).tolist()
+    texts = [
+        text + f" ref {copy}471" * (copy % 2) for copy in range(4) for text in split.train.texts
+    ]
+    model = TextClassifier(**TINY).fit(texts, 4 * labels)
+    with pytest.warns(InputWarning, match="promise 95%"):
+        assert set(model.predict(split.test.texts, precision=95)) == {None}

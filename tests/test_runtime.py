@@ -2,6 +2,7 @@
 
 import logging
 import os
+import subprocess
 import sys
 from unittest import mock
 
@@ -14,7 +15,7 @@ from robust_repr.errors import InputError
 @pytest.fixture
 def tensorflow(monkeypatch):
     fake = mock.Mock()
-    fake.config.list_physical_devices.return_value = ["GPU:0"]
+    fake.config.get_visible_devices.return_value = ["GPU:0"]
     monkeypatch.setitem(sys.modules, "tensorflow", fake)
     monkeypatch.setattr(os, "environ", {})
     monkeypatch.setattr(runtime, "_keep_freed_memory", lambda: None)
@@ -37,7 +38,7 @@ def test_the_users_choices_for_a_gpu_stand(tensorflow):
 
 
 def test_a_cpu_is_left_as_it_is(tensorflow):
-    tensorflow.config.list_physical_devices.return_value = []
+    tensorflow.config.get_visible_devices.return_value = []
     runtime.configure()
     tensorflow.config.experimental.enable_op_determinism.assert_not_called()
 
@@ -51,3 +52,12 @@ def test_only_a_fork_after_tensorflow_started_is_refused(tensorflow, monkeypatch
     runtime._note_fork()
     with pytest.raises(InputError, match="spawn"):
         runtime.import_tensorflow()
+
+
+@pytest.mark.parametrize(("stated", "expected"), [({}, "1"), ({"ORT_DISABLE_TELEMETRY": "0"}, "0")])
+def test_no_library_reports_home_unless_the_user_says_so(stated, expected):
+    names = "ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY", "DISABLE_SAFETENSORS_CONVERSION"
+    environment = {name: value for name, value in os.environ.items() if name not in names}
+    code = f"import os, robust_repr; print(*map(os.environ.get, {names}))"
+    printed = subprocess.check_output([sys.executable, "-c", code], env=environment | stated)
+    assert printed.decode().split() == [expected, "1", "1"]

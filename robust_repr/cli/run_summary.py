@@ -42,7 +42,9 @@ def breakdown_tables(tables: dict[str, pd.DataFrame]) -> str:
     heading = ["On the on-topic rows, with none refused:"] if "off_topic" in tables else []
     sentences = map(terminal_safe, losses(tables["baselines"]))
     parts = ["\n".join([*heading, _plain(tables["baselines"]), *sentences])]
-    classes = tables["classes"].drop(columns=["distinct", "recall_low", "recall_high"])
+    classes = tables["classes"].drop(
+        columns=["distinct", "recall_low", "recall_high"], errors="ignore"
+    )
     if len(classes) <= _MOST_CLASSES_SHOWN:
         parts += [
             _plain(table) for table in (classes, tables.get("confusion")) if table is not None

@@ -87,7 +87,7 @@ class Train:
 class Neighbours:
     """usage: robust-repr vectors neighbours WORD... [--vectors=minilm]
 
-    List the words nearest to each WORD by cosine. With two words, also give the cosine between them.
+    List the words nearest to each WORD by cosine. With two words, also give their cosine.
     """
 
     @staticmethod

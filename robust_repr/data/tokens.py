@@ -331,7 +331,7 @@ class Encoder(BaseEncoder):
     def encode(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray, list[int]]:
         look_up, limit = self._packed_ids_of.__getitem__, 4 * self.max_tokens
         if self.recover_words:
-            packed = [self._pack_mended(text.split()) for text in texts]
+            packed = [self._pack_corrected(text.split()) for text in texts]
         else:
             packed = [b"".join(map(look_up, text.split())) for text in texts]
         sizes = np.fromiter(map(len, packed), np.int64, len(packed))
@@ -347,7 +347,7 @@ class Encoder(BaseEncoder):
         found = list(chunks_of(text))
         chunks = [chunk for chunk, _ in found]
         if self.recover_words:
-            self._pack_mended(chunks)
+            self._pack_corrected(chunks)
         words, last_whole = [], -1
         for i, (chunk, (original, start)) in enumerate(zip(chunks, found, strict=True)):
             end = start + len(original)
@@ -392,7 +392,7 @@ class Encoder(BaseEncoder):
             key=lambda tokens: sum(token not in self._ids for token in tokens),
         )
 
-    def _pack_mended(self, chunks: list[str]) -> bytes:
+    def _pack_corrected(self, chunks: list[str]) -> bytes:
         """The ids of a text's chunks, with the halves of a split word put together in place."""
         parts = list(map(self._packed_ids_if_whole.__getitem__, chunks))
         doubts = [i for i, part in enumerate(parts) if part is None] if None in parts else []

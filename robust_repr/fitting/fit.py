@@ -189,7 +189,7 @@ def _calibrated(fit: Fit, job: Job) -> Fit:
     weighted, each one's bias is fitted again, starting from the log of its weight.
     """
     task, weights = job.task, weights_of(fit.held_out)
-    prior = _log_class_weights(job.labelled, task)
+    prior = _log_class_weights(job.labelled, task) if len(fit.held_out) else None
     if job.settings.calibrate or prior is not None:
         label_matrix = task.indicator(fit.held_out.labels)
         blend = fit_blend(task, [fit.logits], label_matrix, weights, prior)

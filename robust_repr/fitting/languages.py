@@ -25,7 +25,7 @@ CHIEF_SHARE = 0.15  # The common words of the chief language make up this share 
 LEAST_SHARE = 0.04  # and those of each further one this.
 
 _COVERED = 0.85  # A list fits if it covers this much of what it does of its own language.
-_ENOUGH_WORDS = 100  # With fewer, that cannot be told.
+_ENOUGH_WORDS = 100  # With fewer, text in the English alphabet is taken for English.
 _UNSPACED = {"zh", "ja"}  # They are read a character at a time, so need no word list.
 _TELLING = 3000  # So many of a language's commonest words are used to recognise it.
 _SUSPECT = 14.0, 17.0  # The costs of common misspellings.
@@ -141,7 +141,8 @@ def detect_languages(counts: Counter[str]) -> list[str]:
     listed = word_list(tuple(found)).costs
     covered = sum(n for word, n in words.items() if listed.get(word, 99) < TRUSTED)
     least = 0.5 if found[:1] == ["en"] else _COVERED * _share_trusted(listed)
-    return found if total < _ENOUGH_WORDS or covered >= least * total else []
+    is_short_english = found == ["en"] and total < _ENOUGH_WORDS
+    return found if is_short_english or covered >= least * total else []
 
 
 def _share_trusted(costs: dict[str, float]) -> float:

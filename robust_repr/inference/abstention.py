@@ -190,7 +190,7 @@ class Abstention:
             refuses_nonsense=promises and self.expects_words,
             caveat=threshold.caveat,
         )
-        return policy if recall is None else self._with_recall(policy, labels, recall)
+        return policy if recall in (None, {}) else self._with_recall(policy, labels, recall)
 
     def threshold(self, precision: float | None = None) -> Threshold:
         """The confidence that an answer needs, for a `precision` in percent if one is asked."""

@@ -56,6 +56,7 @@ def test_a_pinned_model_does_not_follow_main(hub):
 
 
 def test_a_mirror_of_main_alone_serves_a_pinned_model_once(hub):
+    hub.error.response = SimpleNamespace(status_code=404)
     hub.served = {"main": b"published"}
     with warnings.catch_warnings(action="error"):
         assert [hub_file("some/model", "file").read_bytes() for _ in range(2)] == [b"published"] * 2
@@ -63,9 +64,17 @@ def test_a_mirror_of_main_alone_serves_a_pinned_model_once(hub):
 
 
 def test_a_mirror_whose_main_has_moved_on_is_pointed_out(hub):
+    hub.error.response = SimpleNamespace(status_code=404)
     hub.served = {"main": b"newer"}
     with pytest.warns(InputWarning, match=f"results may differ.*--revision {COMMIT}"):
         assert hub_file("some/model", "file").read_bytes() == b"newer"
+
+
+def test_a_hub_that_is_down_is_asked_once(hub):
+    hub.error.response = SimpleNamespace(status_code=503)
+    with pytest.raises(DownloadError):
+        hub_file("some/model", "file")
+    assert hub.asked == [COMMIT]
 
 
 def test_a_damaged_copy_of_the_pinned_commit_is_refused(hub):

@@ -189,9 +189,17 @@ def test_own_noises_and_mask_token():
 
     noises = ["mask", mask, lambda text, *_: text[1:], lambda text, *_: text]
     report = audit(keyword, TEXTS, LABELS, noises=noises, alphas=1, attacks=[], mask_token="good")
-    assert report.table["noise"].tolist() == ["clean", "mask", "mask_2", "<lambda>", "<lambda>_2"]
+    assert report.table["noise"].tolist() == [
+        "clean",
+        "builtin_mask",
+        "mask",
+        "<lambda>",
+        "<lambda>_2",
+    ]
     assert report.table["changed"].tolist() == [0, 100, 100, 100, 0]
-    assert set(report.flips.query("noise == 'mask'")["noisy_text"]) == {"good good good good"}
+    assert set(report.flips.query("noise == 'builtin_mask'")["noisy_text"]) == {
+        "good good good good"
+    }
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,13 @@
 import subprocess
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
 
 from robust_repr.cli.audit import _named
+from robust_repr.data.corpora import SAMPLE
 from robust_repr.noise import rewording
 
 FEW = ("--noise=typo", "--alpha=0.5", "--attack=none")
@@ -110,7 +112,6 @@ def outcomes():
 @pytest.mark.parametrize(
     ("model", "limit", "failing"),
     [
-        ("constant", "--max_drop=0", None),
         ("constant", "--min_accuracy=50", None),
         ("constant", "--min_accuracy=50.1", "clean"),
         ("keyword", "--max_drop=49", "shout"),
@@ -193,3 +194,32 @@ def test_a_joblib_file_is_not_opened_and_the_lines_shown_work(cli, tmp_path, nam
     (tmp_path / "my_model.py").write_text("\n".join(map(str.strip, lines)))
     _, out, _ = cli("audit", "--model=my_model.py:predict", "--data=data.csv", *FEW)
     assert "50.0% accurate" in out
+
+
+def test_a_gate_fails_a_model_that_is_no_better_than_the_commonest_class(cli):
+    flags = "--model=mine.py:constant", "--data=data.csv", "--noise=case", "--attack=none"
+    status, _, err = cli("audit", *flags, "--max_drop=2")
+    assert status == 1 and "No better than the commonest class" in err
+    [failure] = ElementTree.parse(next(Path().rglob("junit.xml"))).iter("failure")
+    assert failure.text == failure.get("message") and "commonest" in failure.text
+
+
+def test_two_models_are_compared_with_no_noise(cli):
+    models = "--model=mine.py:keyword", "--model=mine.py:constant"
+    flags = "--data=data.csv", "--noise=none", "--attack=none", "--output_dir=out"
+    status, out, _ = cli("audit", *models, *flags)
+    assert status == 0 and out.startswith("'mine.py:constant' is worse than 'mine.py:keyword'")
+    overall, *classes = pd.read_csv("out/comparison.csv").itertuples()
+    assert overall.difference_low < overall.difference == -50 < overall.difference_high < 0
+    assert sorted(row.difference for row in classes) == [-100, 0]
+    assert len(pd.read_csv("out/worse.csv")) == overall.examples / 2
+    assert "newly gets wrong" in Path("out/report.html").read_text()
+
+
+def test_an_audit_says_when_the_model_was_trained_on_its_texts(cli):
+    tiny = "--vectors=none --recipe=paper --dimension=8 --filters=4 --epochs=1 --output_dir=run"
+    assert cli("run", f"--data={SAMPLE}", *tiny.split())[0] == 0
+    flags = "--model=run", "--noise=typo", "--attack=none", "--overwrite"
+    assert "was trained on" not in cli("audit", *flags, "--data=run/test_part.csv")[2]
+    seen = 400 - len(pd.read_csv("run/test_part.csv"))
+    assert f"trained on {seen} of these 400 texts" in cli("audit", *flags, f"--data={SAMPLE}")[2]

@@ -2,11 +2,13 @@
 
 import shutil
 import sys
+from unittest import mock
 
 import pandas as pd
 import pytest
 
 from robust_repr import audit
+from robust_repr.auditing import foreign
 
 TEXTS = [f"{word} film number {i}" for i in range(20) for word in ("good", "poor")]
 LABELS = ["pos", "neg"] * 20
@@ -82,3 +84,22 @@ def test_a_hugging_face_model(command):
     tokenizer.save_pretrained("headless")
     shutil.rmtree("runs")
     assert "no trained classifier" in command("hf:headless")[2]
+
+
+def test_a_pipeline_without_a_length_limit_cuts_and_nothing_is_fetched_offline(monkeypatch):
+    pipeline = mock.Mock(
+        return_value=[[{"label": "a", "score": 0.7}, {"label": "b", "score": 0.3}]]
+    )
+    pipeline.tokenizer.model_max_length = 10**30
+    pipeline.model.config.configure_mock(id2label={0: "a", 1: "b"}, max_position_embeddings=514)
+    assert foreign._pipeline(pipeline).call(["long " * 9000]) == [[0.7, 0.3]]
+    assert pipeline.call_args.kwargs["max_length"] == 512
+
+    transformers = mock.Mock()
+    load = transformers.AutoModelForSequenceClassification.from_pretrained
+    load.return_value = None, {"missing_keys": []}
+    monkeypatch.setattr(foreign, "require", lambda *_: transformers)
+    monkeypatch.setenv("ROBUST_REPR_OFFLINE", "1")
+    foreign.load_foreign("hf:some/model")
+    for call in (load, transformers.AutoTokenizer.from_pretrained):
+        assert call.call_args.kwargs["local_files_only"]

@@ -108,7 +108,9 @@ def test_the_command_its_gate_and_its_files(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     code = f"def tag(texts): return [[n for n in {NAMES} if n in t.split()] for t in texts]"
     (tmp_path / "tagger.py").write_text(code)
-    table = pd.DataFrame({"text": TEXTS, "tags": map("|".join, SETS), "typed": TWINS})
+    table = pd.DataFrame(
+        {"text": TEXTS, "tags": ["|".join(each) or "[]" for each in SETS], "typed": TWINS}
+    )
     table.to_csv("data.csv", index=False)
     given = "--data=data.csv --label_column=tags --label_separator=| --noisy_column=typed"
     limits = "--noise=none --attack=worst_typo --min_accuracy=100 --max_class_drop=99"
@@ -144,3 +146,13 @@ def test_the_loss_of_a_labels_only_example_is_not_clear():
     truths = (np.arange(500) == 0)[:, None]
     drop, low, _ = f1_drop_interval(truths, truths, np.zeros_like(truths))
     assert drop == 100 and low < 0
+
+
+def test_two_models_of_label_sets_are_compared():
+    def without_rude(texts):
+        return [[name for name in ("broken", "late") if name in text.split()] for text in texts]
+
+    report = audit({"old": probabilities, "new": without_rude}, TEXTS, SETS, noises=[], attacks=[])
+    differences = report.comparison.dropna(subset="label").set_index("label")["difference"]
+    assert differences.to_dict() == {"broken": 0, "late": 0, "rude": -100}
+    assert all("rude" in each for each in report.worse["before"]) and len(report.worse)

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from robust_repr import audit
+from robust_repr.auditing.findings import Origin, Wording, remedy
 from robust_repr.auditing.markup import marked
 
 SCRIPT = "<script>document.title='ran'</script>"
@@ -65,13 +66,19 @@ def test_users_text_never_becomes_markup(report):
 
 
 def test_the_summary_puts_the_worst_class_first_and_claims_only_clear_losses(report):
-    lines = str(report).splitlines()
+    lines = str(report).partition("\n\n")[2].splitlines()
     assert f"recall of '{SCRIPT}' falls from 100.0% to 0.0% (100.0 points; 95% interval" in lines[1]
     assert lines[1].endswith("Overall, accuracy falls from 100.0% to 50.0%.")
-    assert "--readings" in lines[2]
-    assert "robust-repr augment" in lines[2]
+    assert "robust-repr augment --data=TRAINING_FILE" in lines[2]
     after = lines[lines.index("steady: 50.0% accurate on 60 clean texts") + 1]
     assert after == "  No loss is larger than the sampling error."
+
+
+def test_a_remedy_would_change_something():
+    typos, masks = Wording.of_built_in("typo"), Wording.of_built_in("mask")
+    assert "--readings" in remedy(typos, Origin(lacks_readings=True))
+    assert "--readings" not in remedy(typos, Origin()) + remedy(masks, Origin(lacks_readings=True))
+    assert "--data='my rows.csv' --noise=typo" in remedy(typos, Origin(training_file="my rows.csv"))
 
 
 def test_a_loss_in_a_class_leads_unless_it_is_within_its_sampling_error(tmp_path):
@@ -151,13 +158,13 @@ def test_the_page_in_a_browser(browser, report, tmp_path, width):
     page.on("request", lambda request: requests.append(request.url))
     page.on("console", lambda message: complaints.append(message.text))
     page.goto(address)
-    assert page.locator("svg:visible").count() == 4
+    assert page.locator("svg:visible").count() == 4 - page.locator(".flat svg").count() < 4
     assert page.locator("svg polygon").count() == 8
-    assert page.locator(".weaknesses li b").first.inner_text() == "Typo attack"
+    assert page.locator(".weaknesses article h3").first.inner_text().startswith("Typo attack")
     assert page.locator(".example .label").first.inner_text() == SCRIPT
     assert IMAGE in "".join(page.locator(".example p").all_inner_texts())
 
-    hidden = page.locator("details", has_text="Invisible characters")
+    hidden = page.locator(".examples details", has_text="Invisible characters")
     assert not hidden.locator("ins").first.is_visible()
     hidden.locator("summary").click()
     assert hidden.locator("ins").first.inner_text().startswith("‹U+")

@@ -86,8 +86,8 @@ def test_an_earlier_output_is_kept_and_is_not_augmented_again(capsys):
 
 def test_label_sets_are_kept_and_read_back(cli, tmp_path):
     data, output = tmp_path / "tags.txt", tmp_path / "more.csv"
-    data.write_text("__label__b __label__a broken parcel\n__label__a late parcel\nnice parcel\n")
+    data.write_text("__label__b __label__a broken parcel\n__label__a late parcel\n")
     assert (
         cli("augment", f"--data={data}", f"--output={output}", "--noise=leet", "--alpha=1")[0] == 0
     )
-    assert read_examples(output).labels == [("a", "b")] * 2 + [("a",)] * 2 + [()] * 2
+    assert read_examples(output).labels == [("a", "b")] * 2 + [("a",)] * 2

@@ -1,13 +1,16 @@
 import csv
 import io
+import json
 import os
 import signal
 import subprocess
 import sys
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from robust_repr import TextClassifier
@@ -16,7 +19,7 @@ from robust_repr.data.tables.lines import MAX_CHARACTERS
 from robust_repr.data.tokens import MAX_TOKENS
 from robust_repr.errors import InputWarning
 
-TEXTS = ["great food, great staff", "", 'a "terrible" café 😀', "  ", "one\rline\u2028only"]
+TEXTS = ["great food, great staff", "", 'a "terrible" café 😀', "  ", "good\rline\u2028only"]
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +46,9 @@ def test_each_line_gets_the_classifiers_answer(predict, trained):
     status, rows, err = predict(stdin="\r\n".join(TEXTS))
     assert (status, err) == (0, "")
     assert [row["text"] for row in rows] == TEXTS
-    assert [row["label"].lstrip("'") for row in rows] == list(trained[0].predict(TEXTS))
+    labels = trained[0].predict(TEXTS).tolist()
+    labels[1] = labels[3] = ""  # There is nothing to read in these.
+    assert [row["label"].lstrip("'") for row in rows] == labels
     confidences = [float(row["confidence"]) for row in rows]
     np.testing.assert_allclose(confidences, trained[0].predict_proba(TEXTS).max(1), atol=1e-5)
 
@@ -56,17 +61,61 @@ def test_order_is_kept_across_batches(predict):
 
 def test_other_columns_are_kept_and_never_become_formulas(predict, tmp_path):
     data = tmp_path / "new.csv"
-    data.write_text('id;text;Label;input_label;=x\n007;"=1+1\nok";NA;-5;@me\n')
+    data.write_text('id;text;Label;input_label;=x\n007;"=1+1\ngood";NA;-5;@me\n')
     status, [row], err = predict(f"--data={data}", "--top_k=3")
     assert status == 0 and "text from 'text'" in err
     assert list(row.items())[:5] == [
         ("id", "007"),
-        ("text", "'=1+1\nok"),
+        ("text", "'=1+1\ngood"),
         ("input_input_Label", "NA"),
         ("input_label", "-5"),
         ("'=x", "'@me"),
     ]
     assert {row["label"], row["label_2"], row["label_3"]} == {"'=other", "negative", "positive"}
+
+
+def test_text_in_which_it_can_read_nothing_gets_no_label(predict):
+    junk = "\nأين بطاقتي\nxkcvb qwrtz\n"
+    assert [row["label"] for row in predict("--precision=10", stdin=junk)[1]] == [""] * 3
+    assert [row["label"] for row in predict(stdin=junk)[1][:2]] == [""] * 2
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", pytest.param("parquet", marks=pytest.mark.slow)])
+def test_output_for_programs_passes_cells_through(predict, tmp_path, suffix):
+    if suffix == "parquet":
+        pytest.importorskip("pyarrow")
+    record = {"id": 7, "text": "=great food", "tags": ["a"], "note": "@me"}
+    (tmp_path / "in.jsonl").write_text(json.dumps(record))
+    output = tmp_path / f"out.{suffix}"
+    assert predict(f"--data={tmp_path / 'in.jsonl'}", f"--output={output}", "--top_k=3")[0] == 0
+    table = pd.read_parquet(output) if suffix == "parquet" else pd.read_json(output, lines=True)
+    [row] = json.loads(table.to_json(orient="records"))
+    assert record.items() <= row.items() and "=other" in row.values()
+
+
+def test_fill_keeps_the_labels_that_a_file_has(predict, trained, tmp_path):
+    (tmp_path / "a.csv").write_text("text,label\ngreat food,mine\ngreat staff,\n")
+    rows = predict(f"--data={tmp_path / 'a.csv'}", "--fill")[1]
+    assert [row["label"].lstrip("'") for row in rows] == [
+        "mine",
+        *trained[0].predict(["great staff"]),
+    ]
+    assert [row["labelled_by"] == "model" for row in rows] == [False, True]
+
+
+def test_a_recall_gives_the_label_more_often_as_python_does(predict, trained):
+    texts = load_splits("sample")[0].test.texts
+    _, rows, err = predict("--recall=negative:99", stdin="\n".join(texts))
+    labels = [row["label"].lstrip("'") for row in rows]
+    with warnings.catch_warnings(action="ignore"):
+        assert labels == trained[0].predict(texts, recall={"negative": 99}).tolist()
+    assert labels.count("negative") > trained[0].predict(texts).tolist().count("negative")
+    assert "precision" in err
+
+
+def test_text_of_another_kind_is_warned_of(predict):
+    err = predict(stdin="how do i change my pin if i lost my card\n" * 400)[2]
+    assert err.count("robust-repr suggest") == 1
 
 
 def test_top_k_stops_at_the_number_of_classes(predict):

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from robust_repr import audit
 from robust_repr._core.output import atomic_text_file, write_csv
-from robust_repr.cli.prediction_files import write_predictions
+from robust_repr.cli import prediction_files
 from robust_repr.data import streaming
 from robust_repr.data.examples import Examples, Split
 from robust_repr.data.tables import ReadOptions, read_examples
@@ -21,6 +21,7 @@ from robust_repr.data.tokens import RESERVED, Encoder
 from robust_repr.evaluation import baselines
 from robust_repr.evaluation.breakdown import breakdown
 from robust_repr.evaluation.run_folder import write_run
+from robust_repr.inference.abstention import Policy
 from robust_repr.inference.predictor import Predictor
 from robust_repr.inference.tasks import SingleLabel
 from robust_repr.settings import Settings
@@ -72,7 +73,8 @@ def test_the_output_of_predict(texts, classes):
         data, output = Path(folder, "data.csv"), Path(folder, "output.csv")
         write_csv(data, pd.DataFrame({"text": texts, "label": labels}))
         with streaming.from_file(data, (), None) as source, atomic_text_file(output) as file:
-            write_predictions(first_label(classes), source, file, top_k=2)
+            rows = prediction_files.predicted(first_label(classes), source, Policy(), top_k=2)
+            prediction_files.write_csv(rows, file)
         assert read_back(output, need_labels=False) == (texts, labels)
         table = table_of(output)
         assert (set(table.label), set(table.label_2)) == ({classes[0]}, {classes[1]})

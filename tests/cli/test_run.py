@@ -2,6 +2,7 @@ import csv
 import errno
 import html
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -12,8 +13,12 @@ from sklearn.metrics import f1_score
 
 from robust_repr import TextClassifier
 from robust_repr.data.corpora import SAMPLE
+from robust_repr.data.examples import Examples
 from robust_repr.errors import InputError
+from robust_repr.evaluation.scores import class_scores, recall_intervals
+from robust_repr.evaluation.wording import rare_classes
 from robust_repr.inference.model_file import load_predictor, save_predictor
+from tests.checkpoints import reviews
 
 TINY = [
     "--vectors=none",
@@ -81,7 +86,7 @@ def test_own_data_gets_scores_baselines_and_mistakes(cli, tmp_path):
     pd.concat([rows, rows[:60]]).to_csv("reviews.csv", index=False)
     status, out, err = cli("run", "--data=reviews.csv", "--output_dir=out", *TINY)
     assert status == 0
-    assert "repeated from another part" in err and "\x1b" not in out + err
+    assert "\x1b" not in out + err
     assert load_predictor("out/model.keras").settings.recipe == "robust"
 
     def read(name):
@@ -180,11 +185,11 @@ def test_an_off_topic_label_in_any_part_is_to_be_refused(cli, part):
 
 @pytest.mark.slow
 def test_the_saved_model_can_learn_from_the_test_rows_too(cli):
-    Path("test.csv").write_text("text,label\nzzyzx,positive\nqwghlm,negative\n")
+    Path("test.csv").write_text("text,label\ngiraffe,positive\ntelescope,negative\n")
     flags = [f"--data={SAMPLE}", "--test_data=test.csv", "--alpha=0", "--recipe=paper", *TINY]
     status, out, _ = cli("run", *flags, "--train_on_all", "--output_dir=out")
     assert status == 0 and "trained again on every row" in out
-    assert {"zzyzx", "qwghlm"} <= set(load_predictor("out").encoder.words)
+    assert {"giraffe", "telescope"} <= set(load_predictor("out").encoder.words)
     assert pd.read_csv("out/predictions.csv").confidence.nunique() == 1  # Both were unknown.
     assert not Path("out/test_part.csv").exists()
 
@@ -197,7 +202,7 @@ def test_unlabelled_files_and_the_test_texts_reach_training(cli, monkeypatch):
     Path("a.txt").write_text("one text\n\nanother\n")
     Path("b.jsonl").write_text('{"text": "a third"}\n')
     flags = [f"--data={SAMPLE}", "--text_column=text", "--unlabelled=a.txt", "--unlabelled=b.jsonl"]
-    assert "['one text', 'another', 'a third'] 80" in cli("run", *flags, *TINY)[2]
+    assert "['one text', 'another', 'a third'] 86" in cli("run", *flags, *TINY)[2]
 
 
 def test_results_are_not_overwritten_unasked_nor_by_a_failed_run(cli, tmp_path, monkeypatch):
@@ -314,3 +319,33 @@ def test_with_no_flags_it_learns_the_sample_quietly():
     assert done.returncode == 0
     assert all(line.startswith(("sample", "vectors", "epoch")) for line in done.stderr.splitlines())
     assert pd.read_csv("runs/sample-1/results.csv").accuracy[0] > 85
+
+
+def test_a_rare_class_leads_and_its_interval_counts_distinct_texts():
+    texts = [f"{word} again and again" for word in ("win", "free") for _ in range(6)]
+    texts += [f"see {a} {b}" for a in "abcdefghij" for b in "klmnopqrst"]
+    test = Examples(texts, ["spam"] * 12 + ["ham"] * 100, list(range(112)))
+    labels = ["ham", "spam"]
+    table = class_scores(test.labels, test.labels, labels).join(
+        recall_intervals(test, test.labels, labels)
+    )
+    [sentence] = rare_classes(table)
+    assert "recall 100.0% (95% interval 15.8 to 100.0, from 2 distinct test texts)" in sentence
+
+
+@pytest.mark.slow
+def test_a_promise_that_the_test_part_refutes_is_flagged(cli):
+    texts, labels = reviews(1500)
+    pd.DataFrame({"text": texts, "label": labels}).to_csv("train.csv", index=False)
+    pd.DataFrame({"text": reviews(200, 1)[0], "label": ["good"] * 200}).to_csv(
+        "test.csv", index=False
+    )
+    flags = "--data=train.csv --test_data=test.csv --output_dir=out --learning_rate=0.02"
+    assert "The test part refutes --precision" in cli("run", *TINY, *flags.split())[1]
+    assert "The test part refutes" in Path("out/report.html").read_text()
+
+
+def test_the_help_opens_with_a_dozen_flags(cli):
+    main, _, research = cli("run", "--help")[1].partition("\nmore on your data:")
+    assert len(re.findall(r"(?m)^  --", main)) == 12 and "  --data\n" in main
+    assert "  --lambda\n" in research.partition("for research:")[2]

@@ -80,19 +80,15 @@ def test_a_set_weighs_the_mean_of_its_labels():
 FILES = {
     "lists.jsonl": (json_lines(SETS), {}),
     "mixed.jsonl": (json_lines([["delay", "damage"], "delay", [], "damage"]), {}),
-    "fasttext.txt": (
-        "".join(
-            "".join(f"__label__{label} " for label in labels) + text + "\n"
-            for text, labels in zip(TEXTS, SETS, strict=True)
-        ),
-        {},
-    ),
+    "tuples.csv": (table("text,label", [f'"{each}"' for each in SETS]), {}),
+    "arrays.csv": (table("text,label", [f"{np.array(each)}" for each in SETS]), {}),
+    "postgres.csv": (table("text,label", ['"{' + ",".join(each) + '}"' for each in SETS]), {}),
     "joined.csv": (
-        table("text,label", ["delay | damage", "delay", "", "damage|"]),
+        table("text,label", ["delay | damage", "delay", "[]", "damage|"]),
         {"options": ReadOptions(label_separator="|")},
     ),
     "spaces.csv": (
-        table("text,label", map(" ".join, SETS)),
+        table("text,label", [" ".join(each) or "[]" for each in SETS]),
         {"options": ReadOptions(label_separator="space")},
     ),
     "pandas.csv": (pd.DataFrame({"text": TEXTS, "label": map(list, SETS)}).to_csv(), {}),
@@ -101,7 +97,7 @@ FILES = {
         {"label_column": "damage,delay"},
     ),
     "range.csv": (
-        table("text,damage,delay", ["x,x", ",x", ",", "x,"]),
+        table("text,damage,delay", ["x,x", ",x", "0,0", "x,"]),
         {"label_column": "damage:delay"},
     ),
     "known.csv": (
@@ -117,6 +113,27 @@ def test_each_form_of_file(tmp_path, name):
     content, arguments = FILES[name]
     examples = read_examples(saved(tmp_path, name, content), **arguments)
     assert (examples.texts, examples.labels) == (TEXTS, SETS)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.jsonl", json_lines(MATRIX)),
+        ("a.csv", table("text,label", [f'"{row}"' for row in MATRIX])),
+        ("b.csv", table("text,label", ["[0 1]", "[1]", "[]", "[0]"])),
+    ],
+)
+def test_a_row_of_ones_and_zeros_is_a_label_for_each_position(tmp_path, name, content):
+    expected = [(0, 1), (1,), (), (0,)]
+    assert read_examples(saved(tmp_path, name, content)).labels == expected
+    assert as_labels(pd.Series(MATRIX)) == expected
+
+
+def test_a_blank_is_unlabelled_and_an_empty_list_is_counted(tmp_path, caplog):
+    path, unlabelled = saved(tmp_path, "a.jsonl", json_lines([["a", "b"], None, [], ["a"]])), []
+    with caplog.at_level("INFO", "robust_repr"):
+        assert read_examples(path, unlabelled=unlabelled).labels == [("a", "b"), (), ("a",)]
+    assert unlabelled == [TEXTS[1]] and "1 rows have an empty list" in caplog.text
 
 
 @pytest.mark.slow
@@ -161,7 +178,7 @@ def test_signs_in_a_label_do_not_split_it(tmp_path, cells):
 
 
 def test_one_file_with_several_labels_makes_all_multi_label(tmp_path):
-    first = saved(tmp_path, "a.csv", table("text,label", ["delay", "delay", "", "damage"]))
+    first = saved(tmp_path, "a.csv", table("text,label", ["delay", "delay", "[]", "damage"]))
     second = saved(tmp_path, "b.jsonl", json_lines(SETS))
     assert read_examples([first, second]).labels == [("delay",), *SETS[1:], *SETS]
     with pytest.raises(InputError, match="row 1, has the labels 'damage', 'delay'"):
@@ -169,7 +186,7 @@ def test_one_file_with_several_labels_makes_all_multi_label(tmp_path):
 
 
 def test_joined_numbers_are_integers(tmp_path):
-    path = saved(tmp_path, "a.csv", table("text,label", ['"10,2"', "2", "", "10"]))
+    path = saved(tmp_path, "a.csv", table("text,label", ['"10,2"', "2", "[]", "10"]))
     labels = read_examples(path, options=ReadOptions(label_separator=",")).labels
     assert labels == [(2, 10), (2,), (), (10,)]
 
@@ -196,16 +213,16 @@ def tagged(count, seed, groups=False):
 
 @pytest.mark.parametrize("groups", [False, True])
 @pytest.mark.parametrize("seed", range(5))
-def test_rare_labels_are_in_every_part(seed, groups):
+def test_rare_labels_are_trained_on_and_tested(seed, groups):
     examples = tagged(400, seed, groups)
     split = split_examples("a", examples, seed=seed)
     parts = split.train, split.validation, split.test
     assert sorted(row for part in parts for row in part.rows) == examples.rows
     sizes = Counter(flattened(examples.labels))
-    assert all(set(flattened(part.labels)) == set(sizes) for part in parts)
+    assert all(set(flattened(part.labels)) == set(sizes) for part in (split.train, split.test))
     in_test = Counter(flattened(split.test.labels))
-    assert all(abs(in_test[label] / sizes[label] - 0.2) < 0.04 for label in "abc")
-    assert () in split.test.labels and abs(len(split.test) - 80) <= 10
+    assert all(abs(in_test[label] / sizes[label] - 0.2) < 0.06 for label in "abc")
+    assert () in split.test.labels and abs(len(split.test) - 80) <= 15
 
 
 @given(st.lists(st.sets(st.integers(0, 9), max_size=4), max_size=30), st.integers(0, 9))

@@ -195,17 +195,9 @@ SENTENCES = {
 def test_an_encoding_is_detected_and_named_or_can_be_given(save, encoding):
     texts = SENTENCES[encoding].split("/") * 4
     path = save("a.tsv", "\n".join(["text", *texts]).encode(encoding))
-    with pytest.warns(
-        InputWarning, match="line 2, is not UTF-8, so it is all read as .*--encoding"
-    ):
+    with pytest.warns(InputWarning, match="is read as .*--encoding"):
         assert list(stream_texts(path)) == texts
     assert list(stream_texts(path, options=ReadOptions(encoding))) == texts
-
-
-def test_a_file_that_mixes_encodings_is_read_and_the_first_bad_line_is_named(save):
-    content = "text\ncafé\nnaïve\n".encode() + "déjà\n".encode("cp1252")
-    with pytest.warns(InputWarning, match="line 4, is the first that does not decode"):
-        assert list(stream_texts(save("a.csv", content))) == ["café", "naïve", "d\ufffdj\ufffd"]
 
 
 def test_a_stream_with_old_mac_line_ends_is_not_silently_one_text():

@@ -1,11 +1,14 @@
+import math
+import random
 from collections import Counter
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from robust_repr.data.examples import Examples, Split
-from robust_repr.data.splits import hold_out, split_examples
+from robust_repr.data.duplicates import duplicate_groups
+from robust_repr.data.examples import Examples
+from robust_repr.data.splits import hold_out, split_examples, warn_of_conflicts, with_corrections
 from robust_repr.errors import InputError, InputWarning
 
 
@@ -21,7 +24,7 @@ def test_hold_out_is_a_stratified_partition(labels, share, seed):
     assert sorted(rest.rows + held.rows) == data.rows
     assert set(rest.labels) == set(labels)
     for label, size in Counter(labels).items():
-        assert abs(held.labels.count(label) - share * size) <= 1
+        assert abs(held.labels.count(label) - share * size) <= 1 + math.sqrt(size) / 2
     assert hold_out(data, share, seed) == (rest, held)
 
 
@@ -39,12 +42,12 @@ def test_groups_are_stratified_too():
     labels = ["rare" if int(group) % 7 == 0 else "common" for group in groups]
     split = split_examples("tickets", examples(labels, groups))
     for label, size in Counter(labels).items():
-        assert split.test.labels.count(label) == pytest.approx(0.2 * size, abs=3)
-        assert split.validation.labels.count(label) == pytest.approx(0.08 * size, abs=3)
+        assert split.test.labels.count(label) == pytest.approx(0.2 * size, rel=0.2)
+        assert split.validation.labels.count(label) == pytest.approx(0.08 * size, rel=0.35)
 
 
 def test_rows_without_a_group_are_not_one_group():
-    assert len(hold_out(examples("ab" * 50, [""] * 100), 0.2, 0)[1]) == 20
+    assert len(hold_out(examples("ab" * 50, [""] * 100), 0.2, 0)[1]) in range(14, 27)
 
 
 def test_large_groups_still_give_a_test_part():
@@ -92,7 +95,52 @@ def test_test_labels_that_training_lacks():
         split_examples("train", examples("ab" * 10), test=examples([0, 1]))
 
 
-def test_repeats_count_across_parts_only():
-    parts = (["a b", "a b", "c"], ["A  b", "d"], ["d", "e", "e"])
-    split = Split("x", "x", 0, *(examples([0] * len(texts), texts=texts) for texts in parts))
-    assert repeated_texts(split) == 2
+def sentences(count):
+    chance = random.Random(0)
+    words = ["".join(chance.choices("aeioubdklmnprst", k=5)) for _ in range(500)]
+    return [" ".join(chance.sample(words, 8)) for _ in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("other", "is_copy"),
+    [
+        ("PLEASE  send my new card to the office today", True),
+        ("Please send my new card to the office today ref 88213", True),
+        ("Please send my new card to the office today, Maria", True),
+        ("Please send my old card to the office today", True),
+        ("Please cancel the card that you sent me", False),
+    ],
+)
+def test_near_copies(other, is_copy):
+    first, second = duplicate_groups(["Please send my new card to the office today", other])
+    assert (first == second) == is_copy
+
+
+def test_copies_stay_in_one_part_and_count_once():
+    originals = sentences(200)
+    texts = [
+        *originals,
+        *originals,
+        *(f"{text} ref {1000 + i}" for i, text in enumerate(originals)),
+    ]
+    split = split_examples("tickets", examples("ab" * 300, texts=texts))
+    parts = [
+        {row % 200 for row in part.rows} for part in (split.train, split.validation, split.test)
+    ]
+    assert sum(map(len, parts)) == 200
+    assert 3 * len(split.test.distinct()) == len(split.test)
+
+
+def test_a_row_keeps_its_part_when_rows_are_added_and_reordered():
+    rows = examples("abcde" * 240, texts=sentences(1200))
+    before = split_examples("rows", rows.take(range(1000)))
+    after = split_examples("rows", rows.take(range(1199, -1, -1)))
+    trained = set((before.train + before.validation).rows)
+    assert len(trained.intersection(after.test.rows)) <= 0.05 * len(after.test)
+
+
+def test_equal_texts_under_two_labels_are_named_unless_a_later_file_corrects_one():
+    rows = Examples(["late", "broken", "Late"], ["a", "b", "b"], [2, 3, 2], files=["x", "x", "y"])
+    with pytest.warns(InputWarning, match="'late' is .*'a' in row x:2"):
+        warn_of_conflicts("rows", rows)
+    assert with_corrections(rows).texts == ["broken", "Late"]

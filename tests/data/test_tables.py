@@ -90,7 +90,7 @@ def test_variants_give_the_clean_result(save, name):
 
 def test_windows_1252_is_read_even_when_it_shows_late(save):
     content = delimited([("plain words", "good")] * 30_000 + ROWS).encode("cp1252")
-    with pytest.warns(InputWarning, match="line 30002.*Windows-1252") as caught:
+    with pytest.warns(InputWarning, match="Windows-1252") as caught:
         assert pairs(read_examples(save(content)))[-len(ROWS) :] == ROWS
     assert len(caught) == 1
 

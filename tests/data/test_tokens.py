@@ -1,6 +1,8 @@
 import json
+import math
 import pickle
 import unicodedata
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -8,8 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from robust_repr.data.tokens import MASK, MASK_ID, RESERVED, Encoder, tokenize
-from robust_repr.fitting.vocabulary import build_vocabulary
-from robust_repr.settings import Settings
 
 TRAINING = [
     "the battery is great and the screen is great but the sound is terrible",
@@ -22,8 +22,11 @@ ANY_TEXT = st.text(st.characters(exclude_categories=()))
 
 @pytest.fixture(scope="module")
 def robust():
-    settings = Settings(dimension=2, fold_unicode=True, recover_words=True)
-    return build_vocabulary(TRAINING, settings, None).encoder
+    """Tokeniser 1 with its corrections, as a stored model has it."""
+    counts = Counter(token for text in TRAINING for token in tokenize(text))
+    rarity = [round(-10 * math.log(count / counts.total())) for count in counts.values()]
+    words = [*RESERVED, *counts]
+    return Encoder(words, 256, True, True, [0, 0, *rarity], len(words))
 
 
 def read(encoder, text):

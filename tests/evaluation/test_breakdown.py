@@ -12,7 +12,7 @@ from robust_repr.data.examples import Examples
 from robust_repr.evaluation.baselines import TfidfBaseline
 from robust_repr.evaluation.breakdown import confusions
 from robust_repr.evaluation.scores import class_scores, overall_scores
-from robust_repr.evaluation.wording import verdicts
+from robust_repr.evaluation.wording import losses
 
 LABEL = st.sampled_from("abcd")
 LABEL_SET = st.sets(LABEL).map(sorted).map(tuple)
@@ -70,10 +70,10 @@ def test_the_baseline_gives_a_rare_label_by_its_tuned_threshold():
 def test_it_is_said_plainly_when_another_method_wins():
     methods = ["this model", "teacher (e5)", "TF-IDF", "majority class"]
     table = pd.DataFrame({"method": methods, "accuracy": [80, 85.5, 80.01, 50]})
-    [sentence] = verdicts(table)
+    [sentence] = losses(table)
     assert sentence.startswith("This model loses to teacher (e5) by 5.5 points of accuracy")
     multi_label = pd.DataFrame({"method": methods[::2], "micro_f1": [52, 46], "macro_f1": [25, 29]})
-    assert verdicts(multi_label) == [
+    assert losses(multi_label) == [
         "This model loses to TF-IDF by 4.0 points of macro-F1 on clean test text."
     ]
 

@@ -18,16 +18,17 @@ import pandas as pd
 import pytest
 
 from robust_repr import fitting
+from robust_repr._core import functions
 from robust_repr._core.functions import load_function
 from robust_repr.data.examples import Examples, Split
 from robust_repr.errors import InputError, InputWarning
-from robust_repr.evaluation.sweep import Run, functions, grid, plan, pools, sweep, worker
+from robust_repr.evaluation.sweep import Run, grid, plan, pools, sweep, worker
 from robust_repr.settings import Settings
 
 PART = Examples(["good film", "bad film"], ["yes", "no"], [1, 2])
 SPLIT = Split("toy", "toy", 0, PART, PART, PART)
 CRASH, FAIL, WARN, GROW, EXIT = 7, 8, 9, 10, 11
-FIXTURE = Path(__file__).parents[1] / "fixtures" / "sweep_v1"
+FIXTURE = Path(__file__).parents[1] / "releases/format_1/sweep_v1"
 
 
 def pretend(packed_run, revision, vectors):

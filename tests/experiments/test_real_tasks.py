@@ -4,9 +4,10 @@ import pandas as pd
 import pytest
 
 from experiments.benchmark import models, noises, report
+from experiments.benchmark.__main__ import main
 from experiments.common import publish
 from experiments.paper import robust_report
-from experiments.speed import report
+from experiments.speed import report as speed_report
 
 
 def shown(page, name):
@@ -16,9 +17,11 @@ def shown(page, name):
 
 def test_the_docs_show_the_committed_results():
     speed = pd.read_csv(publish.RESULTS / "speed.csv")
-    blocks = report.blocks() | {("README.md", "speed"): report.headline(speed)}
+    blocks = report.blocks() | {("README.md", "speed"): speed_report.headline(speed)}
     blocks |= {("docs/recipes.md", name): text for name, text in robust_report.blocks().items()}
-    blocks |= {("docs/speed.md", name): text for name, text in report.blocks(speed).items()}
+    blocks |= {("docs/speed.md", name): text for name, text in speed_report.blocks(speed).items()}
+    for name in ("defaults", "few_labels"):
+        blocks["docs/your-data.md", name] = publish.ranges_table(report.read(name))
     for (page, name), markdown in blocks.items():
         assert shown(page, name) == markdown.strip(), (page, name)
 
@@ -39,9 +42,9 @@ def test_two_edits_spares_short_words_and_repeats_exactly():
 @pytest.mark.slow
 def test_a_quick_run_scores_us_and_a_peer_and_resumes(corpora, tmp_path, capsys):
     flags = ["--quick", f"--output_dir={tmp_path}"]
-    models.main(flags)
+    main(flags)
     results = pd.read_csv(tmp_path / "real_tasks.csv")
     assert set(results.model) == {"Default", "TF-IDF"} and {"clean", "human"} <= set(results.noise)
     capsys.readouterr()
-    models.main(flags)
+    main(flags)
     assert "Running" not in capsys.readouterr().out

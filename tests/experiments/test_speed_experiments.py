@@ -1,11 +1,13 @@
 """The speed benchmark, in its quick mode."""
 
+import itertools
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from experiments.speed import report
+from experiments.speed import predicting, report
 
 
 def test_ratios_are_taken_within_a_round():
@@ -23,10 +25,24 @@ def test_the_speed_benchmark_measures_once(tmp_path, capsys):
     from experiments.speed import __main__ as speed
 
     flags = ["--quick", f"--output_dir={tmp_path}", "--parts", "one_core"]
+    flags += [f"--model={Path(__file__).parents[1] / 'releases/0.2.0/robust_cnn.keras'}"]
     speed.main(flags)
     table = pd.read_csv(tmp_path / "speed.csv")
-    for measure in ("new_process", "first", "warm", "typos"):
-        assert report.ratio(table, "one_core", measure, "fastText").item() > 0
+    timed = set(zip(table.measure, table.contender, strict=True))
+    assert timed == set(itertools.product(report.RATES, report.FAST[:3]))
     capsys.readouterr()
     speed.main(flags)
     assert "Running" not in capsys.readouterr().out
+
+
+def test_a_new_text_is_timed_once_and_only_after_a_first_call_on_others():
+    calls = []
+
+    class Recorder(predicting.Contender):
+        def load(self):
+            calls.append("load")
+            return calls.append
+
+    contender = Recorder(Path(), predicting.Texts(["a"], ["b", "c"], ["d", "e"], ["f"]))
+    contender.stream(), contender.singles(), contender.first()
+    assert calls == ["load", ["a"], ["d", "e"], "load", ["a"], ["b"], ["c"], "load", ["f"]]

@@ -1,17 +1,16 @@
 import numpy as np
 import pytest
-from robust_repr.inference.tasks.calibration import fit_temperature
 from scipy.special import softmax
 from sklearn.naive_bayes import MultinomialNB
 
 from robust_repr.data.corpora import load_splits
-from robust_repr.data.tokens import RESERVED, Encoder
 from robust_repr.errors import InputError
 from robust_repr.fitting.batches import Encoded, training_batches
-from robust_repr.fitting.blending import OWN_SHARE, blend_typos
 from robust_repr.fitting.callbacks import RECENCY, WeightAverage
 from robust_repr.fitting.fit import fit_predictor
+from robust_repr.fitting.heads import fit_blend
 from robust_repr.fitting.supervised import word_scores
+from robust_repr.inference.tasks import SingleLabel
 from robust_repr.kernels import word_evidence
 from robust_repr.recipes import RECIPES, resolve_settings
 from robust_repr.settings import Settings
@@ -33,7 +32,9 @@ def test_explicit_settings_override_a_recipe():
 
 def test_a_recipe_leaves_out_what_a_model_cannot_use_but_a_flag_is_refused():
     assert not resolve_settings("robust", model="bilstm").naive_bayes
-    with pytest.raises(InputError, match="recover_words does not apply to the transformer"):
+    with pytest.raises(
+        InputError, match="(recover_words|readings) does not apply to the transformer"
+    ):
         resolve_settings(model="transformer", recover_words=True)
 
 
@@ -46,6 +47,11 @@ def test_word_scores_are_naive_bayes():
     np.testing.assert_allclose(softmax(scores[2:], 1), softmax(expected[2:], 1), atol=1e-6)
     found = word_evidence(scores, np.array([2, 2, 1, 99], np.int32), np.array([0, 0, 4]))
     np.testing.assert_allclose(found, [[0, 0, 0], scores[2]], atol=1e-6)
+
+
+def fit_temperature(logits, classes):
+    task = SingleLabel(range(logits.shape[1]))
+    return 1 / fit_blend(task, [logits], task.indicator(classes), np.ones(len(classes))).factors[0]
 
 
 def test_temperature_undoes_overconfidence_and_never_gives_certainty():
@@ -64,14 +70,6 @@ def test_the_running_average_has_polynomial_weights():
         average.add({"bias": np.array([sample])})
     weights = [np.prod(np.arange(k, k + RECENCY)) for k in range(1, 5)]
     assert average.weights["bias"][0] == pytest.approx(np.average(samples, weights=weights))
-
-
-def test_blending_moves_a_rare_word_toward_a_common_neighbour_only():
-    encoder = Encoder([*RESERVED, "good", "god", "table"], rarity=[0, 0, 40, 120, 100])
-    table = np.eye(5)
-    blend_typos(encoder, table, None)
-    np.testing.assert_allclose(table[3, 2:], [1 - OWN_SHARE, OWN_SHARE, 0])
-    np.testing.assert_allclose(table[[2, 4]], np.eye(5)[[2, 4]], atol=1e-4)
 
 
 def test_each_epoch_has_every_example_once_and_masks_at_the_rate_asked():

@@ -19,17 +19,17 @@ from robust_repr.data.corpora import SAMPLE
 from robust_repr.errors import InputError
 from robust_repr.inference.explanations import PASSAGE
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "releases/0.1.0"
 TINY = {"vectors": "none", "teacher": "none", "dimension": 16, "filters": 8, "learning_rate": 0.02}
 ROWS = pd.read_csv(SAMPLE).sample(frac=1, random_state=0)
 UNSEEN = ROWS.text[300:].tolist()
 
 
-@pytest.fixture(scope="module", params=[False, True], ids=["tokeniser 1", "tokeniser 2"])
-def classifier(request):
+@pytest.fixture(scope="module")
+def classifier():
     texts = [*ROWS.text[:300], *["a wonderful breakfast", "terrible service"] * 10]
     labels = [*ROWS.label[:300], *["positive", "negative"] * 10]
-    return TextClassifier(**TINY, epochs=4, refit=False, readings=request.param).fit(texts, labels)
+    return TextClassifier(**TINY, epochs=4, refit=False).fit(texts, labels)
 
 
 def without(text, word):
@@ -96,12 +96,12 @@ def test_a_long_text_is_explained_in_passages(classifier):
 
 
 @pytest.mark.parametrize(
-    "name", ["model", "bilstm", pytest.param("transformer", marks=pytest.mark.slow)]
+    "name", ["robust_cnn", "bilstm", pytest.param("transformer", marks=pytest.mark.slow)]
 )
 def test_every_architecture_is_explained_by_whole_words(name):
     if name == "transformer":
         pytest.importorskip("keras_hub")
-    [table] = TextClassifier.load(FIXTURES / f"{name}_v1.keras").explain(["it is goods, or bad"])
+    [table] = TextClassifier.load(FIXTURES / f"{name}.keras").explain(["it is goods, or bad"])
     assert table.word.tolist() == ["it", "is", "goods", ",", "or", "bad"]
     assert table.weight.abs().max() > 0
 

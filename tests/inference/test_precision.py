@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from scipy.stats import binomtest, norm
@@ -20,7 +22,7 @@ def test_the_curve_is_scikit_learns_with_ties_kept_together():
     curve = PrecisionCurve.measure(confidences, right, 300)
     precision, _, thresholds = precision_recall_curve(right, confidences)
     np.testing.assert_allclose(np.divide(curve.right, curve.answered), precision[-2::-1])
-    assert curve.thresholds == (*thresholds[:0:-1], 0)
+    assert curve.thresholds == tuple(thresholds[::-1])
     assert curve.at(0.8) == ((confidences >= 0.8).sum(), right[confidences >= 0.8].sum())
 
 
@@ -47,7 +49,7 @@ def test_a_promise_is_kept_on_new_rows_and_is_not_needlessly_strict():
 def test_a_long_curve_is_thinned_and_survives_its_config():
     curve = PrecisionCurve.measure(*calibrated(20_000, 0), 20_000)
     assert len(curve.thresholds) == 500 and curve.answered[-1] == 20_000
-    assert PrecisionCurve.from_config(curve.to_config()) == curve
+    assert PrecisionCurve.from_config(dataclasses.asdict(curve)) == curve
 
 
 @pytest.mark.parametrize(
@@ -55,7 +57,7 @@ def test_a_long_curve_is_thinned_and_survives_its_config():
     [
         ([], 0.95, "no record of held-out rows"),
         ([True] * 5, 0.95, "Too few held-out rows (5)"),
-        ([True] * 30, 0, "30 of 30 answers were right, so it could be as low as 89%"),
+        ([True] * 30, 0.5, "30 of 30 answers were right, so it could be as low as 89%"),
         ([False, True] * 200, 1, "too few or too poor"),
     ],
 )

@@ -17,7 +17,7 @@ from robust_repr.kernels import predicting
 from robust_repr.kernels.products import BLOCK, multiply, weighted_sums
 from robust_repr.models import convolution
 from robust_repr.models.weights import get_weights
-from robust_repr.text.codes import mixture
+from robust_repr.text.codes import CONTINUES, ROWS
 
 WORDS, DIMENSION, FILTERS, WIDTHS = 30, 90, 5, (3, 4, 5)
 TEXTS = [[3, 4, 5, 3, 9, 11, 2], [7], [8, 8, 8, 1], [20, 21], [5, 6, 7, 8, 9, 10, 11, 12, 29]]
@@ -168,7 +168,9 @@ def test_running_max_mixes_rows_through_a_long_text():
     random, widths = np.random.default_rng(0), np.array([1, 3])
     projected = random.normal(size=(9, 4 * 64)).astype(np.float32)
     pairs = random.integers(0, 9, (200, 2))
-    codes = np.array([mixture([(a, 0.25), (b, 0.75)]) for a, b in pairs], np.int32).ravel()
+    codes = np.array(
+        [[a + 768 * ROWS, b + 256 * ROWS + CONTINUES] for a, b in pairs], np.int32
+    ).ravel()
     words = 0.25 * projected[pairs[:, 0]] + 0.75 * projected[pairs[:, 1]]
     found = predicting.running_max(projected, codes, np.array([0, 400]), widths)
     np.testing.assert_allclose(found, pooled_windows(words, np.array([0, 200]), [1, 3]), atol=1e-5)

@@ -105,4 +105,6 @@ def test_every_call_that_was_valid_still_is(folder):
 def test_every_flag_is_still_there(folder, cli):
     for command, flags in RECORDS[folder]["flags"].items():
         status, out, _ = cli(*command.split(), "--help")
-        assert status == 0 and set(flags) <= set(re.findall(r"--(?:\[no\])?(\w+)", out)), command
+        assert status == 0 and set(flags) <= set(re.findall(r"(?m)^  --(?:\[no\])?(\w+)$", out)), (
+            command
+        )

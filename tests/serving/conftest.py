@@ -34,8 +34,16 @@ def serving(run):
     pytest.importorskip("fastapi")
 
     @contextlib.contextmanager
-    def start():
-        command = [sys.executable, "-m", "robust_repr", "serve", f"--model={run}", "--port=0"]
+    def start(*flags):
+        command = [
+            sys.executable,
+            "-m",
+            "robust_repr",
+            "serve",
+            f"--model={run}",
+            "--port=0",
+            *flags,
+        ]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
             try:
                 line = process.stderr.readline()

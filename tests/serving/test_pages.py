@@ -1,7 +1,12 @@
-"""The server's page and a run's report, in Chromium."""
+"""The server's page and the two reports, in Chromium."""
+
+import re
 
 import pandas as pd
 import pytest
+
+from robust_repr.cli.main import main
+from robust_repr.data.corpora import SAMPLE
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("width", [1280, 390])]
 
@@ -17,25 +22,38 @@ def opened(browser, address, width, **options):
     return page, requests, complaints
 
 
-def test_the_servers_page_works_from_the_keyboard(browser, address, script, width):
-    from playwright.sync_api import expect
+@pytest.fixture
+def expect():
+    return pytest.importorskip("playwright.sync_api").expect
 
+
+def classify(page, text):
+    page.locator("#text").fill(text)
+    page.keyboard.press("Enter")
+
+
+def test_the_servers_page_works_from_the_keyboard(browser, address, script, width, expect):
     page, requests, complaints = opened(browser, address, width)
     expect(page.locator("#text")).to_be_focused()
     text = f"😊 terrbile and rude service {script} <img src=x>"
     page.keyboard.insert_text(text)
     page.keyboard.press("Enter")
-    expect(page.locator("#label")).to_have_text(script)
-    assert page.locator("#words").inner_text() == text
-    assert page.locator("#words mark").nth(1).inner_text() == "terrbile"
-    assert "terrible" in page.locator("#reading ins").all_inner_texts()
+    expect(page.locator("#before .answer")).to_have_text(script)
+    assert page.locator("#before .words").inner_text() == text
+    assert page.locator("#before .words mark").nth(1).inner_text() == "terrbile"
+    assert "terrible" in page.locator("#before .reading ins").all_inner_texts()
 
     for key in ("Tab", "Tab", "Enter"):  # Past Classify, to Add noise.
         page.keyboard.press(key)
-    expect(page.locator("#words")).not_to_have_text(text)
-    assert page.locator("#words").inner_text() == page.locator("#text").input_value()
+    expect(page.locator("#verdict")).to_be_visible()
+    assert page.locator("#after .words").inner_text() != text
+    assert (
+        page.locator("#before .words").inner_text() == page.locator("#text").input_value() == text
+    )
+    before, after = (page.locator(side).bounding_box() for side in ("#before", "#after"))
+    assert (before["y"] == after["y"]) == (width > 700)
 
-    for key in ("Tab", "Tab", "End"):  # Past the kind of noise, to 99% precision.
+    for key in ("Tab", "Tab", "Tab", "End"):  # Past the noise and its level, to 99% precision.
         page.keyboard.press(key)
     expect(page.locator("#note")).to_contain_text("promise 99% precision")
     assert page.locator("main script, main img").count() == 0
@@ -43,10 +61,88 @@ def test_the_servers_page_works_from_the_keyboard(browser, address, script, widt
     assert (page.title(), complaints) == ("Try the model", [])
     assert all(request.startswith(f"{address}/") for request in requests)
 
-    page.locator("#text").fill("a " * 6000)
-    page.keyboard.press("Enter")
-    expect(page.locator("#note")).to_contain_text("over the limit")
+
+def test_a_changed_answer_unreadable_text_and_a_long_paste(browser, address, width, expect):
+    page, _, _ = opened(browser, address, width)
+    page.locator("#text").fill("lovely and wonderful")
+    page.select_option("#noise", "mask")
+    page.select_option("#level", "1.0")
+    page.click("#add-noise")
+    expect(page.locator("#verdict.changed")).to_contain_text("from “positive” to “Not sure”")
+    page.locator("#text").fill("!")
+    page.select_option("#noise", "leet")
+    page.click("#add-noise")
+    expect(page.locator("#verdict")).to_contain_text("changed nothing")
+
+    classify(page, "xkcvb qwrtzp")
+    expect(page.locator("#before .answer")).to_have_text("Not sure")
+    assert page.locator("#before .unknown").all_inner_texts() == ["xkcvb", "qwrtzp"]
+    classify(page, "lovely " * 2000)
+    expect(page.locator("#before .answer")).to_have_text("positive")
+    expect(page.locator("#before .unknown-words")).to_contain_text("too long to explain")
+
+
+def test_a_slow_server_and_a_failing_one(browser, address, width, expect):
+    page, _, _ = opened(browser, address, width)
+    classify(page, "lovely")
+    expect(page.locator("#result")).to_be_visible()
+    held = []
+    page.route("**/predict", lambda route: held.append(route))
+    classify(page, "awful")
+    expect(page.locator("#waiting")).to_be_visible()
     expect(page.locator("#result")).to_be_hidden()
+    page.keyboard.type(" and then")
+    held[0].continue_()
+    page.wait_for_timeout(300)
+    assert page.locator("#text").input_value() == "awful and then"
+    expect(page.locator("#result")).to_be_hidden()
+
+    page.route("**/predict", lambda route: route.fulfill(status=502, body="<h1>Bad gateway</h1>"))
+    classify(page, "lovely")
+    expect(page.locator("#note")).to_contain_text("The server failed (status 502)")
+    page.route("**/predict", lambda route: route.abort())
+    classify(page, "lovely")
+    expect(page.locator("#note")).to_contain_text("does not answer")
+    expect(page.locator("#waiting")).to_be_hidden()
+
+
+@pytest.fixture(scope="module", params=["single-label", "multi-label", "off-topic"])
+def reports(request, tmp_path_factory):
+    """The folder of a run with its audit."""
+    folder, rows = tmp_path_factory.mktemp(request.param), pd.read_csv(SAMPLE)
+    flags = "--vectors=none --recipe=paper --dimension=16 --filters=8 --learning_rate=0.02".split()  # noqa: SIM905
+    if request.param == "multi-label":
+        rows["label"] = [[y, *["long"] * (len(x) > 50)] for x, y in rows.to_numpy()]
+    if request.param == "off-topic":
+        rows.loc[::5, "label"], rows.loc[::5, "text"] = "other", rows.text[::5].str[::-1]
+        flags.append("--off_topic=other")
+    rows.to_json(data := folder / "rows.jsonl", orient="records", lines=True)
+    assert main(["run", f"--data={data}", f"--output_dir={folder}", *flags]) == 0
+    given = f"--model={folder}", f"--data={folder}/test_part.csv", f"--output_dir={folder}"
+    assert main(["audit", *given, "--noise=typo,case", "--alpha=0.3,1", "--attack=worst_typo"]) == 0
+    return folder
+
+
+def test_both_reports_open_with_a_verdict_and_explain_their_terms(browser, reports, width):
+    terms = {
+        "report.html": {"Accuracy", "macro-F1", "Precision", "epoch"},
+        "audit/report.html": {"noise", "α", "attack", "95% interval"},
+    }
+    for file, expected in terms.items():
+        page, _, complaints = opened(browser, (reports / file).as_uri(), width)
+        verdict = page.locator(".verdict")
+        assert verdict.bounding_box()["y"] < 400 and "The model" in verdict.inner_text()
+        assert expected <= set(page.locator("dfn").all_inner_texts())
+        assert page.evaluate("document.documentElement.scrollWidth") <= width and not complaints
+
+    assert "test_part.csv" in page.locator("header").inner_text()
+    worst = page.locator(".weaknesses article").first
+    assert worst.locator(".example").first.bounding_box()["y"] < 2 * 800
+    named = re.search("of '(.*?)'", worst.inner_text())
+    for example in worst.locator(".example").all() if named else ():
+        assert named[1] in " ".join(example.locator(".label").all_inner_texts())
+    assert "--readings" in worst.locator(".remedy").inner_text()
+    assert page.locator(".flat svg").count() == 1 and not page.locator(".flat svg").is_visible()
 
 
 def test_a_runs_report(browser, run, script, width):

@@ -41,6 +41,7 @@ def test_it_answers_as_the_classifier_does(client, run):
     classifier = TextClassifier.load(run)
     pairs = zip(classifier.predict(TEXTS), classifier.predict_proba(TEXTS).max(axis=1), strict=True)
     expected = [{"label": a, "confidence": pytest.approx(b, abs=1e-5)} for a, b in pairs]
+    expected[TEXTS.index("")]["label"] = None
     assert client.post("/predict", json={"texts": TEXTS}).json() == {"predictions": expected}
     assert client.post("/predict", json={"texts": []}).json() == {"predictions": []}
     assert client.get("/health").json() == {"status": "ok"}
@@ -72,8 +73,8 @@ def test_precision_suggestions_and_explanations(client, run):
         ('{"texts": ["a"], "top_k": 0}', 422, "top_k"),
         ('{"texts": ["a"], "precision": 0.95}', 422, "precision"),
         ('{"texts": ["a"], "precision": NaN}', 422, "precision"),
-        ('{"texts": ["\\ud800"]}', 422, "Invalid JSON"),
-        (b'{"texts": ["\xff"]}', 422, "Invalid JSON"),
+        ('{"texts": ["a"], "recall": {"nothing": 90}}', 422, "the model's labels are"),
+        (json.dumps({"texts": ["好" * 9000], "explain": True}), 413, "--max_seconds"),
         ("", 422, "Invalid JSON"),
         ("[" * 100_000, 422, "Invalid JSON"),
         (json.dumps({"texts": ["a"] * 1001}), 413, "--max_texts"),
@@ -86,6 +87,60 @@ def test_precision_suggestions_and_explanations(client, run):
 def test_bad_input_is_refused_with_its_cause(client, body, status, cause):
     response = client.post("/predict", content=body)
     assert response.status_code == status and cause in response.json()["detail"]
+
+
+def test_half_a_character_and_a_byte_order_mark_are_labelled(client):
+    for body in (b'{"texts": ["lovely \\ud83d"]}', b'\xef\xbb\xbf{"texts": ["lovely \xff"]}'):
+        assert client.post("/predict", content=body).json()["predictions"][0]["label"] == "positive"
+
+
+def test_a_recall_says_what_precision_to_expect(client):
+    answer = client.post("/predict", json={"texts": TEXTS, "recall": {"positive": 90}}).json()
+    assert "precision" in answer["note"]
+
+
+def test_workers_share_their_counts_stalled_clients_go_and_drift_shows(serving):
+    with serving("--workers=2", "--timeout=1") as (process, address):
+
+        def ask(route, **body):
+            method = "POST" if body else "GET"
+            return httpx.request(
+                method, address + route, json=body or None, trust_env=False, timeout=90
+            )
+
+        for _ in range(10):
+            assert ask("/predict", texts=["a lovely zebra", ""]).status_code == 200
+        counts = ask("/metrics").text
+        assert 'robust_repr_requests_total{route="/predict",status="200"} 10.0' in counts
+        assert "robust_repr_refused_share 0.5" in counts and "zebra" not in counts
+
+        for half in (head(50), head(50) + b"\r\n{"):
+            with connect(address) as connection:
+                connection.sendall(half)
+                assert connection.makefile("rb").read()[9:12] in (b"", b"408")
+
+        for _ in range(12):
+            ask("/predict", texts=["how do i change my pin if i lost my card"] * 300)
+        health = [ask("/health") for _ in range(12)]
+        assert {each.status_code for each in health} == {200}
+        assert any("suggest" in each.json().get("drift", "") for each in health)
+        workers = psutil.Process(process.pid).children()
+        process.terminate()
+        assert (process.wait(30), process.stderr.read()) == (0, "")
+        assert not [each for each in psutil.wait_procs(workers, 10)[1] if each.status() != "zombie"]
+
+
+def test_a_request_that_outlasts_the_grace_gets_503(run):
+    code = "import sys; from robust_repr.serving import server; server.GRACE_SECONDS = 1\n"
+    code += "from robust_repr.cli.main import main; sys.exit(main())"
+    command = [sys.executable, "-c", code, "serve", f"--model={run}", "--port=0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        with connect(process.stderr.readline().split()[2]) as connection:
+            connection.sendall(head(50) + b"Expect: 100-continue\r\n\r\n")
+            assert connection.recv(100).startswith(b"HTTP/1.1 100")
+            process.terminate()
+            assert connection.makefile("rb").read().startswith(b"HTTP/1.1 503")
+        assert process.wait(30) == 0 and process.stderr.read().count("\n") == 1
 
 
 def test_a_body_that_is_too_large_is_refused_before_it_is_sent(address):
@@ -112,7 +167,7 @@ def test_a_slow_request_holds_up_no_other(run, monkeypatch):
     began, may_end, predict_proba = threading.Event(), threading.Event(), Predictor.predict_proba
 
     def slowly(self, texts):
-        if texts == ["slow"]:
+        if texts[0] == "slow":
             began.set()
             assert may_end.wait(20)
         return predict_proba(self, texts)
@@ -120,7 +175,7 @@ def test_a_slow_request_holds_up_no_other(run, monkeypatch):
     monkeypatch.setattr(Predictor, "predict_proba", slowly)
     app = create_app(load_predictor(run), Limits())
     with TestClient(app) as client, ThreadPoolExecutor(1) as pool:
-        slow = pool.submit(client.post, "/predict", json={"texts": ["slow"]})
+        slow = pool.submit(client.post, "/predict", json={"texts": ["slow", "text " * 99_000]})
         assert began.wait(20)
         assert client.post("/predict", json={"texts": ["quick"]}).status_code == 200
         may_end.set()

@@ -1,5 +1,6 @@
 import pytest
 
+from robust_repr.data.examples import Examples
 from robust_repr.fitting.vocabulary import build_vocabulary
 from robust_repr.settings import Settings
 
@@ -19,7 +20,9 @@ def build():
     def encoder_of(texts=REVIEWS, also=(), **changed):
         switches = {"fold_unicode": True, "recover_words": True, **changed}
         settings = Settings(vectors="none", dimension=4, readings=True, **switches)
-        return build_vocabulary(list(texts), settings, None, also).encoder
+        return build_vocabulary(
+            Examples(list(texts), [], [], is_public=True), settings, None, also
+        ).encoder
 
     return encoder_of
 
@@ -27,3 +30,9 @@ def build():
 @pytest.fixture(scope="session")
 def english(build):
     return build()
+
+
+@pytest.fixture(autouse=True)
+def uncompiled(monkeypatch):
+    """These tests read little. `test_mixing` shows that compiling changes nothing."""
+    monkeypatch.setenv("ROBUST_REPR_COMPILE", "0")

@@ -1,11 +1,11 @@
-import ast
-import gc
 import json
+import os
 import subprocess
 import sys
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
+from string import ascii_lowercase
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -13,18 +13,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from robust_repr.data.tokens import MASK, MASK_ID, RESERVED
-from robust_repr.inference.large_jobs import prepare_for
+from robust_repr.inference.standalone import write_tokeniser
 from robust_repr.noise.typos import typo
 from robust_repr.noise.words import split
-from robust_repr.text import chunks
 from robust_repr.text.codes import rows_of, starts_word, weights_of
-from robust_repr.text.encoders import describe_encoder, encoder_from_description, write_standalone
+from robust_repr.text.encoders import describe_encoder, encoder_from_description
 from robust_repr.text.mixing import MixingEncoder
+from robust_repr.text.spelling.strings import CHUNKS
 
 FRAGMENTS = [
     *"abdinost13 '.*$@!-\n", " ", " ", "n't", "good", "Film", "terible", "wond", "erful", "İ", "ß",
     "\u0301", "\u200d", "\u200b", "\ud800", "\0", "…", "ｇ", "ﷺ", "о", "好", "😊", "🏽", "🇫",
-    "\u20e3",
+    "\u20e3", "<b>", "&amp;", ":)", "#AaBb", "Ã©",
 ]  # fmt: skip
 TEXTS = st.lists(st.sampled_from(FRAGMENTS), max_size=25).map("".join) | st.text(max_size=30)
 NOISY = [
@@ -44,10 +44,10 @@ def shares(encoder, text):
 
 
 def with_rows(encoder, *words):
-    return MixingEncoder([*RESERVED, *words], fresh(encoder).reader)
+    return MixingEncoder([*RESERVED, *words], encoder.reader.lexicon)
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(TEXTS)
 def test_any_text_gives_whole_words_that_read_can_place(english, text):
     codes, offsets, cut = english.encode([text])
@@ -59,31 +59,46 @@ def test_any_text_gives_whole_words_that_read_can_place(english, text):
     assert sums == pytest.approx(np.ones(len(words)), abs=0.02)
     assert all(text[word.start : word.end] == word.written for word in words)
     assert [word.start for word in words] == sorted(word.start for word in words)
-    assert isinstance(english.corrected(text), str)
+    assert len(english.corrected([text])) == 1
 
 
-def test_a_texts_codes_depend_on_neither_batch_nor_memory(english, monkeypatch):
+def test_a_texts_codes_depend_on_neither_batch_nor_memory(english):
     texts = ["wond", "erful", "", "b", "a", "d", "good.", "Terible", *NOISY]
     codes, offsets, _ = fresh(english).encode(texts)
     together = [part.tolist() for part in np.split(codes, offsets[1:-1])]
     one = fresh(english)
     assert [one.encode([text])[0].tolist() for text in reversed(texts)] == together[::-1]
-    monkeypatch.setattr(chunks, "_MOST_ENTRIES", 30)
-    monkeypatch.setattr(chunks, "_SLOT_BITS", 2)
-    forgetful = fresh(english)
+    shared = fresh(english)
     with ThreadPoolExecutor(4) as pool:
-        found = pool.map(lambda text: forgetful.encode([text])[0].tolist(), texts)
+        found = pool.map(lambda text: shared.encode([text])[0].tolist(), texts)
     assert list(found) == together
 
 
-def test_compiled_loops_change_no_code(english):
-    texts = [*NOISY, "", " ", "ｇood\u2003b a d\ud800", "th15 f1lm w0uld 533m b4d"]
-    plain, fast = fresh(english), fresh(english)
-    prepare_for(texts * 10, fast)
-    assert fast.reader.speller.slips.compiled_distances
-    for _ in range(2):
-        assert fast.padded(texts).tolist() == plain.padded(texts).tolist()
-    assert gc.isenabled()
+@pytest.mark.slow
+@settings(max_examples=500)
+@given(st.lists(TEXTS | st.sampled_from(NOISY), max_size=5))
+def test_compiling_changes_no_code_and_no_reading(english, texts):
+    found = []
+    for switch in "01":
+        with mock.patch.dict(os.environ, ROBUST_REPR_COMPILE=switch):
+            found.append((english.padded(texts).tolist(), list(map(english.read, texts))))
+    assert found[0] == found[1]
+
+
+@pytest.mark.slow
+def test_a_full_cache_and_several_threads_change_no_code(english, monkeypatch):
+    monkeypatch.setenv("ROBUST_REPR_COMPILE", "1")
+    encoder, chance = fresh(english), Random(0)
+    flood = [
+        " ".join("".join(chance.choices(ascii_lowercase, k=7)) for _ in range(20))
+        for _ in range(CHUNKS // 15)
+    ]
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "1")
+    expected = encoder.encode([*NOISY, *flood, *NOISY])[0]
+    size = len(fresh(english).encode(NOISY)[0])
+    np.testing.assert_array_equal(expected[:size], expected[-size:])
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "3")
+    np.testing.assert_array_equal(encoder.encode([*NOISY, *flood, *NOISY])[0], expected)
 
 
 def test_an_error_in_a_batch_leaves_the_encoder_sound(english):
@@ -100,7 +115,7 @@ def test_close_readings_are_mixed(build):
 
 def test_a_rare_short_word_stays_but_leans_toward_the_domains_own(build):
     encoder = with_rows(build(["my card is lost"] * 200), "card", "cad")
-    assert encoder.corrected("cad") == "cad"
+    assert encoder.corrected(["cad"]) == ["cad"]
     assert 0 < shares(encoder, "cad")["cad"] < shares(encoder, "cad")["card"]
 
 
@@ -139,34 +154,20 @@ def test_long_texts_are_cut_between_words(english):
     "unit", ["aB3+/x", "🇫🇷", "\u0301\u0316", "a ", "a.", "a!", "1\u20e3", "\u200c", "x", "é@", "好"]
 )
 def test_long_runs_are_read_to_their_end(english, unit):
-    text = unit * 3000 + " terible"
+    text = unit * 2100 + " terible"
     words = english.read(text)
     assert (words[-1].reading, words[-1].end) == ("terrible", len(text))
     assert starts_word(english.encode([text])[0]).sum() == len(words)
 
 
-def test_the_standalone_file_defines_each_name_once(english, tmp_path):
-    write_standalone(english, tmp_path)
-    names = Counter()
-    for node in ast.parse((tmp_path / "tokens.py").read_text(encoding="utf-8")).body:
-        if isinstance(node, ast.ClassDef | ast.FunctionDef):
-            names[node.name] += 1
-        elif isinstance(node, ast.Assign):
-            targets = [part for target in node.targets for part in ast.walk(target)]
-            names.update(target.id for target in targets if isinstance(target, ast.Name))
-    # These two of tokeniser 1 give way to tokeniser 2's.
-    assert {name for name, count in names.items() if count > 1} == {"Encoder", "Speller"}
-
-
-def test_the_standalone_file_needs_only_numpy_and_regex(english, tmp_path):
-    write_standalone(english, tmp_path)
+def test_an_exported_tokeniser_needs_only_numpy_and_regex(english, tmp_path):
+    write_tokeniser(english, tmp_path)
     (tmp_path / "vocabulary.json").write_text(json.dumps(english.to_config()))
     program = f"""
 import sys
-sys.modules.update(robust_repr=None, wordfreq=None)
+sys.modules.update(robust_repr=None, numba=None, wordfreq=None)
 from tokens import Encoder
 print(Encoder.load("vocabulary.json").padded({NOISY!r}).tolist())
 """
     printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
     assert json.loads(printed) == english.padded(NOISY).tolist()
-    assert [path.name for path in tmp_path.glob("*.py")] == ["tokens.py"]

@@ -5,14 +5,24 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from robust_repr.fitting.vocabulary import build_reader
+from robust_repr.fitting.lexicon import fit_lexicon
 from robust_repr.settings import Settings
-from robust_repr.text.negation import negates
+from robust_repr.text.lexicon import Lexicon
 from robust_repr.text.reader import Reader
+
+NEGATIONS = {"no", "not", "never", "nor", "none", "nothing", "cannot", "neither", "n't"}
 
 
 def reading(encoder, text):
     return " ".join(word.reading for word in encoder.read(text))
+
+
+def corrected(encoder, text):
+    return encoder.reader.corrected([text])[0]
+
+
+def negates(words):
+    return bool(NEGATIONS.intersection(words.split()))
 
 
 @pytest.mark.parametrize(
@@ -28,7 +38,7 @@ def reading(encoder, text):
     ],
 )  # fmt: skip
 def test_correct_text_is_left_alone(english, text):
-    assert english.corrected(text) == text
+    assert corrected(english, text) == text
     letters = "".join(text.lower().replace("’", "'").split())
     assert reading(english, text).lower().replace(" ", "") == letters
     assert not any(" " in word.written for word in english.read(text))
@@ -71,8 +81,8 @@ def test_misspelt_and_disguised_words_are_read(english, text, meant):
     ],
 )  # fmt: skip
 def test_rare_words_abbreviations_and_their_neighbours_are_left_alone(english, text):
-    assert english.corrected(text) == text
-    assert english.corrected(f"terible flim , {text}") == f"terrible film , {text}"
+    assert corrected(english, text) == text
+    assert corrected(english, f"terible flim , {text}") == f"terrible film , {text}"
 
 
 def test_digits_in_a_capitalised_word_do_not_make_it_a_name(english):
@@ -83,7 +93,7 @@ def test_a_new_word_can_be_stretched(english):
     assert reading(english, "zorblaaaaxian") == "zorblaxian"
 
 
-def test_a_careless_text_is_mended_more_boldly(english):
+def test_a_noisy_text_is_mended_more_boldly(english):
     careful = "the film that we saw at the end of a long day was good and it would"
     assert reading(english, f"{careful} 533m so").endswith("533m so")
     assert reading(english, "th15 f1lm w0uld 533m 50 b4d") == "this film would seem 50 bad"
@@ -104,7 +114,7 @@ def test_a_word_with_no_reading_comes_back_as_written(english):
 
 def test_mending_keeps_case_punctuation_and_spacing(english):
     text = "Terible,  it isnt (BEUTIFUL)…\nwond  erful, you i d  i o t!"
-    assert english.corrected(text) == "Terrible,  it isn't (BEAUTIFUL)…\nwonderful, you idiot!"
+    assert corrected(english, text) == "Terrible,  it isn't (BEAUTIFUL)…\nwonderful, you idiot!"
 
 
 def test_words_are_placed_in_the_original_text(english):
@@ -160,17 +170,17 @@ LANGUAGES = {
 def test_other_languages_are_detected_and_read(build, language):
     sentence, meant = LANGUAGES[language]
     encoder = build([sentence] * 3)
-    assert encoder.reader.languages == [language]
+    assert encoder.reader.lexicon.languages == [language]
     assert {written: reading(encoder, written) for written in meant} == meant
 
 
 def test_a_capital_does_not_make_a_german_noun_a_name(build):
-    assert build([LANGUAGES["de"][0]] * 3).corrected("die Regeirung") == "die Regierung"
+    assert corrected(build([LANGUAGES["de"][0]] * 3), "die Regeirung") == "die Regierung"
 
 
 def test_an_unlisted_form_is_not_mended_to_a_listed_one(build):
     encoder = build([LANGUAGES["tr"][0]] * 3)
-    assert encoder.corrected("beyannamesini") == "beyannamesini"
+    assert corrected(encoder, "beyannamesini") == "beyannamesini"
 
 
 SCRIPTS = {
@@ -193,15 +203,71 @@ def test_known_words_survive_in_every_script(many_scripts, words):
     assert [many_scripts.words[code] for code in codes] == words
 
 
-def test_a_reader_needs_no_vectors_and_can_be_stored():
+def test_a_lexicon_needs_no_vectors_and_can_be_stored():
     settings = Settings(readings=True, recover_words=True)
-    reader = build_reader(["the zorblaxian fee"] * 2, settings)
-    stored = Reader.from_config(json.loads(json.dumps(reader.to_config())))
-    for copy in (stored, pickle.loads(pickle.dumps(reader))):
-        assert copy.corrected("Teh zorblaxain fee") == reader.corrected("Teh zorblaxain fee")
-        assert "zorblaxian" in copy.corrected("zorblaxain")
+    lexicon = fit_lexicon(["the zorblaxian fee", "is it zorblaxian"], settings).lexicon
+    stored = Reader(Lexicon.from_config(json.loads(json.dumps(lexicon.to_config()))))
+    for copy in (stored, pickle.loads(pickle.dumps(stored))):
+        assert copy.corrected(["Teh zorblaxain fee"]) == ["The zorblaxian fee"]
     with pytest.raises(ValueError, match="newer"):
-        Reader.from_config({**reader.to_config(), "version": 3})
+        Lexicon.from_config({**lexicon.to_config(), "version": 3})
+
+
+@pytest.mark.parametrize(
+    ("arrived", "plain"),
+    [
+        ("it isn&#39;t good &amp; it&rsquo;s dull", "it isn't good & it's dull"),
+        ("it isn&amp;#39;t good", "it isn't good"),
+        ("it isnâ€™t a good cafÃ©", "it isn’t a good café"),
+        ('<p><span style="color:red">a bad</span> film</p><br/>', "a bad film"),
+        ("good<br>film<!-- note -->", "good film"),
+        ("#WontWatchAgain", "#wont watch again"),
+        ("good :) bad :-(", "good 🙂 bad 🙁"),
+        ("$3nd it to me", "send it to me"),
+    ],
+)
+def test_text_as_it_arrives_is_read_as_the_plain_text(english, arrived, plain):
+    assert reading(english, arrived).strip("# ") == reading(english, plain).strip("# ")
+    assert all(arrived[word.start : word.end] == word.written for word in english.read(arrived))
+
+
+def test_what_only_looks_like_markup_stays(english):
+    assert reading(english, "a < b and c > d") == "a < b and c > d"
+    assert reading(english, "love it <3 so much").endswith("so much")
+    [word] = [word for word in english.read("<b>so</b> <i>good</i>") if word.reading == "good"]
+    assert (word.start, word.end) == (13, 17)
+
+
+def test_a_stored_lexicon_without_the_switch_keeps_its_habits(english):
+    config = english.reader.lexicon.to_config()
+    del config["reads_markup"], config["spares_jargon"]
+    words = Reader(Lexicon.from_config(config)).read("<b>good")
+    assert [word.reading for word in words] == ["<", "b", ">", "good"]
+
+
+@pytest.mark.parametrize("word", ["atraumatic", "ozempic", "kubectl", "afebrile", "nonlinearly"])
+def test_jargon_in_a_well_spelt_text_is_left_alone(english, word):
+    text = f"we were told that {word} was the word for it"
+    assert corrected(english, text) == text
+
+
+def test_another_language_is_not_corrected_into_english(english):
+    assert corrected(english, "perdí mi tarjeta") == "perdí mi tarjeta"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Јуче сам купио нову књигу и читао сам је целу ноћ јер је прича била веома занимљива",
+        "Учора я набыў новую кнігу і чытаў яе ўсю ноч бо гісторыя была вельмі цікавая",
+        "Eile ostsin uue raamatu ja lugesin seda terve öö sest lugu oli väga huvitav",
+    ],
+    ids=["Serbian", "Belarusian", "Estonian"],
+)
+def test_a_neighbouring_languages_list_corrects_nothing(build, text):
+    words = text.split()
+    encoder = build([" ".join(words[:10])] * 3)
+    assert corrected(encoder, text) == text
 
 
 def test_neighbours_of_a_negation_do_not_become_one(english):
@@ -212,7 +278,7 @@ def test_neighbours_of_a_negation_do_not_become_one(english):
     assert [text for text in texts if negates(reading(english, text))] == []
 
 
-def test_a_negation_survives_careless_neighbours(english):
+def test_a_negation_survives_noisy_neighbours(english):
     words = ["no", "not", "never", "nor", "none", "nothing", "cannot", "dont", "isnt", "nooot"]
     texts = [f"teh flim {word} realy wroks" for word in words]
     assert [text for text in texts if not negates(reading(english, text))] == []

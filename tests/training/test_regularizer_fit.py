@@ -173,7 +173,9 @@ def test_a_users_penalty_is_never_imported_by_loading(tmp_path):
 
 
 def test_the_first_format_still_loads_and_a_newer_one_is_refused():
-    model = keras.saving.load_model(Path(__file__).parents[1] / "fixtures" / "regularizer_v1.keras")
+    model = keras.saving.load_model(
+        Path(__file__).parents[1] / "releases/format_1/regularizer_v1.keras"
+    )
     config = model.get_config()
     assert config["lambda_"] == 0.5
     assert config["penalty"]["options"] == {"epsilon": 0.25}

@@ -130,6 +130,8 @@ def several_labels(cell: Any, name: str, row: int, separator: str | None) -> Any
     """The labels in a cell of multi-label data as a tuple, or a string that marks them missing."""
     if is_blank(cell):
         return ""
+    if cell == "[]":
+        return ()
     if isinstance(cell, str) and missing_labels([cell]):
         return cell
     if isinstance(cell, str) and separator is not None:

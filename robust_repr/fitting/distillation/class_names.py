@@ -1,12 +1,12 @@
 """What the names of classes teach: beside a few labelled rows, or with none at all."""
 
 import dataclasses
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import regex
 
 from robust_repr._core import messages
 from robust_repr.data.examples import Examples
@@ -23,7 +23,7 @@ Classes = Mapping[Any, str]  # Each label's description, which may be empty.
 FEW = 5  # With more rows than this, a class's name adds nothing.
 _NAME_WEIGHT, _ROUNDS = 0.5, 3  # Of the refinement of each class's vector.
 _SUREST, _MOST_ROWS = 0.5, 3000  # Of each class's texts, the share that becomes its rows.
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\dA-Z_]*")
+_WORD = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{L}[\p{Ll}\p{Lo}\p{M}]*")
 
 
 def telling_texts(classes: Classes) -> dict[Any, str]:

@@ -26,7 +26,12 @@ class FrozenEncoder(Architecture):
         "average_weights",
     )
     uses_word_vectors = False
-    requirements = ("onnx>=1.18,<2", "onnxruntime>=1.20.1,<2", "threadpoolctl", "tokenizers<1")
+    requirements = (
+        "onnx>=1.18,<2",
+        "onnxruntime>=1.20.1,<2",
+        "threadpoolctl>=3.5,<4",
+        "tokenizers>=0.22,<1",
+    )
 
     def network(self, config: NetworkConfig, weights: Weights) -> Network:
         return FrozenNetwork(config["shape"], weights)

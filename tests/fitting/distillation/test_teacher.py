@@ -4,22 +4,28 @@ from sklearn.linear_model import LogisticRegression
 
 from robust_repr.data.examples import Examples
 from robust_repr.errors import InputError, InputWarning
-from robust_repr.fitting.distillation import out_of_fold_probabilities
 from robust_repr.fitting.distillation.dataset import LONGEST, make_texts, nearest_words
-from robust_repr.fitting.distillation.members import FunctionMember
-from robust_repr.fitting.distillation.teacher import fit_teacher, members_for
+from robust_repr.fitting.distillation.teacher import (
+    fit_teacher,
+    members_for,
+    out_of_fold_probabilities,
+)
 from robust_repr.fitting.heads import fit_blend, logistic_head
 from robust_repr.fitting.job import NEVER, LabelledRows, deal_folds
 from robust_repr.inference.tasks import MultiLabel, SingleLabel
 from robust_repr.recipes import resolve_settings
-from robust_repr.sentence.encoder import encoder
+from robust_repr.sentence import encoder
 from tests.checkpoints import reviews
 
 TASK = SingleLabel(["bad", "good"])
 
 
+def numbered(texts, labels, groups=None):
+    return Examples(texts, labels, list(range(1, len(texts) + 1)), groups)
+
+
 def rows_of(texts, labels):
-    folds = deal_folds(Examples(texts, labels, []), seed=0)
+    folds = deal_folds(numbered(texts, labels), seed=0)
     return LabelledRows(TASK, texts, TASK.indicator(labels), np.ones(len(texts)), folds)
 
 
@@ -50,12 +56,12 @@ def test_the_blend_finds_the_factors_that_made_the_labels(task):
 def test_folds_keep_groups_and_equal_texts_together_and_stop_when_they_hold_enough():
     texts = [f"text {i // 2}" for i in range(2000)]
     labels = [i // 2 % 2 for i in range(2000)]
-    folds = deal_folds(Examples(texts, labels, []), seed=0)
+    folds = deal_folds(numbered(texts, labels), seed=0)
     assert list(folds[::2]) == list(folds[1::2])
-    assert np.unique(folds, return_counts=True)[1].tolist() == [1200, 400, 400]
+    assert np.unique(folds, return_counts=True)[1].tolist() == [800, 400, 400, 400]
     assert np.mean(np.array(labels)[folds == 0]) == 0.5
-    groups = [str(i % 7) for i in range(2000)]
-    folds = deal_folds(Examples(texts, labels, [], groups), seed=0, enough=None)
+    groups = [str(i // 2 % 7) for i in range(2000)]
+    folds = deal_folds(numbered(texts, labels, groups), seed=0, enough=None)
     assert len(set(zip(groups, folds, strict=True))) == 7 and NEVER not in folds
 
 
@@ -70,19 +76,20 @@ def test_out_of_fold_probabilities_know_nothing_of_a_rows_own_label(tiny_encoder
     texts, labels = reviews(100)
     settings = resolve_settings("robust", teacher=[tiny_encoder, "tfidf"])
     planted = ["bad", *labels[1:]]
-    probabilities = out_of_fold_probabilities(texts, planted, TASK, settings)
+    probabilities = out_of_fold_probabilities(numbered(texts, planted), TASK, settings)
     assert TASK.decide(probabilities) == labels
     shuffled = np.random.default_rng(0).permutation(labels).tolist()
-    guesses = TASK.decide(out_of_fold_probabilities(texts, shuffled, TASK, settings))
+    guesses = TASK.decide(out_of_fold_probabilities(numbered(texts, shuffled), TASK, settings))
     assert np.mean(np.array(guesses) == shuffled) < 0.7
 
 
 def test_a_member_that_adds_nothing_is_left_out(tiny_encoder):
     texts, labels = reviews(200)
     members = members_for(resolve_settings("robust", teacher=tiny_encoder), TASK)
-    wrong = FunctionMember(
-        "wrong", lambda t: [[0.1, 0.9] if "bad" in x else [0.5] * 2 for x in t], TASK
+    settings = resolve_settings(
+        "robust", teacher=lambda t: [[0.1, 0.9] if "bad" in x else [0.5] * 2 for x in t]
     )
+    [wrong] = members_for(settings, TASK)
     assert fit_teacher([*members, wrong], rows_of(texts, labels)).name == str(tiny_encoder)
 
 
@@ -105,23 +112,7 @@ def test_auto_goes_on_without_an_encoder_but_a_named_one_is_an_error(monkeypatch
         members_for(resolve_settings("robust", teacher="e5"), TASK)
 
 
-@pytest.mark.parametrize(
-    ("function", "cause"),
-    [
-        (lambda texts: 1 / 0, r"failed \(ZeroDivisionError"),
-        (lambda texts: ["good"] * len(texts), r"failed \(ValueError"),
-        (lambda texts: np.ones((len(texts), 3)) / 3, r"shape \(2, 3\) for 2 texts"),
-        (lambda texts: [[-1.0, 2.0]] * len(texts), "not probabilities"),
-        (lambda texts: [[np.nan, 1.0]] * len(texts), "not probabilities"),
-    ],
-)
-def test_a_faulty_function_gets_one_line(function, cause):
-    [member] = members_for(resolve_settings("robust", teacher=function), TASK)
-    with pytest.raises(InputError, match=f"^The teacher <lambda> .*{cause}.*'bad', 'good'.$"):
-        member.features(["a", "b"])
-
-
-def test_made_texts_come_from_their_sources_and_mostly_survive_another_split():
+def test_augmented_texts_come_from_their_sources_and_mostly_survive_another_split():
     sources = [" ".join(f"w{i}x{j}" for j in range(3 + i % 60)) for i in range(300)] + [""]
     made = make_texts(sources, 1500, {"w1x0": ["near"]})
     assert len(set(made.texts)) == 1500

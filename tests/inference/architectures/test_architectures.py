@@ -105,7 +105,11 @@ def test_a_prediction_does_not_depend_on_its_batch(predictor):
 
 def test_shifting_each_tokens_vector_equals_shifting_the_table(predictor):
     ids, offsets, _ = predictor.encoder.encode(TEXTS[:5])
-    change = np.random.default_rng(0).normal(size=predictor.word_vectors().shape).astype("float32")
+    change = (
+        np.random.default_rng(0)
+        .normal(size=predictor.network.word_vectors().shape)
+        .astype("float32")
+    )
     model = predictor.keras_model()
     model.weights[0].assign_add(change)
     shifted = predictor.network.logits(ids, offsets, change[ids])
@@ -125,14 +129,6 @@ def test_it_survives_saving_and_pickling(predictor, tmp_path):
     for copy in (load_predictor(tmp_path / "bare.keras"), pickle.loads(pickle.dumps(predictor))):
         np.testing.assert_array_equal(copy.encoder.padded(TEXTS), ids)
         np.testing.assert_array_equal(copy.keras_model()(ids), expected)
-
-
-@pytest.mark.parametrize("model", ["bilstm", pytest.param("transformer", marks=pytest.mark.slow)])
-def test_files_of_the_first_format_still_predict(model):
-    if model == "transformer":
-        pytest.importorskip("keras_hub")
-    loaded = load_predictor(Path(__file__).parents[2] / "fixtures" / f"{model}_v1.keras")
-    assert loaded.predict(TEXTS) == LABELS
 
 
 @pytest.mark.slow
@@ -216,9 +212,9 @@ def test_an_unusable_encoder_is_explained(tmp_path, monkeypatch):
 @pytest.mark.slow
 def test_a_text_longer_than_the_encoder_reads_is_cut_with_a_warning():
     pytest.importorskip("keras_hub")
-    loaded = load_predictor(Path(__file__).parents[2] / "fixtures" / "transformer_v1.keras")
-    with pytest.warns(InputWarning, match="Row 2 is longer than 16 tokens"):
-        loaded.predict(["good", "good " * 99])
+    loaded = load_predictor(Path(__file__).parents[2] / "releases/0.1.0/transformer.keras")
+    with pytest.warns(InputWarning, match="Row 2 is longer than \\d+ tokens"):
+        loaded.predict(["good", "good " * 999])
 
 
 def test_devices_that_cannot_be_had_are_explained():

@@ -1,16 +1,15 @@
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-from robust_repr import kernels
+from robust_repr.text.spelling import compiling
 
-CALLEE = "from compiling import compiled\n@compiled\ndef inner(): return {}\n"
+CALLEE = "from compiling import jit\n@jit\ndef inner(): return {}\n"
 CALLER = """
-from callee import compiled, inner
-@compiled
+from callee import jit, inner
+@jit
 def outer(): return inner()
 print(outer(), sum(outer.stats.cache_hits.values()))
 """
@@ -18,7 +17,7 @@ print(outer(), sum(outer.stats.cache_hits.values()))
 
 @pytest.mark.slow
 def test_the_cache_serves_a_caller_until_its_callee_is_edited(tmp_path):
-    shutil.copy(Path(kernels.__file__).with_name("compiling.py"), tmp_path)
+    shutil.copy(compiling.__file__, tmp_path)
     (tmp_path / "caller.py").write_text(CALLER)
 
     def result_and_hits(value):
@@ -28,3 +27,14 @@ def test_the_cache_serves_a_caller_until_its_callee_is_edited(tmp_path):
     assert result_and_hits(1) == ["1", "0"]
     assert result_and_hits(1) == ["1", "1"]
     assert result_and_hits(22) == ["22", "0"]
+
+
+def test_a_cache_that_cannot_be_written_is_done_without(monkeypatch):
+    from numba.core.caching import Cache
+
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(Cache, "load_overload", full)
+    monkeypatch.setattr(Cache, "save_overload", full)
+    assert compiling.jit(lambda number: number + 1)(1) == 2

@@ -1,0 +1,97 @@
+"""A model as a package, installed where nothing else of ours is."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import urllib.request
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from robust_repr import TextClassifier
+from robust_repr.data.corpora import SAMPLE
+from robust_repr.noise import apply_noise
+
+MODELS = Path(__file__).parents[1] / "releases" / "0.2.0"
+TEXTS = apply_noise("typo", pd.read_csv(SAMPLE).text.tolist(), 0.3, 0)
+ASK = """
+import json, sys, warnings
+import router
+warnings.simplefilter("ignore")
+model, texts = router.load(), json.load(sys.stdin)
+answers = model.predict(texts).tolist(), model.predict(texts, precision=90).tolist()
+print(json.dumps([*answers, model.predict_proba(texts).tolist(), model.read(texts[:9]), model.explain(texts[:2])]))
+"""
+ISOLATED = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::robust_repr.errors.InputWarning")
+@pytest.mark.parametrize(("name", "most_megabytes"), [("robust_cnn", 400), ("encoder", 600)])
+def test_the_wheel_installs_alone_answers_as_the_model_does_and_serves(
+    cli, tmp_path, name, most_megabytes
+):
+    if not shutil.which("uv"):
+        pytest.skip("needs uv on PATH, to make a fresh environment")
+    model, home = MODELS / f"{name}.keras", tmp_path / "environment"
+    assert (
+        cli(
+            "export",
+            f"--model={model}",
+            "--format=package",
+            "--name=router",
+            f"--output={tmp_path}",
+        )[0]
+        == 0
+    )
+    [wheel], python = tmp_path.glob("*.whl"), home / "bin" / "python"
+    subprocess.run(["uv", "venv", "-q", "--python", sys.executable, home], check=True)
+    install = ["uv", "pip", "install", "-q", "--python", python]
+    subprocess.run([*install, wheel], check=True)
+    files = [path for path in home.rglob("*") if path.is_file() and not path.is_symlink()]
+    assert sum(path.stat().st_size for path in files) < most_megabytes * 1e6
+    packages = {path.name for path in home.glob("lib/*/site-packages/*")}
+    assert not packages & {"robust_repr", "tensorflow", "gensim", "sklearn", "scipy", "pandas"}
+
+    alone = {"cwd": tmp_path, "env": ISOLATED, "text": True}
+    printed = subprocess.check_output([python, "-c", ASK], input=json.dumps(TEXTS), **alone)
+    labels, precise, probabilities, words, explanations = json.loads(printed)
+    ours = TextClassifier.load(model)
+    assert (labels, words) == (ours.predict(TEXTS).tolist(), ours.read(TEXTS[:9]))
+    assert precise == ours.predict(TEXTS, precision=90).tolist()
+    assert probabilities == pytest.approx(ours.predict_proba(TEXTS), abs=1e-5)
+    records = ours.explain(TEXTS[:1])[0].to_dict("records")
+    assert explanations[0] == [pytest.approx(record, abs=1e-4) for record in records]
+
+    serve = [python, "-m", "router", "serve", "--port=0"]
+    assert "[serve]" in subprocess.run(serve, capture_output=True, **alone).stderr
+    subprocess.run([*install, f"{wheel}[serve]"], check=True)
+    with subprocess.Popen(serve, stderr=subprocess.PIPE, **alone) as server:
+        try:
+            [address] = re.findall(r"http://\S+", server.stderr.readline())
+            fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
+            answer = json.load(
+                fetch(f"{address}/predict", json.dumps({"texts": TEXTS[:1]}).encode())
+            )
+            assert answer["predictions"][0]["label"] == labels[0]
+            assert b"Try the model" in fetch(address).read()
+        finally:
+            server.kill()
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "cause"),
+    [
+        ("robust_cnn", "my-model", "cannot name"),
+        ("robust_cnn", "json", "cannot name"),
+        ("bilstm", "mine", "needs TensorFlow"),
+    ],
+)
+def test_what_cannot_be_a_package_gets_one_line(cli, tmp_path, model, name, cause):
+    flags = f"--model={MODELS / model}.keras", f"--name={name}", f"--output={tmp_path}"
+    status, _, err = cli("export", "--format=package", *flags)
+    assert (status, err.count("\n"), list(tmp_path.iterdir())) == (2, 1, []) and cause in err
