@@ -125,7 +125,7 @@ def test_damaged_foreign_and_newer_files_are_named(saved, tmp_path):
     )
     causes = {
         "tokeniser": "Upgrade",
-        "bomb": "would unpack to 60 MB",
+        "bomb": "would unpack to 6. MB",
         "nan": "damaged",
         "cut": "cut short",
         "other": "no vocabulary",

@@ -60,12 +60,9 @@ def plan(part: str) -> list[Entry]:
 
 
 def fit(split: Split, model: str, seed: int, **changes: Any) -> Predictor:
-    """One of our models. The only settings that depend on the task are these two."""
-    vectors = "multilingual" if split.dataset == "germeval" else None
+    """One of our models. Only the off-topic label depends on the task."""
     off_topic = datasets.OFF_TOPIC if split.dataset == "clinc150" else None
-    settings = resolve_settings(
-        "robust", **{"vectors": vectors, **OURS[model], **changes}, seed=seed
-    )
+    settings = resolve_settings("robust", **{**OURS[model], **changes}, seed=seed)
     return fit_predictor(
         split.train,
         split.validation,

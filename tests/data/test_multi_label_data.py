@@ -97,7 +97,7 @@ FILES = {
         {"label_column": "damage,delay"},
     ),
     "range.csv": (
-        table("text,damage,delay", ["x,x", ",x", "0,0", "x,"]),
+        table("text,damage,delay", ["x,x", "no,x", "no,no", "x,no"]),
         {"label_column": "damage:delay"},
     ),
     "known.csv": (

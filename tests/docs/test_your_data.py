@@ -1,12 +1,14 @@
-"""Runs the commands and code of docs/your-data.md and docs/serving.md, and their benchmarks."""
+"""Runs the commands and code of your-data.md, serving.md and teacher.md, and their benchmarks."""
 
 import csv
+import http.server
 import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -16,19 +18,6 @@ from robust_repr.data.corpora import SAMPLE
 ROOT = Path(__file__).parents[2]
 pytestmark = pytest.mark.slow
 
-REQUESTS = """
-import sys, threading, http.client, wsgiref.simple_server
-sys.modules["robust_repr"] = None
-from app import application
-
-server = wsgiref.simple_server.make_server("127.0.0.1", 0, application)
-threading.Thread(target=server.serve_forever, daemon=True).start()
-for body in ('["Lovely staff and a great view"]', '"lost card"', '[7]', '{'):
-    connection = http.client.HTTPConnection("127.0.0.1", server.server_port)
-    connection.request("POST", "/", body)
-    response = connection.getresponse()
-    print(response.status, response.read().decode())
-"""
 ENVIRONMENT = {**os.environ, "PYTHONPATH": str(ROOT), "no_proxy": "127.0.0.1"}
 
 
@@ -39,7 +28,7 @@ def blocks(page, language):
 
 def bash(block):
     """The block as a command line, with this Python and no download."""
-    block = re.sub(r"repr (run|suspects)", r"\g<0> --vectors=none", block)
+    block = re.sub(r"repr (run|suspects|suggest)", r"\g<0> --vectors=none", block)
     return "bash", "-ec", block.replace("robust-repr", f"'{sys.executable}' -m robust_repr")
 
 
@@ -57,6 +46,9 @@ def walked(tmp_path_factory):
     """The folder after each command before the server, what they printed, and one confidence."""
     folder = tmp_path_factory.mktemp("walk")
     shutil.copy(SAMPLE, folder / "reviews.csv")
+    (folder / "new.txt").write_text(
+        "".join(f"a {word} stay\n" for word in ("fine", "grim", "long"))
+    )
     printed = [run(folder, *bash(block)) for block in blocks("your-data.md", "sh")[:-2]]
     [answer] = csv.DictReader(printed[1].splitlines())
     assert answer["label"] == "positive"
@@ -64,7 +56,7 @@ def walked(tmp_path_factory):
 
 
 def test_from_a_file_to_decisions(walked):
-    folder, (trained, _, _, _, explained, suspected), _ = walked
+    folder, (trained, *_, explained, suspected, _, compared), _ = walked
     assert "TF-IDF" in trained and "When not to answer" in trained
     labelled, routed = rows_of(folder / "labelled.csv"), rows_of(folder / "routed.csv")
     assert len(labelled) == 400 and {"input_label", "label", "label_2"} < set(labelled[0])
@@ -72,6 +64,8 @@ def test_from_a_file_to_decisions(walked):
     assert all(row["suggestion_2"] for row in routed)
     assert "terrbile (terrible)" in explained
     assert suspected.startswith(f"{len(rows_of(folder / 'suspects.csv'))} of 400 rows")
+    assert len(rows_of(folder / "next.csv")) == 3 and "on the same texts (95% interval" in compared
+    assert (folder / "complaints.jsonl").read_text().count('"label": "negative"') >= 190
 
     predicting, explaining = blocks("your-data.md", "python")
     assert run(folder, sys.executable, "-c", predicting) == "positive\n"
@@ -94,21 +88,57 @@ def test_the_server_answers_the_request_on_the_page(walked):
     assert answer["predictions"] == [{"label": "positive", "confidence": confidence}]
 
 
-def test_the_exports_give_the_same_answer_and_refuse_what_is_not_a_list_of_texts(walked):
+def test_the_wheel_and_the_exports_give_the_same_answer(walked):
     pytest.importorskip("tf2onnx")
     folder, _, confidence = walked
-    [exporting], (app, from_savedmodel) = blocks("serving.md", "sh"), blocks("serving.md", "python")
-    run(folder, *bash(exporting))
-    assert json.loads(run(folder, sys.executable, "-c", from_savedmodel))[0][1] == confidence
-    (folder / "served" / "app.py").write_text(app)
-    good, *bad = run(folder / "served", sys.executable, "-c", REQUESTS).splitlines()
-    assert json.loads(good.removeprefix("200")) == [{"label": "positive", "confidence": confidence}]
-    assert [line[:3] for line in bad] == ["400"] * 3
+    for command in blocks("serving.md", "sh"):
+        run(folder, *bash(command))
+    from_wheel, *from_exports = blocks("serving.md", "python")
+    shutil.unpack_archive(next(folder.glob("dist/*.whl")), folder / "unpacked", "zip")
+    assert run(folder / "unpacked", sys.executable, "-c", from_wheel) == "positive\n"
+    for code in from_exports:
+        assert json.loads(run(folder, sys.executable, "-c", code))[0][1] == confidence
+
+
+def test_an_llm_teaches_and_a_killed_run_pays_only_for_the_batch_in_flight(tmp_path):
+    truth, asked = {row["text"]: row["label"] for row in rows_of(SAMPLE)}, []
+
+    class Endpoint(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            asked.append(body["messages"][0]["content"].partition("\n\n")[2])
+            if len(asked) == 100:
+                return process.kill()
+            self.send_response(200)
+            self.end_headers()
+            answer = {"message": {"content": f"{truth[asked[-1]].title()}."}}
+            self.wfile.write(json.dumps({"choices": [answer]}).encode())
+
+    (tmp_path / "llm.py").write_text(*blocks("teacher.md", "python"))
+    (tmp_path / "classes.txt").write_text("positive\nnegative\n")
+    flags = (
+        f"--classes=classes.txt --unlabelled={SAMPLE} --teacher=llm.py:label --teacher_queries=200"
+    )
+    command = bash(
+        f"exec robust-repr run {flags} --teacher_texts=500 --dimension=16 --output_dir=out"
+    )
+    with http.server.HTTPServer(("127.0.0.1", 0), Endpoint) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        service = {
+            "OPENAI_BASE_URL": f"http://127.0.0.1:{server.server_port}",
+            "OPENAI_API_KEY": "none",
+        }
+        for status in (-9, 0):
+            process = subprocess.Popen(command, cwd=tmp_path, env=ENVIRONMENT | service)
+            assert process.wait() == status
+        server.shutdown()
+    assert (len(set(asked)), len(asked)) == (200, 200 + 100 % 32)
+    assert (tmp_path / "out" / "model.keras").is_file()
 
 
 def test_the_load_benchmark_runs(walked, tmp_path):
     pytest.importorskip("fastapi")
-    flags = [f"--model={walked[0]}/runs/reviews", "--dataset=sample", "--seconds=1"]
+    flags = [f"--model={walked[0]}/runs/reviews", f"--texts={SAMPLE}", "--seconds=1"]
     run(
         ROOT,
         sys.executable,

@@ -24,7 +24,8 @@ import router
 warnings.simplefilter("ignore")
 model, texts = router.load(), json.load(sys.stdin)
 answers = model.predict(texts).tolist(), model.predict(texts, precision=90).tolist()
-print(json.dumps([*answers, model.predict_proba(texts).tolist(), model.read(texts[:9]), model.explain(texts[:2])]))
+words = model.read(texts[:9]), model.explain(texts[:2])
+print(json.dumps([*answers, model.predict_proba(texts).tolist(), *words]))
 """
 ISOLATED = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
 
