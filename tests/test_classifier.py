@@ -199,7 +199,7 @@ def test_low_coverage_names_the_multilingual_vectors(tmp_path):
 def test_multilingual_vectors_carry_a_classifier_to_unseen_words():
     good = ["excelente", "perfecto", "bueno", "maravilloso", "отлично", "хорошо", "好", "优"]
     bad = ["terrible", "malo", "horrible", "peor", "плохо", "ужасно", "坏", "差"]
-    classifier = TextClassifier(vectors="multilingual", teacher="none", epochs=8)
+    classifier = TextClassifier(vectors="multilingual", teacher="none", batch_size=8)
     classifier.fit((good + bad) * 10, (["+"] * 8 + ["-"] * 8) * 10)
     assert classifier.predict(["excellent", "perfect", "bad", "worst"]).tolist() == [*"++--"]
 

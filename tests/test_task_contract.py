@@ -107,9 +107,9 @@ def test_explain(fitted, texts, answers):
 @pytest.mark.slow
 def test_serve(fitted, texts, answers):
     testing = pytest.importorskip("fastapi.testclient")
-    from robust_repr.serving import app, limits, schemas
+    from robust_repr.serving import Limits, app, schemas
 
-    client = testing.TestClient(app.create_app(fitted.predictor_, limits.Limits()))
+    client = testing.TestClient(app.create_app(fitted.predictor_, Limits()))
     response = client.post("/predict", json={"texts": texts, "top_k": 2, "explain": True})
     rows = schemas.PredictResponse.model_validate_json(response.content).predictions
     assert [row.label for row in rows] == as_lists(answers)

@@ -17,6 +17,7 @@ from robust_repr.inference.predictor import Predictor
 from robust_repr.noise import Noise, acts_on_vectors, apply_noise
 from robust_repr.settings import Settings, public_name
 from robust_repr.text import codes
+from robust_repr.text.spelling.compiling import expect_large_job
 from robust_repr.vectors import Vectors
 
 
@@ -69,6 +70,7 @@ def run_experiment(
     """
     from robust_repr.fitting.fit import fit_predictor  # Imports TensorFlow.
 
+    expect_large_job()  # Or the last digits would depend on what this process has done before.
     began = time.perf_counter()
     fitted = fit_predictor(
         split.train,

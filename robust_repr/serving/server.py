@@ -53,7 +53,7 @@ def _ready(model: str) -> Predictor:
     predictor = load_predictor(model)
     expect_large_job()
     words = predictor.encoder.words[: predictor.network.words_a_second // 10]
-    predictor.predict_proba([" ".join(words[i : i + 20]) for i in range(0, len(words), 20)])
+    predictor.logits([" ".join(words[i : i + 20]) for i in range(0, len(words), 20)], warn=False)
     predictor.legibility.reads("")
     return predictor
 

@@ -147,7 +147,7 @@ def test_a_precision_leaves_the_same_rows_unlabelled_as_python_and_keeps_suggest
 
 
 def test_a_model_without_a_curve_says_so(cli):
-    old = Path(__file__).parents[1] / "fixtures" / "run_v1"
+    old = Path(__file__).parents[1] / "releases/0.1.0/run"
     status, out, err = cli("predict", f"--model={old}", f"--data={SAMPLE}", "--precision=70")
     assert status == 0 and "no record of held-out rows" in err
     rows = list(csv.DictReader(io.StringIO(out)))

@@ -67,7 +67,7 @@ def test_the_sample_run_writes_consistent_results_and_repeats_exactly(cli):
 
 @pytest.mark.slow
 def test_a_run_folder_of_the_first_format_opens_and_a_new_one_keeps_its_fields(cli):
-    old, new = Path(__file__).parents[1] / "fixtures" / "run_v1", Path("new")
+    old, new = Path(__file__).parents[1] / "releases/0.1.0/run", Path("new")
     answers = pd.read_csv(old / "predictions.csv")
     texts = pd.read_csv(SAMPLE).text[answers.row - 2]
     assert TextClassifier.load(old).predict(texts).tolist() == answers.prediction.tolist()

@@ -87,7 +87,8 @@ def test_an_export_is_complete_and_is_replaced_only_whole(cli, model, tmp_path, 
     assert "add --overwrite" in cli(*command)[2]
 
     def contents():
-        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+        files = (path for path in tmp_path.rglob("*") if path.is_file() and path.suffix != ".pyc")
+        return {path: path.read_bytes() for path in files}
 
     def failing(source, target, replace=os.replace):
         if Path(source).match("*.partial/labels.json"):

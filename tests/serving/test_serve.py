@@ -74,7 +74,6 @@ def test_precision_suggestions_and_explanations(client, run):
         ('{"texts": ["a"], "precision": 0.95}', 422, "precision"),
         ('{"texts": ["a"], "precision": NaN}', 422, "precision"),
         ('{"texts": ["a"], "recall": {"nothing": 90}}', 422, "the model's labels are"),
-        (json.dumps({"texts": ["好" * 9000], "explain": True}), 413, "--max_seconds"),
         ("", 422, "Invalid JSON"),
         ("[" * 100_000, 422, "Invalid JSON"),
         (json.dumps({"texts": ["a"] * 1001}), 413, "--max_texts"),
@@ -157,6 +156,17 @@ def test_concurrent_clients_get_their_own_answers(client):
     with ThreadPoolExecutor(16) as pool:
         together = list(pool.map(ask, texts))
     assert together == [pytest.approx(ask(text), abs=1e-5) for text in texts]
+
+
+def test_work_is_bounded_and_not_only_bytes(run):
+    from fastapi.testclient import TestClient
+
+    from robust_repr.serving.app import create_app
+
+    client = TestClient(create_app(load_predictor(run), Limits(max_seconds=1, max_explained=10**6)))
+    body = {"texts": ["好" * 40_000]}
+    assert client.post("/predict", json=body).status_code == 200
+    assert "--max_seconds" in client.post("/predict", json=body | {"explain": True}).json()["detail"]
 
 
 def test_a_slow_request_holds_up_no_other(run, monkeypatch):

@@ -73,8 +73,7 @@ def test_held_out_answers_come_from_students_that_never_met_the_row(tiny_encoder
     settings = resolve_settings("robust", **SMALL, teacher="tfidf", teacher_texts=3000)
     fitted = fit_predictor(data.take(range(70)), data.take(range(70, 80)), settings)
     held = fitted.predictor.task.decide(fitted.probabilities)
-    assert fitted.held_out.labels == labels
-    assert np.mean(np.array(held) == labels) < 0.7
+    assert len(held) > 70 and np.mean(np.array(held) == fitted.held_out.labels) < 0.7
     assert np.mean(np.array(fitted.predictor.predict(texts)) == labels) > 0.8
 
 

@@ -133,7 +133,7 @@ def test_it_survives_saving_and_pickling(predictor, tmp_path):
 
 @pytest.mark.slow
 def test_predict_starts_tensorflow_quietly():
-    model = Path(__file__).parents[2] / "fixtures" / "bilstm_v1.keras"
+    model = Path(__file__).parents[2] / "releases/0.1.0/bilstm.keras"
     command = [sys.executable, "-m", "robust_repr", "predict", f"--model={model}"]
     done = subprocess.run(command, input="good\n", text=True, capture_output=True, check=True)
     assert (len(done.stdout.splitlines()), done.stderr) == (2, "")
