@@ -65,7 +65,7 @@ class TextClassifier(TextModel, ClassifierMixin, BaseEstimator):
     probabilities.
 
     Args:
-        recipe: Preset for the other settings: robust, or paper for the paper's baseline.
+        recipe: Preset for the other settings: robust; hardened, against evaders; or paper.
         {settings}
         off_topic: The label in `y` of texts that the model should refuse.
         random_state: Seed of the weights, batches and validation part. None draws a new one.
@@ -112,6 +112,8 @@ class TextClassifier(TextModel, ClassifierMixin, BaseEstimator):
         teacher_texts: int | None = None,
         teacher_queries: int | None = None,
         fit_head: bool | None = None,
+        against: str | None = None,
+        wide_mixtures: bool | None = None,
         off_topic: Any = None,
         random_state: int | np.random.RandomState | None = 0,
         verbose: bool = False,
@@ -123,6 +125,7 @@ class TextClassifier(TextModel, ClassifierMixin, BaseEstimator):
         self.lambda_ = lambda_
         self.penalty = penalty
         self.penalty_layer = penalty_layer
+        self.against = against
         self.epochs = epochs
         self.patience = patience
         self.batch_size = batch_size
@@ -144,6 +147,7 @@ class TextClassifier(TextModel, ClassifierMixin, BaseEstimator):
         self.recover_words = recover_words
         self.blend_typos = blend_typos
         self.readings = readings
+        self.wide_mixtures = wide_mixtures
         self.teacher = teacher
         self.teacher_texts = teacher_texts
         self.teacher_queries = teacher_queries

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from robust_repr._core.checks import check_choice
+from robust_repr.errors import InputError
 from robust_repr.inference import architectures
 from robust_repr.settings import Settings
 
@@ -21,7 +22,13 @@ RECIPES: dict[str, dict[str, Any]] = {
         "readings": True,
         "teacher": "auto",
         "widths": (1, 2, 3),
+        "against": "typo",
     },
+}
+RECIPES["hardened"] = RECIPES["robust"] | {
+    "penalty": "worst_case",
+    "lambda_": 1.0,
+    "wide_mixtures": True,
 }
 _CORRECTING = ("recover_words", "blend_typos")  # Only tokeniser 2 does these.
 
@@ -38,6 +45,8 @@ def describe_setting(spec: "dataclasses.Field[Any]") -> str:
     if spec.name in RECIPES["robust"]:
         robust = _written(RECIPES["robust"][spec.name])
         return f"{text} (--recipe=paper: {default}; robust: {robust})"
+    if spec.name in RECIPES["hardened"]:
+        return f"{text} (default: {default}; --recipe=hardened: {RECIPES['hardened'][spec.name]})"
     return f"{text} (default: {default})"
 
 
@@ -68,6 +77,17 @@ def resolve_settings(recipe: str = "paper", **explicit: Any) -> Settings:
     if "readings" in left_out or not given.get("readings", True):
         left_out += _CORRECTING
     preset = {name: value for name, value in RECIPES[recipe].items() if name not in left_out}
-    settings = Settings(recipe=recipe, **{**preset, **architecture.presets, **given})
+    chosen = {**preset, **architecture.presets, **given}
+    if recipe == "hardened" and "lambda_" in left_out:
+        raise InputError(
+            f"recipe hardened trains with a penalty, which the {architecture.name} cannot have. Leave one out."
+        )
+    if chosen.get("penalty") == "worst_case":
+        check_choice(
+            "penalty_layer of worst_case",
+            chosen.setdefault("penalty_layer", "embedding"),
+            ("embedding",),
+        )
+    settings = Settings(recipe=recipe, **chosen)
     architecture.check(settings)
     return settings

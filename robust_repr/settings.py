@@ -9,7 +9,7 @@ from typing import Any
 from robust_repr._core.checks import check_choice, check_number
 from robust_repr.errors import InputError
 
-PENALTIES = ("l2", "authors", "jacobian", "jacobian_projection", "adversarial")
+PENALTIES = ("l2", "authors", "jacobian", "jacobian_projection", "adversarial", "worst_case")
 _MAY_BE_FUNCTIONS = ("penalty", "teacher")
 
 
@@ -26,7 +26,9 @@ class Settings:
     default never changes, and a new field's default must mean "as before".
     """
 
-    recipe: str = _setting("paper", "Preset for the other settings.", choices=("paper", "robust"))
+    recipe: str = _setting(
+        "paper", "Preset for the other settings.", choices=("paper", "robust", "hardened")
+    )
     model: str = _setting("cnn", "The architecture.")
     vectors: str = _setting(
         "minilm",
@@ -38,7 +40,12 @@ class Settings:
     penalty: str | Callable[..., Any] = _setting(
         "l2", f"{', '.join(PENALTIES)}, or your own as file.py:function."
     )
-    penalty_layer: str = _setting("h", "Where the penalty acts.", choices=("h", "embedding"))
+    penalty_layer: str = _setting(
+        "h", "Where the penalty acts; for worst_case, embedding.", choices=("h", "embedding")
+    )
+    against: str = _setting(
+        "mask", "The noise that --penalty=worst_case guards against.", choices=("mask", "typo")
+    )
     seed: int = _setting(0, "Seed of the weights, batches and noise.", least=0, below=2**31)
     epochs: int = _setting(
         25, "Most epochs; validation data picks the one kept. Under a teacher, at most 3.", least=1
@@ -79,6 +86,9 @@ class Settings:
     )
     readings: bool = _setting(
         False, "Use tokeniser 2, which knows a full word list and mixes a word's likely readings."
+    )
+    wide_mixtures: bool = _setting(
+        False, "With --readings, mix in even a word's unlikely readings."
     )
     teacher: str | Callable[..., Any] = _setting(
         "none",

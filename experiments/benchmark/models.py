@@ -19,7 +19,7 @@ from robust_repr.recipes import resolve_settings
 
 MODELS = publish.ROOT / "runs" / "real_tasks"
 DEFAULT, UNLABELLED = "Default", "With unlabelled text"
-ENCODER, TRANSFORMER = "Encoder", "Transformer"
+ENCODER, TRANSFORMER, HARDENED = "Encoder", "Transformer", "Hardened"
 ABLATION: dict[str, dict[str, Any]] = {
     "MiniLM as the only teacher": {"teacher": "minilm"},
     "e5 as the only teacher": {"teacher": "e5"},
@@ -31,6 +31,7 @@ OURS = {
     UNLABELLED: {},
     ENCODER: {"model": "encoder"},
     TRANSFORMER: {"model": "transformer"},
+    HARDENED: {"recipe": "hardened"},
     **ABLATION,
 }
 COMPARED = list(datasets.TITLES)[:8]
@@ -62,7 +63,7 @@ def plan(part: str) -> list[Entry]:
 def fit(split: Split, model: str, seed: int, **changes: Any) -> Predictor:
     """One of our models. Only the off-topic label depends on the task."""
     off_topic = datasets.OFF_TOPIC if split.dataset == "clinc150" else None
-    settings = resolve_settings("robust", **{**OURS[model], **changes}, seed=seed)
+    settings = resolve_settings(**{"recipe": "robust", **OURS[model], **changes}, seed=seed)
     return fit_predictor(
         split.train,
         split.validation,
@@ -74,9 +75,14 @@ def fit(split: Split, model: str, seed: int, **changes: Any) -> Predictor:
     ).predictor
 
 
+def model_path(task: str, seed: int, model: str) -> Path:
+    """Where one of our models is kept."""
+    return MODELS / f"{task} {model} {seed}.keras".replace(",", "").replace(" ", "_").lower()
+
+
 def model_file(task: str, seed: int = 0, model: str = DEFAULT) -> Path:
-    """Where one of our models is kept. It is trained if it is not there."""
-    path = MODELS / f"{task} {model} {seed}.keras".replace(",", "").replace(" ", "_").lower()
+    """The same, after training the model if it is not there."""
+    path = model_path(task, seed, model)
     if not path.exists():
         runtime.import_tensorflow()
         MODELS.mkdir(parents=True, exist_ok=True)

@@ -76,11 +76,19 @@ def _encoder_of(model: Any) -> BaseEncoder | None:
     return predictor.encoder if is_ours and predictor is not None else None
 
 
-def _lacks_readings(model: Any) -> bool:
+def _origin_of(model: Any) -> Origin:
     predictor = predictor_of(getattr(model, "__self__", model))
-    if predictor is None or predictor.settings.readings:
-        return False
-    return "readings" not in architectures.find(predictor.architecture).unsupported
+    if predictor is None:
+        return Origin()
+    settings, unsupported = (
+        predictor.settings,
+        architectures.find(predictor.architecture).unsupported,
+    )
+    return Origin(
+        lacks_readings=not settings.readings and "readings" not in unsupported,
+        can_be_hardened=settings.recipe != "hardened"
+        and not {"readings", "lambda_"} & {*unsupported},
+    )
 
 
 class GivesLabelSets(InputError):
@@ -103,7 +111,7 @@ class AuditedModel:
         if labels is not None:
             self.truths, self._in_data = self._number_truths(labels)
         self.encoder = _encoder_of(model)
-        self.origin = Origin(_lacks_readings(model))
+        self.origin = _origin_of(model)
         adapted = adapt(model)
         self._call = adapted.call
         declared = self._declaration(model, given)

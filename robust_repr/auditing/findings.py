@@ -69,7 +69,8 @@ class Wording:
         entry = REGISTRY[name]
         title = _ATTACK_TITLES.get(name, f"{entry.family.capitalize()}: {entry.summary}")
         phrase = _PHRASES.get(name, name + " at {level}")
-        return cls(title, phrase, entry.augment_with, entry.is_spelling, name.rpartition("_")[2])
+        edit = name.rpartition("_")[2] if entry.kind == "attack" else cls.edit
+        return cls(title, phrase, entry.augment_with, entry.is_spelling, edit)
 
 
 @dataclass(frozen=True)
@@ -78,17 +79,21 @@ class Origin:
 
     Attributes:
         lacks_readings: Whether it is one of ours that `--readings` would change.
+        can_be_hardened: Whether it is one of ours that `--recipe=hardened` would change.
         file: Where it is.
         training_file: What it was trained on.
     """
 
     lacks_readings: bool = False
+    can_be_hardened: bool = False
     file: str | None = None
     training_file: str | None = None
 
 
 def remedy(wording: Wording, origin: Origin) -> str:
     """A step that would change this model under this test."""
+    if wording.edit == "typo" and origin.can_be_hardened:
+        return "Train it again with --recipe=hardened, which guards against chosen typos."
     if wording.is_spelling and origin.lacks_readings:
         return "Train it again with --readings, which corrects spelling."
     if wording.augment_with is None:

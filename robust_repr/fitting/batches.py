@@ -112,7 +112,7 @@ def _bucketed(
 
 
 class CompactTable:
-    """The rows that `parts` use, and then a temporary row for each of their mixed words.
+    """The rows that `parts` use and those listed `also`, and then a row for each mixed word.
 
     Most rows never occur in the training text. Leaving them out of the model while it trains
     changes no result, and saves their copies and their optimiser state.
@@ -123,9 +123,13 @@ class CompactTable:
         used: Which rows of the full table are here.
     """
 
-    def __init__(self, table: np.ndarray, parts: Sequence[Encoded]) -> None:
+    def __init__(
+        self, table: np.ndarray, parts: Sequence[Encoded], also: np.ndarray | None = None
+    ) -> None:
         self.used = np.zeros(len(table), bool)
         self.used[: len(RESERVED)] = True
+        if also is not None:
+            self.used[also[also >= 0]] = True
         for part in parts:
             self.used[rows_of(part.ids)] = True
         self._ids = np.cumsum(self.used, dtype=np.int32) - 1
@@ -148,6 +152,15 @@ class CompactTable:
 
     def own_rows(self, table: np.ndarray) -> np.ndarray:
         return table[: self._size]
+
+    def compacted(self, rows: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
+        """The result of `neighbours_under` as the keywords of `worst_case` for this table."""
+        gap = [(0, len(self._mixtures)), (0, 0), (0, 0)]
+        neighbours = np.where(rows < 0, -1, self._ids[rows])[self.used]
+        return {
+            "neighbours": np.pad(neighbours, gap, constant_values=-1),
+            "weights": np.pad(weights[self.used], gap),
+        }
 
     def callbacks(self) -> list[keras.callbacks.Callback]:
         return [_Remix(self)] if self._mixtures else []

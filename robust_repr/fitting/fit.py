@@ -25,6 +25,7 @@ from robust_repr.fitting.distillation.student import distil
 from robust_repr.fitting.encoder_head import fit_frozen
 from robust_repr.fitting.heads import fit_blend
 from robust_repr.fitting.job import Fit, Job, weights_of
+from robust_repr.fitting.neighbours import GUARDED
 from robust_repr.fitting.privacy import without_secrets
 from robust_repr.fitting.supervised import device_scope, fit_supervised, refitted
 from robust_repr.fitting.thresholds import measure_abstention
@@ -90,6 +91,8 @@ def fit_predictor(
     device_scope(settings.devices)  # First: devices are fixed once TensorFlow has run.
 
     with messages.showing_notes(progress):
+        if settings.penalty == "worst_case" and settings.lambda_:
+            messages.note(f"worst_case guards against {GUARDED[settings.against]}; see --against")
         texts = [*train.texts, *validation.texts]
         others = usable_unlabelled(unlabelled, texts, tested, settings)
         settings = for_language(settings, texts, vectors)

@@ -25,6 +25,9 @@ MOST_PAIRS = 20_000
 # Where a word list misses next to nothing, a string outside it is mostly a typo. Its cost as a new
 # word is raised by this much, and by less as the list's gaps near a fifth of running words.
 NOVELTY, WIDE_GAPS = 8.5, 0.2
+# Flat mixtures keep more of the right word where a typo is likelier to be another. Wide ones also
+# take in unlikely readings, even of correct words, which costs about a tenth of the speed.
+FLAT_MIXTURES, WIDE_MIXTURES = {"mixing_power": 0.4}, {"mixing_power": 0.25, "margin": 9.0}
 
 
 @dataclass(frozen=True)
@@ -92,9 +95,9 @@ def fit_lexicon(
     lexicon = _with_domain(habits, listed, own + extra)
     bonuses = _bonuses(pairs, everywhere) if settings.recover_words else ()
     spellings = {key: spelling for key, spelling in spellings.items() if key in kept}
-    return FittedLexicon(
-        dataclasses.replace(lexicon, pairs=bonuses, spellings=spellings), own, extra
-    )
+    mixing: dict[str, Any] = WIDE_MIXTURES if settings.wide_mixtures else FLAT_MIXTURES
+    lexicon = dataclasses.replace(lexicon, pairs=bonuses, spellings=spellings, **mixing)
+    return FittedLexicon(lexicon, own, extra)
 
 
 @functools.cache

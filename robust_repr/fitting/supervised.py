@@ -118,7 +118,12 @@ def train_model(job: Job, vocabulary: Vocabulary, train: Encoded, schedule: Sche
     architecture, num_classes = architectures.find_trainable(settings.model), len(task.labels)
     parts = [job.validation] if job.watched is None else [job.validation, job.watched]
     scored = [encode(part, encoder, task) for part in parts]
-    compact = CompactTable(vocabulary.table, [train, *scored])
+    penalty, neighbours = penalties.get(settings.penalty), None
+    if penalty is penalties.worst_case:
+        neighbours = vocabulary.neighbours(settings.against, train.ids)
+    compact = CompactTable(vocabulary.table, [train, *scored], neighbours and neighbours[0])
+    if neighbours:
+        penalty = functools.partial(penalty, **compact.compacted(*neighbours))
     examples, held, *watched = compact.parts
 
     with device_scope(settings.devices):
@@ -142,7 +147,7 @@ def train_model(job: Job, vocabulary: Vocabulary, train: Encoded, schedule: Sche
         bucketed=architecture.computes_on_padding,
         spare_ends=encoder.marks_ends,
     )
-    _train(model, task, batches, schedule, settings, callbacks)
+    _train(model, penalty, task, batches, schedule, settings, callbacks)
 
     table = vocabulary.table.astype(np.float16)  # Halves the file; done now so saving is exact.
     table[compact.used] = compact.own_rows(best.weights["table"])
@@ -161,14 +166,14 @@ def train_model(job: Job, vocabulary: Vocabulary, train: Encoded, schedule: Sche
 
 def _train(
     model: keras.Model,
+    penalty: penalties.Penalty,
     task: Task,
     batches: tf.data.Dataset,
     schedule: Schedule,
     settings: Settings,
     callbacks: list[keras.callbacks.Callback],
 ) -> None:
-    penalty = settings.penalty
-    if penalty == "adversarial":
+    if penalty is penalties.adversarial:
         penalty = functools.partial(penalties.adversarial, epsilon=settings.epsilon)
     with device_scope(settings.devices):
         trainer = RobustRegularizer(

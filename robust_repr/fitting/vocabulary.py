@@ -6,6 +6,7 @@ import itertools
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import regex
@@ -17,6 +18,7 @@ from robust_repr.data.examples import Examples
 from robust_repr.data.tokens import MASK, MASK_ID, RESERVED, BaseEncoder, Encoder, tokenize
 from robust_repr.fitting.languages import count_keys, detect_languages, is_english, word_list
 from robust_repr.fitting.lexicon import FittedLexicon, error_model, fit_lexicon
+from robust_repr.fitting.neighbours import neighbours_under
 from robust_repr.fitting.privacy import shared, without_secrets
 from robust_repr.inference import architectures
 from robust_repr.sentence.checkpoint import checkpoint_files
@@ -52,6 +54,13 @@ class Vocabulary:
 
     encoder: BaseEncoder
     table: np.ndarray
+    _neighbours: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+    def neighbours(self, noise: str, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`neighbours_under` a noise, listed once for all the models of a fit."""
+        if noise not in self._neighbours:
+            self._neighbours[noise] = neighbours_under(noise, self.encoder, ids)
+        return self._neighbours[noise]
 
 
 def count_words(texts: Iterable[str]) -> Counter[str]:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -41,6 +42,8 @@ class Lexicon:
         recover_words: Whether to correct words at all.
         reads_markup: Whether to undo HTML, mojibake, hashtags and emoticons.
         spares_jargon: Whether an unknown word in a well-spelt text is corrected only with care.
+        mixing_power: Raises the weights of a word's readings. Under 1, its mixture is flatter.
+        margin: A candidate that costs this much more than the likeliest is no reading.
         trusts_domain: Whether every word of `domain` is taken as written. It is, once fitted.
     """
 
@@ -59,6 +62,8 @@ class Lexicon:
     recover_words: bool = True
     reads_markup: bool = False
     spares_jargon: bool = False
+    mixing_power: float = 1.0
+    margin: float = -math.log(0.02)
     trusts_domain: bool = True
 
     def to_config(self) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from robust_repr._core.checks import check_number
@@ -75,12 +76,82 @@ def adversarial(probe: Probe, epsilon: float = 1.0) -> tf.Tensor:
     return probe.loss_at(epsilon * tf.math.divide_no_nan(g, safe_norm(g)[:, tf.newaxis]))
 
 
+def worst_case(
+    probe: Probe, shifts: Any = None, neighbours: Any = None, weights: Any = None
+) -> tf.Tensor:
+    """L(h + δ), for the one of some given shifts δ that has the greatest positive δ · ∂L/∂h.
+
+    Equation 1 guards against a step in any direction, and this against those that a noise really
+    takes. It needs no second derivative. Give it `shifts` or `neighbours` by `functools.partial`.
+
+    Args:
+        probe: The batch.
+        shifts: A matrix with a row for each shift of the flattened h. Or a function of the probe
+            that gives such a matrix for each example.
+        neighbours: Where h is an `Embedding`'s output: for each id, the ids that may replace it,
+            padded with -1. A shift then replaces one id of an example.
+        weights: With them, `neighbours` has a third axis, and a neighbour is the weighted sum of
+            the rows along it.
+
+    Returns:
+        The batch's mean loss under each example's worst shift.
+    """
+    if (shifts is None) == (neighbours is None):
+        raise InputError(
+            "worst_case needs either shifts or neighbours, as in "
+            "functools.partial(penalties.worst_case, neighbours=table)."
+        )
+    if shifts is None:
+        return probe.loss_at(_worst_replacement(probe, neighbours, weights))
+    g = tf.stop_gradient(probe.gradient)
+    shifts = tf.cast(shifts(probe) if callable(shifts) else shifts, g.dtype)
+    gains = tf.linalg.matvec(shifts, g)
+    worst = tf.gather(shifts, tf.argmax(gains, axis=1), batch_dims=shifts.shape.rank - 2)
+    return probe.loss_at(tf.where(tf.reduce_max(gains, axis=1, keepdims=True) > 0, worst, 0))
+
+
+def _worst_replacement(probe: Probe, neighbours: Any, weights: Any) -> tf.Tensor:
+    """For each example, the shift that puts the most harmful neighbour in place of one id."""
+    ids, table = probe.embedding()
+    rows = np.atleast_3d(neighbours).astype(np.int32)
+    shares = (rows >= 0) * np.asarray(1 if weights is None else weights, np.float32)
+    if len(rows) != table.shape[0] or rows.max() >= len(rows):
+        raise InputError(f"neighbours must have a row of ids for each of the {table.shape[0]} ids.")
+    count, length = tf.shape(ids)[0], tf.reduce_prod(tf.shape(ids)[1:])
+    ids = tf.reshape(ids, [count, length])
+    h, g = (tf.reshape(each, [count, length, table.shape[1]]) for each in (probe.h, probe.gradient))
+
+    def vectors(index: tf.Tensor, all_rows: Any, all_shares: Any) -> tf.Tensor:
+        found = tf.cast(tf.gather(table, tf.gather(all_rows, index)), h.dtype)
+        mix = tf.cast(tf.gather(all_shares, index), h.dtype)
+        return tf.linalg.matvec(found, mix, transpose_a=True)
+
+    # Most ids have no neighbours, so only the places of the others are scored.
+    places = tf.where(tf.gather(shares.any(axis=(1, 2)), ids))
+    words, rows = tf.gather_nd(ids, places), rows.clip(0)
+    moves = vectors(words, rows, shares) - tf.gather_nd(h, places)[:, tf.newaxis]
+    gains = tf.linalg.matvec(moves, tf.gather_nd(g, places))
+    gains = tf.where(tf.gather(shares.any(axis=2), words), tf.stop_gradient(gains), 0)
+    size = rows.shape[1]
+    gains = tf.scatter_nd(tf.cast(places, tf.int32), gains, [count, length, size])
+    gains = tf.reshape(gains, [count, length * size])
+    worst = tf.argmax(gains, axis=1, output_type=tf.int32)
+    word = tf.gather(ids, worst // size, batch_dims=1)
+    flat = (each.reshape(-1, rows.shape[2]) for each in (rows, shares))
+    replacement = vectors(word * size + worst % size, *flat)[:, tf.newaxis]
+    is_replaced = (tf.range(length) == worst[:, tf.newaxis] // size) & (
+        tf.reduce_max(gains, axis=1, keepdims=True) > 0
+    )
+    return tf.reshape(tf.where(is_replaced[..., tf.newaxis], replacement - h, 0), tf.shape(probe.h))
+
+
 BUILT_IN: dict[str, Penalty] = {
     "l2": l2,
     "authors": authors,
     "jacobian": jacobian,
     "jacobian_projection": jacobian_projection,
     "adversarial": adversarial,
+    "worst_case": worst_case,
 }
 
 

@@ -46,6 +46,7 @@ class Recording:
     def __init__(self, site: Site) -> None:
         self.site = site
         self.tensors: list[tf.Tensor] = []
+        self.inputs: list[Any] = []  # What the site's layers were called on.
         self._visits: list[Any] = []
 
     @contextlib.contextmanager
@@ -99,6 +100,7 @@ class Recording:
             return call(visit(lambda: inputs), *args, **kwargs)
 
         def at_output(call: Hook, *args: Any, **kwargs: Any) -> Any:
+            self.inputs += args[:1]
             return visit(lambda: call(*args, **kwargs))
 
         hook = at_input if self.site.at_input else at_output
@@ -204,6 +206,16 @@ class Probe:
     def seed(self) -> tf.Tensor:
         """A seed for `tf.random.stateless_*` that is new at each step and on each replica."""
         return self._step_seed()
+
+    def embedding(self) -> tuple[tf.Tensor, tf.Variable]:
+        """Where h is the output of one `Embedding`: the ids that it was given, and its table."""
+        layer, inputs = self._recording.site.layers[0], self._recording.inputs
+        if not (isinstance(layer, keras.layers.Embedding) and inputs and len(self._gradients) == 1):
+            raise InputError(
+                f"neighbours are rows of an embedding, but h is {self._recording.site}. "
+                "Name, with layer=, one Embedding that is called once."
+            )
+        return tf.cast(inputs[-1], tf.int32), layer.embeddings.value
 
     def pull_back(self, v: tf.Tensor) -> tf.Tensor:
         """vᵢᵀ ∂yᵢ/∂hᵢ, for `v` shaped like `outputs`."""

@@ -36,7 +36,7 @@ class RobustRegularizer(keras_internals.UnevenBatchModel):
             weights.
         lambda_: The penalty's weight. Assign to `.lambda_` to change it, even during `fit`.
         penalty: "l2" (Equation 1), "authors", "jacobian", "jacobian_projection", "adversarial",
-            or a function like those in `robust_repr.training.penalties`.
+            or a function such as `worst_case` in `robust_repr.training.penalties`.
     """
 
     def __init__(

@@ -78,6 +78,9 @@ def test_a_remedy_would_change_something():
     typos, masks = Wording.of_built_in("typo"), Wording.of_built_in("mask")
     assert "--readings" in remedy(typos, Origin(lacks_readings=True))
     assert "--readings" not in remedy(typos, Origin()) + remedy(masks, Origin(lacks_readings=True))
+    attack, ours = Wording.of_built_in("worst_typo"), Origin(can_be_hardened=True)
+    assert "--recipe=hardened" in remedy(attack, ours)
+    assert "hardened" not in remedy(attack, Origin()) + remedy(typos, ours)
     assert "--data='my rows.csv' --noise=typo" in remedy(typos, Origin(training_file="my rows.csv"))
 
 

@@ -101,7 +101,9 @@ def test_table1_resumes_from_its_csv_alone(corpora, tmp_path, capsys):
 
 def run_quickly(script, folder):
     flags = ["--quick", "--workers=1", f"--output_dir={folder}"]
-    subprocess.run([sys.executable, "-m", f"experiments.paper.{script}", *flags], cwd=ROOT, check=True)
+    subprocess.run(
+        [sys.executable, "-m", f"experiments.paper.{script}", *flags], cwd=ROOT, check=True
+    )
 
 
 def checked_results(name, folder):

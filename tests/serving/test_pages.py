@@ -141,7 +141,7 @@ def test_both_reports_open_with_a_verdict_and_explain_their_terms(browser, repor
     named = re.search("of '(.*?)'", worst.inner_text())
     for example in worst.locator(".example").all() if named else ():
         assert named[1] in " ".join(example.locator(".label").all_inner_texts())
-    assert "--readings" in worst.locator(".remedy").inner_text()
+    assert re.search("--readings|--recipe=hardened", worst.locator(".remedy").inner_text())
     assert page.locator(".flat svg").count() == 1 and not page.locator(".flat svg").is_visible()
 
 

@@ -166,7 +166,9 @@ def test_work_is_bounded_and_not_only_bytes(run):
     client = TestClient(create_app(load_predictor(run), Limits(max_seconds=1, max_explained=10**6)))
     body = {"texts": ["好" * 40_000]}
     assert client.post("/predict", json=body).status_code == 200
-    assert "--max_seconds" in client.post("/predict", json=body | {"explain": True}).json()["detail"]
+    assert (
+        "--max_seconds" in client.post("/predict", json=body | {"explain": True}).json()["detail"]
+    )
 
 
 def test_a_slow_request_holds_up_no_other(run, monkeypatch):

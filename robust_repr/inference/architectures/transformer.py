@@ -19,7 +19,14 @@ WARM_UP = 0.1  # The share of the steps over which the learning rate rises.
 class Transformer(KerasArchitecture):
     name = "transformer"
     presets = {"learning_rate": 1e-4, "batch_size": 32, "epochs": 3, "fit_head": True}
-    unsupported = ("naive_bayes", "readings", "fold_unicode", "recover_words", "blend_typos")
+    unsupported = (
+        "naive_bayes",
+        "readings",
+        "fold_unicode",
+        "recover_words",
+        "blend_typos",
+        "against",
+    )
     opt_in = ("teacher", "widths", "vectors")
     uses_word_vectors = False
 

@@ -29,13 +29,16 @@ INNER = "##"  # Marks a piece that continues a word.
 _INNER_HASH = extended_hash(extended_hash(FIRST_HASH, ord("#")), ord("#"))
 _MOST_PIECES, _LONGEST_PIECE = 8, 20
 _MOST_MIXED, _LEAST_MIXED = 3, 0.1  # Readings; and as a share of the likeliest one's weight.
+_MOST_IF_FLATTER = 5
 
 
 @kernel
 def add_codes(t: Tables, w: Workspace) -> None:
     """Add the codes of the chosen readings: a mixture of them, or each word of the only one."""
     is_mixed = w.choices > 1
-    w.choices = min(w.choices, _MOST_MIXED)
+    w.choices = min(w.choices, _MOST_MIXED if t.mixing_power == 1 else _MOST_IF_FLATTER)
+    for i in range(w.choices):
+        w.weight[i] **= t.mixing_power
     normalise(w, _LEAST_MIXED)
     rows = 0
     for i in range(w.choices):

@@ -73,8 +73,6 @@ NEAR, NEAR_IF_LIKELY, NEAR_IF_FAMILIAR = 5.0, 11.5, 13.0
 LIKELY, CLEAR_LEAD, FAMILIAR = 11.0, 3.5, 9.0
 LONGEST_WRITTEN = 64
 SHORT = 6  # Typos often make words of no more letters.
-LEAST_WEIGHT = 0.02
-MARGIN = -math.log(LEAST_WEIGHT)
 
 _MOST_READINGS, _MOST_FITTING = 5, 14
 _PHRASE = 19.0  # Two words that cost less together are too common to make an unlisted compound.
@@ -110,7 +108,7 @@ def read_word(t: Tables, w: Workspace, s: int, capitals: float, apart: bool, noi
     for i in range(-1, min(w.spellings, 2)):  # The string itself, and its likeliest spellings.
         spelling, disguise = (s, 0.0) if i < 0 else (w.spelling[i], w.disguise[i])
         if searched >> i + 1 & 1 and is_all(t, w, spelling, SPELLABLE):
-            offer_typos(t, w, spelling, disguise + MISSPELLING, least + MARGIN, MARGIN)
+            offer_typos(t, w, spelling, disguise + MISSPELLING, least + t.margin, t.margin)
     _weigh(t, w, s, capitals, apart, noisy)
 
 
@@ -334,16 +332,16 @@ def _weigh(t: Tables, w: Workspace, s: int, capitals: float, apart: bool, noisy:
         return
     if not is_corrected:  # The word stays, but its vector leans toward what it may be a typo of.
         choose(w, s, 1.0)
-    total = 0.0
+    total, least = 0.0, math.exp(-t.margin)
     for i in range(1, min(kept, 1 + _MOST_READINGS)):
         other, odds = w.candidate[i], math.exp(min(w.cost[int(is_corrected)] - w.cost[i], 50.0))
         is_barred = occurrences(w, other, SPACE) > 0 if is_corrected else negates(t, w, other)
-        if odds >= LEAST_WEIGHT and not is_barred and not occurrences(w, other, APOSTROPHE):
+        if odds >= least and not is_barred and not occurrences(w, other, APOSTROPHE):
             choose(w, other, odds)
             total += odds
     if is_corrected:
         choose(w, s, math.exp(min(w.cost[1] - w.cost[0], 0.0)) / 4)
-        normalise(w, LEAST_WEIGHT)
+        normalise(w, least)
         return
     w.weight[0] = max(1 / (1 + total), OWN_SHARE)
     for i in range(1, w.choices):

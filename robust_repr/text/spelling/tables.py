@@ -86,7 +86,7 @@ class Tables(Record):
     runs = column("i8")
     edit_costs = column("i4", len(EDITS), len(KINDS), len(KINDS))
     feature_weights, evidence_weights = column("f8", len(FEATURES)), column("f8", len(EVIDENCE))
-    shift, novelty = [column("f8")] * 2
+    shift, novelty, mixing_power, margin = [column("f8")] * 4
     corrects, folds, keeps_ends, spares_jargon, reads_markup = [column("?")] * 5
     has_pieces, is_cyrillic, capitalises_nouns = [column("?")] * 3
 
@@ -95,7 +95,8 @@ class Tables(Record):
         self.shift, self.novelty = lexicon.shift, lexicon.novelty
         self.corrects, self.folds = lexicon.recover_words, lexicon.fold_unicode
         self.keeps_ends, self.spares_jargon = lexicon.keeps_ends, lexicon.spares_jargon
-        self.reads_markup = lexicon.reads_markup
+        self.reads_markup, self.mixing_power = lexicon.reads_markup, lexicon.mixing_power
+        self.margin = lexicon.margin
         self.is_cyrillic = not {"ru", "uk", "bg", "mk"}.isdisjoint(lexicon.languages)
         self.capitalises_nouns = lexicon.languages[:1] == ["de"]
         self.is_turkish = lexicon.languages[:1] == ["tr"]
