@@ -80,7 +80,8 @@ def resolve_settings(recipe: str = "paper", **explicit: Any) -> Settings:
     chosen = {**preset, **architecture.presets, **given}
     if recipe == "hardened" and "lambda_" in left_out:
         raise InputError(
-            f"recipe hardened trains with a penalty, which the {architecture.name} cannot have. Leave one out."
+            f"recipe hardened trains with a penalty, which the {architecture.name} cannot have. "
+            "Leave one of them out."
         )
     if chosen.get("penalty") == "worst_case":
         check_choice(

@@ -145,8 +145,11 @@ def blocks(results: pd.DataFrame) -> dict[str, str]:
         "recipes": publish.markdown_table(
             pd.DataFrame(recipes, columns=["", " ", *RECIPES, "Gain"])
         ),
-        "cost": f"With its teacher's vectors already cached, a hardened fit of SST takes {ours.seconds:.0f} s "
-        f"of one core, {ours.seconds / theirs.seconds:.1f} times the default's, and {ours.gigabytes:.1f} GB.",
+        "cost": (
+            "With its teacher's vectors already cached, a hardened fit of SST takes "
+            f"{ours.seconds:.0f} s of one core, {ours.seconds / theirs.seconds:.1f} times the "
+            f"default's, and {ours.gigabytes:.1f} GB."
+        ),
         "masking": publish.markdown_table(
             pd.DataFrame(masking, columns=["", " ", "Baseline", "`worst_case`, λ = 1", "Gain"])
         ),

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from robust_repr._core import messages
 from robust_repr.data.labels import label_key, quoted
 from robust_repr.data.tables import columns, reading
 from robust_repr.data.tables.formats import explained, open_table
@@ -15,7 +16,8 @@ from robust_repr.errors import InputError
 
 _BATCH_ROWS = 4096
 _BATCH_CHARACTERS = 2_000_000
-_HEADINGS = ("", "name", "class", "label", "category", "intent", "description")
+_AFTER_NAME = re.compile(r":(?:\s|$)|\t")
+_NAMES = ("name", "class", "label", "category", "intent")  # Of a column of classes.
 
 
 @dataclass(frozen=True)
@@ -102,24 +104,27 @@ def _batched(rows: Iterable[Row]) -> Iterator[list[Row]]:
 
 
 def read_class_list(path: str) -> dict[str, str]:
-    """Each class in a file of lines: a name, and perhaps a description after a colon or a tab.
-
-    In a CSV file, or where a line has neither, a comma or a semicolon does too.
-    """
-    with explained(path), open(path, "rb") as file:
-        lines = [cells[0].strip() for batch in from_lines(file, path).batches for _, cells in batch]
-    marks = ["[,;\t]"] if path.lower().endswith(".csv") else ["\t", ":(?: |$)", "[,;]"]
+    """Each class with its description, from a table or from lines of `NAME: DESCRIPTION`."""
     classes: dict[str, str] = {}
-    for row, line in enumerate(lines, 1):
-        mark = next((mark for mark in marks if re.search(mark, line)), "$")
-        found = re.fullmatch(f'"([^"]*)"(?:{mark})?(.*)|(.*?)(?:{mark})(.*)', line, re.DOTALL)
-        assert found is not None
-        name, description = (part.strip(' \t"') for part in found.groups() if part is not None)
-        is_header = not classes and name.lower() in _HEADINGS and description.lower() in _HEADINGS
+    for row, *cells in _class_rows(path):
+        name, description = (" ".join(as_text(cell).split()) for cell in cells)
         if label_key(name) in map(label_key, classes):
             raise InputError(f"{path}, line {row}, repeats the class {name!r}. Delete one of them.")
-        if name and not is_header:
+        if name:
             classes[name] = description
     if not classes:
         raise InputError(f"{path} names no class. Write one on each line.")
     return classes
+
+
+def _class_rows(path: str) -> list[tuple[int, Any, Any]]:
+    with messages.without_warnings(), open_table(path, [*_NAMES, "description"], DETECT) as table:
+        names = list(map(columns.plain, table.columns))
+        if found := [names.index(name) for name in _NAMES if name in names]:
+            other = names.index("description") if "description" in names else None
+            return [
+                (n, row[found[0]], "" if other is None else row[other]) for n, row in table.rows
+            ]
+    with open_table(path, (), ReadOptions(header_row=0)) as table:  # It has no header.
+        rows = [(n, _AFTER_NAME.split(as_text(row[0]), 1) + row[1:]) for n, row in table.rows]
+    return [(n, row[0], ",".join(map(as_text, row[1:]))) for n, row in rows]

@@ -69,7 +69,11 @@ def test_a_suggested_file_once_filled_in_is_further_data(cli):
         ("a.txt", "billing: Charges, and refunds\n\nlogin\n"),
         ("a.txt", "\ufeffbilling\tCharges, and refunds\r\nlogin:\r\n"),
         ("a.csv", 'name,description\n"billing","Charges, and refunds"\nlogin,\n'),
-        ("a.csv", "billing;Charges, and refunds\nlogin"),
+        ("a.csv", "billing;Charges, and refunds\nlogin;"),
+        (
+            "a.csv",
+            "Our classes\n\nDescription;Class;Owner\nCharges, and refunds;billing;Jo\n;login;Al",
+        ),
     ],
 )
 def test_a_list_of_classes(name, content):

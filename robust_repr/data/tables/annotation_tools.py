@@ -37,12 +37,17 @@ def _with_lists(record: dict[str, Any]) -> dict[str, Any]:
     record = {k: v if (chosen := chosen_in(v)) is None else chosen for k, v in record.items()}
     scores = record.get("cats")
     if isinstance(scores, dict) and "label" not in record:
-        labels = [
-            k for k, score in scores.items() if isinstance(score, int | float) and score >= 0.5
-        ]
+        labels = [label for label, score in scores.items() if _is_high(score)]
         is_denied = len(scores) == 1 and not labels
         record["label"] = f"not {next(iter(scores))}" if is_denied else labels if scores else None
     return record
+
+
+def _is_high(score: Any) -> bool:
+    try:
+        return float(score) >= 0.5
+    except (TypeError, ValueError):
+        return False
 
 
 def _is_prodigy(record: dict[str, Any]) -> bool:
