@@ -13,7 +13,7 @@ from experiments.common import grid
 from experiments.common.publish import ROOT
 from experiments.paper import claims
 
-NOTEBOOKS = ("tables", "noise", "figure1", "lambda", "tutorial")
+NOTEBOOKS = ("tables", "noise", "figure1", "lambda", "tutorial", "worst_case")
 
 
 def invented(effect, spread, slowdown=1.0):
