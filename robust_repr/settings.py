@@ -76,13 +76,17 @@ class Settings:
     train_mask: float = _setting(0.0, "Share of words masked in training.", least=0, below=1)
     epsilon: float = _setting(1.0, "Length of the step of --penalty=adversarial.", above=0)
     average_weights: bool = _setting(False, "Keep a running average of the weights.")
-    refit: bool = _setting(False, "Once the epoch is known, train again with the validation data.")
+    refit: bool = _setting(False, "Train on the validation data too, once it has made its choices.")
     calibrate: bool = _setting(False, "Fit the confidence to accuracy on validation data.")
-    naive_bayes: float = _setting(0.0, "Weight of a naive Bayes vote beside the CNN.", least=0)
+    naive_bayes: float = _setting(
+        0.0, "Weight of a naive Bayes vote beside a CNN that has no teacher.", least=0
+    )
     fold_unicode: bool = _setting(False, "See through look-alike and invisible characters.")
-    recover_words: bool = _setting(False, "Read misspelt, joined and split words as known ones.")
+    recover_words: bool = _setting(
+        False, "Correct misspelt, joined and split words. It turns --readings on."
+    )
     blend_typos: bool = _setting(
-        False, "The same as --readings, whose mixtures blend a typo with its words."
+        False, "Turns --readings on, whose mixtures blend a typo with its words."
     )
     readings: bool = _setting(
         False, "Use tokeniser 2, which knows a full word list and mixes a word's likely readings."

@@ -4,5 +4,6 @@ messages, pages     notes, warnings and HTML for users
 output, folders     writing files and folders whole or not at all
 checks, downloads   input from users and from the network
 functions           users' own functions
-eight_bits, taps    two small things that several layers share
+eight_bits          matrices as 8-bit whole numbers
+taps                tells a fused layer that a penalty is watching inside it
 """

@@ -2,10 +2,11 @@
 
 fit          the one entry point: train, calibrate, measure when to answer
 job          what is to be trained, its folds, and the one result
-supervised   training a Keras model, with `batches` and `callbacks`
-distillation the same under a teacher
+supervised   training a Keras model on any targets, with `batches` and `callbacks`
+distillation gets those targets from a teacher
 encoder_head a head on a sentence encoder, from `heads`
 vocabulary   the rows of the word table, from `lexicon`, `languages` and `privacy`
+neighbours   where a noise moves each word, for the penalty `worst_case`
 thresholds   what held-out rows show of when to answer
 """
 

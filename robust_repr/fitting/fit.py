@@ -24,7 +24,7 @@ from robust_repr.fitting.distillation.dataset import usable_unlabelled
 from robust_repr.fitting.distillation.student import distil
 from robust_repr.fitting.encoder_head import fit_frozen
 from robust_repr.fitting.heads import fit_blend
-from robust_repr.fitting.job import Fit, Job, weights_of
+from robust_repr.fitting.job import Fit, Job, example_weights
 from robust_repr.fitting.neighbours import GUARDED
 from robust_repr.fitting.privacy import without_secrets
 from robust_repr.fitting.supervised import device_scope, fit_supervised, refitted
@@ -178,7 +178,7 @@ def _task_of(answers: list[Any], labels: list[Any] | None) -> Task:
 def _balanced(train: Examples, validation: Examples, task: Task) -> tuple[Examples, Examples]:
     """As in scikit-learn, a class's weight multiplies an example's own."""
     both = train + validation
-    weights = (weights_of(both) * task.balancing_weights(task.targets(both.labels))).tolist()
+    weights = (example_weights(both) * task.balancing_weights(task.targets(both.labels))).tolist()
     return (
         dataclasses.replace(train, weights=weights[: len(train)]),
         dataclasses.replace(validation, weights=weights[len(train) :]),
@@ -191,7 +191,7 @@ def _calibrated(fit: Fit, job: Job) -> Fit:
     A network that fits every training row is hardly moved by their weights. So where classes are
     weighted, each one's bias is fitted again, starting from the log of its weight.
     """
-    task, weights = job.task, weights_of(fit.held_out)
+    task, weights = job.task, example_weights(fit.held_out)
     prior = _log_class_weights(job.labelled, task) if len(fit.held_out) else None
     if job.settings.calibrate or prior is not None:
         label_matrix = task.indicator(fit.held_out.labels)
@@ -207,6 +207,6 @@ def _log_class_weights(examples: Examples, task: Task) -> np.ndarray | None:
     """The log of the mean weight of each class's examples; None if they hardly differ."""
     label_matrix = task.indicator(examples.labels)
     sizes = label_matrix.sum(axis=0)
-    totals = weights_of(examples) @ label_matrix
+    totals = example_weights(examples) @ label_matrix
     logs = np.log(np.where(sizes > 0, totals / np.maximum(sizes, 1), 1))
     return logs if np.ptp(logs) > 0.2 else None

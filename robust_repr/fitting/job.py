@@ -93,7 +93,7 @@ class LabelledRows:
     """Labelled texts, each in the fold that holds it out.
 
     Attributes:
-        texts: As the teacher reads them.
+        texts: As written, or corrected for the teacher.
         label_matrix: Whether each has each label.
         weights: How much each counts.
         folds: Numbered from 0, or `NEVER`.
@@ -113,7 +113,7 @@ class LabelledRows:
     ) -> "LabelledRows":
         """These examples in these folds."""
         label_matrix = task.indicator(examples.labels)
-        return cls(task, examples.texts, label_matrix, weights_of(examples), folds, refit)
+        return cls(task, examples.texts, label_matrix, example_weights(examples), folds, refit)
 
     @property
     def held(self) -> np.ndarray:
@@ -144,7 +144,7 @@ class LabelledRows:
         return dataclasses.replace(self, texts=texts, **arrays), kept
 
 
-def weights_of(examples: Examples) -> np.ndarray:
+def example_weights(examples: Examples) -> np.ndarray:
     """How much each example counts."""
     return np.ones(len(examples)) if examples.weights is None else np.array(examples.weights)
 

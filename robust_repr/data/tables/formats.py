@@ -21,11 +21,11 @@ from robust_repr.data.tables.lines import MAX_CHARACTERS, LineReader, is_binary,
 from robust_repr.data.tables.table import DETECT, ReadOptions, Row, Table, peek
 from robust_repr.errors import InputError, require
 
-_SUFFIXES = (*delimited.SUFFIXES, *json_tables.SUFFIXES, ".xlsx", ".xlsm", ".xls", ".parquet")
+_TABLE_SUFFIXES = (*delimited.SUFFIXES, *json_tables.SUFFIXES, ".xlsx", ".xlsm", ".xls", ".parquet")
 _QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
 
-SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tar", ".tgz")
+COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tar", ".tgz")
 DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 
 _BUFFER = 1 << 18
@@ -34,7 +34,7 @@ _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
 
 def is_table(path: PathLike) -> bool:
     """Whether a path is a folder, or has the suffix of a table rather than of plain text."""
-    return Path(path).is_dir() or _suffix(path) in _SUFFIXES
+    return Path(path).is_dir() or _suffix(path) in _TABLE_SUFFIXES
 
 
 @contextlib.contextmanager
@@ -130,7 +130,7 @@ def _unquoted(line: str) -> str:
 def _suffix(path: PathLike) -> str:
     """The last suffix that is not a compression's."""
     suffixes = Path(str(path).lower()).suffixes
-    return next((each for each in reversed(suffixes) if each not in SUFFIXES), "")
+    return next((each for each in reversed(suffixes) if each not in COMPRESSED_SUFFIXES), "")
 
 
 def _explained_rows(name: str, rows: Iterator[Row]) -> Iterator[Row]:

@@ -35,7 +35,7 @@ SOFTENING = 2.0  # Divides the teacher's logits, so that the less likely labels 
 LONGEST = 14  # Words. Longer texts cost the teacher more, and teach no better.
 SPLICED, CROPPED = 0.5, 0.25  # Shares of the texts.
 DROPPED, SWAPPED, BORROWED = 0.1, 0.2, 0.05  # Shares of the words.
-NEIGHBOURS = 30
+SYNONYMS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,9 +100,9 @@ def build_dataset(
     """Augment texts, and have the teacher label them. It reads clean text, and the student noisy.
 
     Args:
-        teacher: Fitted on the rows at the positions `sampled`.
+        teacher: What labels the texts.
         rows: All labelled rows, as they were written.
-        sampled: See `teacher`.
+        sampled: The positions of those rows that the teacher was fitted on.
         unlabelled: The user's further texts.
         vocabulary: The student's.
         settings: They bound the work.
@@ -113,7 +113,7 @@ def build_dataset(
     corrected = teacher.correct(unlabelled)
     sources = [*(seen.texts[i] for i in own), *corrected]
     words = common_words(vocabulary.encoder, COMMON_WORDS)
-    made = make_texts(sources, budget - len(unlabelled), _neighbours(sources, words, vocabulary))
+    made = make_texts(sources, budget - len(unlabelled), _synonyms(sources, words, vocabulary))
     emoji = sorted(set(EMOJI).intersection(vocabulary.encoder.words))
     words = (EMOJI_REPEATS * emoji)[: budget // 10] + words[:budget]
     messages.note(
@@ -142,7 +142,7 @@ def build_dataset(
     return DistillationSet(rows, encoded, np.concatenate(folds), logits, is_read)
 
 
-def _neighbours(
+def _synonyms(
     sources: list[str], candidates: list[str], vocabulary: Vocabulary
 ) -> dict[str, list[str]]:
     row = {word: i for i, word in enumerate(vocabulary.encoder.words)}
@@ -172,12 +172,12 @@ class AugmentedTexts:
 
 
 def make_texts(
-    sources: Sequence[str], count: int, neighbours: Mapping[str, Sequence[str]]
+    sources: Sequence[str], count: int, synonyms: Mapping[str, Sequence[str]]
 ) -> AugmentedTexts:
     """Up to `count` distinct texts, from each source in turn.
 
     Some join the start of a source to the end of another, and some are a part of one. Then words
-    are dropped, swapped for one of their `neighbours`, or replaced by a word of another source.
+    are dropped, swapped for one of their `synonyms`, or replaced by a word of another source.
     """
     words = [text.split() for text in sources]
     usable = [i for i, each in enumerate(words) if each]
@@ -188,7 +188,7 @@ def make_texts(
         for own, other in itertools.pairwise([*order, *order[:1]]):
             if len(made) < count:
                 chance = random.Random(seeds[own])
-                made.setdefault(_vary(words[own], words[other], neighbours, chance), (own, other))
+                made.setdefault(_vary(words[own], words[other], synonyms, chance), (own, other))
     return AugmentedTexts(list(made), np.array(list(made.values()), int).reshape(-1, 2))
 
 
@@ -196,7 +196,7 @@ def nearest_words(
     words: Sequence[str], vectors: np.ndarray, candidates: Sequence[str], their_vectors: np.ndarray
 ) -> dict[str, list[str]]:
     """For each word, the candidates whose vectors have the greatest cosine with its own."""
-    count = min(NEIGHBOURS + 1, len(candidates))
+    count = min(SYNONYMS + 1, len(candidates))
     directions = their_vectors / (np.linalg.norm(their_vectors, axis=1, keepdims=True) + 1e-9)
     found = {}
     for start in range(0, len(words) if count > 1 else 0, 1000):
@@ -209,12 +209,12 @@ def nearest_words(
 
 
 def bare(word: str) -> str:
-    """A word as `neighbours` lists it."""
+    """A word as `synonyms` lists it."""
     return word.lower().strip(".,;:!?\"'()")
 
 
 def _vary(
-    own: list[str], other: list[str], neighbours: Mapping[str, Sequence[str]], chance: random.Random
+    own: list[str], other: list[str], synonyms: Mapping[str, Sequence[str]], chance: random.Random
 ) -> str:
     kind = chance.random()
     if kind < SPLICED:
@@ -225,7 +225,7 @@ def _vary(
     varied = []
     for word in own[start : start + size]:
         fate, pick = chance.random(), chance.random()
-        if fate < SWAPPED and (near := neighbours.get(bare(word))):
+        if fate < SWAPPED and (near := synonyms.get(bare(word))):
             varied.append(near[int(pick * len(near))])
         elif SWAPPED <= fate < SWAPPED + BORROWED:
             varied.append(other[int(pick * len(other))])

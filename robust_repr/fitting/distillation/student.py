@@ -16,7 +16,7 @@ from robust_repr.fitting.distillation.dataset import SOFTENING, DistillationSet,
 from robust_repr.fitting.distillation.members import EncoderMember
 from robust_repr.fitting.distillation.teacher import Teacher, fit_teacher, members_for
 from robust_repr.fitting.heads import fit_blend
-from robust_repr.fitting.job import Fit, Job, weights_of
+from robust_repr.fitting.job import Fit, Job, example_weights
 from robust_repr.fitting.supervised import (
     Schedule,
     cross_validated,
@@ -138,7 +138,7 @@ def _beats(teacher: Teacher, sampled: np.ndarray, rival: Fit, job: Job, has_enco
         return has_encoder
     theirs, ours = teacher.held_logits[shared], rival.logits[places[shared]]
     held = rival.held_out.take(places[shared])
-    targets, weights = task.targets(held.labels), weights_of(held)
+    targets, weights = task.targets(held.labels), example_weights(held)
     ours = fit_blend(task, [ours], task.indicator(held.labels), weights)([ours])
     their_score, their_loss = task.score(theirs, targets, weights)
     score, loss = task.score(ours, targets, weights)

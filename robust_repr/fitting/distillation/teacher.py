@@ -134,7 +134,7 @@ class Teacher:
 
     def _fitted_blend(self) -> Blend:
         if len(self.members) == 1 and isinstance(self.members[0].member, TrainedMember):
-            return Blend(np.ones(1), np.zeros(1), self.members[0].blend.loss)  # At its word.
+            return Blend(np.ones(1), np.zeros(1), self.members[0].blend.loss)  # Left as it is.
         return _blend(self.rows, [fitted.held_scores for fitted in self.members])
 
 

@@ -23,7 +23,7 @@ _work_done = 0
 
 
 def should_compile(characters: int) -> bool:
-    """The one switch: ROBUST_REPR_COMPILE if it is 0 or 1, or else whether the job is large."""
+    """The one switch: ROBUST_REPR_COMPILE if it is 0 or 1, or else whether much has been read."""
     global _work_done
     _work_done += characters
     if (stated := os.environ.get("ROBUST_REPR_COMPILE")) in ("0", "1"):
