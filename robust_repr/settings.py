@@ -69,8 +69,8 @@ class Settings:
     )
     pretrained: str = _setting(
         "sentence-transformers/all-MiniLM-L6-v2",
-        "The checkpoint of --model=transformer or encoder: a name on huggingface.co, or a folder. "
-        "For --model=encoder the default is auto, which chooses by cross-validation.",
+        "The checkpoint of --model=transformer, encoder or cascade: a name on huggingface.co, or a "
+        "folder. For the last two the default is auto, which chooses by held-out rows.",
     )
     devices: int = _setting(1, "Devices to train on, through MirroredStrategy.", least=1)
     train_mask: float = _setting(0.0, "Share of words masked in training.", least=0, below=1)
@@ -103,7 +103,7 @@ class Settings:
     teacher_texts: int = _setting(
         24_000,
         "Bounds the teacher's work: it reads at most this many labelled rows, this many further "
-        "texts and this many single words.",
+        "texts from your own, this many single words and twice as many general sentences.",
         least=1,
     )
     teacher_queries: int = _setting(

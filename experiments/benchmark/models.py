@@ -20,6 +20,7 @@ from robust_repr.recipes import resolve_settings
 MODELS = publish.ROOT / "runs" / "real_tasks"
 DEFAULT, UNLABELLED = "Default", "With unlabelled text"
 ENCODER, TRANSFORMER, HARDENED = "Encoder", "Transformer", "Hardened"
+CASCADE = "Cascade"
 ABLATION: dict[str, dict[str, Any]] = {
     "MiniLM as the only teacher": {"teacher": "minilm"},
     "e5 as the only teacher": {"teacher": "e5"},
@@ -30,12 +31,15 @@ OURS = {
     DEFAULT: {},
     UNLABELLED: {},
     ENCODER: {"model": "encoder"},
+    CASCADE: {"model": "cascade"},
     TRANSFORMER: {"model": "transformer"},
     HARDENED: {"recipe": "hardened"},
     **ABLATION,
 }
 COMPARED = list(datasets.TITLES)[:8]
 ENGLISH = [task for task in COMPARED if task != "germeval"]
+FURTHER = list(datasets.TITLES)[-6:]  # Long texts, other languages and other domains.
+CASCADED = ("banking77-10", "sst-100", "sst", "sst>cr", "sst>uci")
 FEW_SHOT = ("banking77-10", "sst-100")
 UNDER_EVERY_NOISE = ("banking77-10", "sst")
 DRAWS = 3  # Of each noise on those tasks.
@@ -48,12 +52,14 @@ def plan(part: str) -> list[Entry]:
     if part == "ours":
         entries = [(task, DEFAULT, 0) for task in datasets.TITLES]
         entries += [(task, DEFAULT, 1) for task in COMPARED[:4]] + [("banking77-10", DEFAULT, 2)]
+        entries += [(task, CASCADE, 0) for task in CASCADED]
         entries += [(task, UNLABELLED, 0) for task in FEW_SHOT]
         return entries + [(task, ENCODER, 0) for task in ENGLISH]
     if part == "ablation":
         entries = [(task, name, 0) for task in FEW_SHOT for name in ABLATION]
         return [*entries, ("banking77-10", TRANSFORMER, 0)]
-    entries = [(task, "TF-IDF", 0) for task in (*COMPARED, "goemotions", "offensive")]
+    entries = [(task, "TF-IDF", 0) for task in (*COMPARED, "goemotions", "offensive", *FURTHER)]
+    entries += [(task, "Frozen e5", 0) for task in FURTHER if datasets.SHIFT in task]
     entries += [(task, name, 0) for name in ("fastText", "model2vec") for task in COMPARED]
     return entries + [
         (task, name, 0) for name in ("Frozen MiniLM", "Frozen e5") for task in ENGLISH
@@ -77,6 +83,7 @@ def fit(split: Split, model: str, seed: int, **changes: Any) -> Predictor:
 
 def model_path(task: str, seed: int, model: str) -> Path:
     """Where one of our models is kept."""
+    task = task.partition(datasets.SHIFT)[0]
     return MODELS / f"{task} {model} {seed}.keras".replace(",", "").replace(" ", "_").lower()
 
 
@@ -86,7 +93,8 @@ def model_file(task: str, seed: int = 0, model: str = DEFAULT) -> Path:
     if not path.exists():
         runtime.import_tensorflow()
         MODELS.mkdir(parents=True, exist_ok=True)
-        save_predictor(fit(datasets.load(task, seed), model, seed), path)
+        split = datasets.load(task.partition(datasets.SHIFT)[0], seed)
+        save_predictor(fit(split, model, seed), path)
     return path
 
 
@@ -117,7 +125,8 @@ def measure(task: str, model: str, seed: int, quick: bool = False) -> pd.DataFra
 
 def _tests(split: Split, model: str) -> Iterator[tuple[str, int, list[str], list[Any]]]:
     task, test = split.dataset, split.test
-    tests = [("clean", 0)] if task == "germeval" else [("clean", 0), ("human", 0)]
+    is_english = not task.startswith(("germeval", "xsid"))
+    tests = [("clean", 0), ("human", 0)] if is_english else [("clean", 0)]
     if task in UNDER_EVERY_NOISE and model in (DEFAULT, "TF-IDF"):
         draws = range(DRAWS if model == DEFAULT else 1)
         tests[1:] = [(noise, draw) for noise in noises.TITLES for draw in draws]

@@ -35,7 +35,14 @@ TITLES = {
     "goemotions": "GoEmotions, macro-F1",
     "offensive": "Tweets, offensive",
     "clinc150": "CLINC150",
+    "imdb": "IMDb, whole reviews",
+    "xsid-de": "xSID (German)",
+    "xsid-ar": "xSID (Arabic)",
+    "xsid-zh": "xSID (Chinese)",
+    "sst>cr": "SST → CR",
+    "sst>uci": "SST → UCI's phone reviews",
 }
+SHIFT = ">"  # Between the task that a model is trained on, and the data that it is tested on.
 OFF_TOPIC = "oos"
 _XSID_FIELDS = "# text = ", "# intent = "
 
@@ -109,6 +116,14 @@ def _parts(task: str) -> tuple[Examples, Any, Examples]:
     if task == "sst":
         (split,) = load_splits("sst")
         return split.train, split.validation, split.test
+    if task == "sst>cr":
+        (split,) = load_splits("sst", test_dataset="cr")
+        return split.train, split.validation, split.test
+    if task == "sst>uci":
+        train, validation, _ = _parts("sst")
+        rows = [line.split("\t") for line in _lines("uci_sentiment/amazon_cells_labelled.txt")]
+        labels = sorted(set(train.labels))
+        return train, validation, _pairs([(text, labels[int(number)]) for text, number in rows])
     if task == "sst-100":
         train, _, test = _parts("sst")
         order = random.Random(0).sample(range(len(train)), len(train))

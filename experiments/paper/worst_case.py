@@ -33,8 +33,13 @@ Entry = tuple[str, str, int, Callable[[], Figures]]  # A task, a model, a seed a
 PARTS = ("recipes", "tasks", "curve", "masking")
 RECIPES = (models.DEFAULT, models.HARDENED)
 SEEDS = 3
-# The points of the plot. They share the teacher that `auto` picks, to save choosing it each time.
-QUICKER = {"teacher": "e5+tfidf", "refit": False, "penalty_layer": "embedding"}
+# The points of the plot. To save time they name the teacher that `auto` picks, and halve its work.
+QUICKER = {
+    "teacher": "e5+tfidf",
+    "teacher_texts": 12_000,
+    "refit": False,
+    "penalty_layer": "embedding",
+}
 CURVES = {"l2": (0.1, 1), "adversarial": (0.3, 3), "dropout": (0.3, 0.7), "worst_case": (0.3, 1, 3)}
 NO_PENALTY = "none 0"
 

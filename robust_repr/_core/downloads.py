@@ -67,16 +67,19 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def download(url: str, checksum: str, target: Path) -> None:
-    """Fetch `url` to `target`, whole or not at all. `checksum` is such as `sha256:...`."""
+def download(url: str, checksum: str, target: Path, patience: float = 30) -> None:
+    """Fetch `url` to `target`, whole or not at all. `checksum` is such as `sha256:...`.
+
+    It fails once the server has been silent for `patience` seconds.
+    """
     import pooch
 
     _refuse_if_offline(url)
     pooch.get_logger().setLevel("WARNING")
-    show_progress = sys.stderr.isatty()
+    downloader = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=patience)
     try:
         with cleanup_before_termination():
-            pooch.retrieve(url, checksum, target.name, target.parent, progressbar=show_progress)
+            pooch.retrieve(url, checksum, target.name, target.parent, downloader=downloader)
     except (OSError, ValueError) as error:
         wrong_file = "does not match the known hash" in str(error)
         reason = "it has the wrong checksum" if wrong_file else _root_cause(error)

@@ -65,15 +65,18 @@ def own_classes(model: Any) -> Any:
 
 
 def predictor_of(model: Any) -> Predictor | None:
-    """What is behind one of our models, which sees a text only through its encoder."""
+    """What is behind one of our models, if this is one."""
     predictor = getattr(model, "predictor_", model)
     return predictor if isinstance(predictor, Predictor) else None
 
 
 def _encoder_of(model: Any) -> BaseEncoder | None:
+    """The encoder through which alone a model sees a text, if it has one."""
     is_ours = type(model).__module__.startswith("robust_repr.")  # A subclass may read otherwise.
     predictor = predictor_of(model)
-    return predictor.encoder if is_ours and predictor is not None else None
+    if not is_ours or predictor is None or predictor.second is not None:
+        return None
+    return predictor.encoder
 
 
 def _origin_of(model: Any) -> Origin:

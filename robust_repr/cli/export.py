@@ -73,6 +73,11 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
         tf.config.set_visible_devices([], "GPU")  # Its shorter floats would fail the check.
     runtime.configure()
     predictor = load_predictor(values.model)
+    if predictor.second is not None:
+        raise InputError(
+            "A cascade chooses between two networks with two tokenisers, which one graph cannot "
+            "hold. Use --format=package."
+        )
 
     from robust_repr.inference.export import export
 

@@ -167,7 +167,7 @@ def _run(
     tables = {name: pd.concat(frames, ignore_index=True) for name, frames in parts.items()}
     predictor = None if _is_cross_validated(values, first) else outcome.predictor
     if predictor is not None:
-        tables |= breakdown(first, predictor, outcome.teacher)
+        tables |= breakdown(first, predictor, outcome.teacher, outcome.cascade)
         for line in rare_classes(tables["classes"]):
             print(f"\n{terminal_safe(line)}")
     print(f"\n{run_summary.accuracy_table(tables['results'], settings, not is_own)}")

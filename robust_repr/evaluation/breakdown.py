@@ -19,20 +19,25 @@ from robust_repr.evaluation.scores import (
     overall_scores,
     recall_intervals,
 )
-from robust_repr.evaluation.wording import OURS, REFUTED
+from robust_repr.evaluation.wording import CASCADE, OURS, REFUTED
 from robust_repr.inference.abstention import TARGETS, PrecisionCurve, Predictions
 from robust_repr.inference.predictor import Predictor
+from robust_repr.inference.tasks import Task
 
 _BINS = 10
+_CLEAR_LEAD = 2.0  # Points.
 
 
-def breakdown(split: Split, predictor: Predictor, teacher: Any = None) -> dict[str, pd.DataFrame]:
+def breakdown(
+    split: Split, predictor: Predictor, teacher: Any = None, cascade: Predictor | None = None
+) -> dict[str, pd.DataFrame]:
     """The tables that a run on one split adds to its folder. Scores are in percent.
 
     Args:
         split: The data, whose test part is scored.
         predictor: The model that was trained on it.
         teacher: Its teacher, if it had one, to be scored beside it.
+        cascade: The same model with a second stage, to be scored if the teacher is well ahead.
 
     Returns:
         Each table, by the name of its file.
@@ -54,7 +59,7 @@ def breakdown(split: Split, predictor: Predictor, teacher: Any = None) -> dict[s
     )
     wrong = rows[[bool(confusions(*pair)) for pair in zip(test.labels, predicted, strict=True)]]
     found = {
-        "baselines": _comparison(split, predictor, probabilities, teacher),
+        "baselines": _comparison(split, predictor, probabilities, teacher, cascade),
         "classes": class_scores(test.labels, predicted, labels).join(
             recall_intervals(test, predicted, labels)
         ),
@@ -82,7 +87,11 @@ def confusions(truth: Any, answer: Any) -> list[tuple[Any, Any]]:
 
 
 def _comparison(
-    split: Split, predictor: Predictor, probabilities: np.ndarray, teacher: Any
+    split: Split,
+    predictor: Predictor,
+    probabilities: np.ndarray,
+    teacher: Any,
+    cascade: Predictor | None,
 ) -> pd.DataFrame:
     """Only our model can refuse, so all are compared on the on-topic rows, and all must answer."""
     task, off_topic = predictor.task, predictor.abstention.off_topic
@@ -90,7 +99,7 @@ def _comparison(
     def on_topic(examples: Examples) -> list[int]:
         return [i for i, label in enumerate(examples.labels) if label != off_topic]
 
-    def decided(found: np.ndarray) -> list[Any]:
+    def decided(found: np.ndarray, task: Task = predictor.task) -> list[Any]:
         columns = Predictions.from_probabilities(found, task, off_topic=off_topic).on_topic
         allowed = np.zeros_like(found)
         allowed[:, columns] = found[:, columns]
@@ -103,6 +112,14 @@ def _comparison(
         if teacher is not None:
             theirs = np.asarray(teacher.predict_proba(split.test.texts))
             methods[f"teacher ({teacher.name})"] = decided(theirs)
+            ours, its = (_score(split.test, answers) for answers in methods.values())
+            if cascade is not None and its - ours >= _CLEAR_LEAD:
+                first = predictor.logits(split.test.texts, warn=False)
+                joined = cascade.task.probabilities(
+                    cascade.with_second_stage(split.test.texts, first)
+                )
+                name = f"{CASCADE}, asking its encoder about {cascade.passed_on(first).mean():.0%}"
+                methods[name] = decided(joined, cascade.task)
         name = "TF-IDF, linear SVM" + (", tuned thresholds" if task.multi_label else "")
         methods[name] = baselines.tfidf_svm(split, predictor.settings.class_weight == "balanced")
         methods["majority class"] = baselines.majority_class(split)
@@ -110,6 +127,11 @@ def _comparison(
         {"method": name, **overall_scores(split.test.labels, answers)}
         for name, answers in methods.items()
     )
+
+
+def _score(test: Examples, answers: list[Any]) -> float:
+    scores = overall_scores(test.labels, answers)
+    return scores.get("micro_f1", scores["accuracy"])
 
 
 def _confused_pairs(truths: list[Any], answers: list[Any]) -> pd.DataFrame:

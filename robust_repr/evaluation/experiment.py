@@ -28,6 +28,7 @@ class Outcome:
     predictions: pd.DataFrame  # A row for each noise, level and test example.
     predictor: Predictor
     teacher: Any = None  # If there was one: its `name` and `predict_proba`.
+    cascade: Predictor | None = None  # What `model=cascade` would have given, where that is known.
 
 
 def vectors_for(
@@ -117,7 +118,12 @@ def run_experiment(
         predictions.append(pd.DataFrame({"fold": split.fold, **level, **answers}))
     history = pd.DataFrame(fitted.history)
     return Outcome(
-        pd.DataFrame(results), history, pd.concat(predictions), predictor, fitted.teacher
+        pd.DataFrame(results),
+        history,
+        pd.concat(predictions),
+        predictor,
+        fitted.teacher,
+        fitted.cascade,
     )
 
 
@@ -140,7 +146,7 @@ def noisy_probabilities(
             for text, length in zip(batch, lengths, strict=True)
         ]
         logits.append(predictor.network.logits(ids, offsets, deviation * np.concatenate(draws)))
-    return predictor.task.probabilities(np.concatenate(logits))
+    return predictor.task.probabilities(predictor.with_second_stage(texts, np.concatenate(logits)))
 
 
 def _generator(text: str, seed: int) -> np.random.Generator:

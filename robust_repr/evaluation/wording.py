@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 OURS = "this model"
+CASCADE = "cascade"
 REFUTED = "refuted"
 _USUAL_TARGET = 95
 _DOMINANT, _RARE, _MOST_RARE = 0.5, 0.2, 3  # A class is rare beside one that has half the rows.
@@ -73,13 +74,15 @@ def losses(baselines: "pd.DataFrame") -> list[str]:
         gaps = [f"{n:.1f} points of {SCORE_NAMES[name]}" for name, n in leads.items() if n > 0]
         if not gaps:
             continue
+        if other["method"].startswith(CASCADE):
+            sentences.append(
+                f"--model=cascade would gain {' and '.join(gaps)}{other['method'][len(CASCADE) :]} "
+                "of the texts. Each of those takes some 5 ms, and the file grows by 25 to 120 MB."
+            )
+            continue
         sentence = (
             f"This model loses to {other['method']} by {' and '.join(gaps)} on clean test text."
         )
-        if other["method"].startswith("teacher"):
-            sentence += (
-                " --unlabelled=FILE narrows that gap; --model=encoder is slower but closes it."
-            )
         sentences.append(sentence)
     return sentences
 

@@ -7,13 +7,14 @@ distillation gets those targets from a teacher
 encoder_head a head on a sentence encoder, from `heads`
 vocabulary   the rows of the word table, from `lexicon`, `languages` and `privacy`
 neighbours   where a noise moves each word, for the penalty `worst_case`
+cascade      such an encoder as a CNN's second stage
 thresholds   what held-out rows show of when to answer
 """
 
 from robust_repr.settings import Settings
 
 # Raise this when the same settings would train another model, so that sweeps do not reuse runs.
-REVISION = 2
+REVISION = 3
 
 
 def revision(settings: Settings, is_public: bool) -> int:

@@ -12,6 +12,7 @@ from robust_repr.fitting.job import Fit, Job
 from robust_repr.fitting.lexicon import fit_lexicon
 from robust_repr.inference.architectures.encoder import FrozenEncoder
 from robust_repr.inference.predictor import Predictor
+from robust_repr.settings import Settings
 from robust_repr.text.pieces import CorrectedPieceEncoder
 from robust_repr.text.reader import Reader
 
@@ -25,27 +26,11 @@ def fit_frozen(job: Job) -> Fit:
         is_public = job.labelled.is_public and not job.unlabelled
         reader = Reader(fit_lexicon(texts, settings, job.unlabelled, is_public).lexicon)
         rows = dataclasses.replace(rows, texts=reader.for_encoders(rows.texts))
-    names: tuple[str, ...] = (settings.pretrained,)
-    if settings.pretrained == "auto":
-        names = ("multilingual",) if settings.vectors == "multilingual" else ENGLISH_ENCODERS
     # The features are computed in floats, as the saved model's will be.
-    members = [EncoderMember(name, exact=True) for name in names]
-    candidates = [(member, FittedMember(member, rows)) for member in members]
-    member, fitted = min(candidates, key=lambda pair: pair[1].blend.loss)
-    messages.note(f"encoder: {member.name}")
-
-    checkpoint, head = member.encoder.checkpoint, fitted.head(None)
-    encoder = CorrectedPieceEncoder(checkpoint.pieces, member.encoder.prefix, reader)
-    config = {
-        "vocabulary_size": len(encoder.words),
-        "num_classes": len(task.labels),
-        "beta": 0.0,
-        "shape": checkpoint.shape,
-        "sizes": {name: list(array.shape) for name, array in checkpoint.weights.items()},
-    }
-    weights = {**checkpoint.weights, "head": head.matrix, "head_bias": head.bias}
-    network = FrozenEncoder().network(config, weights)
-    predictor = Predictor(encoder, network, task, FrozenEncoder.name, config, settings)
+    members = encoder_members(settings, exact=True)
+    fitted = best_encoder([FittedMember(each, rows) for each in members])
+    messages.note(f"encoder: {fitted.member.name}")
+    head, predictor = fitted.head(None), frozen_predictor(fitted, settings, reader)
 
     held_out = job.labelled.take(np.flatnonzero(rows.held))
     score, loss = task.score(head(fitted.features), task.targets(job.labelled.labels))
@@ -59,3 +44,35 @@ def fit_frozen(job: Job) -> Fit:
         record["test_accuracy"], _ = task.score(logits, task.targets(job.watched.labels))
     record["seconds"] = round(time.perf_counter() - began, 3)
     return Fit(predictor, held_out, fitted.held_scores, [record], 1)
+
+
+def encoder_members(settings: Settings, exact: bool = False) -> list[EncoderMember]:
+    """The candidates that `pretrained` names."""
+    names: tuple[str, ...] = (settings.pretrained,)
+    if settings.pretrained == "auto":
+        names = ("multilingual",) if settings.vectors == "multilingual" else ENGLISH_ENCODERS
+    return [EncoderMember(name, exact) for name in names]
+
+
+def best_encoder(candidates: list[FittedMember]) -> FittedMember:
+    """The one with the least held-out loss."""
+    return min(candidates, key=lambda fitted: fitted.blend.loss)
+
+
+def frozen_predictor(fitted: FittedMember, settings: Settings, reader: Reader | None) -> Predictor:
+    """A fitted `EncoderMember` as a model, which corrects texts by `reader` if there is one."""
+    member, task, head = fitted.member, fitted.rows.task, fitted.head(None)
+    assert isinstance(member, EncoderMember)
+    checkpoint = member.encoder.checkpoint
+    encoder = CorrectedPieceEncoder(checkpoint.pieces, member.encoder.prefix, reader)
+    config = {
+        "vocabulary_size": len(encoder.words),
+        "num_classes": len(task.labels),
+        "beta": 0.0,
+        "shape": checkpoint.shape,
+        "sizes": {name: list(array.shape) for name, array in checkpoint.weights.items()},
+        "integers": member.encoder.uses_integers and not member.exact,
+    }
+    weights = {**checkpoint.weights, "head": head.matrix, "head_bias": head.bias}
+    network = FrozenEncoder().network(config, weights)
+    return Predictor(encoder, network, task, FrozenEncoder.name, config, settings)

@@ -14,6 +14,7 @@ from robust_repr.data.labels import flattened
 from robust_repr.data.splits import hold_out
 from robust_repr.data.stratified import VALIDATION
 from robust_repr.errors import InputError
+from robust_repr.fitting.cascade import own_encoders, teacher_encoders, with_second_stage
 from robust_repr.fitting.distillation.class_names import (
     Classes,
     pseudo_labelled,
@@ -32,6 +33,7 @@ from robust_repr.fitting.thresholds import measure_abstention
 from robust_repr.fitting.vocabulary import for_language, vectors_for_texts
 from robust_repr.inference import architectures
 from robust_repr.inference.abstention import Abstention
+from robust_repr.inference.architectures.cnn import CNN
 from robust_repr.inference.architectures.encoder import FrozenEncoder
 from robust_repr.inference.drift import WordProfile
 from robust_repr.inference.tasks import Task, task_for
@@ -64,7 +66,8 @@ def fit_predictor(
         labels: The model's classes; by default, those of the examples.
         progress: Whether to show notes and progress bars.
         unlabelled: Further texts for the teacher to label.
-        tested: Texts that the model will be tested on. They are dropped from `unlabelled`.
+        tested: Texts that the model will be tested on. They are dropped from `unlabelled`, and
+            from the general text.
         off_topic: The label of texts to refuse. It becomes a class if `train` has it. If only
             `validation` does, those rows count toward the thresholds alone.
         classes: Classes with their descriptions. With them, there need be no labelled row.
@@ -98,9 +101,10 @@ def fit_predictor(
         settings = for_language(settings, texts, vectors)
         if vectors is None:
             vectors = vectors_for_texts([*texts, *others], settings)
-        job = Job(train, validation, watched, others, task, settings, vectors, progress)
+        job = Job(train, validation, watched, others, task, settings, vectors, progress, tested)
         fit = _train(architecture, job)
         fit = _calibrated(fit.keeping(fit.held_out.distinct()), job)
+        fit = _with_cascade(_tuned(fit), job)
         abstention = measure_abstention(fit, strays.take(strays.distinct()), off_topic)
     distinct = job.labelled.take(job.labelled.distinct()).written().texts
     abstention = dataclasses.replace(
@@ -186,7 +190,7 @@ def _balanced(train: Examples, validation: Examples, task: Task) -> tuple[Exampl
 
 
 def _calibrated(fit: Fit, job: Job) -> Fit:
-    """The fit with the scale of its logits, its biases and its thresholds suited to held-out rows.
+    """The fit with the scale of its logits and its biases suited to held-out rows.
 
     A network that fits every training row is hardly moved by their weights. So where classes are
     weighted, each one's bias is fitted again, starting from the log of its weight.
@@ -199,8 +203,27 @@ def _calibrated(fit: Fit, job: Job) -> Fit:
         [factor] = blend.factors
         scale = 1 if job.settings.calibrate else factor
         fit = fit.rescaled(factor / scale, blend.offsets / scale)
-    task = task.tuned(fit.probabilities, task.targets(fit.held_out.labels), weights)
+    return fit
+
+
+def _tuned(fit: Fit) -> Fit:
+    """The fit with its labels' thresholds suited to held-out rows, if its task has any."""
+    task, held = fit.predictor.task, fit.held_out
+    task = task.tuned(fit.probabilities, task.targets(held.labels), example_weights(held))
     return dataclasses.replace(fit, predictor=dataclasses.replace(fit.predictor, task=task))
+
+
+def _with_cascade(fit: Fit, job: Job) -> Fit:
+    """The cascade, if that is the model. Otherwise the fit, with the cascade that it could be."""
+    encoders, prior = teacher_encoders(fit), _log_class_weights(job.labelled, job.task)
+    if architectures.find(job.settings.model).has_second_stage:
+        if job.settings.pretrained != "auto" or not encoders:
+            encoders = own_encoders(fit, job)
+        return _tuned(with_second_stage(fit, encoders, prior))
+    if job.settings.model != CNN.name or not encoders:
+        return fit
+    cascade = _tuned(with_second_stage(fit, encoders, prior)).predictor
+    return dataclasses.replace(fit, cascade=cascade)
 
 
 def _log_class_weights(examples: Examples, task: Task) -> np.ndarray | None:

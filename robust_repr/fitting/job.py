@@ -33,6 +33,7 @@ class Job:
     settings: Settings
     vectors: Vectors | None
     progress: bool
+    tested: Sequence[str] = ()
 
     @functools.cached_property
     def labelled(self) -> Examples:
@@ -63,6 +64,7 @@ class Fit:
         logits: Theirs, from a model like this one that was not trained on them.
         history: The losses and scores of each epoch.
         teacher: If there was one: its `name` and `predict_proba`.
+        cascade: What `model=cascade` would have given, if the teacher has an encoder for it.
     """
 
     predictor: Predictor
@@ -71,6 +73,7 @@ class Fit:
     history: list[dict[str, float]]
     best_epoch: int
     teacher: Any = None
+    cascade: Predictor | None = None
 
     @property
     def probabilities(self) -> np.ndarray:

@@ -2,7 +2,8 @@
 
 That manifest describes the task, the encoder and the network. Its settings only record how the
 model was trained. Reading takes the manifest and the weights, and never follows Keras's
-`config.json`, so a file cannot name code to run.
+`config.json`, so a file cannot name code to run. A cascade's second stage has a manifest within
+that one, and a member for its weights.
 """
 
 import dataclasses
@@ -19,14 +20,14 @@ from robust_repr.errors import InputError
 from robust_repr.inference import architectures
 from robust_repr.inference.abstention import Abstention
 from robust_repr.inference.network import WeightsFile
-from robust_repr.inference.predictor import Predictor
+from robust_repr.inference.predictor import Predictor, SecondStage
 from robust_repr.inference.tasks import TASKS
 from robust_repr.settings import Settings
 from robust_repr.text.encoders import ENCODERS, describe_encoder, encoder_from_description
 
 FORMAT_VERSION = 2
 MANIFEST = "robust_repr.json"
-WEIGHTS = "model.weights.h5"
+WEIGHTS, SECOND_WEIGHTS = "model.weights.h5", "second.weights.h5"
 _MOST_EXPANSION, _SMALL = 20, 50_000_000  # A model unpacks to a few times its file's size.
 
 Manifest = dict[str, Any]
@@ -36,7 +37,19 @@ def save_predictor(predictor: Predictor, path: PathLike) -> None:
     """Write a model to a `.keras` file, whole or not at all."""
     if not os.fspath(path).endswith(".keras"):
         raise InputError(f"Cannot save to {path}: a model's file name must end in .keras.")
-    manifest = {
+    manifest, second = _described(predictor), predictor.second
+    with atomic_path(path) as scratch:
+        predictor.keras_model().save(scratch)
+        with zipfile.ZipFile(scratch, "a", zipfile.ZIP_DEFLATED) as archive:
+            if second is not None:
+                manifest["second"] = {**vars(second), "model": _described(second.model)}
+                weights = WeightsFile.content_of(second.model.keras_model())
+                archive.writestr(SECOND_WEIGHTS, weights, zipfile.ZIP_STORED)
+            archive.writestr(MANIFEST, json.dumps(manifest))
+
+
+def _described(predictor: Predictor) -> Manifest:
+    return {
         "format_version": FORMAT_VERSION,
         "written_by": __version__,
         "task": predictor.task.name,
@@ -48,11 +61,6 @@ def save_predictor(predictor: Predictor, path: PathLike) -> None:
         "as_matrix": predictor.as_matrix,
         "settings": predictor.settings.to_dict(),
     }
-    model = predictor.keras_model()
-    with atomic_path(path) as scratch:
-        model.save(scratch)
-        with zipfile.ZipFile(scratch, "a", zipfile.ZIP_DEFLATED) as archive:
-            archive.writestr(MANIFEST, json.dumps(manifest))
 
 
 def model_path(path: PathLike) -> Path:
@@ -71,8 +79,10 @@ def load_predictor(path: PathLike) -> Predictor:
             if unpacked > max(_MOST_EXPANSION * os.path.getsize(path), _SMALL):
                 raise ValueError(f"it would unpack to {unpacked // 10**6:,} MB")
             manifest = _manifest(archive, path)
-            weights = WeightsFile(archive.read(WEIGHTS))
-        return _predictor(manifest, weights)
+            predictor = _predictor(manifest, WeightsFile(archive.read(WEIGHTS)))
+            if not architectures.find(predictor.architecture).has_second_stage:
+                return predictor
+            return dataclasses.replace(predictor, second=_second_stage(manifest, archive))
     except (InputError, MemoryError, PermissionError):
         raise
     except NewerVersion as error:
@@ -131,6 +141,14 @@ def _predictor(manifest: Manifest, weights: WeightsFile) -> Predictor:
         Abstention.from_config(recorded) if recorded else Abstention(),
         bool(manifest.get("as_matrix")),
     )
+
+
+def _second_stage(manifest: Manifest, archive: zipfile.ZipFile) -> SecondStage:
+    second = manifest["second"]
+    model = _predictor(second["model"], WeightsFile(archive.read(SECOND_WEIGHTS)))
+    if model.labels != manifest["labels"]:
+        raise ValueError("its two stages have different labels")
+    return SecondStage(model, float(second["margin"]), float(second["first_weight"]))
 
 
 def _settings(manifest: Manifest) -> Settings:

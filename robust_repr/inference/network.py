@@ -47,6 +47,13 @@ class WeightsFile:
     def __init__(self, content: bytes) -> None:
         self._content = content
 
+    @staticmethod
+    def content_of(model: "keras.Model") -> bytes:
+        """The file of a model's weights."""
+        with cleanup_before_termination(), tempfile.TemporaryDirectory() as folder:
+            model.save_weights(path := Path(folder, "model.weights.h5"))
+            return path.read_bytes()
+
     def names(self) -> list[str]:
         """The path of everything in the file that is not a group."""
         with self._opened() as file:

@@ -26,6 +26,21 @@ _BATCH_CHARACTERS = 400_000
 
 
 @dataclass(frozen=True, eq=False)
+class SecondStage:
+    """A slower model that joins in where the first is unsure.
+
+    Attributes:
+        model: It reads the first's corrected text. Its logits are added to the first's.
+        margin: It is asked where the first's margin over another answer is less than this.
+        first_weight: The first's logits then count so much.
+    """
+
+    model: "Predictor"
+    margin: float
+    first_weight: float
+
+
+@dataclass(frozen=True, eq=False)
 class Predictor:
     """What a model file holds. `TextClassifier` and the commands all predict through this."""
 
@@ -37,6 +52,7 @@ class Predictor:
     settings: Settings  # How it was trained. Predictions depend on none of them.
     abstention: Abstention = field(default_factory=Abstention)
     as_matrix: bool = False  # Whether it was trained on a 0/1 matrix, and so answers with one.
+    second: SecondStage | None = None
 
     @property
     def labels(self) -> list[Any]:
@@ -62,7 +78,27 @@ class Predictor:
                 position += part.start
                 warn_of_cut(position + 1 if rows is None else rows[position], self.encoder)
             logits[part] = self.network.logits(ids, offsets)
+        return self.with_second_stage(texts, logits)
+
+    def with_second_stage(self, texts: Sequence[str], logits: np.ndarray) -> np.ndarray:
+        """The model's logits for texts, from those of its `network`."""
+        if self.second is None:
+            return logits
+        unsure, logits = self.passed_on(logits), logits.copy()
+        corrected = self.encoder.corrected([texts[i] for i in np.flatnonzero(unsure).tolist()])
+        theirs = self.second.model.logits(corrected, warn=False)
+        logits[unsure] = self.second.first_weight * logits[unsure] + theirs
         return logits
+
+    def passed_on(self, logits: np.ndarray) -> np.ndarray:
+        """For each row of the `network`'s logits, whether the second stage is asked."""
+        margin = 0 if self.second is None else self.second.margin
+        return self.task.margins(self.task.probabilities(logits)) < margin
+
+    @property
+    def words_a_second(self) -> int:
+        """Roughly, on one core and at worst."""
+        return (self if self.second is None else self.second.model).network.words_a_second
 
     def policy(
         self, precision: float | None = None, recall: Mapping[Any, float] | None = None
@@ -109,7 +145,7 @@ class Predictor:
         return dataclasses.replace(self, network=network)
 
     def keras_model(self) -> "keras.Model":
-        """A Keras model from `encoder.padded(texts)` to logits."""
+        """A Keras model from `encoder.padded(texts)` to logits, without a second stage."""
         import_tensorflow()
         return self.network.keras_model()
 

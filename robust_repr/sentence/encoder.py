@@ -1,6 +1,7 @@
 """A pretrained sentence encoder by its name: texts in, cached vectors out."""
 
 import functools
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -53,7 +54,7 @@ class SentenceEncoder:
 
     def vectors(self, texts: Sequence[str], exact: bool = False) -> np.ndarray:
         """`compute`, rounded as the cache holds it, whether it came from there or not."""
-        cache = VectorCache(repr([*self._identity, self._quick.integers and not exact]))
+        cache = VectorCache(repr([*self._identity, self.uses_integers and not exact]))
         distinct = list(dict.fromkeys(texts))
         known = cache.get(distinct)
         missing = [text for text in distinct if text not in known]
@@ -68,6 +69,18 @@ class SentenceEncoder:
                 bar.update(len(block))
         rows = np.array([known[text] for text in texts], np.float32)
         return rows.reshape(len(texts), self._exact.dimension)
+
+    @property
+    def uses_integers(self) -> bool:
+        """Whether its products are in 8 bits, unless they are asked to be exact."""
+        return self._quick.integers
+
+    def words_a_second(self) -> float:
+        """How fast it reads on this machine, from a brief trial."""
+        self.compute(_PROBES)
+        texts, began = _PROBES * 8, time.perf_counter()
+        self.compute(texts)
+        return len(" ".join(texts).split()) / (time.perf_counter() - began)
 
     def _agreement(self) -> float:
         """The cosine between the two arithmetics, after centring, which is how a head sees them."""

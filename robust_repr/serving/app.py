@@ -139,7 +139,7 @@ class _Service:
             limit = f"{limits.max_explained:,} for explanations"
             raise _too_much(f"{size:,} characters are", limit, "max_explained")
         words = words_to_read(self.predictor, body.texts, body.explain)
-        seconds = max(words / self.predictor.network.words_a_second, size / 2_000_000)
+        seconds = max(words / self.predictor.words_a_second, size / 2_000_000)
         if seconds > limits.max_seconds:
             raise _too_much(f"{seconds:.0f} s of work is", f"{limits.max_seconds} s", "max_seconds")
         return seconds + _AT_ONCE * body.explain

@@ -1,41 +1,32 @@
-"""What a student learns from: the labelled rows, and many more texts that its teacher labels.
-
-An augmented text depends on its sources and on no seed, so folds, seeds and reruns mostly make the
-same ones and find their vectors in the cache.
-"""
+"""What a student learns from: the labelled rows, and many more texts that its teacher labels."""
 
 import dataclasses
-import hashlib
-import itertools
-import random
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from robust_repr._core import messages
-from robust_repr.data.tokens import tokenize
 from robust_repr.fitting.batches import Encoded
+from robust_repr.fitting.distillation.augmentation import make_texts, synonyms_of
+from robust_repr.fitting.distillation.general_text import negated, overlap_key
 from robust_repr.fitting.distillation.teacher import Teacher
 from robust_repr.fitting.job import NEVER, LabelledRows
 from robust_repr.fitting.vocabulary import EMOJI, Vocabulary, common_words
+from robust_repr.inference.tasks import Task
 from robust_repr.noise import apply_noise
 from robust_repr.settings import Settings
 from robust_repr.text.normalise import with_emoji_named
 
 TEXTS_PER_ROW = 120  # With very few rows, more texts than this only repeat one another.
 UNLABELLED_SHARE = 0.8  # Of `teacher_texts`, at most.
-COMMON_WORDS = 20_000
+AUGMENTED_SHARE = 0.5  # The same. Twice as many gain under a point, for twice the time.
+GENERAL_SAMPLE = 2000  # Sentences that show whether the rest are worth labelling.
+_LEAST_VARIANCE = 0.4  # Of the probabilities of those, as a share of that of the held-out rows.
+COMMON_WORDS, _EVERYDAY_WORDS = 20_000, 5000
 EMOJI_REPEATS = 8  # An emoji is in no augmented text, so it is shown alone so many times.
 MISSPELT_TEXTS, MISSPELT_WORDS = 0.1, 0.3  # Shares of the augmented texts, and of their words.
 TRUE_LABEL = 0.5  # The true label's share in a labelled row's target.
-SOFTENING = 2.0  # Divides the teacher's logits, so that the less likely labels count too.
-
-LONGEST = 14  # Words. Longer texts cost the teacher more, and teach no better.
-SPLICED, CROPPED = 0.5, 0.25  # Shares of the texts.
-DROPPED, SWAPPED, BORROWED = 0.1, 0.2, 0.05  # Shares of the words.
-SYNONYMS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +50,9 @@ class DistillationSet:
         """The texts and soft targets that owe nothing to a fold. For None, all usable ones."""
         label_matrix = self.rows.label_matrix
         targets = np.zeros((len(self.encoded), label_matrix.shape[1]), np.float32)
-        targets[self.is_read] = self.rows.task.probabilities(self.logits[fold] / SOFTENING)
+        targets[self.is_read] = self.rows.task.probabilities(
+            self.logits[fold] / softening(self.rows.task)
+        )
         trust = np.where(self.is_read[: len(label_matrix), None], TRUE_LABEL, 1)
         targets[: len(label_matrix)] += trust * (label_matrix - targets[: len(label_matrix)])
         if fold is None:
@@ -69,17 +62,27 @@ class DistillationSet:
         return dataclasses.replace(self.encoded, targets=targets).take(np.flatnonzero(usable))
 
 
+def softening(task: Task) -> float:
+    """What divides the teacher's logits, so that the less likely labels count too."""
+    return 2.0 if task.multi_label else float(np.clip(0.7 * np.log(len(task.labels)), 2, 3))
+
+
+def budget_for(texts: int, settings: Settings) -> int:
+    """What bounds the teacher's work, where the user has so many texts."""
+    return min(settings.teacher_texts, TEXTS_PER_ROW * texts)
+
+
 def usable_unlabelled(
     unlabelled: Sequence[str], labelled: Sequence[str], tested: Sequence[str], settings: Settings
 ) -> list[str]:
     """A sample of the distinct unlabelled texts that are neither labelled nor being tested on."""
     if not unlabelled:
         return []
-    keyed = [(_key(text), text) for text in unlabelled]
-    test_keys = set(map(_key, tested)) - {""}
+    keyed = [(overlap_key(text), text) for text in unlabelled]
+    test_keys = set(map(overlap_key, tested)) - {""}
     if dropped := sum(key in test_keys for key, _ in keyed):
         messages.warn(f"Dropped {dropped:,} unlabelled texts that are also in the test part.")
-    known = test_keys | set(map(_key, labelled)) | {""}
+    known = test_keys | set(map(overlap_key, labelled)) | {""}
     texts = list({key: text for key, text in keyed if key not in known}.values())
     most = int(UNLABELLED_SHARE * settings.teacher_texts)
     if len(texts) > most:
@@ -94,62 +97,111 @@ def build_dataset(
     rows: LabelledRows,
     sampled: np.ndarray,
     unlabelled: list[str],
+    general: list[str],
     vocabulary: Vocabulary,
     settings: Settings,
 ) -> DistillationSet:
-    """Augment texts, and have the teacher label them. It reads clean text, and the student noisy.
+    """Have the teacher label texts of every kind. It reads clean text, and the student noisy.
 
     Args:
         teacher: What labels the texts.
         rows: All labelled rows, as they were written.
         sampled: The positions of those rows that the teacher was fitted on.
         unlabelled: The user's further texts.
+        general: Everyday sentences.
         vocabulary: The student's.
         settings: They bound the work.
     """
-    seen = teacher.rows
-    budget = min(settings.teacher_texts, TEXTS_PER_ROW * (len(seen.texts) + len(unlabelled)))
-    own = np.flatnonzero(seen.training(None))
-    corrected = teacher.correct(unlabelled)
-    sources = [*(seen.texts[i] for i in own), *corrected]
-    words = common_words(vocabulary.encoder, COMMON_WORDS)
-    made = make_texts(sources, budget - len(unlabelled), _synonyms(sources, words, vocabulary))
-    emoji = sorted(set(EMOJI).intersection(vocabulary.encoder.words))
-    words = (EMOJI_REPEATS * emoji)[: budget // 10] + words[:budget]
-    messages.note(
-        f"the teacher is labelling {len(made.texts):,} augmented texts, {len(unlabelled):,} "
-        f"unlabelled ones and {len(words):,} words"
-    )
-    logits = teacher.logits(
-        [*seen.texts, *made.texts, *corrected, *map(with_emoji_named, words)],
-        [None, *seen.fold_numbers],
-    )
-
-    texts = [*rows.texts, *_misspelt(made.texts, settings.seed), *unlabelled, *words]
-    ids, offsets, _ = vocabulary.encoder.encode(texts)
-    others = len(unlabelled) + len(words)
-    source_folds = np.concatenate([seen.folds[own], np.full(len(corrected), NEVER)])
-    source_weights = np.concatenate([seen.weights[own], np.ones(len(corrected))])
-    folds = [
-        rows.folds[:, None].repeat(2, 1),
-        source_folds[made.sources],
-        np.full((others, 2), NEVER),
+    seen, folds = teacher.rows, [None, *teacher.rows.fold_numbers]
+    budget = budget_for(len(seen.texts) + len(unlabelled), settings)
+    corrected, words = teacher.correct(unlabelled), common_words(vocabulary.encoder, COMMON_WORDS)
+    row_folds = rows.folds[:, None].repeat(2, 1)
+    parts = [
+        _Part(rows.texts, teacher.logits(seen.texts, folds), rows.weights, row_folds),
+        _Part.unrelated(unlabelled, teacher.logits(corrected, folds)),
     ]
-    weights = [rows.weights, source_weights[made.sources[:, 0]], np.ones(others)]
+    is_general = False
+    if worldly := teacher.worldly():
+        emoji = sorted(set(EMOJI).intersection(vocabulary.encoder.words))
+        parts.append(_read(worldly, (EMOJI_REPEATS * emoji)[: budget // 10] + words[:budget]))
+        parts.append(sample := _read(worldly, general[: min(2 * budget, GENERAL_SAMPLE)]))
+        if is_general := _teaches(sample, worldly):
+            denied = _most_telling(worldly, words[: min(budget, _EVERYDAY_WORDS)], budget // 240)
+            parts.append(_read(worldly, [*general[GENERAL_SAMPLE : 2 * budget], *negated(denied)]))
+    count = min(int(AUGMENTED_SHARE * budget), budget - len(unlabelled))
+    augmented = _augmented(teacher, corrected, count, words, vocabulary)
+    for showing in range(1 if is_general else 2):
+        noisy = _misspelt(augmented.texts, settings.seed + showing)
+        parts.append(dataclasses.replace(augmented, texts=noisy))
+
+    texts = [text for part in parts for text in part.texts]
+    messages.note(f"the student learns from {len(texts):,} texts and words")
+    ids, offsets, _ = vocabulary.encoder.encode(texts)
     is_read = np.arange(len(texts)) >= len(rows.texts)
     is_read[sampled] = True
-    encoded = Encoded(ids, offsets, np.zeros(len(texts)), np.concatenate(weights))
-    return DistillationSet(rows, encoded, np.concatenate(folds), logits, is_read)
+    weights = np.concatenate([part.weights for part in parts])
+    return DistillationSet(
+        rows,
+        Encoded(ids, offsets, np.zeros(len(texts)), weights),
+        np.concatenate([part.folds for part in parts]),
+        {fold: np.concatenate([part.logits[fold] for part in parts]) for fold in folds},
+        is_read,
+    )
 
 
-def _synonyms(
-    sources: list[str], candidates: list[str], vocabulary: Vocabulary
-) -> dict[str, list[str]]:
-    row = {word: i for i, word in enumerate(vocabulary.encoder.words)}
-    counts = Counter(bare(word) for text in sources for word in text.split())
-    words = [word for word, _ in counts.most_common(COMMON_WORDS) if word in row and word.isalpha()]
-    vectors, theirs = (vocabulary.table[[row[w] for w in each]] for each in (words, candidates))
-    return nearest_words(words, vectors, candidates, theirs)
+@dataclass(frozen=True)
+class _Part:
+    """Texts of one kind, with the fields of `DistillationSet`."""
+
+    texts: list[str]
+    logits: dict[int | None, np.ndarray]
+    weights: np.ndarray
+    folds: np.ndarray
+
+    @classmethod
+    def unrelated(cls, texts: list[str], logits: dict[int | None, np.ndarray]) -> "_Part":
+        """Texts that came from no labelled row."""
+        return cls(texts, logits, np.ones(len(texts)), np.full((len(texts), 2), NEVER))
+
+
+def _read(teacher: Teacher, texts: list[str]) -> _Part:
+    """Texts that are not the user's. They are not corrected, so all tasks share their vectors."""
+    named = list(map(with_emoji_named, texts))
+    return _Part.unrelated(texts, teacher.logits(named, [None, *teacher.rows.fold_numbers]))
+
+
+def _teaches(sample: _Part, teacher: Teacher) -> bool:
+    """Whether the teacher tells these texts apart nearly as it does the user's own.
+
+    It does for sentiment, and does not for a bank's intents, to which they are all off-topic.
+    """
+    if not sample.texts or not teacher.rows.held.any():
+        return bool(sample.texts)
+    theirs, own = (
+        teacher.rows.task.probabilities(logits).var(axis=0).sum()
+        for logits in (sample.logits[None], teacher.held_logits)
+    )
+    return bool(theirs > _LEAST_VARIANCE * own)
+
+
+def _most_telling(teacher: Teacher, words: list[str], count: int) -> list[str]:
+    """The words whose logits are furthest from the usual ones."""
+    logits = teacher.logits(words)[None]
+    distances = np.linalg.norm(logits - logits.sum(axis=0) / max(len(words), 1), axis=1)
+    return [words[i] for i in np.argsort(-distances, kind="stable")[:count]]
+
+
+def _augmented(
+    teacher: Teacher, unlabelled: list[str], count: int, words: list[str], vocabulary: Vocabulary
+) -> _Part:
+    seen = teacher.rows
+    own = np.flatnonzero(seen.training(None))
+    sources = [*(seen.texts[i] for i in own), *unlabelled]
+    made = make_texts(sources, count, synonyms_of(sources, words, vocabulary))
+    logits = teacher.logits(made.texts, [None, *seen.fold_numbers])
+    folds = np.append(seen.folds[own], np.full(len(unlabelled), NEVER))
+    weights = np.append(seen.weights[own], np.ones(len(unlabelled)))
+    return _Part(made.texts, logits, weights[made.sources[:, 0]], folds[made.sources])
 
 
 def _misspelt(texts: list[str], seed: int) -> list[str]:
@@ -157,83 +209,3 @@ def _misspelt(texts: list[str], seed: int) -> list[str]:
     noisy = apply_noise("typo", [texts[i] for i in chosen], MISSPELT_WORDS, seed)
     replaced = dict(zip(chosen.tolist(), noisy, strict=True))
     return [replaced.get(i, text) for i, text in enumerate(texts)]
-
-
-def _key(text: str) -> str:
-    """Equal for texts that differ only in case, spaces and punctuation."""
-    tokens = tokenize(text)
-    return "".join(filter(str.isalnum, "".join(tokens))) or "".join(tokens)
-
-
-@dataclass(frozen=True)
-class AugmentedTexts:
-    texts: list[str]
-    sources: np.ndarray  # For each text, the positions of the two texts that it came from.
-
-
-def make_texts(
-    sources: Sequence[str], count: int, synonyms: Mapping[str, Sequence[str]]
-) -> AugmentedTexts:
-    """Up to `count` distinct texts, from each source in turn.
-
-    Some join the start of a source to the end of another, and some are a part of one. Then words
-    are dropped, swapped for one of their `synonyms`, or replaced by a word of another source.
-    """
-    words = [text.split() for text in sources]
-    usable = [i for i, each in enumerate(words) if each]
-    made: dict[str, tuple[int, int]] = {}
-    for turn in range(2 * count // max(len(usable), 1) + 1):
-        seeds = {i: _hash(f"{turn} {sources[i]}") for i in usable}
-        order = sorted(usable, key=seeds.__getitem__)
-        for own, other in itertools.pairwise([*order, *order[:1]]):
-            if len(made) < count:
-                chance = random.Random(seeds[own])
-                made.setdefault(_vary(words[own], words[other], synonyms, chance), (own, other))
-    return AugmentedTexts(list(made), np.array(list(made.values()), int).reshape(-1, 2))
-
-
-def nearest_words(
-    words: Sequence[str], vectors: np.ndarray, candidates: Sequence[str], their_vectors: np.ndarray
-) -> dict[str, list[str]]:
-    """For each word, the candidates whose vectors have the greatest cosine with its own."""
-    count = min(SYNONYMS + 1, len(candidates))
-    directions = their_vectors / (np.linalg.norm(their_vectors, axis=1, keepdims=True) + 1e-9)
-    found = {}
-    for start in range(0, len(words) if count > 1 else 0, 1000):
-        closeness = vectors[start : start + 1000] @ directions.T
-        nearest = np.argpartition(-closeness, count - 1, axis=1)[:, :count]
-        for word, near, row in zip(words[start : start + 1000], nearest, closeness, strict=True):
-            ranked = near[np.lexsort((near, -row[near]))]
-            found[word] = [candidates[i] for i in ranked if candidates[i] != word][: count - 1]
-    return found
-
-
-def bare(word: str) -> str:
-    """A word as `synonyms` lists it."""
-    return word.lower().strip(".,;:!?\"'()")
-
-
-def _vary(
-    own: list[str], other: list[str], synonyms: Mapping[str, Sequence[str]], chance: random.Random
-) -> str:
-    kind = chance.random()
-    if kind < SPLICED:
-        own = own[: chance.randint(1, len(own))] + other[chance.randrange(len(other)) :]
-    size = chance.randint(min(2, len(own)), len(own)) if kind > 1 - CROPPED else len(own)
-    size = min(size, LONGEST)
-    start = chance.randint(0, len(own) - size)
-    varied = []
-    for word in own[start : start + size]:
-        fate, pick = chance.random(), chance.random()
-        if fate < SWAPPED and (near := synonyms.get(bare(word))):
-            varied.append(near[int(pick * len(near))])
-        elif SWAPPED <= fate < SWAPPED + BORROWED:
-            varied.append(other[int(pick * len(other))])
-        elif fate < 1 - DROPPED:
-            varied.append(word)
-    return " ".join(varied or own[:1])
-
-
-def _hash(text: str) -> int:
-    digest = hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest()
-    return int.from_bytes(digest)

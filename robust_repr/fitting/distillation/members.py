@@ -49,10 +49,10 @@ class EncoderMember(Member):
     decays = (3.0, 0.3, 0.03)
 
     def __init__(self, name: str, exact: bool = False) -> None:
-        self.name, self.encoder, self._exact = name, load_encoder(name), exact
+        self.name, self.encoder, self.exact = name, load_encoder(name), exact
 
     def features(self, texts: Sequence[str]) -> np.ndarray:
-        return self.encoder.vectors(texts, self._exact)
+        return self.encoder.vectors(texts, self.exact)
 
     def fit(
         self, task: Task, features: Any, label_matrix: np.ndarray, weights: np.ndarray, decay: float

@@ -12,11 +12,25 @@ import tensorflow as tf
 
 from robust_repr._core import messages
 from robust_repr.fitting.batches import steps_per_epoch
-from robust_repr.fitting.distillation.dataset import SOFTENING, DistillationSet, build_dataset
-from robust_repr.fitting.distillation.members import EncoderMember
-from robust_repr.fitting.distillation.teacher import Teacher, fit_teacher, members_for
+from robust_repr.fitting.distillation.dataset import (
+    DistillationSet,
+    budget_for,
+    build_dataset,
+    softening,
+)
+from robust_repr.fitting.distillation.general_text import general_sentences
+from robust_repr.fitting.distillation.members import EncoderMember, Member
+from robust_repr.fitting.distillation.teacher import (
+    ENGLISH_ENCODERS,
+    Teacher,
+    auditioned,
+    auto_encoders,
+    fit_teacher,
+    members_for,
+)
 from robust_repr.fitting.heads import fit_blend
-from robust_repr.fitting.job import Fit, Job, example_weights
+from robust_repr.fitting.job import Fit, Job, LabelledRows, example_weights
+from robust_repr.fitting.languages import is_english
 from robust_repr.fitting.supervised import (
     Schedule,
     cross_validated,
@@ -27,20 +41,31 @@ from robust_repr.fitting.supervised import (
 )
 from robust_repr.fitting.vocabulary import Vocabulary, build_vocabulary
 from robust_repr.inference import architectures
+from robust_repr.settings import Settings
 from robust_repr.training.lazy_adam import LazyAdam
 
 PLENTY = 4  # With this many times `teacher_texts` labelled rows, `auto` does without a teacher.
 EPOCHS = 3
 MASKED = 0.05  # The least share of words that the student does not see.
-RATE, TABLE_RATE = 2.0, 5.0  # Times `learning_rate`, at the first step. Both fall to 0.
+RATE = 2.0  # Times `learning_rate`, at the first step. It falls to 0.
+# The table's rate as a multiple of that, for so many labelled rows. With few, the pretrained
+# vectors know more than the student can learn, and moving them only fits its texts.
+TABLE_RATES = {1000: 0.25, 7000: 2.5}
 TRIAL = 1 / 3  # The share of the steps that a student takes if it only serves to be judged.
+TRIAL_STEPS = 500  # In an epoch, of all those students together.
+_WORDS_READ = 22  # The work for each text of the budget, in words, with that of the student.
+LONG = 40  # Words. The teacher reads a bounded number of those past so many in a row.
 
 
 class _StudentAdam(LazyAdam):
-    """A word is met seldom, so the table takes longer steps than the other weights."""
+    """Takes steps in the table that are `table_rate` times as long as those of other weights."""
+
+    def __init__(self, learning_rate: Any, table_rate: float) -> None:
+        super().__init__(learning_rate)
+        self._table_rate = table_rate
 
     def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
-        factor = TABLE_RATE / RATE if isinstance(gradient, tf.IndexedSlices) else 1
+        factor = self._table_rate if isinstance(gradient, tf.IndexedSlices) else 1
         super().update_step(gradient, variable, factor * learning_rate)
 
 
@@ -51,6 +76,7 @@ def distil(job: Job) -> Fit:
         return _without_teacher(fit_supervised(job), job, "there are labelled rows enough")
     members = members_for(settings, job.task)
     has_encoder = any(isinstance(member, EncoderMember) for member in members)
+    _announce_time(job, members)
     rival = None  # A model of the labels alone.
     if is_auto and (job.has_enough_validation or not has_encoder):
         rival = fit_supervised(job)
@@ -63,8 +89,10 @@ def distil(job: Job) -> Fit:
         vocabulary = build_vocabulary(training, settings, job.vectors, job.unlabelled)
         targets = encode(job.labelled, vocabulary.encoder, job.task).targets
     correct = vocabulary.encoder.corrected
-    sample, sampled = rows.sample(settings.teacher_texts, settings.seed)
+    sample, sampled = teacher_sample(rows, settings)
     corrected = dataclasses.replace(sample, texts=correct(sample.texts))
+    if is_auto:
+        members = auditioned(members, corrected)
     teacher = fit_teacher(
         members, corrected, correct, [*job.labelled.written().texts, *job.unlabelled]
     )
@@ -73,10 +101,36 @@ def distil(job: Job) -> Fit:
         return _without_teacher(rival, job, f"{teacher.name} does no better on the validation part")
     del rival
 
-    dataset = build_dataset(teacher, rows, sampled, job.unlabelled, vocabulary, settings)
+    general = general_sentences(job.tested) if _takes_general_text(teacher, settings) else []
+    dataset = build_dataset(teacher, rows, sampled, job.unlabelled, general, vocabulary, settings)
     with messages.without_warnings():
         fit = _fit_student(job, dataset, vocabulary)
-    return dataclasses.replace(fit.rescaled(SOFTENING), teacher=teacher)
+    return dataclasses.replace(fit.rescaled(softening(job.task)), teacher=teacher)
+
+
+def teacher_sample(rows: LabelledRows, settings: Settings) -> tuple[LabelledRows, np.ndarray]:
+    """The rows that a teacher reads, and their positions. Of long documents it reads fewer."""
+    excess = np.mean([max(len(text.split()) - LONG, 0) for text in rows.texts])
+    return rows.sample(int(settings.teacher_texts / max(excess / 4, 1)), settings.seed)
+
+
+def _takes_general_text(teacher: Teacher, settings: Settings) -> bool:
+    """It is English, and a download, so only a fit that may download an encoder asks for it."""
+    names = {*auto_encoders(settings), *(each.member.name for each in teacher.members)}
+    may_download = not names.isdisjoint(ENGLISH_ENCODERS)
+    return may_download and teacher.worldly() is not None and is_english(teacher.rows.texts)
+
+
+def _announce_time(job: Job, members: list[Member]) -> None:
+    """From how fast the slowest encoder reads on this machine, if that takes a minute or more."""
+    encoders = [member.encoder for member in members if isinstance(member, EncoderMember)]
+    if not (job.progress and encoders):
+        return
+    sample, _ = teacher_sample(job.rows(), job.settings)
+    words = sum(len(text.split()) for text in (*sample.texts, *job.unlabelled))
+    words += _WORDS_READ * budget_for(len(sample.texts) + len(job.unlabelled), job.settings)
+    if minutes := round(words / min(each.words_a_second() for each in encoders) / 60):
+        messages.note(f"this takes about {minutes} min, and less once its vectors are cached")
 
 
 def _fit_student(job: Job, dataset: DistillationSet, vocabulary: Vocabulary) -> Fit:
@@ -100,14 +154,17 @@ def train_student(
     train = dataset.without(fold)
     epochs, masked = min(job.settings.epochs, EPOCHS), max(job.settings.train_mask, MASKED)
     settings = dataclasses.replace(job.settings, epochs=epochs, train_mask=masked)
-    steps = max(1, round((1 if fold is None else TRIAL) * steps_per_epoch(train, settings)))
+    steps = steps_per_epoch(train, settings)
+    if fold is not None:
+        steps = max(1, min(round(TRIAL * steps), TRIAL_STEPS // len(dataset.rows.fold_numbers)))
 
     def optimizer() -> LazyAdam:
         rate = architectures.find_trainable(settings.model).learning_rate(settings, steps)
         if not isinstance(rate, float):  # The architecture has a schedule of its own.
             return LazyAdam(rate)
         falling = keras.optimizers.schedules.PolynomialDecay(RATE * rate, steps * epochs, 0.0)
-        return _StudentAdam(falling)
+        table_rate = np.interp(len(dataset.rows.texts), [*TABLE_RATES], [*TABLE_RATES.values()])
+        return _StudentAdam(falling, float(table_rate))
 
     job = dataclasses.replace(job, settings=settings)
     return train_model(job, vocabulary, train, Schedule(steps, optimizer, soft=True))

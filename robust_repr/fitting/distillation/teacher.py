@@ -1,5 +1,6 @@
 """A teacher: its members' heads, fitted for each fold, and blended by their held-out scores."""
 
+import dataclasses
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -27,6 +28,8 @@ from robust_repr.inference.tasks import Task
 from robust_repr.settings import Settings
 
 _LEAST_SHARE = 0.1  # A member with less weight is not worth its time.
+_WORTH_ITS_TIME = 0.015  # The share of the held-out loss that a second encoder must save.
+_AUDITION_WORDS, _AUDITION_LENGTH = 24_000, 40  # In all, and of one row.
 
 ENGLISH_ENCODERS = ("minilm", "e5")
 _DOWNLOADED_VECTORS = ("minilm", "word2vec", "glove")
@@ -41,7 +44,7 @@ class FittedMember:
     """
 
     def __init__(self, member: Member, rows: LabelledRows) -> None:
-        self.member, self._rows = member, rows
+        self.member, self.rows = member, rows
         self.features = member.labelled_features(rows.texts, rows.task)
         best = None
         for decay in member.decays:
@@ -65,7 +68,7 @@ class FittedMember:
         return self._fit(None, self._decay)
 
     def _fit(self, fold: int | None, decay: float) -> Head:
-        rows, used = self._rows, self._rows.training(fold)
+        rows, used = self.rows, self.rows.training(fold)
         known = self.features[used], rows.label_matrix[used], rows.weights[used]
         return self.member.fit(rows.task, *known, decay)
 
@@ -105,6 +108,15 @@ class Teacher:
     def held_logits(self) -> np.ndarray:
         """For each held row, the logits of the teacher that did not learn from it."""
         return self.blend([fitted.held_scores for fitted in self.members])
+
+    def worldly(self) -> "Teacher | None":
+        """The teacher of text from elsewhere: its weightiest member but TF-IDF, if it has another.
+
+        TF-IDF can only guess at words that the rows lack, and a second encoder is not worth it.
+        """
+        ranked = (self.members[i] for i in np.argsort(-self.shares, kind="stable"))
+        best = next((each for each in ranked if not isinstance(each.member, TfidfMember)), None)
+        return best and Teacher([best], self.rows, self.correct)
 
     def logits(
         self, corrected: Sequence[str], folds: Sequence[int | None] = (None,)
@@ -209,6 +221,27 @@ def _encoders(settings: Settings) -> Iterator[Member]:
         except InputError as error:
             cause = str(error).partition(". Name a ")[0]
             messages.warn(f"{cause}. Going on without it, which may cost accuracy.")
+
+
+def auditioned(members: list[Member], rows: LabelledRows) -> list[Member]:
+    """The members, less each encoder that does not pay for its time on a sample of the rows.
+
+    They come quickest first. One stays if the held-out loss is clearly higher without it.
+    """
+    encoders = [member for member in members if isinstance(member, EncoderMember)]
+    if len(encoders) < 2:
+        return members
+    starts = [" ".join(text.split()[:_AUDITION_LENGTH]) for text in rows.texts]
+    size = _AUDITION_WORDS * len(starts) // max(sum(len(text.split()) for text in starts), 1)
+    sample, _ = dataclasses.replace(rows, texts=starts).sample(size, seed=0)
+    scores = {member: FittedMember(member, sample).held_scores for member in members}
+    for member in reversed(encoders):
+        others = {other: each for other, each in scores.items() if other is not member}
+        if any(other in encoders for other in others):
+            loss, without = (_blend(sample, list(each.values())).loss for each in (scores, others))
+            if without <= loss * (1 + _WORTH_ITS_TIME):
+                scores = others
+    return list(scores)
 
 
 def fit_teacher(

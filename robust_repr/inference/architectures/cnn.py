@@ -1,7 +1,7 @@
 """`--model=cnn`: the paper's sentence CNN, which predicts without TensorFlow."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from robust_repr.inference.architectures.architecture import KerasArchitecture, NetworkConfig
 from robust_repr.inference.folded import FoldedCNN
@@ -24,7 +24,8 @@ _WORD_SCORES_AT = "layers/word_evidence/vars/0"
 
 class CNN(KerasArchitecture):
     name = "cnn"
-    unsupported = opt_in = requirements = ()
+    unsupported = opt_in = ()
+    requirements: ClassVar[tuple[str, ...]] = ()
     computes_on_padding = False
 
     def layout(self, settings: Settings, dimension: int) -> dict[str, Any]:

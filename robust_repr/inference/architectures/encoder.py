@@ -34,7 +34,7 @@ class FrozenEncoder(Architecture):
     )
 
     def network(self, config: NetworkConfig, weights: Weights) -> Network:
-        return FrozenNetwork(config["shape"], weights)
+        return FrozenNetwork(config["shape"], weights, config.get("integers", False))
 
     def stored_network(self, config: NetworkConfig, file: WeightsFile) -> Network:
         sizes = config["sizes"]
@@ -50,17 +50,17 @@ class FrozenEncoder(Architecture):
 class FrozenNetwork:
     """A `Network` of a checkpoint's weights, `head` and `head_bias`.
 
-    It multiplies in floats, so that it computes the same function as its Keras model.
+    In floats it computes the same function as its Keras model. With `integers` it is twice as fast.
     """
 
     words_a_second = 4000
 
-    def __init__(self, shape: dict[str, Any], weights: Weights) -> None:
+    def __init__(self, shape: dict[str, Any], weights: Weights, integers: bool) -> None:
         own = dict(weights)
         self._head, self._bias = (
             own.pop(name).astype(np.float32) for name in ("head", "head_bias")
         )
-        self._layers = Layers(shape, own, integers=False)
+        self._layers = Layers(shape, own, integers)
 
     def logits(
         self, ids: np.ndarray, offsets: np.ndarray, shift: np.ndarray | None = None
