@@ -9,11 +9,13 @@ from experiments.benchmark import noises
 from experiments.benchmark.baselines import PEERS
 from experiments.benchmark.models import (
     ABLATION,
+    CASCADE,
     COMPARED,
     DEFAULT,
     ENCODER,
     ENGLISH,
     FEW_SHOT,
+    FURTHER,
     TRANSFORMER,
     UNDER_EVERY_NOISE,
     UNLABELLED,
@@ -23,6 +25,7 @@ from experiments.common import datasets, publish
 from robust_repr._core.output import atomic_path
 
 NAMES = {DEFAULT: "Ours", UNLABELLED: "With `--unlabelled`", ENCODER: "`--model=encoder`"}
+NAMES[CASCADE] = "`--model=cascade`"
 CONTENDERS = [DEFAULT, ENCODER, *PEERS]
 
 
@@ -54,18 +57,24 @@ def _table(rows: Sequence[dict[str, str]]) -> str:
     return publish.markdown_table(pd.DataFrame(rows).fillna(""))
 
 
-def scores(results: pd.DataFrame, noise: str) -> str:
+def scores(
+    results: pd.DataFrame, noise: str, tasks: Sequence[str] = (*COMPARED, "goemotions")
+) -> str:
     """A row for each task, with the best mean in bold."""
     rows = []
-    for task in (*COMPARED, "goemotions"):
-        found = {m: by_seed(results, task, m, noise) for m in (DEFAULT, UNLABELLED, *CONTENDERS)}
+    for task in tasks:
+        found = {
+            m: by_seed(results, task, m, noise) for m in (DEFAULT, UNLABELLED, CASCADE, *CONTENDERS)
+        }
         means = {model: round(each.mean(), 1) for model, each in found.items() if len(each)}
         row = {"": datasets.TITLES[task]}
         for model, each in found.items():
             is_best = model in means and means[model] == max(means.values())
             row[NAMES.get(model, model)] = f"**{_cell(each)}**" if is_best else _cell(each)
         rows += [row] if means else []
-    return _table(rows)
+    return _table(
+        [{name: row[name] for name in row if any(each[name] for each in rows)} for row in rows]
+    )
 
 
 def losses(results: pd.DataFrame) -> str:
@@ -129,7 +138,8 @@ def costs(results: pd.DataFrame, timing: pd.DataFrame) -> str:
     sizes = results[results.seed == 0].groupby(["task", "model"]).megabytes.first()
     rows = [
         {
-            "": NAMES.get(row.model, row.model) + ("" if row.task == HEADLINE else ", on SST"),
+            "": NAMES.get(row.model, row.model) + ("" if row.task == HEADLINE else ", on IMDb"),
+            "Cache": row.cache,
             "Training, s": f"{row.training_seconds:.0f}",
             "Peak memory, GB": f"{row.peak_gigabytes:.1f}",
             "File, MB": f"{sizes[row.task, row.model]:.0f}",
@@ -204,6 +214,7 @@ def blocks() -> dict[tuple[str, str], str]:
     return {
         (page, "clean"): scores(results, "clean"),
         (page, "human"): f"{scores(results, 'human')}\n\n{micro_f1(results)}",
+        (page, "further"): scores(results, "clean", FURTHER),
         (page, "losses"): losses(results),
         (page, "hatecheck"): hatecheck(results),
         (page, "ablation"): ablation(results),

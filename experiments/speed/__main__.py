@@ -26,6 +26,7 @@ import pandas as pd
 from experiments.benchmark import models
 from experiments.common import datasets, publish, resumable
 from experiments.speed import predicting, report
+from robust_repr._core.output import write_csv
 from robust_repr.data.corpora import load_splits
 from robust_repr.evaluation.baselines import TfidfBaseline
 
@@ -148,6 +149,20 @@ class Benchmark:
             slow = {name: pipe for name, pipe in pipes.items() if name not in report.FAST}
             return records + _in_turn(slow, ["stream"], self.rounds(3) if cores == 1 else 0)
 
+    def cascade(self) -> list[Record]:
+        """Against the same sentence encoder, on texts of the kind that set its threshold."""
+        split = datasets.load("sst")
+        texts = predicting.Texts(split.validation.texts[:100], [], split.test.texts[::3], [])
+        paths = {
+            "Ours": models.model_file("sst", 0, models.CASCADE),
+            "Encoder": models.model_file("sst-100", 0, models.ENCODER),
+        }
+        makers: dict[str, Callable[[], Any]] = {
+            name: functools.partial(predicting.Ours, path, texts) for name, path in paths.items()
+        }
+        with _on_cores(1), _started(makers) as pipes:
+            return _in_turn(pipes, ["stream"], self.rounds(3))
+
     def memory(self) -> list[Record]:
         with _on_cores(1), _started({"Ours": self._makers["Ours"]}) as pipes:
             return _in_turn(pipes, ["memory"], 1)
@@ -189,13 +204,14 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--against", type=Path, nargs=2, metavar=("CHECKOUT", "MODEL"), help=text)
     parser.add_argument("--parts", nargs="+", choices=report.PARTS, help="By default, all.")
     options = resumable.parse(parser, argv)
-    wanted = options.parts or report.PARTS
+    wanted = options.parts or [p for p in report.PARTS if not (options.quick and p == "cascade")]
     path = options.output_dir / "speed.csv"
     with tempfile.TemporaryDirectory() as folder:
         benchmark = Benchmark(options, Path(folder))
         parts = {
             "one_core": functools.partial(benchmark.predicting, 1),
             "two_cores": functools.partial(benchmark.predicting, 2),
+            "cascade": benchmark.cascade,
             "memory": benchmark.memory,
             "process": benchmark.process,
             "training": benchmark.training,
@@ -203,6 +219,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         for name in wanted:
             resumable.once(path, {"part": name}, functools.partial(_frame, parts[name]))
     table, is_published = pd.read_csv(path), options.output_dir == publish.RESULTS
+    write_csv(path, table[table.contender != report.OTHER])
     for name, markdown in report.blocks(table).items():
         print(markdown, end="\n\n")
         if is_published:

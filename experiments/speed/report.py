@@ -6,7 +6,7 @@ import pandas as pd
 
 from experiments.common import publish
 
-PARTS = ("one_core", "two_cores", "memory", "process", "training")
+PARTS = ("one_core", "two_cores", "cascade", "memory", "process", "training")
 SUBWORDS, OTHER = "fastText with subwords", "The other checkout"
 FAST = ("Ours", SUBWORDS, "fastText", "model2vec", OTHER)
 RATES = {
@@ -50,6 +50,15 @@ def ratios(table: pd.DataFrame, peers: Sequence[str] = FAST[1:-1]) -> str:
 def two_cores(table: pd.DataFrame) -> str:
     gain = values(table, "two_cores", "stream") / values(table, "one_core", "stream").median()
     return f"Two cores label new tweets {spread(gain)} times as fast as one."
+
+
+def cascade(table: pd.DataFrame) -> str:
+    return (
+        f"On SST's test sentences and one core, `--model=cascade` labels "
+        f"{spread(values(table, 'cascade', 'stream'))} texts a second, which is "
+        f"{spread(ratio(table, 'cascade', 'stream', 'Encoder'))} times as many "
+        "as `--model=encoder`."
+    )
 
 
 def memory(table: pd.DataFrame) -> str:
@@ -98,6 +107,7 @@ def blocks(table: pd.DataFrame) -> dict[str, str]:
     makers = {
         "ratios": ("one_core", ratios),
         "cores": ("two_cores", two_cores),
+        "cascade": ("cascade", cascade),
         "memory": ("memory", memory),
         "process": ("process", process_times),
         "training": ("training", training_rates),

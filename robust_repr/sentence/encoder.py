@@ -52,9 +52,13 @@ class SentenceEncoder:
         ids, offsets, _ = self.checkpoint.pieces.encode(self.prefix + text for text in texts)
         return (self._exact if exact else self._quick).vectors(ids, offsets)
 
+    def cache(self, exact: bool = False) -> VectorCache:
+        """Where its vectors are kept."""
+        return VectorCache(repr([*self._identity, self.uses_integers and not exact]))
+
     def vectors(self, texts: Sequence[str], exact: bool = False) -> np.ndarray:
         """`compute`, rounded as the cache holds it, whether it came from there or not."""
-        cache = VectorCache(repr([*self._identity, self.uses_integers and not exact]))
+        cache = self.cache(exact)
         distinct = list(dict.fromkeys(texts))
         known = cache.get(distinct)
         missing = [text for text in distinct if text not in known]

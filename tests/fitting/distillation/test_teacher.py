@@ -4,8 +4,10 @@ from sklearn.linear_model import LogisticRegression
 
 from robust_repr.data.examples import Examples
 from robust_repr.errors import InputError, InputWarning
-from robust_repr.fitting.distillation.dataset import LONGEST, make_texts, nearest_words
+from robust_repr.fitting.distillation.augmentation import LONGEST, make_texts, nearest_words
+from robust_repr.fitting.distillation.members import EncoderMember, TfidfMember
 from robust_repr.fitting.distillation.teacher import (
+    auditioned,
     fit_teacher,
     members_for,
     out_of_fold_probabilities,
@@ -127,3 +129,36 @@ def test_augmented_texts_come_from_their_sources_and_mostly_survive_another_spli
 def test_nearest_words_are_ranked_by_cosine_without_the_word_itself():
     vectors = np.array([[1, 0], [9, 1], [0, 1], [1, 1]], float)
     assert nearest_words(["a"], vectors[:1], list("abcd"), vectors) == {"a": ["b", "d", "c"]}
+
+
+class Knowing(EncoderMember):
+    """An encoder whose vector of a numbered text is a row of a matrix."""
+
+    def __init__(self, name, matrix):
+        self.name, self.matrix = name, matrix
+
+    def features(self, texts):
+        return self.matrix[[int(text.split()[0]) for text in texts]]
+
+
+def test_an_encoder_stays_only_if_it_knows_something_that_the_other_does_not():
+    first, second, noise = np.random.default_rng(0).normal(size=(3, 400, 2))
+    labels = np.where(first[:, 0] + second[:, 0] > 0, "good", "bad").tolist()
+    rows = LabelledRows(
+        TASK, list(map(str, range(400))), TASK.indicator(labels), np.ones(400), np.arange(400) % 5
+    )
+
+    def kept(quick, slow):
+        members = auditioned([Knowing("quick", quick), Knowing("slow", slow)], rows)
+        return [member.name for member in members]
+
+    assert kept(first, second) == ["quick", "slow"]
+    assert kept(first, first) == ["quick"]
+    assert kept(noise, first + second) == ["slow"]
+
+
+def test_tfidf_has_no_say_on_text_from_elsewhere(tiny_encoder):
+    rows = rows_of(*reviews(60))
+    assert fit_teacher([TfidfMember()], rows).worldly() is None
+    both = fit_teacher([TfidfMember(), EncoderMember(str(tiny_encoder))], rows)
+    assert both.worldly().name == str(tiny_encoder)
