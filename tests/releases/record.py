@@ -38,9 +38,9 @@ AWKWARD_TEXTS = [
 NAMES = {
     "robust_repr": """RobustRegularizer LazyAdam build_cnn audit TextClassifier TextClassifier.fit
         TextClassifier.predict TextClassifier.predict_proba TextClassifier.save
-        TextClassifier.load TextClassifier.read TextClassifier.explain""",
+        TextClassifier.load TextClassifier.read TextClassifier.explain suggest""",
     "robust_repr.runtime": "configure",
-    "robust_repr.training.penalties": "adversarial",
+    "robust_repr.training.penalties": "adversarial worst_case",
     "robust_repr.training.regularizer": "RobustRegularizer",
     "robust_repr.noise": "apply_noise misspelling_from",
     "robust_repr.data.corpora": "load_splits",
@@ -58,6 +58,7 @@ NAMES = {
 NOISES_WITH_LISTS = ("synonym", "misspelling")
 COMMANDS = [
     *("run", "sweep", "predict", "export", "audit", "augment", "explain", "suspects", "serve"),
+    "suggest",
     *(f"vectors {name}" for name in ("train", "neighbours", "analogy", "plot", "evaluate")),
 ]
 
@@ -124,6 +125,9 @@ def store_models(folder, texts, labels):
     for name in ("encoder", "transformer"):
         model = TextClassifier(model=name, pretrained="checkpoint", epochs=1)
         model.fit(*checkpoints.reviews(40)).save(folder / f"{name}.keras")
+    weak = program.TINY | {"epochs": 1, "learning_rate": 1e-5, "naive_bayes": 0, "teacher": "none"}
+    cascade = TextClassifier(**weak, model="cascade", pretrained="checkpoint")
+    cascade.fit(*checkpoints.reviews(400)).save(folder / "cascade.keras")
     return {
         path.relative_to(folder).as_posix(): TextClassifier.load(path)
         .predict_proba(AWKWARD_TEXTS)
