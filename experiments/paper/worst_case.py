@@ -8,6 +8,8 @@ It resumes from worst_case.csv, and keeps the recipes' models in runs/real_tasks
 import argparse
 import functools
 import multiprocessing
+import os
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -24,13 +26,12 @@ from robust_repr.data.corpora import load_splits
 from robust_repr.data.examples import Examples
 from robust_repr.evaluation.experiment import run_experiment
 from robust_repr.evaluation.statistics import estimate, select
-from robust_repr.inference.model_file import save_predictor
 from robust_repr.recipes import resolve_settings
 
 Figures = dict[str, float]
 Entry = tuple[str, str, int, Callable[[], Figures]]  # A task, a model, a seed and its measure.
 
-PARTS = ("recipes", "tasks", "curve", "masking")
+PARTS = ("recipes", "tasks", "cost", "curve", "masking")
 RECIPES = (models.DEFAULT, models.HARDENED)
 SEEDS = 3
 # The points of the plot. To save time they name the teacher that `auto` picks, and halve its work.
@@ -55,14 +56,21 @@ def attacked(model: Any, test: Examples, two_edits: bool = True, target: Any = N
 
 
 def of_recipe(task: str, model: str, seed: int) -> Figures:
-    split, began = datasets.load(task, seed), time.process_time()
-    predictor = models.fit(split, model, seed)
-    cost = {"seconds": time.process_time() - began, "gigabytes": peak_mb() * 2**20 / 1e9}
-    models.MODELS.mkdir(parents=True, exist_ok=True)
-    save_predictor(predictor, models.model_path(task, seed, model))
-    return cost | attacked(
-        predictor, split.test, target="offensive" * (task == "offensive") or None
-    )
+    target = "offensive" if task == "offensive" else None
+    return attacked(models.trained(task, seed, model), datasets.load(task).test, target=target)
+
+
+def cost(model: str) -> Figures:
+    """The processor's seconds for a fit of SST on an empty cache, and for the same fit again."""
+    split, figures = datasets.load("sst"), {}
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["ROBUST_REPR_CACHE"] = cache
+        for measure in ("first_seconds", "cached_seconds"):
+            began = time.process_time()
+            models.fit(split, model, seed=0)
+            figures[measure] = time.process_time() - began
+            figures.setdefault("gigabytes", peak_mb() * 2**20 / 1e9)
+    return figures
 
 
 def on_curve(penalty: str, weight: float) -> Figures:
@@ -88,6 +96,8 @@ def plan(part: str, vectors: str) -> Iterator[Entry]:
         tasks = [("sst", seed) for seed in range(SEEDS)]
         for task, seed in tasks if part == "recipes" else [("banking77-10", 0), ("offensive", 0)]:
             yield from ((task, name, seed, call(of_recipe, task, name, seed)) for name in RECIPES)
+    if part == "cost":
+        yield from (("cost", name, 0, call(cost, name)) for name in RECIPES)
     if part == "curve":
         for name, weights in {"none": [0], **CURVES}.items():
             yield from (("sst", f"{name} {w}", 0, call(on_curve, name, w)) for w in weights)
@@ -142,18 +152,17 @@ def blocks(results: pd.DataFrame) -> dict[str, str]:
         for task in ("sst", "cr")
         for row in _paired(results, task, ("paper 0", "paper 1"), titles)
     ]
-    warm = results[(results.task == "sst") & (results.seed > 0)].pivot_table(
-        "value", "model", "measure"
-    )
-    ours, theirs = warm.loc[models.HARDENED], warm.loc[models.DEFAULT]
+    costs = select(results, {"task": "cost"}).pivot_table("value", "model", "measure")
+    ours, ratio = costs.loc[models.HARDENED], costs.loc[models.HARDENED] / costs.loc[models.DEFAULT]
     return {
         "recipes": publish.markdown_table(
             pd.DataFrame(recipes, columns=["", " ", *RECIPES, "Gain"])
         ),
         "cost": (
-            "With its teacher's vectors already cached, a hardened fit of SST takes "
-            f"{ours.seconds:.0f} s of one core, {ours.seconds / theirs.seconds:.1f} times the "
-            f"default's, and {ours.gigabytes:.1f} GB."
+            f"A hardened fit of SST takes {ours.first_seconds:.0f} s of one core, which is "
+            f"{ratio.first_seconds:.1f} times the default's, and {ours.gigabytes:.1f} GB. Once the "
+            f"teacher's vectors are cached it takes {ours.cached_seconds:.0f} s, or "
+            f"{ratio.cached_seconds:.1f} times the default's."
         ),
         "masking": publish.markdown_table(
             pd.DataFrame(masking, columns=["", " ", "Baseline", "`worst_case`, λ = 1", "Gain"])

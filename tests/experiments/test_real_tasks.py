@@ -6,7 +6,7 @@ import pytest
 from experiments.benchmark import models, noises, report
 from experiments.benchmark.__main__ import main
 from experiments.common import publish
-from experiments.paper import robust_report
+from experiments.paper import robust_report, worst_case
 from experiments.speed import report as speed_report
 
 
@@ -20,6 +20,8 @@ def test_the_docs_show_the_committed_results():
     blocks = report.blocks() | {("README.md", "speed"): speed_report.headline(speed)}
     blocks |= {("docs/recipes.md", name): text for name, text in robust_report.blocks().items()}
     blocks |= {("docs/speed.md", name): text for name, text in speed_report.blocks(speed).items()}
+    hardening = worst_case.blocks(report.read("worst_case"))
+    blocks |= {("docs/hardening.md", name): text for name, text in hardening.items()}
     for name in ("defaults", "few_labels"):
         blocks["docs/your-data.md", name] = publish.ranges_table(report.read(name))
     for (page, name), markdown in blocks.items():

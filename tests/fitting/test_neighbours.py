@@ -50,7 +50,7 @@ def test_a_model_trains_under_it_and_says_against_what(recipe, model, caplog, tm
     [split] = load_splits("sample")
     tiny = {
         "vectors": "none",
-        "teacher": "none",
+        "teacher": "auto" if recipe == "hardened" else "none",
         "dimension": 16,
         "filters": 8,
         "learning_rate": 0.02,
@@ -61,6 +61,7 @@ def test_a_model_trains_under_it_and_says_against_what(recipe, model, caplog, tm
     with caplog.at_level("INFO", "robust_repr"):
         classifier.fit(split.train.texts, split.train.labels).save(tmp_path / "model.keras")
     assert ("any one typo" if recipe == "hardened" else "masking of any one word") in caplog.text
+    assert ("no teacher" in caplog.text) == (recipe == "hardened")  # Its rival has no penalty.
     assert all(epoch["penalty"] > epoch["task_loss"] for epoch in classifier.history_)
     loaded = TextClassifier.load(tmp_path / "model.keras")
     report = audit(loaded, split.test.texts, split.test.labels, noises=[], attacks=["worst_typo"])

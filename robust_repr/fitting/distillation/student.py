@@ -73,13 +73,13 @@ def distil(job: Job) -> Fit:
     """A student of the teacher that the settings name, unless `auto` finds that it cannot help."""
     settings, is_auto = job.settings, job.settings.teacher == "auto"
     if is_auto and len(job.train) > PLENTY * settings.teacher_texts:
-        return _without_teacher(fit_supervised(job), job, "there are labelled rows enough")
+        return _without_teacher(None, job, "there are labelled rows enough")
     members = members_for(settings, job.task)
     has_encoder = any(isinstance(member, EncoderMember) for member in members)
     _announce_time(job, members)
     rival = None  # A model of the labels alone.
     if is_auto and (job.has_enough_validation or not has_encoder):
-        rival = fit_supervised(job)
+        rival = fit_supervised(_unhardened(job))
         if not has_encoder and not _can_be_beaten(rival):
             return _without_teacher(rival, job, "the validation part shows no need of one")
 
@@ -170,10 +170,20 @@ def train_student(
     return train_model(job, vocabulary, train, Schedule(steps, optimizer, soft=True))
 
 
-def _without_teacher(fit: Fit, job: Job, reason: str) -> Fit:
+def _unhardened(job: Job) -> Job:
+    """The job without `worst_case`, which is too costly for a model that may only be compared."""
+    if job.settings.penalty != "worst_case":
+        return job
+    settings = dataclasses.replace(job.settings, penalty="l2", penalty_layer="h", lambda_=0.0)
+    return dataclasses.replace(job, settings=settings)
+
+
+def _without_teacher(rival: Fit | None, job: Job, reason: str) -> Fit:
     unused = ", so the unlabelled texts go unused" if job.unlabelled else ""
     messages.note(f"no teacher, since {reason}{unused}")
-    return refitted(fit, job)
+    if rival is None or rival.predictor.settings.penalty != job.settings.penalty:
+        rival = fit_supervised(job)
+    return refitted(rival, job)
 
 
 def _can_be_beaten(rival: Fit) -> bool:
