@@ -25,7 +25,7 @@ def stepper(train: Examples, steps: int, layer: str, penalty: str) -> Callable[[
 
     from robust_repr import LazyAdam, RobustRegularizer, build_cnn
 
-    encoder = build_vocabulary(train.texts, Settings(vectors="none"), None).encoder
+    encoder = build_vocabulary(train, Settings(vectors="none"), None).encoder
     classes = np.unique(train.labels, return_inverse=True)[1]
     batches = [
         (tf.constant(encoder.padded(train.texts[i : i + 64])), tf.constant(classes[i : i + 64]))

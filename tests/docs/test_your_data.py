@@ -127,6 +127,7 @@ def test_an_llm_teaches_and_a_killed_run_pays_only_for_the_batch_in_flight(tmp_p
         service = {
             "OPENAI_BASE_URL": f"http://127.0.0.1:{server.server_port}",
             "OPENAI_API_KEY": "none",
+            "ROBUST_REPR_CACHE": str(tmp_path),
         }
         for status in (-9, 0):
             process = subprocess.Popen(command, cwd=tmp_path, env=ENVIRONMENT | service)

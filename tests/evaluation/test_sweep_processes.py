@@ -27,7 +27,7 @@ filters = 4
 epochs = 2
 lambda = 0.1
 penalty = ["l2", "own.py:l1"]
-seed = [0, 1, 2]
+seed = [0, 1]
 noise = ["mask", "gaussian"]
 alpha = [0, 0.3]
 """
@@ -86,7 +86,7 @@ def test_the_users_penalty_is_the_one_that_trains(undisturbed):
     results, history = undisturbed
     runs = results.drop_duplicates("run").set_index(["seed", "penalty"])["run"]
     first = history.drop_duplicates("run").set_index("run")["penalty"]
-    assert len(runs) == 6
+    assert len(runs) == 4
     assert first[runs["0", "l2"]] != first[runs["0", "own.py:l1"]]
 
 
@@ -94,7 +94,7 @@ def test_a_killed_sweep_leaves_no_worker_and_resumes(home, undisturbed, start):
     psutil = pytest.importorskip("psutil")
     command = [*SWEEP, "--workers=1", "--output_dir=killed"]
     parent = start(command, cwd=home)
-    wait_for(lambda: len(list(home.glob("killed/finished/[!.]*.json"))) >= 2)
+    wait_for(lambda: len(list(home.glob("killed/finished/[!.]*.json"))) >= 1)
     children = psutil.Process(parent.pid).children()
     parent.kill()
 

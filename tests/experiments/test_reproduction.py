@@ -1,9 +1,8 @@
 """The claims' tests on made-up results with known effects, and the committed results."""
 
+import importlib
 import itertools
 import re
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -101,9 +100,7 @@ def test_table1_resumes_from_its_csv_alone(corpora, tmp_path, capsys):
 
 def run_quickly(script, folder):
     flags = ["--quick", "--workers=1", f"--output_dir={folder}"]
-    subprocess.run(
-        [sys.executable, "-m", f"experiments.paper.{script}", *flags], cwd=ROOT, check=True
-    )
+    importlib.import_module(f"experiments.paper.{script}").main(flags)
 
 
 def checked_results(name, folder):

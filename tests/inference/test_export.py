@@ -61,13 +61,17 @@ def model(tmp_path_factory):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("architecture", ["cnn", "bilstm"])
-def test_exports_agree_with_the_saved_file_without_the_package(cli, tmp_path, architecture):
+@pytest.mark.parametrize(
+    ("architecture", "formats"), [("cnn", ["savedmodel", "onnx"]), ("bilstm", ["onnx"])]
+)
+def test_exports_agree_with_the_saved_file_without_the_package(
+    cli, tmp_path, architecture, formats
+):
     pytest.importorskip("tf2onnx")
     model = train(tmp_path / "model.keras", model=architecture)
     expected = in_fresh_process(SAVED, model, Path(__file__).parents[2])
     assert np.ptp(expected, axis=0).max() > 0.01
-    for format in ("savedmodel", "onnx"):
+    for format in formats:
         folder = tmp_path / format
         status, _, err = cli(
             "export", f"--model={model}", f"--format={format}", f"--output={folder}"

@@ -16,7 +16,7 @@ from robust_repr import TextClassifier
 from robust_repr.data.corpora import SAMPLE
 from robust_repr.noise import apply_noise
 
-MODELS = Path(__file__).parents[1] / "releases" / "0.2.0"
+MODELS = Path(__file__).parents[1] / "releases" / "0.3.0"
 TEXTS = apply_noise("typo", pd.read_csv(SAMPLE).text.tolist(), 0.3, 0)
 ASK = """
 import json, sys, warnings
@@ -32,7 +32,7 @@ ISOLATED = {name: value for name, value in os.environ.items() if name != "PYTHON
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::robust_repr.errors.InputWarning")
-@pytest.mark.parametrize(("name", "most_megabytes"), [("robust_cnn", 400), ("encoder", 600)])
+@pytest.mark.parametrize(("name", "most_megabytes"), [("robust_cnn", 400), ("cascade", 600)])
 def test_the_wheel_installs_alone_answers_as_the_model_does_and_serves(
     cli, tmp_path, name, most_megabytes
 ):

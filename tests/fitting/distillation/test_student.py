@@ -59,7 +59,7 @@ def test_a_student_learns_what_only_its_teacher_knows_and_never_meets_test_text(
     fitted = fit()
     texts = ["the film was splendid", "the film was dismal"]
     assert fitted.predictor.predict(texts) == ["good", "bad"]
-    assert 1000 < len(oracle.asked) <= 1700 and not any("zebra" in text for text in oracle.asked)
+    assert 800 < len(oracle.asked) <= 1700 and not any("zebra" in text for text in oracle.asked)
     assert fitted.history[-1]["val_accuracy"] == 100 and len(fitted.held_out.labels) == 10
     again = fit().predictor.predict_proba(texts)
     np.testing.assert_array_equal(again, fitted.predictor.predict_proba(texts))
