@@ -37,6 +37,7 @@ class FittedLexicon:
     lexicon: Lexicon
     labelled: Counter[str]
     unlabelled: Counter[str]
+    letters: frozenset[str]  # Of all words, the rare ones too.
 
 
 def fit_lexicon(
@@ -97,7 +98,7 @@ def fit_lexicon(
     spellings = {key: spelling for key, spelling in spellings.items() if key in kept}
     mixing: dict[str, Any] = WIDE_MIXTURES if settings.wide_mixtures else FLAT_MIXTURES
     lexicon = dataclasses.replace(lexicon, pairs=bonuses, spellings=spellings, **mixing)
-    return FittedLexicon(lexicon, own, extra)
+    return FittedLexicon(lexicon, own, extra, frozenset("".join(everywhere)))
 
 
 @functools.cache

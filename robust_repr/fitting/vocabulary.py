@@ -234,6 +234,9 @@ def _pieces(source: str, wanted: list[str], found: FittedLexicon) -> tuple[list[
     else:
         common = itertools.islice(ungrouped(found.lexicon.general), _SPELT)
         names = _most_used(list(numbers), [*wanted, *common])
+        if not found.lexicon.languages:  # With no word list, take the script's commonest pieces.
+            usable = (name for name in numbers if found.letters >= set(name.removeprefix(INNER)))
+            names = list(dict.fromkeys([*names, *usable]))[:MOST_PIECES]
     return names, _cached_vectors(source, tuple(numbers[name] for name in names))
 
 

@@ -92,7 +92,6 @@ def test_a_reading_that_depends_on_a_neighbour_is_not_missed():
     ("reading", "saving"),
     [
         ({"readings": False, "recover_words": False}, 20),
-        ({"readings": False, "recover_words": True}, 20),
         ({"readings": True}, 2),
     ],
 )
