@@ -182,7 +182,8 @@ def trade_off(results: pd.DataFrame) -> Any:
         axis.plot(line.every_typo, line.clean, "o-", color=colour, label=name)
         for weight, point in zip(weights, line[1:].itertuples(), strict=True):
             place = point.every_typo, point.clean
-            axis.annotate(f"{weight:g}", place, (5, 4), textcoords="offset points", color=colour)
+            offset = {"adversarial": (-18, 5), "dropout": (-16, 6)}.get(name, (4, -12))
+            axis.annotate(f"{weight:g}", place, offset, textcoords="offset points", color=colour)
     axis.plot(*points.loc[NO_PENALTY, ["every_typo", "clean"]], "ks", label="no penalty")
     axis.set(xlabel="certified against any one typo (%)", ylabel="clean accuracy (%)")
     axis.spines[["top", "right"]].set_visible(False)
