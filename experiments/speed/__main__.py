@@ -44,14 +44,6 @@ _INPUTS = {
 }
 
 
-def _serve(pipe: Connection, make: Callable[[], Any]) -> None:
-    contender = make()
-    pipe.send(None)
-    with contextlib.suppress(EOFError):
-        while True:
-            pipe.send(getattr(contender, pipe.recv())())
-
-
 @contextlib.contextmanager
 def _on_cores(count: int) -> Iterator[None]:
     """Processes that are started within this have so many cores, and as many threads."""
@@ -70,7 +62,7 @@ def _started(makers: dict[str, Callable[[], Any]]) -> Iterator[Pipes]:
     context, pipes, processes = multiprocessing.get_context("spawn"), {}, []
     for name, make in makers.items():
         pipes[name], theirs = context.Pipe()
-        processes.append(context.Process(target=_serve, args=(theirs, make), daemon=True))
+        processes.append(context.Process(target=predicting.serve, args=(theirs, make), daemon=True))
         processes[-1].start()
         theirs.close()
     try:

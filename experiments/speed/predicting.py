@@ -1,10 +1,12 @@
 """The classifiers that `experiments.speed` times, from strings to labels. Each has a process."""
 
+import contextlib
 import pickle
 import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
@@ -73,6 +75,15 @@ class Contender:
         for start in range(0, len(texts), size):
             self.predict(texts[start : start + size])
         return len(texts) / (time.perf_counter() - began)
+
+
+def serve(pipe: Connection, make: Callable[[], Any]) -> None:
+    """Run each method that is asked for. A new process could not import this from `__main__`."""
+    contender = make()
+    pipe.send(None)
+    with contextlib.suppress(EOFError):
+        while True:
+            pipe.send(getattr(contender, pipe.recv())())
 
 
 class Ours(Contender):
