@@ -27,7 +27,7 @@ _ENTITY = re.compile(r"&(?:amp;)*(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za
 _BYTE_OF = {bytes([b]).decode("cp1252", "ignore") or chr(b): b for b in range(0x80, 0x100)}
 _FOLLOWS = "[\x80-\xbf" + "".join(c for c, byte in _BYTE_OF.items() if byte < 0xA0) + "]"
 _MOJIBAKE = re.compile(f"(?:[Â-ß]{_FOLLOWS}|[à-ï]{_FOLLOWS}{{2}}|ð{_FOLLOWS}{{3}})+")
-_HASHTAG = re.compile(r"(?<![\w/&])#\w*[a-z]\w*")
+_HASHTAG = re.compile(r"#(?<![\w/&]#)\w*[a-z]\w*")
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=#)(?=\w*[a-z][A-Z])")
 EMOTICONS = {
     ":) :] =) :^) (:": "🙂", ":D =D": "😀", ";) ;D": "😉", ":( :[ =(": "🙁", ":'(": "😢",
@@ -39,8 +39,14 @@ _EMOTICON = re.compile(
     r"(?:(?<![^\s.,!?])|(?<=[a-z])(?=[:;]-?[()]))"
     r"(?:>?[:;=]['^-]?(?:\)+|\(+|D+|[][PpOo/\\|*])|\(:|-_-|\^_?\^|</?3+)(?![^\s.,!?])(?![.,]\d)"
 )
+# The patterns above are slow to scan with. These quick ones find a part of whatever they match.
+_MAY_BE_MOJIBAKE = re.compile(f"[Â-ð]{_FOLLOWS}")
+_MAY_BE_EMOTICON = re.compile(r"[:;=^_<(]['^/-]?[][()DPpOo/\\|*:^3-]")
 _LONGEST_CLUSTER = 9  # A letter keeps at most eight marks, so normalising takes linear time.
 _CLUSTER = regex.compile(r"(?s)[^\x00-\x7f´…][\p{M}\p{Cf}\u1160-\u11ff]*|.[\p{M}\p{Cf}]+")
+# Only a text with one of these can change when it is composed.
+_NOT_PLAIN = regex.compile(r"[\p{Cf}\P{NFKC_QC=Y}\P{ccc=0}]|[\p{M}\u1160-\u11ff]{9}")
+_ASCII_OR_ELLIPSIS = re.compile(r"[\x00-\x7f…]+")
 _FORMATTING = regex.compile(r"\p{Cf}")
 _HAS_PLAIN_FORM = regex.compile(r"[\p{Alphabetic}\p{Nd}\uff01-\uff5e]")
 _EMOJI = regex.compile(r"(?![©®™])\p{Extended_Pictographic}")
@@ -62,10 +68,11 @@ def without_markup(text: str, places: Places | None = None) -> str:
     if "&" in text:
         text = _rewritten(text, places, _ENTITY, _unescaped)
     for _ in range(0 if text.isascii() else 2):  # It may have been misread twice.
-        text = _rewritten(text, places, _MOJIBAKE, _decoded)
+        if _MAY_BE_MOJIBAKE.search(text):
+            text = _rewritten(text, places, _MOJIBAKE, _decoded)
     if "#" in text:
         text = _split_hashtags(text, places)
-    return _rewritten(text, places, _EMOTICON, _emoji)
+    return _rewritten(text, places, _EMOTICON, _emoji) if _MAY_BE_EMOTICON.search(text) else text
 
 
 def composed(text: str, fold: bool, places: Places | None = None) -> str:
@@ -77,6 +84,8 @@ def composed(text: str, fold: bool, places: Places | None = None) -> str:
         form = "NFKC" if fold and _HAS_PLAIN_FORM.match(cluster) else "NFC"
         return unicodedata.normalize(form, cluster[:_LONGEST_CLUSTER])  # type: ignore[arg-type]
 
+    if not _NOT_PLAIN.search(_ASCII_OR_ELLIPSIS.sub("", text)):
+        return text
     return _rewritten(text, places, _CLUSTER, plain)
 
 
@@ -107,7 +116,12 @@ def _split_hashtags(text: str, places: Places | None) -> str:
         ]
         for cut in reversed(cuts):
             places.insert(cut, places[cut])
-    return _HASHTAG.sub(lambda tag: _WORD_START.sub(" ", tag[0]), text)
+    return _HASHTAG.sub(_in_words, text)
+
+
+def _in_words(found: "re.Match[str]") -> str:
+    tag = found[0]
+    return tag if tag[2:].islower() else _WORD_START.sub(" ", tag)
 
 
 def _unescaped(entity: str) -> str:
