@@ -121,6 +121,8 @@ def test_authors_penalty_is_taken_after_dropout_and_equation_1_before():
 def test_a_zero_gradient_gives_no_nan(penalty):
     net = network()
     net.get_layer("logits").kernel.assign(np.zeros((5, 3)))
+    if penalty == "worst_case":
+        penalty = functools.partial(penalties.worst_case, shifts=np.eye(5))
     logs = step(wrap(net, penalty=penalty))
     assert np.isfinite([*logs.values(), *(each.sum() for each in net.get_weights())]).all()
 
