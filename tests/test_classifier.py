@@ -173,6 +173,16 @@ def test_a_long_text_is_cut_with_a_warning(fitted):
     np.testing.assert_allclose(found[1], fitted.predict_proba(["is " * MAX_TOKENS])[0], atol=1e-6)
 
 
+def test_threads_change_no_answer_and_no_warning(fitted, monkeypatch):
+    texts = [*PROBES * 300, "is " * MAX_TOKENS + "bad"]
+    found = []
+    for threads in ("1", "3"):
+        monkeypatch.setenv("NUMBA_NUM_THREADS", threads)
+        with pytest.warns(InputWarning, match="Row 1501 is longer"):
+            found.append(fitted.predict_proba(texts))
+    np.testing.assert_allclose(*found, atol=1e-6)
+
+
 def test_a_common_word_that_training_lacks_keeps_its_vector(tmp_path):
     lines = ["good 1 1", "bad -1 -1", "superb 1 1.1", "dire -1 -1.1", "beyond 5 5"]
     (tmp_path / "vectors.txt").write_text("\n".join(lines))

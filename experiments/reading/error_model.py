@@ -148,7 +148,7 @@ def searcher(weights: dict[str, Any]) -> Callable[[str], list[Candidate]]:
     """Gives the candidates of a string in general English, the cheapest first."""
     listed = word_list(("en",))
     tables = Tables(Lexicon(weights, general=listed.groups, vouched=listed.vouched))
-    t, w = tables.view(compiled=False), strings.Workspace().view(compiled=False)
+    t, w = tables.view(), strings.Workspace().view()
     ranked = list(listed.costs)
 
     def candidates(text: str) -> list[Candidate]:

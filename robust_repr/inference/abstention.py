@@ -298,7 +298,7 @@ class Predictions:
                 found = probabilities[:, column].round(DECIMALS)
                 leads[:, column] = np.where(found >= least, (found + 1e-9) / (least + 1e-9), 0)
             given = task.favouring(given, leads)
-        return cls(task, probabilities, given, np.flatnonzero(is_on_topic))
+        return cls(task, probabilities, given, is_on_topic.nonzero()[0])
 
     def answers(self, refusal: Any = None) -> list[Any]:
         """Each text's label, or `refusal`. With several labels for a text, a tuple of them."""

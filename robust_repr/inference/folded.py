@@ -1,5 +1,6 @@
 """The CNN's forward pass without TensorFlow, with the convolution folded into a table."""
 
+import functools
 import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -24,6 +25,7 @@ class FoldedCNN:
     """
 
     words_a_second = 1_000_000
+    uses_one_core = True
 
     def __init__(self, weights: Weights, widths: Sequence[int], mixtures: bool = False) -> None:
         self._mixtures = mixtures
@@ -41,10 +43,7 @@ class FoldedCNN:
             raise ValueError("its weights do not fit together")
         by_class = np.array(self._head.T, np.float32, order="C")
         self._layers = self._widths, self._bias.astype(np.float32), by_class
-        capacity = min(len(self._table), CACHE_BYTES // (4 * len(self._kernel)))
-        self._folded = np.empty((capacity, len(self._kernel)), np.float32)
-        self._slot_of = np.full(len(self._table), -1, np.int32)
-        self._used = 0
+        self._cache = self._empty_cache(CACHE_BYTES // (4 * len(self._kernel)))
         self._lock = threading.Lock()
 
     def logits(
@@ -52,17 +51,17 @@ class FoldedCNN:
     ) -> np.ndarray:
         if not should_compile(len(ids)):
             return self._without_numba(ids, offsets, shift)
-        from robust_repr.kernels import pooled_scores, word_evidence
-
+        pooled_scores = _kernels().pooled_scores
         if shift is None:
-            logits = pooled_scores(*self._from_cache(ids), offsets, *self._layers)
+            logits = pooled_scores(*self._cache_with(ids), ids, offsets, *self._layers)
         else:
-            projected = (vectors_of(self._table, ids) + shift).astype(np.float32) @ self._kernel.T
+            vectors = vectors_of(self._table, ids) + shift
+            projected = np.matmul(vectors, self._kernel.T, dtype=np.float32)
             rows = np.arange(len(projected), dtype=np.int32)
-            logits = pooled_scores(projected, rows, word_offsets(ids, offsets), *self._layers)
+            logits = pooled_scores(projected, rows, rows, word_offsets(ids, offsets), *self._layers)
         logits += self._head_bias
         if self._scores is not None:
-            return logits + word_evidence(self._scores, ids, offsets)
+            return logits + _kernels().word_evidence(self._scores, ids, offsets)
         return logits
 
     def _without_numba(
@@ -77,29 +76,25 @@ class FoldedCNN:
             return logits + summed_scores(self._scores, ids, offsets)
         return logits
 
-    def _from_cache(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The folded table, and `ids` as codes of its rows.
+    def _cache_with(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The folded rows and each word's place among them, with every word of `ids` there.
 
-        A row is never written twice, so other threads can read the table without the lock.
+        A row is never written twice, so other threads can read them without the lock.
         """
-        rows = rows_of(ids)
         with self._lock:
-            slots = self._slot_of.take(rows)
-            if slots.min(initial=0) < 0:
-                self._fold(np.unique(rows[slots < 0]), rows)
-                slots = self._slot_of.take(rows)
-            return self._folded, ids + (slots - rows)
+            while not _kernels().fold(ids, *self._factors, *self._cache):
+                needed = len(np.unique(rows_of(ids)))  # Full: start again from this batch.
+                self._cache = self._empty_cache(max(needed, len(self._cache[0])))
+            return self._cache
 
-    def _fold(self, words: np.ndarray, needed: np.ndarray) -> None:
-        if self._used + len(words) > len(self._folded):  # Full: start again from this batch.
-            words = np.unique(needed)
-            self._slot_of[:], self._used = -1, 0
-            capacity = max(len(words), len(self._folded))
-            self._folded = np.empty((capacity, len(self._kernel)), np.float32)
-        first, self._used = self._used, self._used + len(words)
-        vectors = self._table[words].astype(np.float32, copy=False)
-        np.matmul(vectors, self._kernel.T, out=self._folded[first : self._used])
-        self._slot_of[words] = np.arange(first, self._used)
+    def _empty_cache(self, words: int) -> tuple[np.ndarray, np.ndarray]:
+        slot_of = np.full(len(self._table) + 1, -1, np.int32)
+        slot_of[-1] = 0
+        return np.empty((min(words, len(self._table)), len(self._kernel)), np.float32), slot_of
+
+    @functools.cached_property
+    def _factors(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.ascontiguousarray(self._table, np.float32), _kernels().in_blocks(self._kernel)
 
     def word_vectors(self) -> np.ndarray:
         return self._table.astype(np.float32)
@@ -128,8 +123,16 @@ class FoldedCNN:
         return FoldedCNN, (self._weights, self._widths.tolist(), self._mixtures)
 
 
+@functools.cache
+def _kernels() -> Any:
+    """Importing them starts Numba, which a small job and an export do without."""
+    from robust_repr import kernels
+
+    return kernels
+
+
 def pooled_windows(projected: np.ndarray, offsets: np.ndarray, widths: Sequence[int]) -> np.ndarray:
-    """`kernels.predicting.running_max`, where `projected` has a row for each word in turn."""
+    """Each filter's best window in each text. `projected` has a row for each word in turn."""
     filters, lengths = projected.shape[1] // sum(widths), np.diff(offsets)
     gap = max(widths) - 1  # Zeros around each text, for the windows that hang over its ends.
     texts = np.repeat(np.arange(len(lengths)), lengths)

@@ -23,6 +23,7 @@ class KerasNetwork:
     """A `Network` around a Keras model from padded ids to logits. `build` makes another like it."""
 
     words_a_second = 8000
+    uses_one_core = False
 
     def __init__(self, model: keras.Model, build: Callable[[], keras.Model]) -> None:
         self._built: keras.Model | None = model

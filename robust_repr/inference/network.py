@@ -22,6 +22,7 @@ class Network(Protocol):
     """Ids in, logits out."""
 
     words_a_second: int  # Roughly, on one core. A server bounds a request's work by it.
+    uses_one_core: bool  # If so, a `Predictor` shares a large job among threads.
 
     def logits(
         self, ids: np.ndarray, offsets: np.ndarray, shift: np.ndarray | None = None

@@ -2,7 +2,10 @@
 
 import dataclasses
 import functools
+import itertools
+import os
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
     import keras
 
 _BATCH_TEXTS = 2048
+_THREAD_TEXTS = 512  # Some milliseconds of work, which repay starting a thread.
 _BATCH_CHARACTERS = 400_000
 
 
@@ -72,12 +76,19 @@ class Predictor:
         """The scores behind `predict_proba`. Without `warn`, a text is cut in silence."""
         texts = list(texts)
         logits = np.empty((len(texts), len(self.labels)), np.float32)
-        for part in _batches(texts):
+
+        def score(part: slice) -> list[int]:
             ids, offsets, cut = self.encoder.encode(texts[part])
-            for position in cut if warn else ():
-                position += part.start
-                warn_of_cut(position + 1 if rows is None else rows[position], self.encoder)
             logits[part] = self.network.logits(ids, offsets)
+            return [part.start + position for position in cut]
+
+        if self.network.uses_one_core and len(texts) > _THREAD_TEXTS and _thread_count() > 1:
+            with ThreadPoolExecutor(_thread_count()) as pool:
+                cuts = list(pool.map(score, _batches(texts, _THREAD_TEXTS)))
+        else:
+            cuts = list(map(score, _batches(texts, _BATCH_TEXTS)))
+        for position in itertools.chain(*cuts) if warn else ():
+            warn_of_cut(position + 1 if rows is None else rows[position], self.encoder)
         return self.with_second_stage(texts, logits)
 
     def with_second_stage(self, texts: Sequence[str], logits: np.ndarray) -> np.ndarray:
@@ -155,11 +166,18 @@ def warn_of_cut(row: int, encoder: BaseEncoder) -> None:
     messages.warn(message)
 
 
-def _batches(texts: list[str]) -> Iterator[slice]:
+def _thread_count() -> int:
+    """How many threads a batch may use: NUMBA_NUM_THREADS, or else one for each core."""
+    if (stated := os.environ.get("NUMBA_NUM_THREADS", "")).isdecimal():
+        return int(stated)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _batches(texts: list[str], most: int) -> Iterator[slice]:
     """Slices that are bounded in texts and in characters, so that memory is too."""
     start = 0
     while start < len(texts):
-        size = min(_BATCH_TEXTS, len(texts) - start)
+        size = min(most, len(texts) - start)
         while size > 1 and sum(map(len, texts[start : start + size])) > _BATCH_CHARACTERS:
             size //= 2
         yield slice(start, start + size)

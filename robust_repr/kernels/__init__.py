@@ -4,12 +4,14 @@
 """
 
 from robust_repr.kernels.convolution import by_kernel, by_upstream, by_vectors, pool_block
-from robust_repr.kernels.predicting import pooled_scores, word_evidence
+from robust_repr.kernels.predicting import fold, in_blocks, pooled_scores, word_evidence
 
 __all__ = [
     "by_kernel",
     "by_upstream",
     "by_vectors",
+    "fold",
+    "in_blocks",
     "pool_block",
     "pooled_scores",
     "word_evidence",

@@ -1,118 +1,146 @@
-"""The inner loops of prediction, which need not remember where each maximum was."""
+"""The inner loops of prediction, which need not remember where each maximum was.
 
-from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+They use neither BLAS, whose threads go on spinning after a product and would slow ours, nor
+Numba's parallel loops, some of whose back ends fail after a fork.
+"""
 
-import numba
 import numpy as np
 from numba import uint64
 
+from robust_repr.kernels.products import BLOCK, WORDS, tile
 from robust_repr.kernels.simd import LANES, add, compiled, larger, load, load_one, prefetch, store
 from robust_repr.text.codes import CONTINUES, ROWS, STEPS
 
-_TOKENS_A_THREAD = 10_000  # Some milliseconds of work, which repay starting a thread.
 _PASSAGE = 48  # Words whose rows stay in the processor's cache while each filter visits them.
 
 
+def in_blocks(kernel: np.ndarray) -> np.ndarray:
+    """A kernel with a row for each tap, as `fold` takes it: by block, dimension and tap."""
+    padded = np.pad(kernel, [(0, -len(kernel) % BLOCK), (0, 0)])
+    blocks = padded.reshape(-1, BLOCK, kernel.shape[1]).transpose(0, 2, 1)
+    return np.ascontiguousarray(blocks, np.float32)
+
+
+@compiled
+def fold(
+    codes: np.ndarray,
+    table: np.ndarray,
+    blocks: np.ndarray,
+    folded: np.ndarray,
+    slot_of: np.ndarray,
+) -> bool:
+    """Multiply the rows of `table` that are new by the kernel, and keep them in `folded`.
+
+    Args:
+        codes: The rows that are needed, or mixtures of them.
+        table: The word vectors.
+        blocks: The kernel, from `in_blocks`.
+        folded: Gets a row for each new word. No row is written twice.
+        slot_of: Where each row of `table` is in `folded`, or -1; and last, how many are there.
+
+    Returns:
+        Whether all had room.
+    """
+    dimension, size = table.shape[1], folded.shape[1]
+    vectors = np.empty((WORDS, dimension), np.float32)
+    products = np.empty((WORDS, BLOCK), np.float32)
+    t = 0
+    while t < len(codes):
+        first, words = slot_of[-1], 0
+        while t < len(codes) and words < WORDS and first + words < len(folded):
+            row = codes[t] % ROWS
+            if row >= len(table):
+                raise IndexError("A code names a row beyond the table.")
+            if slot_of[row] < 0:
+                for d in range(uint64(dimension)):
+                    vectors[words, d] = table[row, d]
+                slot_of[row] = first + words
+                words += 1
+            t += 1
+        if not words:
+            break
+        for block in range(len(blocks)):
+            tile(products, vectors, blocks[block], 0, words - 1, dimension)
+            start = uint64(block * BLOCK)
+            for word in range(words):
+                for i in range(uint64(min(BLOCK, size - block * BLOCK))):
+                    folded[first + word, start + i] = products[word, i]
+        slot_of[-1] = first + words
+    while t < len(codes) and codes[t] % ROWS < len(table) and slot_of[codes[t] % ROWS] >= 0:
+        t += 1
+    return t == len(codes)
+
+
+@compiled
 def pooled_scores(
-    projected: np.ndarray,
+    folded: np.ndarray,
+    slot_of: np.ndarray,
     codes: np.ndarray,
     offsets: np.ndarray,
     widths: np.ndarray,
     bias: np.ndarray,
     by_class: np.ndarray,
 ) -> np.ndarray:
-    """`relu(running_max(...) + bias) @ by_class.T`, on as many cores as pay.
+    """`relu(pooled + bias) @ by_class.T`, where `pooled` is each filter's best window, or zero.
 
-    Numba's own parallel loops are not used, because some of their back ends fail after a fork.
-    """
-
-    def score(part: np.ndarray) -> np.ndarray:
-        return _head(running_max(projected, codes, part, widths), bias, by_class)
-
-    threads = min(len(codes) // _TOKENS_A_THREAD, getattr(numba.config, "NUMBA_NUM_THREADS", 1))
-    if threads < 2:
-        return score(offsets)
-    cuts = np.searchsorted(offsets, np.arange(1, threads) * len(codes) // threads).tolist()
-    first, *others = (offsets[a : b + 1] for a, b in pairwise([0, *cuts, len(offsets) - 1]))
-    with ThreadPoolExecutor(len(others)) as pool:
-        rest = pool.map(score, others)
-        return np.concatenate([score(first), *rest])
-
-
-@compiled
-def _head(pooled: np.ndarray, bias: np.ndarray, by_class: np.ndarray) -> np.ndarray:
-    """Not by BLAS, whose threads go on spinning after a product and would slow ours."""
-    scores = np.empty((len(pooled), len(by_class)), pooled.dtype)
-    zero, size = pooled.dtype.type(0), uint64(pooled.shape[1])
-    for text in range(uint64(len(pooled))):
-        for i in range(size):
-            value = pooled[text, i] + bias[i]
-            pooled[text, i] = value if value > zero else zero
-        for label in range(uint64(len(by_class))):
-            total = zero
-            for i in range(size):
-                total += pooled[text, i] * by_class[label, i]
-            scores[text, label] = total
-    return scores
-
-
-def running_max(
-    projected: np.ndarray, codes: np.ndarray, offsets: np.ndarray, widths: np.ndarray
-) -> np.ndarray:
-    """For each text and filter, the sum of its best window; zero for a text without words.
+    It takes a text in passages, and notes where in memory each of their words has its row.
 
     Args:
-        projected: For each word, its product with each tap of each width, a block of filters each.
-        codes: Rows of `projected`, or mixtures of them.
+        folded: Words' products with each tap of each width, a block of filters each.
+        slot_of: For each row of the word table, its row of `folded`.
+        codes: Rows of the word table, or mixtures of them.
         offsets: Where each text starts in `codes`, and where the last ends.
         widths: The windows' widths.
+        bias: One for each filter of each width.
+        by_class: The output layer's weights, a row for each class.
     """
-    return _running_max(np.ascontiguousarray(projected, np.float32), codes, offsets, widths)
-
-
-@compiled
-def _running_max(
-    projected: np.ndarray, codes: np.ndarray, offsets: np.ndarray, widths: np.ndarray
-) -> np.ndarray:
-    """Takes a text in passages, and notes where in memory each of their words has its row."""
-    size, gap = projected.shape[1], widths.max() - 1
-    filters = size // widths.sum()
-    pooled = np.zeros((len(offsets) - 1, len(widths) * filters), np.float32)
-    # A ring of rows for mixed words, and then a row of zeros for beyond a text's ends.
-    spare = np.zeros((gap + _PASSAGE + 1, size), np.float32)
-    table, ring = np.int64(projected.ctypes.data), np.int64(spare.ctypes.data)
-    zeros, turn = ring + (gap + _PASSAGE) * 4 * size, 0
+    size, filters, gap = folded.shape[1], len(bias) // len(widths), 0
+    for width in widths:
+        gap = max(gap, width - 1)
+    scores = np.empty((len(offsets) - 1, len(by_class)), np.float32)
+    # A ring of rows for mixed words, a row of zeros for beyond a text's ends, and the maxima.
+    spare = np.empty((gap + _PASSAGE + 2, size), np.float32)
+    table, ring = np.int64(folded.ctypes.data), np.int64(spare.ctypes.data)
+    zeros, turn, pooled = ring + (gap + _PASSAGE) * 4 * size, 0, spare[-1]
+    for i in range(uint64(size)):
+        spare[-2, i] = 0
     rows = np.empty(gap + _PASSAGE + gap, np.int64)
-    for text in range(len(pooled)):
+    for text in range(len(scores)):
         t, end = offsets[text], offsets[text + 1]
-        if t < end:
-            pooled[text] = -np.inf
-        rows[:gap] = zeros
+        for i in range(uint64(len(bias))):
+            pooled[i] = -np.inf if t < end else 0
+        for place in range(gap):
+            rows[place] = zeros
         while t < end:
             count = gap
             while t < end and count < gap + _PASSAGE:
                 if codes[t] < ROWS and (t + 1 == end or codes[t + 1] < CONTINUES):
-                    rows[count] = table + np.int64(codes[t]) * 4 * size
+                    rows[count] = table + np.int64(slot_of[codes[t]]) * 4 * size
                     for line in range(0, 4 * size, 64):
                         prefetch(rows[count] + line)
                     t += 1
                 else:
                     turn = (turn + 1) % (gap + _PASSAGE)
                     rows[count] = ring + turn * 4 * size
-                    t = _mix(spare[turn], projected, codes, t, end)
+                    t = _mix(spare[turn], folded, slot_of, codes, t, end)
                 count += 1
-            rows[count : count + gap] = zeros
+            for place in range(gap):
+                rows[count + place] = zeros
             tap = 0
-            for i, width in enumerate(widths):
+            for number, width in enumerate(widths):
                 last = count + (width - 1) * (t == end)  # Windows hang over the text's end.
-                best = pooled[text, i * filters : (i + 1) * filters]
+                best = pooled[number * filters : (number + 1) * filters]
                 _raise_to_windows(best, rows[gap - width + 1 : last], width, tap)
                 tap += width * filters
-            for i in range(gap):  # The next passage's first windows start in this one.
-                rows[i] = rows[count - gap + i]
-    spare[0, 0] = 0  # It is used through its address, so must not be freed before now.
-    return pooled
+            for place in range(gap):  # The next passage's first windows start in this one.
+                rows[place] = rows[count - gap + place]
+        for label in range(uint64(len(by_class))):
+            total = np.float32(0)
+            for i in range(uint64(len(bias))):
+                value = pooled[i] + bias[i]
+                total += (value if value > 0 else np.float32(0)) * by_class[label, i]
+            scores[text, label] = total
+    return scores
 
 
 @compiled
@@ -140,14 +168,22 @@ def _raise_to_windows(best: np.ndarray, rows: np.ndarray, width: int, tap: int) 
 
 
 @compiled
-def _mix(mixture: np.ndarray, projected: np.ndarray, codes: np.ndarray, t: int, end: int) -> int:
+def _mix(
+    mixture: np.ndarray,
+    folded: np.ndarray,
+    slot_of: np.ndarray,
+    codes: np.ndarray,
+    t: int,
+    end: int,
+) -> int:
     """Fill `mixture` for the word that starts at code `t`, and return where the next starts."""
-    mixture[:] = 0
+    for i in range(uint64(len(mixture))):
+        mixture[i] = 0
     while True:
-        row = uint64(codes[t] % ROWS)
-        weight = projected.dtype.type(1 - codes[t] // ROWS % STEPS / STEPS)
+        slot = uint64(slot_of[codes[t] % ROWS])
+        weight = np.float32(1 - codes[t] // ROWS % STEPS / STEPS)
         for i in range(uint64(len(mixture))):
-            mixture[i] += weight * projected[row, i]
+            mixture[i] += weight * folded[slot, i]
         t += 1
         if t == end or codes[t] < CONTINUES:
             return t
@@ -165,5 +201,6 @@ def word_evidence(scores: np.ndarray, codes: np.ndarray, offsets: np.ndarray) ->
                 weight = 1 - code // ROWS % STEPS / STEPS
                 for column in range(scores.shape[1]):
                     result[text, column] += weight * scores[code % ROWS, column]
-        result[text] /= np.sqrt(max(words, 1))
+        for column in range(scores.shape[1]):
+            result[text, column] /= max(words, 1) ** 0.5
     return result

@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 from robust_repr.kernels.simd import INDEX, VectorCode, compiled
 
 BLOCK = 64  # Taps that are multiplied at a time.
-_WORDS = 6  # With 4 registers of sums for each, 24 of AVX-512's 32; with 2, 12 of AVX2's 16.
+WORDS = 6  # With 4 registers of sums for each, 24 of AVX-512's 32; with 2, 12 of AVX2's 16.
 _CACHE_LINE = 64
 
 _LANES = 16
@@ -35,21 +35,21 @@ def multiply(vectors: np.ndarray, taps: np.ndarray, products: np.ndarray) -> Non
     for d in range(dimension):
         for tap in range(len(taps)):
             columns[d, tap] = taps[tap, d]
-    for first in range(0, words, _WORDS):
-        _tile(products, vectors, columns, first, words - 1, dimension)
+    for first in range(0, words, WORDS):
+        tile(products, vectors, columns, first, words - 1, dimension)
 
 
 @intrinsic
-def _tile(
+def tile(
     typing: Any, products: Any, vectors: Any, columns: Any, first: Any, last: Any, dimension: Any
 ) -> Any:
-    """`products[r] = vectors[r] @ columns` for `_WORDS` rows from `first`, up to `last`."""
+    """`products[r] = vectors[r] @ columns` for `WORDS` rows from `first`, up to `last`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         code = VectorCode(context, builder, signature, arguments)
         products, vectors, columns, first, last, dimension = code.arguments
         lanes = (256 if code.has_wide_registers else 64) // code.number_size
-        rows = [builder.add(first, INDEX(number)) for number in range(_WORDS)]
+        rows = [builder.add(first, INDEX(number)) for number in range(WORDS)]
         rows = [builder.select(builder.icmp_signed("<", row, last), row, last) for row in rows]
         for left in range(0, BLOCK, lanes):
             sums = [code.running_sum(lanes) for _ in rows]

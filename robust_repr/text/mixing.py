@@ -35,11 +35,10 @@ class MixingEncoder(BaseEncoder):
 
     def encode(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray, list[int]]:
         found = [self.reader.codes(batch) for batch in batches_of(texts)] or [self.reader.codes([])]
-        codes, sizes = (
-            found[0] if len(found) == 1 else map(np.concatenate, zip(*found, strict=True))
-        )
-        offsets = np.zeros(len(sizes) + 1, np.int64)
-        sizes.cumsum(out=offsets[1:])
+        codes, offsets = found[0]
+        if len(found) > 1:
+            codes = np.concatenate([theirs for theirs, _ in found])
+            offsets = np.concatenate([[0], *(np.diff(theirs) for _, theirs in found)]).cumsum()
         return self._cut(codes, offsets) if len(codes) > self.max_tokens else (codes, offsets, [])
 
     def read(self, text: str) -> list[Word]:

@@ -2,10 +2,8 @@
 
 import itertools
 import math
-import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -19,7 +17,6 @@ from robust_repr.text.spelling.tables import Tables
 
 Span = tuple[int, int, str]  # A start, an end and a reading.
 
-_A_THREAD = 20_000  # Characters: some milliseconds of work, which repay starting a thread.
 _MOST_IDLE = 4  # Workspaces, each with its cache.
 _PASSAGE = re.compile(rf"(?s).{{1,{PASSAGE}}}(?:\Z|(?<=\s))|.{{{PASSAGE}}}")
 _SEPARATOR = re.compile(f"[ {chr(passages.BEFORE_CLITIC)}]")
@@ -37,27 +34,18 @@ class Reader:
 
     def __init__(self, lexicon: Lexicon, vocabulary: Sequence[str] = ()) -> None:
         self.lexicon, self.tables = lexicon, Tables(lexicon, vocabulary)
-        self._views = {compiled: self.tables.view(compiled) for compiled in (False, True)}
+        self._boxed = {compiled: self.tables.boxed(compiled) for compiled in (False, True)}
         self._idle: dict[bool, list[tuple[Workspace, Any]]] = {False: [], True: []}
         self._care = characters.UNUSUAL | characters.MARKUP * lexicon.reads_markup
 
     def codes(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        """The codes of the texts end to end, and how many each has."""
-        threads = min(sum(map(len, texts)) // _A_THREAD, thread_count()) if len(texts) > 1 else 1
-        if threads < 2:
-            return self._run(texts, passages.AS_CODES, normalise=True)
-        step = -(-len(texts) // threads)
-        parts = [texts[start : start + step] for start in range(0, len(texts), step)]
-        with ThreadPoolExecutor(threads) as pool:
-            found = pool.map(lambda part: self._run(part, passages.AS_CODES, normalise=True), parts)
-            codes, sizes = zip(*found, strict=True)
-        return np.concatenate(codes), np.concatenate(sizes)
+        """The codes of the texts end to end; and where each starts, and the last ends."""
+        return self._run(texts, passages.AS_CODES, normalise=True)
 
     def rows(self, keys: Sequence[str]) -> list[list[int]]:
         """For each word's key, the rows whose mean is its vector."""
-        rows, sizes = self._run([key[:PASSAGE] for key in keys], passages.AS_ROWS)
-        flat = iter(rows.tolist())
-        return [list(itertools.islice(flat, size)) for size in sizes.tolist()]
+        rows, offsets = self._run([key[:PASSAGE] for key in keys], passages.AS_ROWS)
+        return [rows[start:end].tolist() for start, end in itertools.pairwise(offsets.tolist())]
 
     def costs(self, keys: Sequence[str]) -> np.ndarray:
         """The cost of each word; infinite if no list has it."""
@@ -140,9 +128,9 @@ class Reader:
     def _spans(self, texts: list[str]) -> Iterator[list[Span]]:
         """The spans of texts that are plain already."""
         parts = [_PASSAGE.findall(text) for text in texts]
-        output, sizes = self._run(list(itertools.chain(*parts)), passages.AS_READINGS)
+        output, offsets = self._run(list(itertools.chain(*parts)), passages.AS_READINGS)
         letters = output.tobytes().decode("utf-32-le", "surrogatepass")
-        bounds = itertools.pairwise([0, *np.cumsum(sizes).tolist()])
+        bounds = itertools.pairwise(offsets.tolist())
         for own in parts:
             spans, offset = [], 0
             for passage, (place, last) in zip(own, bounds, strict=False):
@@ -159,55 +147,47 @@ class Reader:
     def _run(
         self, texts: list[str], wanted: int, normalise: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The kernels' output for the texts end to end, and how much of it each has."""
+        """The kernels' output for the texts end to end, and the offsets that part it."""
         letters, bounds, classes = self._joined(texts)
-        if normalise and len(places := np.flatnonzero(classes & self._care)):
+        if normalise and len(places := (classes & self._care).nonzero()[0]):
             texts = list(texts)
-            for i in set((np.searchsorted(bounds, places, "right") - 1).tolist()):
+            for i in set((bounds.searchsorted(places, "right") - 1).tolist()):
                 texts[i] = self._plain(texts[i])
             letters, bounds, _ = self._joined(texts)
         if max(map(len, texts), default=0) > PASSAGE:
             parts = [_PASSAGE.findall(text) or [""] for text in texts]
-            output, sizes = self._run(list(itertools.chain(*parts)), wanted)
-            return output, np.add.reduceat(sizes, np.cumsum([0, *map(len, parts[:-1])]))
+            output, offsets = self._run(list(itertools.chain(*parts)), wanted)
+            return output, offsets[np.cumsum([0, *map(len, parts)])]
 
         is_compiled = compiling.should_compile(len(letters))
         read, idle = passages.read_passages, self._idle[is_compiled]
         try:
-            workspace, view = idle.pop()
+            workspace, boxed = idle.pop()
         except IndexError:
-            view = (workspace := Workspace()).view(is_compiled)
+            boxed = (workspace := Workspace()).boxed(is_compiled)
         if is_compiled:
             read = compiling.compiled(read)
-        text, starts = (each if is_compiled else each.data for each in (letters, bounds))
-        outputs, sizes, done = [letters[:0]], np.empty(len(texts), np.int64), 0
+        text, starts = (letters, bounds) if is_compiled else (letters.data, bounds.data)
+        outputs, offsets, done = [letters[:0]], np.zeros(len(texts) + 1, np.int64), 0
         while done < len(texts):
-            count = read(self._views[is_compiled], view, text, starts[done:], wanted)
+            count = read(self._boxed[is_compiled], boxed, text, starts[done:], wanted)
             ends = workspace.output_end[:count]
             outputs.append(workspace.output[: ends[-1]].copy())
-            sizes[done : done + count] = ends
-            sizes[done + 1 : done + count] -= ends[:-1]
+            offsets[done + 1 : done + count + 1] = offsets[done] + ends if done else ends
             done += count
         if len(idle) < _MOST_IDLE:  # After an error it is dropped, since its cache may be uneven.
-            idle.append((workspace, view))
-        return np.concatenate(outputs), sizes
+            idle.append((workspace, boxed))
+        return np.concatenate(outputs), offsets
 
     def _joined(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The texts' characters end to end, the bounds that part them, and their classes."""
         letters = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.int32)
         classes = self.tables.classes.take(letters)
-        if not classes.all():
+        if np.count_nonzero(classes) < len(classes):
             self.tables.describe(letters)
             classes = self.tables.classes.take(letters)
         bounds = itertools.accumulate(map(len, texts), initial=0)
         return letters, np.fromiter(bounds, np.int64, len(texts) + 1), classes
-
-
-def thread_count() -> int:
-    """How many threads a batch may use: NUMBA_NUM_THREADS, or else one for each core."""
-    if (stated := os.environ.get("NUMBA_NUM_THREADS", "")).isdecimal():
-        return int(stated)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def batches_of(texts: Iterable[str]) -> Iterator[list[str]]:

@@ -1,5 +1,8 @@
 """The packed, plain and folded forward passes against stock Keras layers."""
 
+import os
+from unittest import mock
+
 import keras
 import numpy as np
 import pytest
@@ -31,6 +34,11 @@ def end_to_end(texts):
 
 def padded(texts):
     return pad(*end_to_end(texts))
+
+
+@pytest.fixture(autouse=True)
+def compiled(monkeypatch):
+    monkeypatch.setenv("ROBUST_REPR_COMPILE", "1")
 
 
 @pytest.fixture(scope="module")
@@ -86,11 +94,17 @@ def tapped(cnn, texts):
         return cnn(padded(texts))
 
 
+def from_folded(cnn, texts, switch="1"):
+    with mock.patch.dict(os.environ, ROBUST_REPR_COMPILE=switch):
+        return FoldedCNN(get_weights(cnn), WIDTHS).logits(*end_to_end(texts))
+
+
 PASSES = {
     "packed": lambda cnn, texts: cnn(padded(texts)),
     "tapped": tapped,
     "plain": lambda cnn, texts: tf.function(cnn)(padded(texts)),
-    "folded": lambda cnn, texts: FoldedCNN(get_weights(cnn), WIDTHS).logits(*end_to_end(texts)),
+    "folded": from_folded,
+    "folded, without Numba": lambda cnn, texts: from_folded(cnn, texts, "0"),
 }
 
 
@@ -149,13 +163,23 @@ def test_a_full_cache_of_folded_words_starts_again(cnn, monkeypatch):
         np.testing.assert_allclose(network.logits(*end_to_end([text])), expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("texts", [[[], *TEXTS, []], [[], list(range(1, 30)), []]])
-def test_threads_change_no_prediction(cnn, monkeypatch, texts):
-    network = FoldedCNN(get_weights(cnn), WIDTHS)
-    expected = network.logits(*end_to_end(texts))
-    monkeypatch.setattr(predicting, "_TOKENS_A_THREAD", 1)
-    monkeypatch.setattr(predicting.numba.config, "NUMBA_NUM_THREADS", 4)
-    np.testing.assert_array_equal(network.logits(*end_to_end(texts)), expected)
+def test_a_folded_word_does_not_depend_on_those_folded_with_it(cnn):
+    alone = [from_folded(cnn, [text]) for text in TEXTS]
+    np.testing.assert_array_equal(from_folded(cnn, TEXTS), np.concatenate(alone))
+
+
+def test_a_row_beyond_the_table_is_refused(cnn):
+    weights = get_weights(cnn)
+    with pytest.raises(IndexError):
+        FoldedCNN(weights, WIDTHS).logits(*end_to_end([[1, len(weights["table"])]]))
+
+
+def maxima(projected, codes, offsets, widths):
+    """The kernel's pooled values, through a head that only adds 16, which no ReLU then cuts."""
+    size = projected.shape[1] // sum(widths) * len(widths)
+    layers = np.array(widths), np.full(size, 16, "f"), np.eye(size, dtype="f")
+    slots = np.arange(len(projected), dtype=np.int32)
+    return predicting.pooled_scores(projected, slots, codes, offsets, *layers) - 16
 
 
 # Around the lengths at which the loop takes a new passage.
@@ -164,7 +188,7 @@ LONG_TEXTS = st.sampled_from([47, 48, 49, 50, 96, 97, 150]).map(
 )
 
 
-def test_running_max_mixes_rows_through_a_long_text():
+def test_pooling_mixes_rows_through_a_long_text():
     random, widths = np.random.default_rng(0), np.array([1, 3])
     projected = random.normal(size=(9, 4 * 64)).astype(np.float32)
     pairs = random.integers(0, 9, (200, 2))
@@ -172,7 +196,7 @@ def test_running_max_mixes_rows_through_a_long_text():
         [[a + 768 * ROWS, b + 256 * ROWS + CONTINUES] for a, b in pairs], np.int32
     ).ravel()
     words = 0.25 * projected[pairs[:, 0]] + 0.75 * projected[pairs[:, 1]]
-    found = predicting.running_max(projected, codes, np.array([0, 400]), widths)
+    found = maxima(projected, codes, np.array([0, 400]), widths)
     np.testing.assert_allclose(found, pooled_windows(words, np.array([0, 200]), [1, 3]), atol=1e-5)
 
 
@@ -181,8 +205,10 @@ def test_running_max_mixes_rows_through_a_long_text():
     st.sampled_from([1, 5, 64, 100, 128]),
     st.lists(st.lists(st.integers(0, 8), max_size=9) | LONG_TEXTS, max_size=4),
 )
-def test_running_max_equals_the_best_of_all_windows(widths, filters, texts):
-    projected = np.random.default_rng(0).normal(-1, 1, (9, sum(widths), filters)).astype(np.float32)
+def test_pooling_equals_the_best_of_all_windows(widths, filters, texts):
+    projected = (
+        np.random.default_rng(0).normal(-0.5, 0.5, (9, sum(widths), filters)).astype(np.float32)
+    )
     expected = np.zeros((len(texts), len(widths), filters))
     for w, table in enumerate(np.split(projected, np.cumsum(widths)[:-1], axis=1)):
         for i, text in enumerate(texts):
@@ -190,7 +216,7 @@ def test_running_max_equals_the_best_of_all_windows(widths, filters, texts):
             for t, word in enumerate(text):
                 windows[t : t + widths[w]] += table[word, ::-1]
             expected[i, w] = windows.max(axis=0) if text else 0
-    found = predicting.running_max(projected.reshape(9, -1), *end_to_end(texts), np.array(widths))
+    found = maxima(projected.reshape(9, -1), *end_to_end(texts), widths)
     np.testing.assert_allclose(found.reshape(expected.shape), expected, atol=1e-5)
 
 

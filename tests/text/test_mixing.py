@@ -93,12 +93,12 @@ def test_a_full_cache_and_several_threads_change_no_code(english, monkeypatch):
         " ".join("".join(chance.choices(ascii_lowercase, k=7)) for _ in range(20))
         for _ in range(CHUNKS // 15)
     ]
-    monkeypatch.setenv("NUMBA_NUM_THREADS", "1")
     expected = encoder.encode([*NOISY, *flood, *NOISY])[0]
     size = len(fresh(english).encode(NOISY)[0])
     np.testing.assert_array_equal(expected[:size], expected[-size:])
-    monkeypatch.setenv("NUMBA_NUM_THREADS", "3")
-    np.testing.assert_array_equal(encoder.encode([*NOISY, *flood, *NOISY])[0], expected)
+    with ThreadPoolExecutor(3) as pool:
+        for codes, _, _ in pool.map(encoder.encode, [NOISY] * 9):
+            np.testing.assert_array_equal(codes, expected[:size])
 
 
 def test_an_error_in_a_batch_leaves_the_encoder_sound(english):

@@ -46,8 +46,8 @@ class Kernels:
     def __init__(self, *words):
         self.words = words
         costs = {word: 5 + rank / 10 for rank, word in enumerate(words)}
-        self.t = Tables(Lexicon(error_model(), general=grouped(costs))).view(False)
-        self.w = strings.Workspace().view(False)
+        self.t = Tables(Lexicon(error_model(), general=grouped(costs))).view()
+        self.w = strings.Workspace().view()
 
     def string(self, text):
         self.w.top = 0
@@ -92,7 +92,7 @@ def test_a_word_is_found_from_two_typos_away_and_by_sound(kernels):
 
 
 def test_word_like_strings_are_cheaper_to_spell(english, kernels):
-    tables = english.reader.tables.view(False)
+    tables = english.reader.tables.view()
     likely, odd = (
         search.oddness(tables, kernels.w, kernels.string(s)) for s in ("blanding", "xqzjvkwp")
     )

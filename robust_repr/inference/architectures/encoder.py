@@ -54,6 +54,7 @@ class FrozenNetwork:
     """
 
     words_a_second = 4000
+    uses_one_core = False
 
     def __init__(self, shape: dict[str, Any], weights: Weights, integers: bool) -> None:
         own = dict(weights)

@@ -75,10 +75,12 @@ class Record:
         fields = [item for item in vars(cls).items() if isinstance(item[1], np.dtype)]
         return np.dtype(fields, align=True)
 
-    def view(self, compiled: bool) -> Any:
-        """What a kernel takes. Python reads a `memoryview` far sooner than an array."""
-        if compiled:
-            return self._block[0]
+    def boxed(self, compiled: bool) -> Any:
+        """A sequence of this one record. Numba takes an array far sooner than a bare record."""
+        return self._block if compiled else [self.view()]
+
+    def view(self) -> Any:
+        """What an uncompiled kernel takes. Python reads a `memoryview` far sooner than an array."""
         fields = {name: vars(self)[name] for name in self.layout().names or ()}
         arrays = {name: v.data for name, v in fields.items() if isinstance(v, np.ndarray)}
         return types.SimpleNamespace(**fields | arrays)

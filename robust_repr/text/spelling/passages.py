@@ -66,16 +66,17 @@ _RESERVE = 256 * PASSAGE  # No passage adds more to any array.
 
 
 @kernel
-def read_passages(t: Tables, w: Workspace, text: Any, bounds: Any, wanted: int) -> int:
+def read_passages(tables: Any, workspace: Any, text: Any, bounds: Any, wanted: int) -> int:
     """Read passages into `output` until it is full, and return how many.
 
     Args:
-        t: The tables.
-        w: The workspace.
+        tables: The `Tables`, boxed.
+        workspace: The `Workspace`, boxed.
         text: The characters' codes.
         bounds: Where each passage starts in them, and where the last ends.
         wanted: `AS_CODES`, `AS_READINGS` or `AS_ROWS`.
     """
+    t, w = tables[0], workspace[0]
     w.produced = done = 0
     while done < min(len(bounds) - 1, BATCH) and w.produced < OUTPUT // 2:
         _make_room(w)

@@ -54,10 +54,9 @@ class Workspace(Record):
         super().__init__()
         self.seed = secrets.randbits(62)  # So that nobody can make two chunks share a key.
 
-    def view(self, compiled: bool) -> object:
-        fields = super().view(compiled)
-        if not compiled:
-            fields.written, fields.meant = Spelling().view(False), Spelling().view(False)
+    def view(self) -> object:
+        fields = super().view()
+        fields.written, fields.meant = Spelling().view(), Spelling().view()
         return fields
 
 
