@@ -42,7 +42,9 @@ LABELS = st.lists(
 
 def first_label(labels):
     """A model that always gives the first of its labels."""
-    network = SimpleNamespace(logits=lambda _, offsets: np.tile([1, 0], (len(offsets) - 1, 1)))
+    network = SimpleNamespace(
+        logits=lambda _, offsets: np.tile([1, 0], (len(offsets) - 1, 1)), uses_one_core=True
+    )
     return Predictor(Encoder(RESERVED), network, SingleLabel(labels), "cnn", {}, Settings())
 
 
