@@ -3,6 +3,8 @@
 import importlib
 import itertools
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -143,7 +145,9 @@ def test_figure1_follows_each_setting_with_no_early_stop(corpora, tmp_path):
 
 @pytest.mark.slow
 def test_best_chance_runs_each_of_its_parts(corpora, tmp_path):
-    run_quickly("best_chance", tmp_path)
+    # It sets TensorFlow's threads, which only a fresh process can do.
+    flags = ["--quick", "--workers=1", f"--output_dir={tmp_path}"]
+    subprocess.check_call([sys.executable, "-m", "experiments.paper.best_chance", *flags], cwd=ROOT)
     expected = {
         "penalty": ("sst", "authors", 1e-3),
         "schedule": ("sst", "authors", 1e-4),
