@@ -5,6 +5,8 @@ Only our own commands call `configure`.
 
 import contextlib
 import ctypes
+import functools
+import gc
 import logging
 import os
 import platform
@@ -49,6 +51,7 @@ def configure(threads: int | None = None) -> None:
     prepare()
     _keep_freed_memory()
     import_tensorflow()
+    _freeze_modules()
     import tensorflow as tf
 
     tf.get_logger().setLevel(logging.ERROR)
@@ -77,6 +80,12 @@ def versions() -> dict[str, str]:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             found[name] = importlib.metadata.version(name)
     return found
+
+
+@functools.cache
+def _freeze_modules() -> None:
+    """Or each full garbage collection walks through all of TensorFlow's modules, which stay."""
+    gc.freeze()
 
 
 def _keep_freed_memory() -> None:

@@ -29,7 +29,7 @@ def own_encoders(fit: Fit, job: Job) -> list[FittedMember]:
     sample, _ = teacher_sample(job.rows(), job.settings)
     rows = dataclasses.replace(sample, texts=fit.predictor.encoder.corrected(sample.texts))
     members: list[Member] = [*encoder_members(job.settings)]
-    return [FittedMember(member, rows) for member in auditioned(members, rows)]
+    return auditioned(members, rows)
 
 
 def with_second_stage(fit: Fit, encoders: list[FittedMember], prior: np.ndarray | None) -> Fit:

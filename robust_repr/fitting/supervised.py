@@ -185,6 +185,8 @@ def _train(
             metrics=[task.keras_metric(schedule.soft)],
             jit_compile=False,  # XLA would compile again for each length of batch.
         )
+        # A step that has to make variables is traced twice.
+        trainer.optimizer.build(trainer.trainable_weights)
     trainer.fit(
         batches,
         steps_per_epoch=schedule.steps,

@@ -14,6 +14,7 @@ from robust_repr.inference.tasks import SingleLabel
 from robust_repr.kernels import word_evidence
 from robust_repr.recipes import RECIPES, resolve_settings
 from robust_repr.settings import Settings
+from robust_repr.training import penalties
 
 TINY = {"vectors": "none", "dimension": 16, "filters": 8, "epochs": 3, "learning_rate": 0.02}
 
@@ -116,3 +117,15 @@ def test_the_robust_recipe_refits_and_shrugs_off_typos(split):
     )
     np.testing.assert_allclose(noisy, clean, atol=1e-6)
     assert np.mean(np.array(predictor.predict(split.test.texts)) == split.test.labels) > 0.8
+
+
+def test_the_training_step_is_traced_once(split):
+    traces = []
+
+    def counted(probe):
+        traces.append(probe)
+        return penalties.l2(probe)
+
+    settings = resolve_settings("paper", penalty=counted, lambda_=0.01, **TINY)
+    fit_predictor(split.train, split.validation, settings)
+    assert len(traces) == 1

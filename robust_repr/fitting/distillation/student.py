@@ -92,10 +92,10 @@ def distil(job: Job) -> Fit:
     sample, sampled = teacher_sample(rows, settings)
     corrected = dataclasses.replace(sample, texts=correct(sample.texts))
     if is_auto:
-        members = auditioned(members, corrected)
-    teacher = fit_teacher(
-        members, corrected, correct, [*job.labelled.written().texts, *job.unlabelled]
-    )
+        teacher = Teacher(auditioned(members, corrected), corrected, correct)
+    else:
+        real = [*job.labelled.written().texts, *job.unlabelled]
+        teacher = fit_teacher(members, corrected, correct, real)
     messages.note(teacher.description(targets[sampled][sample.held]))
     if rival is not None and not _beats(teacher, sampled, rival, job, has_encoder):
         return _without_teacher(rival, job, f"{teacher.name} does no better on the validation part")

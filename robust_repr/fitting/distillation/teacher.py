@@ -223,25 +223,33 @@ def _encoders(settings: Settings) -> Iterator[Member]:
             messages.warn(f"{cause}. Going on without it, which may cost accuracy.")
 
 
-def auditioned(members: list[Member], rows: LabelledRows) -> list[Member]:
-    """The members, less each encoder that does not pay for its time on a sample of the rows.
+def auditioned(members: list[Member], rows: LabelledRows) -> list[FittedMember]:
+    """The members as fitted on the rows, less each encoder that does not pay for its time.
 
     They come quickest first. One stays if the held-out loss is clearly higher without it.
     """
     encoders = [member for member in members if isinstance(member, EncoderMember)]
-    if len(encoders) < 2:
-        return members
+    sample = _audition_sample(rows) if len(encoders) > 1 else rows
+
+    def loss(fitted: list[FittedMember]) -> float:
+        return _blend(sample, [each.held_scores for each in fitted]).loss
+
+    kept = [FittedMember(member, sample) for member in members]
+    for encoder in reversed(encoders):
+        others = [each for each in kept if each.member is not encoder]
+        has_another = any(each.member in encoders for each in others)
+        if has_another and loss(others) <= loss(kept) * (1 + _WORTH_ITS_TIME):
+            kept = others
+    return kept if sample is rows else [FittedMember(each.member, rows) for each in kept]
+
+
+def _audition_sample(rows: LabelledRows) -> LabelledRows:
+    """The rows themselves if they are quickly read, or else the starts of some of them."""
+    if sum(len(text.split()) for text in rows.texts) <= _AUDITION_WORDS:
+        return rows
     starts = [" ".join(text.split()[:_AUDITION_LENGTH]) for text in rows.texts]
-    size = _AUDITION_WORDS * len(starts) // max(sum(len(text.split()) for text in starts), 1)
-    sample, _ = dataclasses.replace(rows, texts=starts).sample(size, seed=0)
-    scores = {member: FittedMember(member, sample).held_scores for member in members}
-    for member in reversed(encoders):
-        others = {other: each for other, each in scores.items() if other is not member}
-        if any(other in encoders for other in others):
-            loss, without = (_blend(sample, list(each.values())).loss for each in (scores, others))
-            if without <= loss * (1 + _WORTH_ITS_TIME):
-                scores = others
-    return list(scores)
+    size = _AUDITION_WORDS * len(starts) // sum(len(text.split()) for text in starts)
+    return dataclasses.replace(rows, texts=starts).sample(size, seed=0)[0]
 
 
 def fit_teacher(

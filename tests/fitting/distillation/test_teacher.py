@@ -141,16 +141,17 @@ class Knowing(EncoderMember):
         return self.matrix[[int(text.split()[0]) for text in texts]]
 
 
-def test_an_encoder_stays_only_if_it_knows_something_that_the_other_does_not():
+@pytest.mark.parametrize("words", [1, 100])
+def test_an_encoder_stays_only_if_it_knows_something_that_the_other_does_not(words):
     first, second, noise = np.random.default_rng(0).normal(size=(3, 400, 2))
     labels = np.where(first[:, 0] + second[:, 0] > 0, "good", "bad").tolist()
-    rows = LabelledRows(
-        TASK, list(map(str, range(400))), TASK.indicator(labels), np.ones(400), np.arange(400) % 5
-    )
+    texts = [f"{number} " * words for number in range(400)]
+    rows = LabelledRows(TASK, texts, TASK.indicator(labels), np.ones(400), np.arange(400) % 5)
 
     def kept(quick, slow):
-        members = auditioned([Knowing("quick", quick), Knowing("slow", slow)], rows)
-        return [member.name for member in members]
+        fitted = auditioned([Knowing("quick", quick), Knowing("slow", slow)], rows)
+        assert all(each.rows is rows for each in fitted)
+        return [each.member.name for each in fitted]
 
     assert kept(first, second) == ["quick", "slow"]
     assert kept(first, first) == ["quick"]
