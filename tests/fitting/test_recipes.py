@@ -126,6 +126,7 @@ def test_the_training_step_is_traced_once(split):
         traces.append(probe)
         return penalties.l2(probe)
 
-    settings = resolve_settings("paper", penalty=counted, lambda_=0.01, **TINY)
+    # In one batch, since Keras from 3.16 also traces for the first few shapes that it meets.
+    settings = resolve_settings("paper", penalty=counted, lambda_=0.01, batch_size=500, **TINY)
     fit_predictor(split.train, split.validation, settings)
     assert len(traces) == 1
