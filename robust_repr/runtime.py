@@ -33,7 +33,7 @@ def import_tensorflow() -> None:
     if "tensorflow" in sys.modules:
         return
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")  # Errors are still logged.
-    with _silenced_stderr():
+    with _silenced_stderr(), _paused_garbage_collection():
         import tensorflow as tf
 
         tf.config.list_physical_devices()  # The search for GPUs has notices of its own.
@@ -95,6 +95,18 @@ def _keep_freed_memory() -> None:
         mallopt(_M_TRIM_THRESHOLD, 128 * 2**20)
         mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_ARENA_MAX, 1)
+
+
+@contextlib.contextmanager
+def _paused_garbage_collection() -> Iterator[None]:
+    """It finds nothing while TensorFlow is imported, and takes a third of that time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @contextlib.contextmanager

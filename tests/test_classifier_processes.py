@@ -2,15 +2,17 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 pytestmark = pytest.mark.slow
 
 START = """
-import json, multiprocessing, psutil
+import gc, json, multiprocessing, psutil
 from robust_repr import TextClassifier
 
 TEXTS = [f"w{i} w{i + 1} is {word}" for i in range(1000) for word in ("good", "bad")]
@@ -67,10 +69,10 @@ def test_twenty_fits_print_nothing_and_end_within_100_mb_of_the_third():
     assert log == ""
 
 
-def test_saving_a_loaded_model_prints_nothing(tmp_path):
-    path = repr(str(tmp_path / "model.keras"))
-    run(f"fit(recipe='paper', dimension=4, filters=2).save({path}); print(0)")
-    assert run(f"TextClassifier.load({path}).save({path}); print(0)") == (0, "")
+def test_saving_a_loaded_model_prints_nothing_and_leaves_garbage_collection_on(tmp_path):
+    shutil.copy(Path(__file__).parent / "releases/0.3.0/robust_cnn.keras", tmp_path / "model.keras")
+    script = "TextClassifier.load('model.keras').save('model.keras'); print(int(gc.isenabled()))"
+    assert run(script, tmp_path) == (1, "")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")

@@ -27,8 +27,9 @@ def blocks(page, language):
 
 
 def bash(block):
-    """The block as a command line, with this Python and no download."""
+    """The block as a command line, with this Python, no download and a brief student."""
     block = re.sub(r"repr (run|suspects|suggest)", r"\g<0> --vectors=none", block)
+    block = block.replace("repr run", "repr run --teacher_texts=2000")
     return "bash", "-ec", block.replace("robust-repr", f"'{sys.executable}' -m robust_repr")
 
 
@@ -119,9 +120,7 @@ def test_an_llm_teaches_and_a_killed_run_pays_only_for_the_batch_in_flight(tmp_p
     flags = (
         f"--classes=classes.txt --unlabelled={SAMPLE} --teacher=llm.py:label --teacher_queries=200"
     )
-    command = bash(
-        f"exec robust-repr run {flags} --teacher_texts=500 --dimension=16 --output_dir=out"
-    )
+    command = bash(f"exec robust-repr run {flags} --dimension=16 --output_dir=out")
     with http.server.HTTPServer(("127.0.0.1", 0), Endpoint) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         service = {

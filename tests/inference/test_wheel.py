@@ -58,7 +58,8 @@ def test_the_wheel_installs_alone_answers_as_the_model_does_and_serves(
     packages = {path.name for path in home.glob("lib/*/site-packages/*")}
     assert not packages & {"robust_repr", "tensorflow", "gensim", "sklearn", "scipy", "pandas"}
 
-    alone = {"cwd": tmp_path, "env": ISOLATED, "text": True}
+    compiles = {"ROBUST_REPR_COMPILE": "0"} if name == "cascade" else {}  # Once is enough.
+    alone = {"cwd": tmp_path, "env": ISOLATED | compiles, "text": True}
     printed = subprocess.check_output([python, "-c", ASK], input=json.dumps(TEXTS), **alone)
     labels, precise, probabilities, words, explanations = json.loads(printed)
     ours = TextClassifier.load(model)
