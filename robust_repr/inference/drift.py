@@ -48,15 +48,22 @@ class DriftMonitor:
         self._expected = np.array(profile.counts)
         self._columns = {word: i for i, word in enumerate(profile.words)}
         self._recent: collections.deque[list[int]] = collections.deque(maxlen=WINDOW)
+        self._added, self._verdict = 0, (0, False)  # The verdict holds until more are added.
 
     def add(self, texts: Sequence[str], most: int = WINDOW) -> None:
         """Take in about the `most` of these texts, evenly spread."""
         other = len(self._columns)
         for text in texts[:: max(len(texts) // most, 1)] if other else ():
             self._recent.append([self._columns.get(word, other) for word in _words_of(text)])
+            self._added += 1
 
     def has_drifted(self) -> bool:
         """Whether the latest texts differ from the profile by far more than chance."""
+        if self._verdict[0] != self._added:
+            self._verdict = self._added, self._differs()
+        return self._verdict[1]
+
+    def _differs(self) -> bool:
         columns = [column for text in self._recent.copy() for column in text]
         if len(columns) < _FEWEST_TO_JUDGE:
             return False

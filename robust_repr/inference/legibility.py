@@ -10,6 +10,7 @@ from robust_repr.data.tokens import RESERVED, UNSPACED, BaseEncoder, Word
 _CONTINUES, _BEGINS = "##", "▁"
 
 _NEAR = 0.75  # Random letters are often corrected to some word, but seldom to one so similar.
+_STRETCH = 10_000  # Characters that are read at once, so that other threads need not wait long.
 _HAS_MEANING = regex.compile(r"[\p{L}\p{Extended_Pictographic}]")
 _STANDS_ALONE = regex.compile(rf"[{UNSPACED}\p{{Hangul}}\p{{Extended_Pictographic}}]")
 
@@ -27,7 +28,7 @@ class Legibility:
         """Whether the model can read anything: it cannot in an empty text, or a foreign script."""
         if self._has_plain_word(text):
             return True
-        words = words_of(self._encoder, text)
+        words = self._words_in(text)
         readable = [word for word in words if self._encoder.can_read(word.reading)]
         has_meaning = any(_HAS_MEANING.search(word.reading) for word in readable)
         return has_meaning or 0 < len(readable) == len(words)
@@ -36,7 +37,7 @@ class Legibility:
         """Whether the model knows a word in the text: it does not in `xkcvb` or `...`."""
         if self._has_plain_word(text):
             return True
-        words = [w for w in words_of(self._encoder, text) if _HAS_MEANING.search(w.reading)]
+        words = [w for w in self._words_in(text) if _HAS_MEANING.search(w.reading)]
         known = [word.reading for word in words if self.knows_word(word)]
         is_telling = any(len(word) > 2 or _STANDS_ALONE.match(word) for word in known)
         return is_telling or 0 < len(known) == len(words)
@@ -51,6 +52,10 @@ class Legibility:
         if written == reading or not written.isalpha():
             return True
         return difflib.SequenceMatcher(None, written, reading).ratio() >= _NEAR
+
+    def _words_in(self, text: str) -> list[Word]:
+        stretches = (text[start : start + _STRETCH] for start in range(0, len(text), _STRETCH))
+        return [word for stretch in stretches for word in words_of(self._encoder, stretch)]
 
     def _has_plain_word(self, text: str) -> bool:
         for word in text[:200].lower().split():

@@ -63,7 +63,9 @@ def create_app(predictor: Predictor, limits: Limits) -> FastAPI:
         with service.answering("/predict"):
             example = '{"texts": ["one text", "another"]}'
             body = await _read_body(request, schemas.PredictRequest, limits, example)
-            return await service.run(service.estimate(body), lambda: service.predicted(body))
+            if (seconds := service.estimate(body)) < _AT_ONCE:
+                return JSONResponse(await service.predicted_with_others(body))
+            return await service.run(seconds, lambda: JSONResponse(service.predicted(body)))
 
     @app.post("/noise", **schemas.described(schemas.NoiseRequest))
     async def noise(request: Request) -> schemas.NoiseResponse:
@@ -91,6 +93,14 @@ def create_app(predictor: Predictor, limits: Limits) -> FastAPI:
     return app
 
 
+@dataclasses.dataclass
+class _Batch:
+    """The texts of several requests that have the same options, and the answer to them all."""
+
+    texts: list[str] = dataclasses.field(default_factory=list)
+    answer: dict[str, Any] | None = None
+
+
 class _Service:
     """A model, with the threads that run it and the records of what it has answered."""
 
@@ -98,6 +108,7 @@ class _Service:
         self.predictor, self.limits, self.metrics = predictor, limits, metrics.Metrics()
         self.monitor = drift.DriftMonitor(predictor.abstention.profile)
         self._small, self._large, self._waiting = ThreadPoolExecutor(4), ThreadPoolExecutor(2), 0
+        self._open_batches: dict[str, _Batch] = {}
 
     @contextlib.contextmanager
     def answering(self, route: str) -> Iterator[None]:
@@ -121,7 +132,7 @@ class _Service:
         """Do work that is estimated to take so long."""
         loop = asyncio.get_running_loop()
         if seconds < _SMALL:
-            return work() if seconds < _AT_ONCE else await loop.run_in_executor(self._small, work)
+            return await loop.run_in_executor(self._small, work)
         if self._waiting >= _MOST_WAITING:
             raise HTTPException(503, "Too many large requests are waiting. Send it again later.")
         self._waiting += 1
@@ -144,7 +155,19 @@ class _Service:
             raise _too_much(f"{seconds:.0f} s of work is", f"{limits.max_seconds} s", "max_seconds")
         return seconds + _AT_ONCE * body.explain
 
-    def predicted(self, body: schemas.PredictRequest) -> JSONResponse:
+    async def predicted_with_others(self, body: schemas.PredictRequest) -> dict[str, Any]:
+        """`predicted`, in one call for the tiny requests that have arrived together."""
+        options = body.model_dump_json(exclude={"texts"})
+        batch = self._open_batches.setdefault(options, _Batch())
+        own = slice(len(batch.texts), len(batch.texts) + len(body.texts))
+        batch.texts += body.texts
+        await asyncio.sleep(0)  # The others join. None waits for a request that is yet to come.
+        if batch.answer is None:
+            self._open_batches.pop(options, None)
+            batch.answer = self.predicted(body.model_copy(update={"texts": batch.texts}))
+        return batch.answer | {"predictions": batch.answer["predictions"][own]}
+
+    def predicted(self, body: schemas.PredictRequest) -> dict[str, Any]:
         """The answer to a request."""
         predictor, texts = self.predictor, body.texts
         policy = predictor.policy(body.precision, body.recall)
@@ -165,7 +188,7 @@ class _Service:
             for row, text in zip(rows, texts, strict=True):
                 row["explanation"] = _explanation(predictor, text)
         remarks = {"warning": policy.caveat, "note": policy.outlook}
-        return JSONResponse({"predictions": rows, **{k: v for k, v in remarks.items() if v}})
+        return {"predictions": rows, **{k: v for k, v in remarks.items() if v}}
 
 
 def _explanation(predictor: Predictor, text: str) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Running the application on uvicorn, in one process or several, until it is told to stop."""
 
 import contextlib
+import gc
 import multiprocessing
 import multiprocessing.connection
 import os
@@ -68,12 +69,14 @@ def _run(
         create_app(predictor, limits),
         http=_impatient_protocol(limits.timeout),
         lifespan="off",
+        proxy_headers=False,  # Nothing here uses a client's address.
         log_config=None,  # Its own would close every handler in the process.
         log_level="warning",
         access_log=False,
         timeout_graceful_shutdown=GRACE_SECONDS,
     )
     server = uvicorn.Server(config)
+    gc.freeze()  # Or a full collection walks through the model, and holds up every request.
     # uvicorn raises the signal again once it has stopped, which would otherwise kill the process.
     with _on_sigterm(server.handle_exit):
         announce()
