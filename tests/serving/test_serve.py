@@ -1,3 +1,4 @@
+import asyncio
 import json
 import socket
 import subprocess
@@ -169,6 +170,33 @@ def test_work_is_bounded_and_not_only_bytes(run):
     assert (
         "--max_seconds" in client.post("/predict", json=body | {"explain": True}).json()["detail"]
     )
+
+
+def test_tiny_requests_that_arrive_together_share_a_call_and_keep_their_answers(run, monkeypatch):
+    from robust_repr.serving.app import create_app
+
+    options = [{}, {"top_k": 2}, {"recall": {"no such label": 90}}]
+    bodies = [{"texts": TEXTS[i : i + i % 4], **options[i % 3]} for i in range(24)]
+    calls, predict_proba = [], Predictor.predict_proba
+
+    def counted(self, texts):
+        calls.append(texts)
+        return predict_proba(self, texts)
+
+    async def ask():
+        transport = httpx.ASGITransport(create_app(load_predictor(run), Limits()))
+        async with httpx.AsyncClient(transport=transport, base_url="http://x") as client:
+            alone = [await client.post("/predict", json=body) for body in bodies]
+            calls.clear()
+            return alone, await asyncio.gather(*(client.post("/predict", json=b) for b in bodies))
+
+    monkeypatch.setattr(Predictor, "predict_proba", counted)
+    monkeypatch.setenv("ROBUST_REPR_COMPILE", "1")
+    with ThreadPoolExecutor(1) as pool:  # A browser's event loop may be running in this thread.
+        alone, together = pool.submit(asyncio.run, ask()).result()
+    assert [reply.status_code for reply in together] == [200, 200, 422] * 8
+    assert [reply.json() for reply in together] == [reply.json() for reply in alone]
+    assert len(calls) == 2
 
 
 def test_a_slow_request_holds_up_no_other(run, monkeypatch):
