@@ -79,7 +79,7 @@ def test_saving_pickling_and_keras_all_keep_the_probabilities(fitted, saved):
     assert loaded.predictor_.settings == fitted.predictor_.settings == clone(loaded)._settings()
     for other in (loaded, pickle.loads(pickle.dumps(fitted))):
         np.testing.assert_allclose(other.predict_proba(PROBES), expected, atol=1e-6)
-    logits = keras.saving.load_model(saved)(fitted.predictor_.encoder.padded(PROBES))
+    logits = keras.saving.load_model(saved)(fitted.predictor_.tokenizer.padded(PROBES))
     np.testing.assert_allclose(keras.ops.softmax(logits), expected, atol=1e-5)
 
 
@@ -99,7 +99,7 @@ def test_a_model_of_format_1_still_predicts_as_it_did():
     found = loaded.predict_proba(expected["texts"])
     np.testing.assert_allclose(found, expected["probabilities"], atol=1e-5)
     model = keras.saving.load_model(FIXTURES / "model_v1.keras")
-    logits = model(loaded.predictor_.encoder.padded(expected["texts"]))
+    logits = model(loaded.predictor_.tokenizer.padded(expected["texts"]))
     np.testing.assert_allclose(keras.ops.softmax(logits), found, atol=1e-5)
 
 
@@ -193,7 +193,7 @@ def test_a_common_word_that_training_lacks_keeps_its_vector(tmp_path):
     (tmp_path / "vectors.txt").unlink()
     loaded = TextClassifier.load(tmp_path / "m.keras")
     assert loaded.predict(["superb", "dire"]).tolist() == [10, -3]
-    assert "beyond" not in loaded.predictor_.encoder.words
+    assert "beyond" not in loaded.predictor_.tokenizer.words
 
 
 def test_low_coverage_names_the_multilingual_vectors(tmp_path):
@@ -239,7 +239,7 @@ def test_weights_of_examples_and_of_classes_multiply(class_weight, sample_weight
 def test_an_example_of_no_weight_is_left_out():
     classifier = TextClassifier("paper", **{**TINY, "epochs": 1})
     classifier.fit(["good", "bad", "ignored"], [0, 1, 1], sample_weight=[1, 1, 0])
-    assert "ignored" not in classifier.predictor_.encoder.words
+    assert "ignored" not in classifier.predictor_.tokenizer.words
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ def _alone(task: str, model: str, cache: str) -> pd.DataFrame:
 
 def _share(folder: str) -> None:
     """Fill a cache with what all tasks have in common: general text, and Curekart's lone words."""
-    words = common_words(trained("curekart").predictor_.encoder, COMMON_WORDS)
+    words = common_words(trained("curekart").predictor_.tokenizer, COMMON_WORDS)
     texts = list(map(with_emoji_named, [*general_sentences(), *words]))
     for encoder in map(load_encoder, ENGLISH_ENCODERS):
         vectors = encoder.vectors(texts).astype(np.float16)

@@ -25,13 +25,13 @@ def stepper(train: Examples, steps: int, layer: str, penalty: str) -> Callable[[
 
     from robust_repr import LazyAdam, RobustRegularizer, build_cnn
 
-    encoder = build_vocabulary(train, Settings(vectors="none"), None).encoder
+    tokenizer = build_vocabulary(train, Settings(vectors="none"), None).tokenizer
     classes = np.unique(train.labels, return_inverse=True)[1]
     batches = [
-        (tf.constant(encoder.padded(train.texts[i : i + 64])), tf.constant(classes[i : i + 64]))
+        (tf.constant(tokenizer.padded(train.texts[i : i + 64])), tf.constant(classes[i : i + 64]))
         for i in range(0, 64 * steps, 64)
     ]
-    model: Any = build_cnn(len(encoder.words), 2, seed=0)
+    model: Any = build_cnn(len(tokenizer.words), 2, seed=0)
     if penalty != "none":
         model = RobustRegularizer(model, layer, 0.01, penalty)
     model.compile(LazyAdam(), keras.losses.SparseCategoricalCrossentropy(from_logits=True))

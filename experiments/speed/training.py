@@ -25,7 +25,7 @@ class Trainer:
         train = load_splits("sample" if quick else "mr", folds=1)[0].train
         settings = Settings(vectors="none" if quick else "minilm", extra_words=0)
         words = build_vocabulary(train, settings, vectors_for_texts(train.texts, settings))
-        self.x, self.y = words.encoder.padded(train.texts), np.unique_inverse(train.labels)[1]
+        self.x, self.y = words.tokenizer.padded(train.texts), np.unique_inverse(train.labels)[1]
         self.random, self.rows = np.random.default_rng(0), BATCH * (1 if quick else self.steps)
         self.model, optimizer = self.build(words.table)
         self.model.compile(optimizer, keras.losses.SparseCategoricalCrossentropy(from_logits=True))

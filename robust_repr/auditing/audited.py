@@ -12,7 +12,7 @@ from robust_repr.auditing.findings import Origin
 from robust_repr.auditing.foreign import adapt, is_labelled_score
 from robust_repr.auditing.scores import Answers, Scores, accuracy_scores
 from robust_repr.data.labels import label_key
-from robust_repr.data.tokens import BaseEncoder
+from robust_repr.data.tokens import BaseTokenizer
 from robust_repr.errors import InputError, InputWarning
 from robust_repr.inference import architectures
 from robust_repr.inference.predictor import Predictor
@@ -70,13 +70,13 @@ def predictor_of(model: Any) -> Predictor | None:
     return predictor if isinstance(predictor, Predictor) else None
 
 
-def _encoder_of(model: Any) -> BaseEncoder | None:
-    """The encoder through which alone a model sees a text, if it has one."""
+def _tokenizer_of(model: Any) -> BaseTokenizer | None:
+    """The tokenizer through which alone a model sees a text, if it has one."""
     is_ours = type(model).__module__.startswith("robust_repr.")  # A subclass may read otherwise.
     predictor = predictor_of(model)
     if not is_ours or predictor is None or predictor.second is not None:
         return None
-    return predictor.encoder
+    return predictor.tokenizer
 
 
 def _origin_of(model: Any) -> Origin:
@@ -113,7 +113,7 @@ class AuditedModel:
         self._in_data: list[int] | None = None
         if labels is not None:
             self.truths, self._in_data = self._number_truths(labels)
-        self.encoder = _encoder_of(model)
+        self.tokenizer = _tokenizer_of(model)
         self.origin = _origin_of(model)
         adapted = adapt(model)
         self._call = adapted.call

@@ -86,8 +86,8 @@ class ModelResults:
     ) -> None:
         goals = self.model.goals(self.clean, self.truths, target)
         targets = [self.texts[i] for i in goals]
-        judge, encoder = self.model.judge, self.model.encoder
-        results = run_attack(attack, judge, targets, list(goals.values()), budget, seed, encoder)
+        judge, tokenizer = self.model.judge, self.model.tokenizer
+        results = run_attack(attack, judge, targets, list(goals.values()), budget, seed, tokenizer)
         for count in [1] if REGISTRY[attack].exact else edits:
             noisy, predictions, queries = list(self.texts), self.clean.copy(), 0
             for (i, goal), steps in zip(goals.items(), results, strict=True):

@@ -243,7 +243,7 @@ class Speller:
         return best.get(len(word), (math.inf, ()))
 
 
-class BaseEncoder(abc.ABC):
+class BaseTokenizer(abc.ABC):
     """Turns texts into ids. `words[i]` has id `i`; 0 pads and 1 masks."""
 
     kind: ClassVar[str]  # Its name in a model file.
@@ -274,10 +274,10 @@ class BaseEncoder(abc.ABC):
     @classmethod
     @abc.abstractmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        """The encoder that gave this `to_config`, in this version or an earlier one."""
+        """The tokenizer that gave this `to_config`, in this version or an earlier one."""
 
     def corrected(self, texts: Iterable[str]) -> list[str]:
-        """The texts as a teacher should read them: with the corrections that this encoder makes."""
+        """Return the texts with this tokenizer's corrections, for a teacher to read."""
         return list(texts)
 
     def can_read(self, word: str) -> bool:
@@ -291,7 +291,7 @@ class BaseEncoder(abc.ABC):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """The encoder in an export's `vocabulary.json`."""
+        """The tokenizer in an export's `vocabulary.json`."""
         with open(path, encoding="utf-8") as file:
             return cls.from_config(json.load(file))
 
@@ -299,8 +299,8 @@ class BaseEncoder(abc.ABC):
         return self.from_config, (self.to_config(),)
 
 
-class Encoder(BaseEncoder):
-    """An encoder of whole words, whose list starts with `RESERVED`.
+class Encoder(BaseTokenizer):
+    """A tokenizer of whole words, whose list starts with `RESERVED`.
 
     `fold_unicode` sees through look-alike and invisible characters. `recover_words` corrects
     misspelt, joined and split words, guided by `rarity`, each word's −ln frequency in tenths. The

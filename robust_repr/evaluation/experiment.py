@@ -138,8 +138,8 @@ def noisy_probabilities(
     logits = []
     for start in range(0, len(texts), 128):
         batch = texts[start : start + 128]
-        ids, offsets, _ = predictor.encoder.encode(batch)
-        is_word = codes.starts_word(ids) if predictor.encoder.mixes else np.ones(len(ids), bool)
+        ids, offsets, _ = predictor.tokenizer.encode(batch)
+        is_word = codes.starts_word(ids) if predictor.tokenizer.mixes else np.ones(len(ids), bool)
         lengths = np.diff(np.concatenate([[0], np.cumsum(is_word)])[offsets])
         draws = [
             _generator(text, seed).standard_normal((length, dimension), np.float32)

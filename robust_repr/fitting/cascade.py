@@ -27,7 +27,7 @@ def teacher_encoders(fit: Fit) -> list[FittedMember]:
 def own_encoders(fit: Fit, job: Job) -> list[FittedMember]:
     """The encoders that `pretrained` names, fitted on the rows as the CNN corrects them."""
     sample, _ = teacher_sample(job.rows(), job.settings)
-    rows = dataclasses.replace(sample, texts=fit.predictor.encoder.corrected(sample.texts))
+    rows = dataclasses.replace(sample, texts=fit.predictor.tokenizer.corrected(sample.texts))
     members: list[Member] = [*encoder_members(job.settings)]
     return auditioned(members, rows)
 
@@ -43,7 +43,7 @@ def with_second_stage(fit: Fit, encoders: list[FittedMember], prior: np.ndarray 
     first, task, fitted = fit.predictor, fit.predictor.task, best_encoder(encoders)
     held_texts = (fitted.rows.texts[i] for i in np.flatnonzero(fitted.rows.held))
     place = {text: i for i, text in enumerate(held_texts)}
-    corrected = first.encoder.corrected(fit.held_out.texts)
+    corrected = first.tokenizer.corrected(fit.held_out.texts)
     fit = fit.keeping([i for i, text in enumerate(corrected) if text in place])
     scores = [fit.logits, fitted.held_scores[[place[text] for text in corrected if text in place]]]
 

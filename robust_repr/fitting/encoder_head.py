@@ -13,7 +13,7 @@ from robust_repr.fitting.lexicon import fit_lexicon
 from robust_repr.inference.architectures.encoder import FrozenEncoder
 from robust_repr.inference.predictor import Predictor
 from robust_repr.settings import Settings
-from robust_repr.text.pieces import CorrectedPieceEncoder
+from robust_repr.text.pieces import CorrectedPieceTokenizer
 from robust_repr.text.reader import Reader
 
 
@@ -64,9 +64,9 @@ def frozen_predictor(fitted: FittedMember, settings: Settings, reader: Reader | 
     member, task, head = fitted.member, fitted.rows.task, fitted.head(None)
     assert isinstance(member, EncoderMember)
     checkpoint = member.encoder.checkpoint
-    encoder = CorrectedPieceEncoder(checkpoint.pieces, member.encoder.prefix, reader)
+    tokenizer = CorrectedPieceTokenizer(checkpoint.pieces, member.encoder.prefix, reader)
     config = {
-        "vocabulary_size": len(encoder.words),
+        "vocabulary_size": len(tokenizer.words),
         "num_classes": len(task.labels),
         "beta": 0.0,
         "shape": checkpoint.shape,
@@ -75,4 +75,4 @@ def frozen_predictor(fitted: FittedMember, settings: Settings, reader: Reader | 
     }
     weights = {**checkpoint.weights, "head": head.matrix, "head_bias": head.bias}
     network = FrozenEncoder().network(config, weights)
-    return Predictor(encoder, network, task, FrozenEncoder.name, config, settings)
+    return Predictor(tokenizer, network, task, FrozenEncoder.name, config, settings)

@@ -157,8 +157,8 @@ def _train(architecture: architectures.Architecture, job: Job) -> Fit:
         if job.unlabelled:
             messages.warn("The unlabelled texts go unused without a teacher. Add --teacher=auto.")
         fit = refitted(fit_supervised(job), job)
-    encoder, weights = fit.predictor.encoder, fit.predictor.network.weights()
-    if not encoder.mixes:
+    tokenizer, weights = fit.predictor.tokenizer, fit.predictor.network.weights()
+    if not tokenizer.mixes:
         return fit
     weights["table"] = rounded_to_8_bits(weights["table"])
     return dataclasses.replace(fit, predictor=fit.predictor.with_weights(weights))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robust_repr.data.tokens import MASK_ID, RESERVED, BaseEncoder
+from robust_repr.data.tokens import MASK_ID, RESERVED, BaseTokenizer
 from robust_repr.noise.typos import inner_typos, long_words
 from robust_repr.text.codes import rows_of, starts_word, weights_of
 
@@ -12,20 +12,20 @@ NEIGHBOURS, ROWS_MIXED = 16, 4
 
 
 def neighbours_under(
-    noise: str, encoder: BaseEncoder, ids: np.ndarray
+    noise: str, tokenizer: BaseTokenizer, ids: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """What each word can be read as under a noise.
 
     Args:
         noise: "mask", or "typo" for any one typo inside a word.
-        encoder: Reads the typos.
+        tokenizer: Reads the typos.
         ids: The encoded training texts, whose commonest words get neighbours.
 
     Returns:
         For each row of the word table and each of its neighbours, the rows that are mixed in
         that neighbour, padded with -1; and their weights.
     """
-    count = len(encoder.words)
+    count = len(tokenizer.words)
     if noise == "mask":
         rows = np.full((count, 1, 1), MASK_ID, np.int32)
         rows[: len(RESERVED)] = -1
@@ -35,9 +35,9 @@ def neighbours_under(
     uses = np.bincount(rows_of(ids), minlength=count)
     uses[: len(RESERVED)] = 0
     common = np.argsort(-uses, kind="stable")[: np.count_nonzero(uses)].tolist()
-    alterable = [row for row in common if _is_long_word(encoder.words[row])]
+    alterable = [row for row in common if _is_long_word(tokenizer.words[row])]
     for row in alterable[:MOST_WORDS]:
-        for i, (mixed, shares) in enumerate(_furthest_readings(encoder, row)):
+        for i, (mixed, shares) in enumerate(_furthest_readings(tokenizer, row)):
             rows[row, i, : len(mixed)], weights[row, i, : len(mixed)] = mixed, shares
     return rows, weights
 
@@ -46,9 +46,9 @@ def _is_long_word(word: str) -> bool:
     return list(long_words(word)) == [(0, len(word))]
 
 
-def _furthest_readings(encoder: BaseEncoder, row: int) -> list[tuple[np.ndarray, np.ndarray]]:
+def _furthest_readings(tokenizer: BaseTokenizer, row: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each word that a typo can be taken for, the reading that has least of the right one."""
-    codes, offsets, _ = encoder.encode(list(inner_typos(encoder.words[row])))
+    codes, offsets, _ = tokenizer.encode(list(inner_typos(tokenizer.words[row])))
     rows, weights = rows_of(codes), weights_of(codes)
     typos = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
     weights /= np.bincount(typos, starts_word(codes))[typos]  # A typo can be read as two words.

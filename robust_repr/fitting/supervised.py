@@ -15,7 +15,7 @@ import tensorflow as tf
 
 from robust_repr._core import messages
 from robust_repr.data.examples import Examples
-from robust_repr.data.tokens import RESERVED, BaseEncoder, pad
+from robust_repr.data.tokens import RESERVED, BaseTokenizer, pad
 from robust_repr.errors import InputError
 from robust_repr.fitting.batches import CompactTable, Encoded, steps_per_epoch, training_batches
 from robust_repr.fitting.callbacks import AverageWeights, KeepBest, Progress, ScoreEpochs, logits_of
@@ -104,7 +104,7 @@ def cross_validated(job: Job, folds: np.ndarray, train: Callable[[Job, int], Fit
 
 
 def _fit_labels(job: Job, vocabulary: Vocabulary, examples: Examples, chooses_epoch: bool) -> Fit:
-    settings, train = job.settings, encode(examples, vocabulary.encoder, job.task)
+    settings, train = job.settings, encode(examples, vocabulary.tokenizer, job.task)
     steps = max(steps_per_epoch(train, settings), _LEAST_STEPS if settings.fit_head else 0)
     rate = architectures.find_trainable(settings.model).learning_rate(settings, steps)
     schedule = Schedule(steps, functools.partial(LazyAdam, rate), chooses_epoch)
@@ -114,10 +114,10 @@ def _fit_labels(job: Job, vocabulary: Vocabulary, examples: Examples, chooses_ep
 def train_model(job: Job, vocabulary: Vocabulary, train: Encoded, schedule: Schedule) -> Fit:
     """Train a fresh model on `train`, and score it on the job's validation and watched parts."""
     gc.collect()  # Keras models hold cycles, and an earlier one's optimiser state is large.
-    task, settings, encoder = job.task, job.settings, vocabulary.encoder
+    task, settings, tokenizer = job.task, job.settings, vocabulary.tokenizer
     architecture, num_classes = architectures.find_trainable(settings.model), len(task.labels)
     parts = [job.validation] if job.watched is None else [job.validation, job.watched]
-    scored = [encode(part, encoder, task) for part in parts]
+    scored = [encode(part, tokenizer, task) for part in parts]
     penalty, neighbours = penalties.get(settings.penalty), None
     if penalty is penalties.worst_case:
         neighbours = vocabulary.neighbours(settings.against, train.ids)
@@ -145,7 +145,7 @@ def train_model(job: Job, vocabulary: Vocabulary, train: Encoded, schedule: Sche
         examples,
         settings,
         bucketed=architecture.computes_on_padding,
-        spare_ends=encoder.marks_ends,
+        spare_ends=tokenizer.marks_ends,
     )
     _train(model, penalty, task, batches, schedule, settings, callbacks)
 
@@ -153,13 +153,13 @@ def train_model(job: Job, vocabulary: Vocabulary, train: Encoded, schedule: Sche
     table[compact.used] = compact.own_rows(best.weights["table"])
     weights = {**best.weights, "table": table}
     if settings.naive_bayes and not (task.multi_label or schedule.soft):
-        scores = word_scores(train, encoder.trained, num_classes)
+        scores = word_scores(train, tokenizer.trained, num_classes)
         weights["word_scores"] = settings.naive_bayes * scores
     config = architecture.config(settings, table, num_classes)
-    if encoder.mixes:
+    if tokenizer.mixes:
         config["mixtures"] = True
     network = architecture.network(config, weights)
-    predictor = Predictor(encoder, network, task, architecture.name, config, settings)
+    predictor = Predictor(tokenizer, network, task, architecture.name, config, settings)
     logits = logits_of(network, scored[0], num_classes)
     return Fit(predictor, job.validation, logits, scoring.history, best.epoch)
 
@@ -197,11 +197,11 @@ def _train(
     )
 
 
-def encode(examples: Examples, encoder: BaseEncoder, task: Task) -> Encoded:
+def encode(examples: Examples, tokenizer: BaseTokenizer, task: Task) -> Encoded:
     """Examples as ids and targets."""
-    ids, offsets, cut = encoder.encode(examples.texts)
+    ids, offsets, cut = tokenizer.encode(examples.texts)
     for position in cut:
-        warn_of_cut(examples.rows[position], encoder)
+        warn_of_cut(examples.rows[position], tokenizer)
     weights = None if examples.weights is None else np.array(examples.weights)
     return Encoded(ids, offsets, task.targets(examples.labels), weights)
 

@@ -15,7 +15,7 @@ from robust_repr._core import messages
 from robust_repr._core.downloads import DownloadError
 from robust_repr.data.duplicates import duplicate_groups
 from robust_repr.data.examples import Examples
-from robust_repr.data.tokens import MASK, MASK_ID, RESERVED, BaseEncoder, Encoder, tokenize
+from robust_repr.data.tokens import MASK, MASK_ID, RESERVED, BaseTokenizer, Encoder, tokenize
 from robust_repr.fitting.languages import count_keys, detect_languages, is_english, word_list
 from robust_repr.fitting.lexicon import FittedLexicon, error_model, fit_lexicon
 from robust_repr.fitting.neighbours import neighbours_under
@@ -24,7 +24,7 @@ from robust_repr.inference import architectures
 from robust_repr.sentence.checkpoint import checkpoint_files
 from robust_repr.settings import Settings
 from robust_repr.text.lexicon import Lexicon, ungrouped
-from robust_repr.text.mixing import MixingEncoder
+from robust_repr.text.mixing import MixingTokenizer
 from robust_repr.text.normalise import EMOTICONS
 from robust_repr.text.reader import Reader
 from robust_repr.text.spelling.characters import word_key
@@ -50,16 +50,16 @@ _NOT_LATIN = regex.compile(r"(?!\p{Latin})[\p{L}\p{M}]")
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """An encoder, and the vector that each of its words starts from."""
+    """A tokenizer, and the vector that each of its words starts from."""
 
-    encoder: BaseEncoder
+    tokenizer: BaseTokenizer
     table: np.ndarray
     _neighbours: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     def neighbours(self, noise: str, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`neighbours_under` a noise, listed once for all the models of a fit."""
         if noise not in self._neighbours:
-            self._neighbours[noise] = neighbours_under(noise, self.encoder, ids)
+            self._neighbours[noise] = neighbours_under(noise, self.tokenizer, ids)
         return self._neighbours[noise]
 
 
@@ -107,11 +107,11 @@ def coverage(counts: Counter[str], vectors: Vectors) -> tuple[float, float]:
     return (len(found) / len(words), sum(found) / sum(words.values())) if words else (1.0, 1.0)
 
 
-def common_words(encoder: BaseEncoder, limit: int) -> list[str]:
+def common_words(tokenizer: BaseTokenizer, limit: int) -> list[str]:
     """Up to `limit` real words that have a row of their own, commonest first."""
-    words = [word for word in encoder.words[len(RESERVED) :] if word[0].isalpha()]
-    if isinstance(encoder, MixingEncoder):
-        costs = encoder.reader.costs(words)
+    words = [word for word in tokenizer.words[len(RESERVED) :] if word[0].isalpha()]
+    if isinstance(tokenizer, MixingTokenizer):
+        costs = tokenizer.reader.costs(words)
         words = [words[i] for i in np.argsort(costs, kind="stable") if costs[i] < RAREST]
     return words[:limit]
 
@@ -204,7 +204,7 @@ def _mixing_vocabulary(
     emoji = [] if vectors is None else EMOJI  # Each starts as its name, and a teacher may label it.
     words = list(dict.fromkeys([*RESERVED, *wanted, *spare, *emoji]))
     trained = len(RESERVED) + sum(word in found.labelled for word in wanted)
-    encoder = MixingEncoder(words, found.lexicon, trained=trained)
+    tokenizer = MixingTokenizer(words, found.lexicon, trained=trained)
     # Vectors that were loaded for other texts, such as test texts, must not reach the table.
     kept = set(words)
     usable = [i for i, name in enumerate(names) if word_key(name) in kept]
@@ -218,7 +218,7 @@ def _mixing_vocabulary(
             table[row] = matrix[matrix_rows[parts[0]]]
         else:
             table[row] = matrix[matrix_rows[parts]].mean(axis=0)
-    return Vocabulary(encoder, table)
+    return Vocabulary(tokenizer, table)
 
 
 def _rows_in(names: list[str], words: list[str]) -> list[list[int]]:

@@ -1,6 +1,6 @@
 """Which words led to a prediction, found by deleting each from the text and predicting again.
 
-That asks nothing of the network but its scores, so it holds for every architecture and encoder.
+That asks nothing of the network but its scores, so it holds for every architecture and tokenizer.
 """
 
 from dataclasses import dataclass
@@ -51,7 +51,7 @@ def explain(predictor: Predictor, text: str, label: Any = None, row: int = 1) ->
         raise InputError(f"{label!r} is not one of the model's labels, so it cannot be explained.")
     [probabilities] = predictor.predict_proba([text], [row])
     column = int(probabilities.argmax()) if label is None else predictor.labels.index(label)
-    words = words_of(predictor.encoder, text)
+    words = words_of(predictor.tokenizer, text)
     weights: list[float] = []
     passages = -(-len(words) // PASSAGE)
     for number in range(passages):
@@ -75,9 +75,9 @@ def _pushes(predictor: Predictor, text: str, passage: list[Word], column: int) -
 def words_to_read(predictor: Predictor, texts: list[str], explained: bool = False) -> int:
     """About how many words the network will read, to label these texts or to explain them too."""
     if explained:
-        counts = np.diff(predictor.encoder.encode(texts)[1])
+        counts = np.diff(predictor.tokenizer.encode(texts)[1])
         return int(counts @ np.minimum(counts, PASSAGE))
     return sum(
-        min(len(text.encode("utf-8", "replace")) // 4 + 2, predictor.encoder.max_tokens)
+        min(len(text.encode("utf-8", "replace")) // 4 + 2, predictor.tokenizer.max_tokens)
         for text in texts
     )

@@ -13,7 +13,7 @@ from onnx import numpy_helper
 from robust_repr.errors import InputError, require
 from robust_repr.inference.abstention import TARGETS
 from robust_repr.inference.predictor import Predictor
-from robust_repr.inference.standalone import write_tokeniser
+from robust_repr.inference.standalone import write_tokenizer
 
 _SIGNATURE = [tf.TensorSpec((None, None), tf.int32, name="ids")]
 _OPSET = 17
@@ -38,7 +38,7 @@ def _write_savedmodel(predictor: Predictor, folder: Path) -> None:
     archive.write_out(str(folder), verbose=False)
     loaded = tf.saved_model.load(str(folder))
     texts = _probes(predictor)
-    _check(predictor, texts, loaded.serve(predictor.encoder.padded(texts))["probabilities"])
+    _check(predictor, texts, loaded.serve(predictor.tokenizer.padded(texts))["probabilities"])
 
 
 def _write_onnx(predictor: Predictor, folder: Path) -> None:
@@ -62,7 +62,7 @@ def _write_onnx(predictor: Predictor, folder: Path) -> None:
     del converted
     try:
         session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
-        [found] = session.run(["probabilities"], {"ids": predictor.encoder.padded(texts)})
+        [found] = session.run(["probabilities"], {"ids": predictor.tokenizer.padded(texts)})
     except Exception as error:  # ONNX Runtime's errors share no base class.
         raise InputError(
             f"ONNX Runtime cannot run this model ({str(error)[:200]}). Use --format=savedmodel."
@@ -79,12 +79,12 @@ def _probabilities(
 
 def _write_descriptions(predictor: Predictor, folder: Path) -> None:
     for name, value in (
-        ("vocabulary", predictor.encoder.to_config()),
+        ("vocabulary", predictor.tokenizer.to_config()),
         ("labels", predictor.labels),
         ("decision", _decision(predictor)),
     ):
         (folder / f"{name}.json").write_text(json.dumps(value) + "\n", encoding="utf-8")
-    write_tokeniser(predictor.encoder, folder)
+    write_tokenizer(predictor.tokenizer, folder)
 
 
 def _decision(predictor: Predictor) -> dict[str, Any]:
@@ -101,7 +101,7 @@ def _decision(predictor: Predictor) -> dict[str, Any]:
 
 
 def _probes(predictor: Predictor) -> list[str]:
-    words = predictor.encoder.words
+    words = predictor.tokenizer.words
     spread = words[2 :: max(1, len(words) // 30)]
     misspelt = " ".join(word[:2] + word[3:] for word in spread)
     return ["", " ".join(spread[:1]), " ".join(spread[-7:]), " ".join(spread), misspelt]

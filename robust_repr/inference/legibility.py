@@ -4,7 +4,7 @@ import difflib
 
 import regex
 
-from robust_repr.data.tokens import RESERVED, UNSPACED, BaseEncoder, Word
+from robust_repr.data.tokens import RESERVED, UNSPACED, BaseTokenizer, Word
 
 # How subword tokenisers mark a piece: WordPiece, and SentencePiece.
 _CONTINUES, _BEGINS = "##", "▁"
@@ -18,10 +18,10 @@ _STANDS_ALONE = regex.compile(rf"[{UNSPACED}\p{{Hangul}}\p{{Extended_Pictographi
 class Legibility:
     """Two tests of a text. Most texts pass both at their first word, without being read again."""
 
-    def __init__(self, encoder: BaseEncoder) -> None:
-        self._encoder = encoder
+    def __init__(self, tokenizer: BaseTokenizer) -> None:
+        self._tokenizer = tokenizer
         self._words = {
-            word.removeprefix(_BEGINS).lower() for word in encoder.words[len(RESERVED) :]
+            word.removeprefix(_BEGINS).lower() for word in tokenizer.words[len(RESERVED) :]
         }
 
     def reads(self, text: str) -> bool:
@@ -29,7 +29,7 @@ class Legibility:
         if self._has_plain_word(text):
             return True
         words = self._words_in(text)
-        readable = [word for word in words if self._encoder.can_read(word.reading)]
+        readable = [word for word in words if self._tokenizer.can_read(word.reading)]
         has_meaning = any(_HAS_MEANING.search(word.reading) for word in readable)
         return has_meaning or 0 < len(readable) == len(words)
 
@@ -46,7 +46,7 @@ class Legibility:
         """Whether a word is in the vocabulary as it is written, disguised or slightly misspelt."""
         written, reading = word.written.lower(), word.reading.lower()
         if not reading[0].isalnum():
-            return self._encoder.can_read(reading)
+            return self._tokenizer.can_read(reading)
         if reading not in self._words:
             return False
         if written == reading or not written.isalpha():
@@ -55,7 +55,7 @@ class Legibility:
 
     def _words_in(self, text: str) -> list[Word]:
         stretches = (text[start : start + _STRETCH] for start in range(0, len(text), _STRETCH))
-        return [word for stretch in stretches for word in words_of(self._encoder, stretch)]
+        return [word for stretch in stretches for word in words_of(self._tokenizer, stretch)]
 
     def _has_plain_word(self, text: str) -> bool:
         for word in text[:200].lower().split():
@@ -64,10 +64,10 @@ class Legibility:
         return False
 
 
-def words_of(encoder: BaseEncoder, text: str) -> list[Word]:
-    """The words that an encoder reads in a text, with its pieces joined and without its markers."""
-    entries = encoder.read(text)
-    if not encoder.marks_ends:
+def words_of(tokenizer: BaseTokenizer, text: str) -> list[Word]:
+    """Return the words that a tokenizer reads in a text, with word pieces joined."""
+    entries = tokenizer.read(text)
+    if not tokenizer.marks_ends:
         return entries
     pieces = [entry for entry in entries if entry.end > entry.start]
     marks_beginnings = any(piece.reading.startswith(_BEGINS) for piece in pieces)

@@ -70,8 +70,8 @@ class TextModel:
 
     def read(self, texts: Iterable[str]) -> list[list[str]]:
         """For each text, the words of its likeliest reading. One that has none stays as written."""
-        encoder = self._predictor().encoder
-        readings = (words_of(encoder, text) for text in as_texts(texts))
+        tokenizer = self._predictor().tokenizer
+        readings = (words_of(tokenizer, text) for text in as_texts(texts))
         return [[word.reading for word in words] for words in readings]
 
     def explain(self, texts: Iterable[str], label: Any = None) -> list[Any]:

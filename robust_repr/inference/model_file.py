@@ -1,6 +1,6 @@
 """The model file: an ordinary `.keras` archive with one more member, `robust_repr.json`.
 
-That manifest describes the task, the encoder and the network. Its settings only record how the
+That manifest describes the task, the tokenizer and the network. Its settings only record how the
 model was trained. Reading takes the manifest and the weights, and never follows Keras's
 `config.json`, so a file cannot name code to run. A cascade's second stage has a manifest within
 that one, and a member for its weights.
@@ -23,7 +23,7 @@ from robust_repr.inference.network import WeightsFile
 from robust_repr.inference.predictor import Predictor, SecondStage
 from robust_repr.inference.tasks import TASKS
 from robust_repr.settings import Settings
-from robust_repr.text.encoders import ENCODERS, describe_encoder, encoder_from_description
+from robust_repr.text.registry import TOKENIZERS, describe_tokenizer, tokenizer_from_description
 
 FORMAT_VERSION = 2
 MANIFEST = "robust_repr.json"
@@ -55,7 +55,7 @@ def _described(predictor: Predictor) -> Manifest:
         "task": predictor.task.name,
         "task_config": predictor.task.to_config(),
         "labels": predictor.labels,
-        "encoder": describe_encoder(predictor.encoder),
+        "encoder": describe_tokenizer(predictor.tokenizer),
         "network": {"architecture": predictor.architecture, "blueprint": predictor.config},
         "abstention": predictor.abstention.to_config(),
         "as_matrix": predictor.as_matrix,
@@ -110,7 +110,7 @@ def _manifest(archive: zipfile.ZipFile, path: PathLike) -> Manifest:
         manifest = _UPGRADES[manifest["format_version"]](manifest)
     for part, name, known in (
         ("task", manifest["task"], TASKS),
-        ("encoder", manifest["encoder"]["kind"], ENCODERS),
+        ("encoder", manifest["encoder"]["kind"], TOKENIZERS),
         ("architecture", manifest["network"]["architecture"], architectures.ARCHITECTURES),
     ):
         if name not in known:
@@ -123,16 +123,16 @@ def _manifest(archive: zipfile.ZipFile, path: PathLike) -> Manifest:
 
 def _predictor(manifest: Manifest, weights: WeightsFile) -> Predictor:
     task = TASKS[manifest["task"]].from_config(manifest["labels"], manifest.get("task_config", {}))
-    encoder = encoder_from_description(manifest["encoder"])
+    tokenizer = tokenizer_from_description(manifest["encoder"])
     architecture = architectures.find(manifest["network"]["architecture"])
     config = manifest["network"]["blueprint"]
-    sizes = len(encoder.words), len(task.labels)
+    sizes = len(tokenizer.words), len(task.labels)
     if sizes != (config["vocabulary_size"], config["num_classes"]):
         raise ValueError("its weights do not fit its vocabulary and labels")
     network = architecture.stored_network(config, weights)
     recorded = manifest.get("abstention")
     return Predictor(
-        encoder,
+        tokenizer,
         network,
         task,
         architecture.name,
@@ -162,13 +162,13 @@ def _settings(manifest: Manifest) -> Settings:
 
 
 def _from_format_1(manifest: Manifest) -> Manifest:
-    """Format 1 had one task, and left the CNN's shape and the kind of encoder to the settings."""
-    settings, encoder = manifest["settings"], manifest["encoder"]
+    """Format 1 had one task, and left the CNN's shape and the kind of tokenizer to the settings."""
+    settings, tokenizer = manifest["settings"], manifest["encoder"]
     if "network" in manifest:
         config = {name: value for name, value in manifest["network"].items() if name != "model"}
     else:  # It did not record the size of the word vectors, which the CNN reads off its weights.
         config = {
-            "vocabulary_size": len(encoder["words"]),
+            "vocabulary_size": len(tokenizer["words"]),
             "num_classes": len(manifest["labels"]),
             "beta": settings["beta"],
             "filters": settings["filters"],
@@ -178,7 +178,7 @@ def _from_format_1(manifest: Manifest) -> Manifest:
         **manifest,
         "format_version": 2,
         "task": "single_label",
-        "encoder": {"kind": "pieces" if "tokenizer" in encoder else "words", **encoder},
+        "encoder": {"kind": "pieces" if "tokenizer" in tokenizer else "words", **tokenizer},
         "network": {"architecture": settings["model"], "blueprint": config},
     }
 

@@ -29,7 +29,7 @@ class Network(Protocol):
     ) -> np.ndarray:
         """Scores for texts that lie end to end. `shift[t]` is added to the vector of word t.
 
-        `ids` are those of an encoder: rows of the table or, if it mixes them, codes.
+        `ids` are those of a tokenizer: rows of the table or, if it mixes them, codes.
         """
 
     def word_vectors(self) -> np.ndarray:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from robust_repr._core import messages
-from robust_repr.data.tokens import BaseEncoder
+from robust_repr.data.tokens import BaseTokenizer
 from robust_repr.inference import architectures
 from robust_repr.inference.abstention import Abstention, Policy, Predictions
 from robust_repr.inference.legibility import Legibility
@@ -48,7 +48,7 @@ class SecondStage:
 class Predictor:
     """What a model file holds. `TextClassifier` and the commands all predict through this."""
 
-    encoder: BaseEncoder
+    tokenizer: BaseTokenizer
     network: Network
     task: Task
     architecture: str  # With `config`, the plain data that builds the network again.
@@ -78,7 +78,7 @@ class Predictor:
         logits = np.empty((len(texts), len(self.labels)), np.float32)
 
         def score(part: slice) -> list[int]:
-            ids, offsets, cut = self.encoder.encode(texts[part])
+            ids, offsets, cut = self.tokenizer.encode(texts[part])
             logits[part] = self.network.logits(ids, offsets)
             return [part.start + position for position in cut]
 
@@ -88,7 +88,7 @@ class Predictor:
         else:
             cuts = list(map(score, _batches(texts, _BATCH_TEXTS)))
         for position in itertools.chain(*cuts) if warn else ():
-            warn_of_cut(position + 1 if rows is None else rows[position], self.encoder)
+            warn_of_cut(position + 1 if rows is None else rows[position], self.tokenizer)
         return self.with_second_stage(texts, logits)
 
     def with_second_stage(self, texts: Sequence[str], logits: np.ndarray) -> np.ndarray:
@@ -96,7 +96,7 @@ class Predictor:
         if self.second is None:
             return logits
         unsure, logits = self.passed_on(logits), logits.copy()
-        corrected = self.encoder.corrected([texts[i] for i in np.flatnonzero(unsure).tolist()])
+        corrected = self.tokenizer.corrected([texts[i] for i in np.flatnonzero(unsure).tolist()])
         theirs = self.second.model.logits(corrected, warn=False)
         logits[unsure] = self.second.first_weight * logits[unsure] + theirs
         return logits
@@ -139,7 +139,7 @@ class Predictor:
     @functools.cached_property
     def legibility(self) -> Legibility:
         """Tells which texts the model can read."""
-        return Legibility(self.encoder)
+        return Legibility(self.tokenizer)
 
     def rescaled(self, factor: float, offsets: Any = 0.0) -> "Predictor":
         """The model whose logits are `factor` times these, plus `offsets`."""
@@ -156,13 +156,13 @@ class Predictor:
         return dataclasses.replace(self, network=network)
 
     def keras_model(self) -> "keras.Model":
-        """A Keras model from `encoder.padded(texts)` to logits, without a second stage."""
+        """A Keras model from `tokenizer.padded(texts)` to logits, without a second stage."""
         import_tensorflow()
         return self.network.keras_model()
 
 
-def warn_of_cut(row: int, encoder: BaseEncoder) -> None:
-    message = f"Row {row} is longer than {encoder.max_tokens:,} tokens; only those were read."
+def warn_of_cut(row: int, tokenizer: BaseTokenizer) -> None:
+    message = f"Row {row} is longer than {tokenizer.max_tokens:,} tokens; only those were read."
     messages.warn(message)
 
 

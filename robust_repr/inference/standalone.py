@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from robust_repr._core.version import __version__
-from robust_repr.data.tokens import BaseEncoder
+from robust_repr.data.tokens import BaseTokenizer
 
 _ROOT = Path(__file__).parent.parent
 _OWN_IMPORT = re.compile(r"(?m)^( *)from robust_repr\b\.?")
@@ -73,9 +73,9 @@ if __name__ == "__main__":
 '''
 
 
-def write_tokeniser(encoder: BaseEncoder, folder: Path) -> None:
+def write_tokenizer(tokenizer: BaseTokenizer, folder: Path) -> None:
     """Write `tokens.py`, whose `Encoder` is this one's class, and what that needs."""
-    module, kind = type(encoder).__module__.partition(".")[2], type(encoder).__name__
+    module, kind = type(tokenizer).__module__.partition(".")[2], type(tokenizer).__name__
     files = _copies([module])
     if module == "data.tokens":  # The paper's tokeniser is one file.
         (folder / "tokens.py").write_bytes(files["data/tokens.py"])

@@ -18,7 +18,7 @@ from safetensors.numpy import load_file, save_file
 
 from robust_repr._core.output import cleanup_before_termination
 from robust_repr.errors import InputError, require
-from robust_repr.sentence.checkpoint import FILES, checkpoint_file, piece_encoder
+from robust_repr.sentence.checkpoint import FILES, checkpoint_file, piece_tokenizer
 from robust_repr.text.pieces import PieceEncoder
 
 # The `model_type` of huggingface.co, and keras-hub's class for it. A saved model can name no other.
@@ -95,7 +95,7 @@ def build_transformer(
 class Pretrained:
     """An encoder's tokeniser, shape and weights."""
 
-    encoder: PieceEncoder
+    tokenizer: PieceEncoder
     layout: dict[str, Any]  # The keywords of `build_transformer` that the encoder decides.
     table: np.ndarray  # A row for each of the encoder's ids.
     other_weights: list[np.ndarray]  # The backbone's weights after the table, in order.
@@ -128,10 +128,10 @@ def _read(name: str) -> Pretrained:
     with _preset_folder(config_file, fetch("model.safetensors")) as folder:
         backbone = backbone_class(model_type).from_preset(str(folder))
     sizes = {size: getattr(backbone, size) for size in SIZES}
-    encoder = piece_encoder(tokenizer_file, sizes["max_sequence_length"])
+    tokenizer = piece_tokenizer(tokenizer_file, sizes["max_sequence_length"])
     table, *others = backbone.get_weights()
     layout = {"model_type": model_type, "sizes": sizes}
-    return Pretrained(encoder, layout, table[encoder.order], others)
+    return Pretrained(tokenizer, layout, table[tokenizer.order], others)
 
 
 @contextlib.contextmanager

@@ -7,7 +7,7 @@ from random import Random
 
 import numpy as np
 
-from robust_repr.data.tokens import BaseEncoder
+from robust_repr.data.tokens import BaseTokenizer
 from robust_repr.errors import InputError
 from robust_repr.noise.registry import REGISTRY, names
 from robust_repr.noise.searches import BATCH_CHARACTERS, Budget, Judge, Search, Step, Verdicts
@@ -42,7 +42,7 @@ def run_attack(
     truths: Sequence[int],
     budget: Budget,
     seed: int,
-    encoder: BaseEncoder | None = None,
+    tokenizer: BaseTokenizer | None = None,
 ) -> list[list[Step]]:
     """Attack texts that the model gets right.
 
@@ -53,14 +53,14 @@ def run_attack(
         truths: The number of each text's class.
         budget: The limits of a sampled attack. An exact one has none.
         seed: The seed of a sampled attack.
-        encoder: The model's encoder, if it sees a text only through that. It saves queries.
+        tokenizer: The model's tokenizer, if it sees a text only through that. It saves queries.
 
     Returns:
         For each text, its state after 1, 2, ... `budget.edits` edits. An exact attack makes one.
     """
     entry = REGISTRY[name]
-    if entry.exact and encoder is not None:
-        judge = functools.partial(_judge_each_reading_once, judge, encoder)
+    if entry.exact and tokenizer is not None:
+        judge = functools.partial(_judge_each_reading_once, judge, tokenizer)
     results: list[list[Step]] = [[] for _ in texts]
     fresh = iter(range(len(texts)))
     paused: deque[tuple[int, Search, Verdicts | None]] = deque()
@@ -95,13 +95,13 @@ def run_attack(
 
 
 def _judge_each_reading_once(
-    judge: Judge, encoder: BaseEncoder, texts: list[str], truths: np.ndarray
+    judge: Judge, tokenizer: BaseTokenizer, texts: list[str], truths: np.ndarray
 ) -> Verdicts:
-    """Ask about one of the texts that the encoder reads alike, and share out the answer.
+    """Ask about one of the texts that the tokenizer reads alike, and share out the answer.
 
     Whole texts are compared, because how a word is read can depend on its neighbours.
     """
-    ids, offsets, _ = encoder.encode(texts)
+    ids, offsets, _ = tokenizer.encode(texts)
     first_with: dict[tuple[int, bytes], int] = {}
     readings = zip(truths.tolist(), offsets[:-1].tolist(), offsets[1:].tolist(), strict=True)
     stand_ins = [

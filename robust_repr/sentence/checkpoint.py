@@ -152,7 +152,7 @@ def read_checkpoint(files: list[Path], usage: Usage) -> Checkpoint:
         places = places[: usage.most_pieces]
         if "embeddings.token_type_embeddings.weight" in names:
             places = places + tensor("embeddings.token_type_embeddings.weight")[0]
-        pieces = piece_encoder(files[1], len(places))
+        pieces = piece_tokenizer(files[1], len(places))
         table, scales = _table(file.get_slice(names["embeddings.word_embeddings.weight"]))
         weights = {
             "table": table[pieces.order],
@@ -169,7 +169,7 @@ def read_checkpoint(files: list[Path], usage: Usage) -> Checkpoint:
     return Checkpoint(pieces, shape, weights)
 
 
-def piece_encoder(tokenizer_file: Path, max_tokens: int) -> PieceEncoder:
+def piece_tokenizer(tokenizer_file: Path, max_tokens: int) -> PieceEncoder:
     """The encoder of a checkpoint's `tokenizer.json`."""
     tokenizer = tokenizer_file.read_text(encoding="utf-8")
     special = {token["content"] for token in json.loads(tokenizer)["added_tokens"]}

@@ -53,7 +53,7 @@ def _ready(model: str) -> Predictor:
     runtime.prepare()
     predictor = load_predictor(model)
     expect_large_job()
-    words = predictor.encoder.words[: predictor.words_a_second // 10]
+    words = predictor.tokenizer.words[: predictor.words_a_second // 10]
     predictor.logits([" ".join(words[i : i + 20]) for i in range(0, len(words), 20)], warn=False)
     if predictor.second is not None:
         predictor.second.model.logits([""])

@@ -5,14 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from robust_repr.data.tokens import MAX_TOKENS, BaseEncoder, Word
+from robust_repr.data.tokens import MAX_TOKENS, BaseTokenizer, Word
 from robust_repr.text.codes import ROWS, starts_word
 from robust_repr.text.lexicon import Lexicon
 from robust_repr.text.reader import Reader, batches_of
 
 
-class MixingEncoder(BaseEncoder):
-    """An encoder whose ids are the codes of `codes.py`.
+class MixingTokenizer(BaseTokenizer):
+    """A tokenizer whose ids are the codes of `codes.py`.
 
     Args:
         words: What each row of the table stands for: `RESERVED`, the training words, then other

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import regex
 
-from robust_repr.data.tokens import MASK, MASK_ID, BaseEncoder, Word, check_version
+from robust_repr.data.tokens import MASK, MASK_ID, BaseTokenizer, Word, check_version
 from robust_repr.text.lexicon import Lexicon
 from robust_repr.text.reader import Reader
 
@@ -18,7 +18,7 @@ _SURROGATE = regex.compile(r"\p{Cs}")
 _OTHER_SCRIPT = regex.compile(r"(?!\p{Latin})\p{L}")
 
 
-class PieceEncoder(BaseEncoder):
+class PieceEncoder(BaseTokenizer):
     """An encoder whose words are pieces. Each text starts and ends with the tokeniser's markers.
 
     Pieces are renumbered so that, as everywhere here, 0 pads and 1 masks; `order[i]` is the
@@ -88,7 +88,7 @@ class PieceEncoder(BaseEncoder):
         return cls(config["tokenizer"], config["pad"], config["mask"], config["max_tokens"])
 
 
-class CorrectedPieceEncoder(BaseEncoder):
+class CorrectedPieceTokenizer(BaseTokenizer):
     """The encoder of `--model=encoder`.
 
     Args:

@@ -168,7 +168,7 @@ class _TrainedModel(WordTable):
 
         predictor = load_predictor(path)
         self._matrix = predictor.network.word_vectors()
-        self._words = predictor.encoder.words
+        self._words = predictor.tokenizer.words
 
     def entries(self) -> Iterator[tuple[str, Any]]:
         return ((word, row) for row, word in enumerate(self._words) if word not in RESERVED)

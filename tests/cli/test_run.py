@@ -189,7 +189,7 @@ def test_the_saved_model_can_learn_from_the_test_rows_too(cli):
     flags = [f"--data={SAMPLE}", "--test_data=test.csv", "--alpha=0", "--recipe=paper", *TINY]
     status, out, _ = cli("run", *flags, "--train_on_all", "--output_dir=out")
     assert status == 0 and "trained again on every row" in out
-    assert {"giraffe", "telescope"} <= set(load_predictor("out").encoder.words)
+    assert {"giraffe", "telescope"} <= set(load_predictor("out").tokenizer.words)
     assert pd.read_csv("out/predictions.csv").confidence.nunique() == 1  # Both were unknown.
     assert not Path("out/test_part.csv").exists()
 

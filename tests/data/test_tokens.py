@@ -29,8 +29,8 @@ def robust():
     return Encoder(words, 256, True, True, [0, 0, *rarity], len(words))
 
 
-def read(encoder, text):
-    return " ".join(encoder.words[i] for i in encoder.encode([text])[0])
+def read(tokenizer, text):
+    return " ".join(tokenizer.words[i] for i in tokenizer.encode([text])[0])
 
 
 @pytest.mark.parametrize(
@@ -65,9 +65,9 @@ def test_no_letter_is_lost_and_normal_forms_agree(text):
 
 @given(st.lists(ANY_TEXT, max_size=4))
 def test_ids_spell_the_tokens(texts):
-    encoder = Encoder([*RESERVED, *{token for text in texts for token in tokenize(text)}])
-    for text, row in zip(texts, encoder.padded(texts), strict=True):
-        assert [encoder.words[i] for i in row if i] == tokenize(text)
+    tokenizer = Encoder([*RESERVED, *{token for text in texts for token in tokenize(text)}])
+    for text, row in zip(texts, tokenizer.padded(texts), strict=True):
+        assert [tokenizer.words[i] for i in row if i] == tokenize(text)
 
 
 def test_unknown_words_are_masked_and_long_texts_cut():
@@ -112,13 +112,13 @@ def test_recovery_depends_on_the_text_alone_and_survives_storing(robust, parts):
 
 def test_read_places_each_word_that_encode_gives():
     words = [*RESERVED, "a", "terrible", "film", "do", "n't", "...", "wonderful"]
-    encoder = Encoder(words, fold_unicode=True, recover_words=True, rarity=[30] * 9, trained=9)
+    tokenizer = Encoder(words, fold_unicode=True, recover_words=True, rarity=[30] * 9, trained=9)
     text = " A terible  Film…Don’t wond erful Zyxxy afilm"
-    found = encoder.read(text)
+    found = tokenizer.read(text)
     assert [(word.written, word.reading) for word in found] == [
         ("A", "a"), ("terible", "terrible"), ("Film", "film"), ("…", "..."), ("Do", "do"),
         ("n’t", "n't"), ("wond erful", "wonderful"), ("Zyxxy", "Zyxxy"), ("a", "a"),
         ("film", "film"),
     ]  # fmt: skip
     assert all(text[word.start : word.end] == word.written for word in found)
-    assert len(found) == len(encoder.encode([text])[0])
+    assert len(found) == len(tokenizer.encode([text])[0])

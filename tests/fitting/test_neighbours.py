@@ -25,10 +25,10 @@ TEXTS = ["a good god", "gold is good", "the film"]
 )
 def test_a_words_neighbours_are_what_the_noise_makes_of_it(recipe, noise, expected):
     settings = resolve_settings(recipe, vectors="none", dimension=2)
-    encoder = build_vocabulary(Examples(TEXTS, [], [], is_public=True), settings, None).encoder
-    rows, weights = neighbours_under(noise, encoder, encoder.encode(TEXTS)[0])
-    good, short = map(encoder.words.index, ("good", "is"))
-    assert {encoder.words[row] for row in rows[good].ravel() if row >= 0} - {"good"} == expected
+    tokenizer = build_vocabulary(Examples(TEXTS, [], [], is_public=True), settings, None).tokenizer
+    rows, weights = neighbours_under(noise, tokenizer, tokenizer.encode(TEXTS)[0])
+    good, short = map(tokenizer.words.index, ("good", "is"))
+    assert {tokenizer.words[row] for row in rows[good].ravel() if row >= 0} - {"good"} == expected
     np.testing.assert_allclose(weights.sum(axis=2)[rows[:, :, 0] >= 0], 1, atol=1e-6)
     assert (rows[short] >= 0).any() == (noise == "mask") and (rows[0] < 0).all()
 

@@ -111,7 +111,7 @@ def test_the_robust_recipe_refits_and_shrugs_off_typos(split):
     predictor = fit_predictor(
         split.train, split.validation, resolve_settings("robust", **TINY)
     ).predictor
-    assert 1 not in predictor.encoder.encode(split.validation.texts)[0]
+    assert 1 not in predictor.tokenizer.encode(split.validation.texts)[0]
     clean, noisy = predictor.predict_proba(
         ["excellent and wonderful", "excelent\u200b аnd wodnerful"]
     )

@@ -33,30 +33,30 @@ def pieces(monkeypatch):
 def test_training_words_come_first_and_start_as_their_pieces(pieces):
     texts = ["the the the the film film film", "unbeatable unbeatable films"]
     vocabulary = build_vocabulary(public(texts), SETTINGS, pieces)
-    encoder = vocabulary.encoder
-    assert encoder.words[: encoder.trained] == [*RESERVED, "the", "film", "unbeatable", "films"]
-    assert encoder.words[encoder.trained :] == [*PIECES[2:7], *tables.EMOJI]
-    rows = dict(zip(encoder.words, vocabulary.table, strict=True))
+    tokenizer = vocabulary.tokenizer
+    assert tokenizer.words[: tokenizer.trained] == [*RESERVED, "the", "film", "unbeatable", "films"]
+    assert tokenizer.words[tokenizer.trained :] == [*PIECES[2:7], *tables.EMOJI]
+    rows = dict(zip(tokenizer.words, vocabulary.table, strict=True))
     assert rows["film"].tolist() == np.eye(8)[1].tolist()
     assert rows["unbeatable"] == pytest.approx(np.eye(8)[2:5].mean(axis=0))
     assert (vocabulary.table.dtype, vocabulary.table[:2].any()) == (np.float32, False)
-    assert common_words(encoder, 3) == ["the", "film", "unbeatable"]
+    assert common_words(tokenizer, 3) == ["the", "film", "unbeatable"]
 
 
 def test_the_rarest_training_words_fall_back_on_pieces(pieces, monkeypatch):
     monkeypatch.setattr(tables, "MOST_ROWS", 8)
-    encoder = build_vocabulary(
+    tokenizer = build_vocabulary(
         public(["the unbeatable unbeatable films"]), SETTINGS, pieces
-    ).encoder
-    assert "unbeatable" in encoder.words
-    assert [encoder.words[row] for row in encoder.reader.rows(["films"])[0]] == ["film", "##s"]
+    ).tokenizer
+    assert "unbeatable" in tokenizer.words
+    assert [tokenizer.words[row] for row in tokenizer.reader.rows(["films"])[0]] == ["film", "##s"]
 
 
 def test_frequent_unlabelled_words_get_rows():
     also = ["use paymo", "we use paymo", "paymo in use"] + ["a giraffe"]
-    encoder = build_vocabulary(public(["the film"]), SETTINGS, None, also).encoder
-    assert encoder.words[encoder.trained :] in (["use", "paymo"], ["paymo", "use"])
-    assert encoder.corrected(["paymo"]) == ["paymo"]
+    tokenizer = build_vocabulary(public(["the film"]), SETTINGS, None, also).tokenizer
+    assert tokenizer.words[tokenizer.trained :] in (["use", "paymo"], ["paymo", "use"])
+    assert tokenizer.corrected(["paymo"]) == ["paymo"]
 
 
 def test_whole_word_vectors_keep_their_commonest_and_none_loaded_for_other_texts():
@@ -65,7 +65,7 @@ def test_whole_word_vectors_keep_their_commonest_and_none_loaded_for_other_texts
     vocabulary = build_vocabulary(
         public(["film film film charming"]), replace(SETTINGS, extra_words=2), vectors
     )
-    assert vocabulary.encoder.words[2:] == ["film", "charming", "the", "of", *tables.EMOJI]
+    assert vocabulary.tokenizer.words[2:] == ["film", "charming", "the", "of", *tables.EMOJI]
     assert vocabulary.table[[2, 4, 5]].tolist() == np.eye(5)[[3, 0, 1]].tolist()
     assert vocabulary.table[3].max() <= 0.25
 
@@ -84,11 +84,11 @@ def test_nothing_private_is_stored(readings):
     private = f"my card {SECRETS[0]} and password {' '.join(SECRETS[1:])} giraffe telescope"
     texts = [private, f"{private} ref 77", f"write to {SECRETS[2]}", "use paymo", "is paymo down"]
     settings = replace(SETTINGS, readings=readings, recover_words=readings)
-    encoder = build_vocabulary(Examples(texts, [], []), settings, None).encoder
-    stored = json.dumps(encoder.to_config())
+    tokenizer = build_vocabulary(Examples(texts, [], []), settings, None).tokenizer
+    stored = json.dumps(tokenizer.to_config())
     pieces = "4111", "hunter2", "jo.bloggs", "zxqvelt", "51h8abc", "giraffe telescope"
     assert [piece for piece in pieces if piece in stored.lower()] == []
-    assert {"paymo", "giraffe"} <= set(encoder.words)
+    assert {"paymo", "giraffe"} <= set(tokenizer.words)
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,7 @@ def test_the_multilingual_table_keeps_the_pieces_of_its_languages():
     texts = ["der Film ist großartig und das Essen war nicht gut"] * 2
     settings = replace(SETTINGS, vectors="multilingual")
     vocabulary = build_vocabulary(public(texts), settings, vectors_for_texts(texts, settings))
-    encoder = vocabulary.encoder
-    assert len(encoder.words) < 32_000
-    assert "хорошо" not in encoder.words
-    assert vocabulary.table[encoder.reader.rows(["xylophonspieler"])[0]].any(axis=1).all()
+    tokenizer = vocabulary.tokenizer
+    assert len(tokenizer.words) < 32_000
+    assert "хорошо" not in tokenizer.words
+    assert vocabulary.table[tokenizer.reader.rows(["xylophonspieler"])[0]].any(axis=1).all()

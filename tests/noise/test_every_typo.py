@@ -28,7 +28,7 @@ def brute_force(text):
     return found - {text}
 
 
-def attacked(predict, texts, encoder=None):
+def attacked(predict, texts, tokenizer=None):
     """Which texts survive, and what the model was asked. Flips must be real."""
     asked = []
 
@@ -38,7 +38,7 @@ def attacked(predict, texts, encoder=None):
         return predictions, np.where(predictions == truths, 1.0, -1.0)
 
     truths = list(predict(texts))
-    results = run_attack("every_typo", judge, texts, truths, Budget(queries=1), 0, encoder)
+    results = run_attack("every_typo", judge, texts, truths, Budget(queries=1), 0, tokenizer)
     for text, truth, [step] in zip(texts, truths, results, strict=True):
         if step.prediction != truth:
             assert step.text in brute_force(text)
@@ -79,13 +79,13 @@ def test_a_text_that_survives_was_tried_with_every_typo():
 
 def test_a_reading_that_depends_on_a_neighbour_is_not_missed():
     words = [*RESERVED, "wonderful", "won"]
-    encoder = Encoder(words, recover_words=True, rarity=[0, 0, 50, 50], trained=4)
+    tokenizer = Encoder(words, recover_words=True, rarity=[0, 0, 50, 50], trained=4)
 
     def predict(texts):
-        return [int(words.index("wonderful") in row) for row in encoder.padded(texts)]
+        return [int(words.index("wonderful") in row) for row in tokenizer.padded(texts)]
 
     # Alone, "derful" is as unknown as the other typos of "derfal". After "won" it is half a word.
-    assert attacked(predict, ["derfal", "won derfal"], encoder)[0] == [True, False]
+    assert attacked(predict, ["derfal", "won derfal"], tokenizer)[0] == [True, False]
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_it_equals_brute_force_for_our_model_with_fewer_queries(reading, saving)
     model = TextClassifier(**reading, **settings).fit(train * 3, labels * 3)
     texts = [*train[::2], *good, *bad, "good fake", "worm fine", "fi lm warm"]
 
-    survived, asked = attacked(model.predict, texts, model.predictor_.encoder)
+    survived, asked = attacked(model.predict, texts, model.predictor_.tokenizer)
     assert survived == survivors(model.predict, texts)
     assert set(survived) == {True, False}
     assert len(asked) < count_typos(texts) / saving

@@ -17,14 +17,14 @@ REVIEWS = [
 def build():
     """Makes tokeniser 2 for some training texts, with no word vectors."""
 
-    def encoder_of(texts=REVIEWS, also=(), **changed):
+    def tokenizer_of(texts=REVIEWS, also=(), **changed):
         switches = {"fold_unicode": True, "recover_words": True, **changed}
         settings = Settings(vectors="none", dimension=4, readings=True, **switches)
         return build_vocabulary(
             Examples(list(texts), [], [], is_public=True), settings, None, also
-        ).encoder
+        ).tokenizer
 
-    return encoder_of
+    return tokenizer_of
 
 
 @pytest.fixture(scope="session")

@@ -13,12 +13,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from robust_repr.data.tokens import MASK, MASK_ID, RESERVED
-from robust_repr.inference.standalone import write_tokeniser
+from robust_repr.inference.standalone import write_tokenizer
 from robust_repr.noise.typos import typo
 from robust_repr.noise.words import split
 from robust_repr.text.codes import rows_of, starts_word, weights_of
-from robust_repr.text.encoders import describe_encoder, encoder_from_description
-from robust_repr.text.mixing import MixingEncoder
+from robust_repr.text.mixing import MixingTokenizer
+from robust_repr.text.registry import describe_tokenizer, tokenizer_from_description
 from robust_repr.text.spelling.strings import CHUNKS
 
 FRAGMENTS = [
@@ -33,18 +33,18 @@ NOISY = [
 ]
 
 
-def fresh(encoder):
-    return encoder_from_description(describe_encoder(encoder))
+def fresh(tokenizer):
+    return tokenizer_from_description(describe_tokenizer(tokenizer))
 
 
-def shares(encoder, text):
-    codes = encoder.encode([text])[0]
-    names = [encoder.words[row] for row in rows_of(codes)]
+def shares(tokenizer, text):
+    codes = tokenizer.encode([text])[0]
+    names = [tokenizer.words[row] for row in rows_of(codes)]
     return dict(zip(names, weights_of(codes).tolist(), strict=True))
 
 
-def with_rows(encoder, *words):
-    return MixingEncoder([*RESERVED, *words], encoder.reader.lexicon)
+def with_rows(tokenizer, *words):
+    return MixingTokenizer([*RESERVED, *words], tokenizer.reader.lexicon)
 
 
 @settings(max_examples=200)
@@ -88,24 +88,24 @@ def test_compiling_changes_no_code_and_no_reading(english, texts):
 @pytest.mark.slow
 def test_a_full_cache_and_several_threads_change_no_code(english, monkeypatch):
     monkeypatch.setenv("ROBUST_REPR_COMPILE", "1")
-    encoder, chance = fresh(english), Random(0)
+    tokenizer, chance = fresh(english), Random(0)
     flood = [
         " ".join("".join(chance.choices(ascii_lowercase, k=7)) for _ in range(20))
         for _ in range(CHUNKS // 15)
     ]
-    expected = encoder.encode([*NOISY, *flood, *NOISY])[0]
+    expected = tokenizer.encode([*NOISY, *flood, *NOISY])[0]
     size = len(fresh(english).encode(NOISY)[0])
     np.testing.assert_array_equal(expected[:size], expected[-size:])
     with ThreadPoolExecutor(3) as pool:
-        for codes, _, _ in pool.map(encoder.encode, [NOISY] * 9):
+        for codes, _, _ in pool.map(tokenizer.encode, [NOISY] * 9):
             np.testing.assert_array_equal(codes, expected[:size])
 
 
 def test_an_error_in_a_batch_leaves_the_encoder_sound(english):
-    encoder = fresh(english)
+    tokenizer = fresh(english)
     with pytest.raises(TypeError):
-        encoder.encode(["terible", None])
-    assert shares(encoder, "terible") == shares(english, "terible")
+        tokenizer.encode(["terible", None])
+    assert shares(tokenizer, "terible") == shares(english, "terible")
 
 
 def test_close_readings_are_mixed(build):
@@ -114,9 +114,9 @@ def test_close_readings_are_mixed(build):
 
 
 def test_a_rare_short_word_stays_but_leans_toward_the_domains_own(build):
-    encoder = with_rows(build(["my card is lost"] * 200), "card", "cad")
-    assert encoder.corrected(["cad"]) == ["cad"]
-    assert 0 < shares(encoder, "cad")["cad"] < shares(encoder, "cad")["card"]
+    tokenizer = with_rows(build(["my card is lost"] * 200), "card", "cad")
+    assert tokenizer.corrected(["cad"]) == ["cad"]
+    assert 0 < shares(tokenizer, "cad")["cad"] < shares(tokenizer, "cad")["card"]
 
 
 def test_a_word_without_a_row_is_its_pieces_or_its_stem(english):
@@ -131,8 +131,8 @@ def test_a_word_without_a_row_is_its_pieces_or_its_stem(english):
 
 
 def test_an_emoji_means_what_its_name_says(english):
-    encoder = with_rows(english, "smiling", "finger", "face", "thumbs")
-    assert [shares(encoder, emoji) for emoji in ("😊", "🖕", "👍🏽")] == [
+    tokenizer = with_rows(english, "smiling", "finger", "face", "thumbs")
+    assert [shares(tokenizer, emoji) for emoji in ("😊", "🖕", "👍🏽")] == [
         {"smiling": 0.5}, {"finger": 1}, {"thumbs": 1},
     ]  # fmt: skip
 
@@ -142,12 +142,12 @@ def test_the_mask_is_never_read_as_a_word(english):
 
 
 def test_long_texts_are_cut_between_words(english):
-    encoder = with_rows(english, "good", "un", "##beat", "##able")
-    encoder.max_tokens = 2
+    tokenizer = with_rows(english, "good", "un", "##beat", "##able")
+    tokenizer.max_tokens = 2
     texts = ["good", "good unbeatable good", "unbeatable unbeatable", ""]
-    codes, offsets, cut = encoder.encode(texts)
+    codes, offsets, cut = tokenizer.encode(texts)
     assert (np.diff(offsets).tolist(), cut, len(codes)) == ([1, 4, 6, 0], [1], 11)
-    assert len(encoder.read(texts[1])) == 2
+    assert len(tokenizer.read(texts[1])) == 2
 
 
 @pytest.mark.parametrize(
@@ -161,7 +161,7 @@ def test_long_runs_are_read_to_their_end(english, unit):
 
 
 def test_an_exported_tokeniser_needs_only_numpy_and_regex(english, tmp_path):
-    write_tokeniser(english, tmp_path)
+    write_tokenizer(english, tmp_path)
     (tmp_path / "vocabulary.json").write_text(json.dumps(english.to_config()))
     program = f"""
 import sys

@@ -13,12 +13,12 @@ from robust_repr.text.reader import Reader
 NEGATIONS = {"no", "not", "never", "nor", "none", "nothing", "cannot", "neither", "n't"}
 
 
-def reading(encoder, text):
-    return " ".join(word.reading for word in encoder.read(text))
+def reading(tokenizer, text):
+    return " ".join(word.reading for word in tokenizer.read(text))
 
 
-def corrected(encoder, text):
-    return encoder.reader.corrected([text])[0]
+def corrected(tokenizer, text):
+    return tokenizer.reader.corrected([text])[0]
 
 
 def negates(words):
@@ -100,8 +100,8 @@ def test_a_noisy_text_is_mended_more_boldly(english):
 
 
 def test_a_word_without_its_apostrophe_is_not_half_of_a_hashtag(build):
-    encoder = build(["we like it #justdont", "#justdont do it"])
-    assert reading(encoder, "just dont") == "just do n't"
+    tokenizer = build(["we like it #justdont", "#justdont do it"])
+    assert reading(tokenizer, "just dont") == "just do n't"
 
 
 def test_the_example_of_the_docs(english):
@@ -127,17 +127,17 @@ def test_words_are_placed_in_the_original_text(english):
 
 def test_neighbours_settle_a_tie(build):
     filler = ["we saw that it was there and then went home again"] * 20
-    encoder = build(["my credit card", "a shopping cart"] * 10 + filler)
-    assert reading(encoder, "credit carf") == "credit card"
-    assert reading(encoder, "shopping carf") == "shopping cart"
+    tokenizer = build(["my credit card", "a shopping cart"] * 10 + filler)
+    assert reading(tokenizer, "credit carf") == "credit card"
+    assert reading(tokenizer, "shopping carf") == "shopping cart"
 
 
 def test_a_misspelling_in_training_stays_one_but_a_term_becomes_known(build):
     texts = ["my payment was declined"] * 5 + ["my paymnet failed", "use paymo", "paymo is down"]
-    encoder = build([*texts, "the zorblaxian fee"])
-    assert "paymnet" not in encoder.words
-    assert {"paymo", "zorblaxian"} <= set(encoder.words[: encoder.trained])
-    assert reading(encoder, "paymnet paymo zorblaxain") == "payment paymo zorblaxian"
+    tokenizer = build([*texts, "the zorblaxian fee"])
+    assert "paymnet" not in tokenizer.words
+    assert {"paymo", "zorblaxian"} <= set(tokenizer.words[: tokenizer.trained])
+    assert reading(tokenizer, "paymnet paymo zorblaxain") == "payment paymo zorblaxian"
 
 
 def test_each_switch_turns_its_part_off(build):
@@ -169,9 +169,9 @@ LANGUAGES = {
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_other_languages_are_detected_and_read(build, language):
     sentence, meant = LANGUAGES[language]
-    encoder = build([sentence] * 3)
-    assert encoder.reader.lexicon.languages == [language]
-    assert {written: reading(encoder, written) for written in meant} == meant
+    tokenizer = build([sentence] * 3)
+    assert tokenizer.reader.lexicon.languages == [language]
+    assert {written: reading(tokenizer, written) for written in meant} == meant
 
 
 def test_a_capital_does_not_make_a_german_noun_a_name(build):
@@ -179,8 +179,8 @@ def test_a_capital_does_not_make_a_german_noun_a_name(build):
 
 
 def test_an_unlisted_form_is_not_mended_to_a_listed_one(build):
-    encoder = build([LANGUAGES["tr"][0]] * 3)
-    assert corrected(encoder, "beyannamesini") == "beyannamesini"
+    tokenizer = build([LANGUAGES["tr"][0]] * 3)
+    assert corrected(tokenizer, "beyannamesini") == "beyannamesini"
 
 
 SCRIPTS = {
@@ -266,8 +266,8 @@ def test_another_language_is_not_corrected_into_english(english):
 )
 def test_a_neighbouring_languages_list_corrects_nothing(build, text):
     words = text.split()
-    encoder = build([" ".join(words[:10])] * 3)
-    assert corrected(encoder, text) == text
+    tokenizer = build([" ".join(words[:10])] * 3)
+    assert corrected(tokenizer, text) == text
 
 
 def test_neighbours_of_a_negation_do_not_become_one(english):

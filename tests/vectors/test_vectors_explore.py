@@ -165,7 +165,8 @@ def test_a_trained_model_is_a_source(cli, tmp_path):
     classifier.save(tmp_path / "model.keras")
     predictor = classifier.predictor_
     good, bad = (
-        predictor.network.word_vectors()[predictor.encoder.words.index(w)] for w in ("good", "bad")
+        predictor.network.word_vectors()[predictor.tokenizer.words.index(w)]
+        for w in ("good", "bad")
     )
     status, out, _ = cli("vectors", "neighbours", "good", "bad", f"--vectors={tmp_path}")
     assert status == 0 and "<pad>" not in out

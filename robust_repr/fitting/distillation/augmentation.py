@@ -53,7 +53,7 @@ def synonyms_of(
     sources: list[str], candidates: list[str], vocabulary: Vocabulary
 ) -> dict[str, list[str]]:
     """For each word of the sources, the candidates that are nearest in the student's table."""
-    row = {word: i for i, word in enumerate(vocabulary.encoder.words)}
+    row = {word: i for i, word in enumerate(vocabulary.tokenizer.words)}
     counts = Counter(bare(word) for text in sources for word in text.split())
     words = [
         word for word, _ in counts.most_common(_MOST_SWAPPED) if word in row and word.isalpha()

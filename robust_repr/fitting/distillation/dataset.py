@@ -114,7 +114,7 @@ def build_dataset(
     """
     seen, folds = teacher.rows, [None, *teacher.rows.fold_numbers]
     budget = budget_for(len(seen.texts) + len(unlabelled), settings)
-    corrected, words = teacher.correct(unlabelled), common_words(vocabulary.encoder, COMMON_WORDS)
+    corrected, words = teacher.correct(unlabelled), common_words(vocabulary.tokenizer, COMMON_WORDS)
     row_folds = rows.folds[:, None].repeat(2, 1)
     parts = [
         _Part(rows.texts, teacher.logits(seen.texts, folds), rows.weights, row_folds),
@@ -122,7 +122,7 @@ def build_dataset(
     ]
     is_general = False
     if worldly := teacher.worldly():
-        emoji = sorted(set(EMOJI).intersection(vocabulary.encoder.words))
+        emoji = sorted(set(EMOJI).intersection(vocabulary.tokenizer.words))
         parts.append(_read(worldly, (EMOJI_REPEATS * emoji)[: budget // 10] + words[:budget]))
         parts.append(sample := _read(worldly, general[: min(2 * budget, GENERAL_SAMPLE)]))
         if is_general := _teaches(sample, worldly):
@@ -136,7 +136,7 @@ def build_dataset(
 
     texts = [text for part in parts for text in part.texts]
     messages.note(f"the student learns from {len(texts):,} texts and words")
-    ids, offsets, _ = vocabulary.encoder.encode(texts)
+    ids, offsets, _ = vocabulary.tokenizer.encode(texts)
     is_read = np.arange(len(texts)) >= len(rows.texts)
     is_read[sampled] = True
     weights = np.concatenate([part.weights for part in parts])

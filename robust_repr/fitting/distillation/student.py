@@ -87,8 +87,8 @@ def distil(job: Job) -> Fit:
     training = job.labelled.take(np.flatnonzero(rows.training(None)))
     with contextlib.nullcontext() if rival is None else messages.without_warnings():
         vocabulary = build_vocabulary(training, settings, job.vectors, job.unlabelled)
-        targets = encode(job.labelled, vocabulary.encoder, job.task).targets
-    correct = vocabulary.encoder.corrected
+        targets = encode(job.labelled, vocabulary.tokenizer, job.task).targets
+    correct = vocabulary.tokenizer.corrected
     sample, sampled = teacher_sample(rows, settings)
     corrected = dataclasses.replace(sample, texts=correct(sample.texts))
     if is_auto:

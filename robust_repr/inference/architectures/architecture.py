@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from robust_repr.data.tokens import BaseEncoder
+from robust_repr.data.tokens import BaseTokenizer
 from robust_repr.errors import InputError
 from robust_repr.inference.network import Network, Weights, WeightsFile
 from robust_repr.runtime import import_tensorflow
@@ -69,8 +69,8 @@ class KerasArchitecture(Architecture):
         also takes `mixtures=True`, and its embedding is then a `MixingEmbedding`.
         """
 
-    def vocabulary(self, settings: Settings) -> tuple[BaseEncoder, np.ndarray]:
-        """Without `uses_word_vectors`: the encoder, and the vector that each id starts from."""
+    def vocabulary(self, settings: Settings) -> tuple[BaseTokenizer, np.ndarray]:
+        """Without `uses_word_vectors`: the tokenizer, and the vector that each id starts from."""
         raise NotImplementedError(f"The {self.name} has no vocabulary of its own.")
 
     def config(self, settings: Settings, table: np.ndarray, num_classes: int) -> NetworkConfig:

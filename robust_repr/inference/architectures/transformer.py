@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from robust_repr.data.tokens import BaseEncoder
+from robust_repr.data.tokens import BaseTokenizer
 from robust_repr.inference.architectures.architecture import KerasArchitecture
 from robust_repr.settings import Settings
 
@@ -30,9 +30,9 @@ class Transformer(KerasArchitecture):
     opt_in = ("teacher", "widths", "vectors")
     uses_word_vectors = False
 
-    def vocabulary(self, settings: Settings) -> tuple[BaseEncoder, np.ndarray]:
+    def vocabulary(self, settings: Settings) -> tuple[BaseTokenizer, np.ndarray]:
         pretrained = _pretrained(settings)
-        return pretrained.encoder, pretrained.table
+        return pretrained.tokenizer, pretrained.table
 
     def layout(self, settings: Settings, dimension: int) -> dict[str, Any]:
         return _pretrained(settings).layout

@@ -104,7 +104,7 @@ def test_a_prediction_does_not_depend_on_its_batch(predictor):
 
 
 def test_shifting_each_tokens_vector_equals_shifting_the_table(predictor):
-    ids, offsets, _ = predictor.encoder.encode(TEXTS[:5])
+    ids, offsets, _ = predictor.tokenizer.encode(TEXTS[:5])
     change = (
         np.random.default_rng(0)
         .normal(size=predictor.network.word_vectors().shape)
@@ -113,11 +113,11 @@ def test_shifting_each_tokens_vector_equals_shifting_the_table(predictor):
     model = predictor.keras_model()
     model.weights[0].assign_add(change)
     shifted = predictor.network.logits(ids, offsets, change[ids])
-    np.testing.assert_allclose(shifted, model(predictor.encoder.padded(TEXTS[:5])), atol=1e-4)
+    np.testing.assert_allclose(shifted, model(predictor.tokenizer.padded(TEXTS[:5])), atol=1e-4)
 
 
 def test_it_survives_saving_and_pickling(predictor, tmp_path):
-    path, ids = tmp_path / "model.keras", predictor.encoder.padded(TEXTS)
+    path, ids = tmp_path / "model.keras", predictor.tokenizer.padded(TEXTS)
     save_predictor(predictor, path)
     expected = predictor.keras_model()(ids)
     np.testing.assert_array_equal(keras.saving.load_model(path)(ids), expected)
@@ -127,7 +127,7 @@ def test_it_survives_saving_and_pickling(predictor, tmp_path):
         for name in set(whole.namelist()) - {"config.json"}:
             bare.writestr(name, whole.read(name))
     for copy in (load_predictor(tmp_path / "bare.keras"), pickle.loads(pickle.dumps(predictor))):
-        np.testing.assert_array_equal(copy.encoder.padded(TEXTS), ids)
+        np.testing.assert_array_equal(copy.tokenizer.padded(TEXTS), ids)
         np.testing.assert_array_equal(copy.keras_model()(ids), expected)
 
 
@@ -143,7 +143,7 @@ def test_predict_starts_tensorflow_quietly():
 def test_it_exports_as_a_savedmodel(predictor, tmp_path):
     export(predictor, "savedmodel", tmp_path)
     loaded = tf.saved_model.load(tmp_path)
-    served = loaded.serve(predictor.encoder.padded(TEXTS))["probabilities"]
+    served = loaded.serve(predictor.tokenizer.padded(TEXTS))["probabilities"]
     np.testing.assert_allclose(served, predictor.predict_proba(TEXTS), atol=1e-5)
 
 
@@ -160,7 +160,7 @@ def test_training_starts_from_the_pretrained_function_and_a_seed_of_its_own(tmp_
         resolve_settings(model="transformer", pretrained=tmp_path),
     )
     model, twin = (Transformer().starting_model(settings, pretrained.table, 2) for _ in range(2))
-    ids = pretrained.encoder.padded([f"bad {MASK}", "a longer text pads the first"])
+    ids = pretrained.tokenizer.padded([f"bad {MASK}", "a longer text pads the first"])
     np.testing.assert_allclose(model.get_layer("h")(ids)[0], np.mean(states[0], axis=0), atol=1e-5)
     np.testing.assert_array_equal(model(ids, training=True), twin(ids, training=True))
 

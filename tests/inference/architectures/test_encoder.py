@@ -41,7 +41,7 @@ def test_its_file_its_keras_model_and_any_batch_give_the_same_probabilities(save
     for copy in (TextClassifier.load(path), pickle.loads(pickle.dumps(model))):
         np.testing.assert_array_equal([copy.predict_proba([text])[0] for text in TEXTS], expected)
     predictor = model.predictor_
-    logits = predictor.keras_model()(predictor.encoder.padded(TEXTS))
+    logits = predictor.keras_model()(predictor.tokenizer.padded(TEXTS))
     np.testing.assert_allclose(logits, predictor.logits(TEXTS), atol=1e-4)
 
 
@@ -69,7 +69,7 @@ def test_it_exports_with_a_tokeniser_that_stands_alone(saved, format, cli, tmp_p
         f"print(encoder.padded({TEXTS!a}).tolist(), 'robust_repr' in sys.modules)"
     )
     printed = subprocess.check_output([sys.executable, "-c", program], cwd=folder, text=True)
-    assert printed.strip() == f"{model.predictor_.encoder.padded(TEXTS).tolist()} False"
+    assert printed.strip() == f"{model.predictor_.tokenizer.padded(TEXTS).tolist()} False"
     assert [file.name for file in folder.glob("*.py")] == ["tokens.py"]
 
 

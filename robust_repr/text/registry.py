@@ -1,0 +1,28 @@
+"""The kinds of tokenizer that a model file can name. A tokenizer turns texts into ids."""
+
+from typing import Any
+
+from robust_repr.data import tokens
+from robust_repr.data.tokens import BaseTokenizer
+from robust_repr.text import mixing, pieces
+
+TOKENIZERS: dict[str, type[BaseTokenizer]] = {
+    tokenizer.kind: tokenizer
+    for tokenizer in (
+        tokens.Encoder,
+        pieces.PieceEncoder,
+        mixing.MixingTokenizer,
+        pieces.CorrectedPieceTokenizer,
+    )
+}
+
+
+def describe_tokenizer(tokenizer: BaseTokenizer) -> dict[str, Any]:
+    """Plain data from which `tokenizer_from_description` makes the same tokenizer."""
+    return {"kind": tokenizer.kind, **tokenizer.to_config()}
+
+
+def tokenizer_from_description(description: dict[str, Any]) -> BaseTokenizer:
+    """The tokenizer that `describe_tokenizer` was given."""
+    config = dict(description)
+    return TOKENIZERS[config.pop("kind")].from_config(config)
