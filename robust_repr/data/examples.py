@@ -27,6 +27,7 @@ class Examples:
     extras: dict[str, list[str]] = field(default_factory=dict)
     weights: list[float] | None = None  # How much each counts in training, with a mean near 1.
     is_public: bool = False  # A model may keep every word of a benchmark corpus.
+    levels: tuple[str, ...] = ()  # The label columns, if each label combines several.
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -39,7 +40,8 @@ class Examples:
             if (ours := getattr(self, name)) is not None
             if (theirs := getattr(other, name)) is not None
         }
-        return Examples(**columns, is_public=self.is_public and other.is_public)
+        is_public = self.is_public and other.is_public
+        return Examples(**columns, is_public=is_public, levels=self.levels or other.levels)
 
     def take(self, indices: Iterable[int]) -> "Examples":
         """The examples at these positions."""
@@ -50,7 +52,7 @@ class Examples:
             if (column := getattr(self, name)) is not None
         }
         extras = {name: [cells[i] for i in chosen] for name, cells in self.extras.items()}
-        return Examples(**columns, extras=extras, is_public=self.is_public)
+        return Examples(**columns, extras=extras, is_public=self.is_public, levels=self.levels)
 
     def parted(self, indices: Iterable[int]) -> tuple["Examples", "Examples"]:
         """The examples that are not at these positions, and those that are."""

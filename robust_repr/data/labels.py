@@ -13,6 +13,7 @@ from typing import Any
 from robust_repr._core import messages
 
 NO_LABEL = "(no label)"
+LEVEL_SEPARATOR = " > "  # Joins the levels of a label, as in `Hardware > Laptop`.
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 _WHOLE_DECIMAL = re.compile(r"(0|-?[1-9][0-9]{0,17})[.,]0+")
 _NUMBER_OR_TRUTH = re.compile(r"-?(0|[1-9][0-9]*)([.,][0-9]+)?|true|false", re.IGNORECASE)
@@ -47,6 +48,16 @@ def flattened(answers: Iterable[Any]) -> list[Any]:
 def label_set(labels: Iterable[Any]) -> tuple[Any, ...]:
     """The answer that has these labels: each once, sorted, with numbers before strings."""
     return tuple(sorted(set(labels), key=lambda label: (isinstance(label, str), label)))
+
+
+def split_levels(label: Any, count: int) -> tuple[str | None, ...]:
+    """Split a combined label into `count` levels. A level that the label lacks is None.
+
+    >>> split_levels("Hardware > Laptop", 2), split_levels("Spam", 2)
+    (('Hardware', 'Laptop'), ('Spam', None))
+    """
+    parts = str(label).split(LEVEL_SEPARATOR, count - 1)
+    return (*parts, *[None] * (count - len(parts)))
 
 
 def relabelled(answers: Sequence[Any], rename: Callable[[list[Any]], list[Any]]) -> list[Any]:
