@@ -280,6 +280,10 @@ class BaseTokenizer(abc.ABC):
         """Return the texts with this tokenizer's corrections, for a teacher to read."""
         return list(texts)
 
+    def listed_spellings(self) -> list[str]:
+        """Return the spellings that a table, and not a search, turns into other words."""
+        return []
+
     def can_read(self, word: str) -> bool:
         """Whether the model gets anything from a word but the mask."""
         return bool((self.encode([word])[0] != MASK_ID).any())

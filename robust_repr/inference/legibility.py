@@ -1,67 +1,112 @@
-"""The words that a model finds in a text, and whether they are anything that it can judge by."""
+"""Decides whether a text holds anything that a model can judge by."""
 
 import difflib
+import functools
+import re
+from collections.abc import Iterator
 
 import regex
 
 from robust_repr.data.tokens import RESERVED, UNSPACED, BaseTokenizer, Word
 
-# How subword tokenisers mark a piece: WordPiece, and SentencePiece.
+# How subword tokenizers mark a piece: WordPiece, and SentencePiece.
 _CONTINUES, _BEGINS = "##", "▁"
 
-_NEAR = 0.75  # Random letters are often corrected to some word, but seldom to one so similar.
+_SIMILAR = 0.75  # Random letters are often corrected to some word, but seldom to one so similar.
 _STRETCH = 10_000  # Characters that are read at once, so that other threads need not wait long.
 _HAS_MEANING = regex.compile(r"[\p{L}\p{Extended_Pictographic}]")
 _STANDS_ALONE = regex.compile(rf"[{UNSPACED}\p{{Hangul}}\p{{Extended_Pictographic}}]")
+_UNSPACED_LETTER = regex.compile(rf"(?=\p{{L}})[{UNSPACED}]\p{{M}}*")
+_REPEATS = re.compile(r"(.)\1{2,}")
 
 
 class Legibility:
-    """Two tests of a text. Most texts pass both at their first word, without being read again."""
+    """Tests whether a model can read a text, and whether it knows any of the text's words.
+
+    Most texts pass both tests at their first word, without being tokenized again.
+    """
 
     def __init__(self, tokenizer: BaseTokenizer) -> None:
         self._tokenizer = tokenizer
+        self._can_read = functools.lru_cache(50_000)(tokenizer.can_read)
         self._words = {
             word.removeprefix(_BEGINS).lower() for word in tokenizer.words[len(RESERVED) :]
         }
 
     def reads(self, text: str) -> bool:
-        """Whether the model can read anything: it cannot in an empty text, or a foreign script."""
+        """Return whether the model can read anything: not in an empty text or a foreign script."""
         if self._has_plain_word(text):
             return True
-        words = self._words_in(text)
-        readable = [word for word in words if self._tokenizer.can_read(word.reading)]
-        has_meaning = any(_HAS_MEANING.search(word.reading) for word in readable)
-        return has_meaning or 0 < len(readable) == len(words)
+        words = readable = 0
+        for word in self._distinct_words(text):
+            words += 1
+            if self._can_read(word.reading):
+                if _HAS_MEANING.search(word.reading):
+                    return True
+                readable += 1
+        return 0 < readable == words
 
     def knows(self, text: str) -> bool:
-        """Whether the model knows a word in the text: it does not in `xkcvb` or `...`."""
+        """Return whether the model knows a word of the text: not in `xkcvb` or `...`."""
         if self._has_plain_word(text):
             return True
-        words = [w for w in self._words_in(text) if _HAS_MEANING.search(w.reading)]
-        known = [word.reading for word in words if self.knows_word(word)]
-        is_telling = any(len(word) > 2 or _STANDS_ALONE.match(word) for word in known)
-        return is_telling or 0 < len(known) == len(words)
+        words = known = 0
+        for word in self._distinct_words(text):
+            if _HAS_MEANING.search(word.reading):
+                words += 1
+                if self.knows_word(word):
+                    if len(word.reading) > 2 or _STANDS_ALONE.match(word.reading):
+                        return True
+                    known += 1
+        return 0 < known == words
 
     def knows_word(self, word: Word) -> bool:
-        """Whether a word is in the vocabulary as it is written, disguised or slightly misspelt."""
+        """Return whether a word is in the vocabulary, as written or after a confident correction.
+
+        A correction is confident if it undoes a disguise, a listed spelling such as `thanx`,
+        stretched letters, one swap of neighbouring letters, or a small share of wrong letters.
+        """
         written, reading = word.written.lower(), word.reading.lower()
         if not reading[0].isalnum():
-            return self._tokenizer.can_read(reading)
+            return self._can_read(reading)
         if reading not in self._words:
             return False
         if written == reading or not written.isalpha():
             return True
-        return difflib.SequenceMatcher(None, written, reading).ratio() >= _NEAR
+        return _is_similar(written, reading) or (written, reading) in self._listed_corrections
 
-    def _words_in(self, text: str) -> list[Word]:
-        stretches = (text[start : start + _STRETCH] for start in range(0, len(text), _STRETCH))
-        return [word for stretch in stretches for word in words_of(self._tokenizer, stretch)]
+    @functools.cached_property
+    def _listed_corrections(self) -> set[tuple[str, str]]:
+        """Each word of the tokenizer's listed spellings, as written and as read."""
+        words = words_of(self._tokenizer, " , ".join(self._tokenizer.listed_spellings()))
+        return {(word.written.lower(), word.reading.lower()) for word in words}
+
+    def _distinct_words(self, text: str) -> Iterator[Word]:
+        """Yield the words of a text lazily. A Chinese, Japanese or Thai letter comes only once."""
+        for start in range(0, len(text), _STRETCH):
+            stretch = text[start : start + _STRETCH]
+            if letters := dict.fromkeys(_UNSPACED_LETTER.findall(stretch)):
+                yield from (Word(letter, 0, len(letter), letter) for letter in letters)
+                stretch = " ".join(dict.fromkeys(_UNSPACED_LETTER.sub(" ", stretch).split()))
+            yield from words_of(self._tokenizer, stretch)
 
     def _has_plain_word(self, text: str) -> bool:
         for word in text[:200].lower().split():
             if len(word) > 2 and word in self._words and word.isalpha():
                 return True
         return False
+
+
+def _is_similar(written: str, reading: str) -> bool:
+    """Return whether `written` is `reading` stretched, with one swap, or with few other typos."""
+    for spelling in {_REPEATS.sub(r"\1", written), _REPEATS.sub(r"\1\1", written)}:
+        swaps = (
+            spelling[:i] + spelling[i + 1] + spelling[i] + spelling[i + 2 :]
+            for i in range(len(spelling) - 1)
+        )
+        if reading in swaps or difflib.SequenceMatcher(None, spelling, reading).ratio() >= _SIMILAR:
+            return True
+    return False
 
 
 def words_of(tokenizer: BaseTokenizer, text: str) -> list[Word]:
@@ -88,6 +133,6 @@ def words_of(tokenizer: BaseTokenizer, text: str) -> list[Word]:
 
 
 def _is_inside_word(text: str, place: int) -> bool:
-    """Whether letters that have capitals, as the scripts with spaces do, lie on both sides."""
+    """Return whether cased letters, as scripts with spaces have, lie on both sides of `place`."""
     pair = text[place - 1 : place + 1]
     return len(pair) == 2 and all(letter.lower() != letter.upper() for letter in pair)

@@ -47,6 +47,9 @@ class MixingTokenizer(BaseTokenizer):
     def corrected(self, texts: Iterable[str]) -> list[str]:
         return self.reader.for_encoders(texts)
 
+    def listed_spellings(self) -> list[str]:
+        return list(self.reader.lexicon.aliases)
+
     def _cut(
         self, codes: np.ndarray, offsets: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, list[int]]:

@@ -111,6 +111,9 @@ class CorrectedPieceTokenizer(BaseTokenizer):
     def read(self, text: str) -> list[Word]:
         return self.pieces.read(text) if self.reader is None else self.reader.read(text)
 
+    def listed_spellings(self) -> list[str]:
+        return [] if self.reader is None else list(self.reader.lexicon.aliases)
+
     def can_read(self, word: str) -> bool:
         """An English checkpoint can spell out other scripts, but their pieces mean nothing."""
         is_english = self.reader is not None and self.reader.lexicon.languages == ["en"]
