@@ -5,8 +5,8 @@ import json
 import pandas as pd
 import pytest
 
-from robust_repr.data.tables import read_examples
-from robust_repr.errors import InputError
+from robust_repr.data.tables import ReadOptions, read_examples
+from robust_repr.errors import InputError, InputWarning
 
 TEXTS = ["the parcel is late", "it came late, and broken", "the lid is broken"]
 SETS = [("delay",), ("damage", "delay"), ("damage",)]
@@ -84,3 +84,70 @@ def test_huge_numbers_stay_apart_and_half_a_character_is_read(tmp_path):
     texts, labels = read(tmp_path, "a.jsonl", lines(records))
     assert list(map(str, labels)) == [str(10**19), str(10**19 + 1)]
     assert texts[0].encode().startswith(b"cut")
+
+
+def doccano(annotated, total, **extra):
+    labels = [["delay", "damage"], *[["delay"], ["damage"]] * total][:annotated]
+    labels += [[]] * (total - annotated)
+    return lines({"id": i, "text": f"text {i}", "label": y, **extra} for i, y in enumerate(labels))
+
+
+def test_rows_that_are_not_yet_annotated_in_doccano_are_unlabelled(tmp_path):
+    unlabelled = []
+    _, labels = read(tmp_path, "a.jsonl", doccano(9, 100, Comments=[]), unlabelled=unlabelled)
+    assert (len(labels), len(unlabelled)) == (9, 91) and all(labels)
+
+
+@pytest.mark.parametrize("annotated", [9, 70])
+def test_many_empty_lists_from_an_unknown_tool_need_a_flag(tmp_path, annotated):
+    content = doccano(annotated, 100)
+    with pytest.raises(InputError, match=f"{100 - annotated} of 100 .*--empty_list=unlabelled"):
+        read(tmp_path, "a.jsonl", content)
+    for meaning, rows in (("unlabelled", annotated), ("none", 100)):
+        _, labels = read(tmp_path, "a.jsonl", content, options=ReadOptions(empty_list=meaning))
+        assert (len(labels), labels.count(())) == (rows, rows - annotated)
+
+
+def prodigy_verdict(text, label, fits):
+    return {"text": text, "label": label, "answer": "accept" if fits else "reject"}
+
+
+def spacy_verdict(text, label, fits):
+    return {"text": text, "cats": {label: float(fits)}}
+
+
+@pytest.mark.parametrize("verdict", [prodigy_verdict, spacy_verdict])
+@pytest.mark.parametrize("count", [6, 1100])
+@pytest.mark.parametrize("kinds", [[*SETS, ()], [SETS[0], SETS[2], ()]])
+def test_one_pass_for_each_label_is_merged_by_text(tmp_path, verdict, count, kinds):
+    truth = {f"text {i}": kinds[i % len(kinds)] for i in range(count)}
+    records = [verdict(t, y, y in labels) for y in SETS[1] for t, labels in truth.items()]
+    records.append(verdict("judged on one label only", "delay", True))
+    with pytest.warns(InputWarning) as caught:
+        assert read(tmp_path, "a.jsonl", lines(records)) == ([*truth], [*truth.values()])
+    assert "1 texts" in str(caught[0].message) and "lack a verdict" in str(caught[0].message)
+
+
+@pytest.mark.parametrize("verdict", [prodigy_verdict, spacy_verdict])
+def test_verdicts_on_a_single_label_make_two_classes(tmp_path, verdict):
+    records = [verdict(text, "delay", "late" in text) for text in TEXTS]
+    assert read(tmp_path, "a.jsonl", lines(records))[1] == ["delay", "delay", "not delay"]
+
+
+def test_a_question_that_is_first_answered_late_gets_its_own_column(tmp_path):
+    tasks = [task(f"text {i}", topic={"choices": ["ab"[i % 2]]}) for i in range(1001)]
+    content = json.dumps(tasks + [task(text, mood={"choices": [text[:2]]}) for text in TEXTS])
+    with pytest.raises(InputError, match="topic.*mood.*--label_column"):
+        read(tmp_path, "a.json", content)
+    assert read(tmp_path, "a.json", content, label_column="annotations.mood")[0] == TEXTS
+    assert set(read(tmp_path, "a.json", content, label_column="annotations.topic")[1]) == {"a", "b"}
+
+
+@pytest.mark.parametrize("words", ["a café 😀", "очень хорошо", "很好的产品", "plain"])
+@pytest.mark.parametrize("half", [b"\xf0\x9f", b"\xf0\x9f\x98", b"\xed\xa0\xbd", b"\xe2\x80"])
+@pytest.mark.parametrize("count", [3, 2000])
+def test_a_character_that_was_cut_in_half_leaves_other_rows_intact(tmp_path, words, half, count):
+    texts = [f"{words} {i}" for i in range(count)]
+    rows = "".join(f"{i % 2},{text}\n" for i, text in enumerate(texts)).encode()
+    (tmp_path / "a.csv").write_bytes(b"label,text\n0,cut " + half + b"\n" + rows)
+    assert read_examples(tmp_path / "a.csv").texts[1:] == texts

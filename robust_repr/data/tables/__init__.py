@@ -4,8 +4,8 @@ Start at `reading`. It has `formats` turn a file into a `table`, by `delimited`,
 `binary`; finds the `columns`; and reads the `label_cells`.
 """
 
-from robust_repr.data.tables.formats import is_table
-from robust_repr.data.tables.reading import read_examples, stream_texts
-from robust_repr.data.tables.table import ReadOptions
+from .formats import is_table
+from .reading import read_examples, stream_texts
+from .table import ReadOptions
 
 __all__ = ["ReadOptions", "is_table", "read_examples", "stream_texts"]

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import IO, Any
 
-from robust_repr._core import messages
-from robust_repr.data.labels import quoted
-from robust_repr.data.tables import headers, json_tables
-from robust_repr.data.tables.lines import MAX_CHARACTERS, too_long
-from robust_repr.data.tables.table import Row, Table, is_blank
-from robust_repr.errors import InputError, require
+from ..._core import messages
+from ...errors import InputError, require
+from ..labels import quoted
+from . import headers, json_tables
+from .lines import MAX_CHARACTERS, too_long
+from .table import Row, Table, is_blank
 
 _LAST_ROW = 1_048_576  # Of any sheet.
 _ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")

@@ -6,11 +6,11 @@ import unicodedata
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from robust_repr._core import messages
-from robust_repr.data.labels import label_key, missing_labels, quoted
-from robust_repr.data.tables.label_cells import is_indicator
-from robust_repr.data.tables.table import Table, as_text
-from robust_repr.errors import InputError
+from ..._core import messages
+from ...errors import InputError
+from ..labels import label_key, missing_labels, quoted
+from .label_cells import is_indicator
+from .table import Table, as_text
 
 TEXT_NAMES = frozenset(
     """text texts sentence sentences review reviews reviewtext comment comments commenttext message

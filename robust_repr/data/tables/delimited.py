@@ -7,12 +7,12 @@ import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from robust_repr._core import messages
-from robust_repr._core.output import without_guard
-from robust_repr.data.tables import headers
-from robust_repr.data.tables.lines import MAX_CHARACTERS, too_long
-from robust_repr.data.tables.table import NO_SEPARATOR, ReadOptions, Row, Table, peek
-from robust_repr.errors import InputError
+from ..._core import messages
+from ..._core.output import without_guard
+from ...errors import InputError
+from . import headers
+from .lines import MAX_CHARACTERS, too_long
+from .table import NO_SEPARATOR, ReadOptions, Row, Table, peek
 
 SUFFIXES = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
 _SEPARATORS = "\t;,|"

@@ -13,13 +13,13 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from robust_repr._core import messages
-from robust_repr._core.output import PathLike
-from robust_repr.data.labels import quoted
-from robust_repr.data.tables import binary, delimited, headers, json_tables
-from robust_repr.data.tables.lines import MAX_CHARACTERS, LineReader, is_binary, too_long
-from robust_repr.data.tables.table import DETECT, ReadOptions, Row, Table, peek
-from robust_repr.errors import InputError, require
+from ..._core import messages
+from ..._core.output import PathLike
+from ...errors import InputError, require
+from ..labels import quoted
+from . import binary, delimited, headers, json_tables
+from .lines import MAX_CHARACTERS, LineReader, is_binary, too_long
+from .table import DETECT, ReadOptions, Row, Table, peek
 
 _TABLE_SUFFIXES = (*delimited.SUFFIXES, *json_tables.SUFFIXES, ".xlsx", ".xlsm", ".xls", ".parquet")
 _QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')

@@ -6,11 +6,11 @@ import statistics
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from robust_repr._core import messages
-from robust_repr.data.labels import quoted
-from robust_repr.data.tables.columns import LABEL_NAMES, TEXT_NAMES, plain
-from robust_repr.data.tables.table import Row, Table, as_text, is_blank, peek
-from robust_repr.errors import InputError
+from ..._core import messages
+from ...errors import InputError
+from ..labels import quoted
+from .columns import LABEL_NAMES, TEXT_NAMES, plain
+from .table import Row, Table, as_text, is_blank, peek
 
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
 _IDENTIFIER = re.compile(r"[A-Za-z]+(_[A-Za-z0-9]+)+|0")  # pandas calls a lone column 0.

@@ -6,15 +6,15 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from robust_repr._core import messages
-from robust_repr._core.checks import without_half_characters
-from robust_repr.data.labels import quoted
-from robust_repr.data.tables import headers
-from robust_repr.data.tables.annotation_tools import Record, with_plain_labels
-from robust_repr.data.tables.columns import TEXT_NAMES, plain
-from robust_repr.data.tables.lines import MAX_CHARACTERS, too_long
-from robust_repr.data.tables.table import Row, Table, peek
-from robust_repr.errors import InputError
+from ..._core import messages
+from ..._core.checks import without_half_characters
+from ...errors import InputError
+from ..labels import quoted
+from . import headers
+from .annotation_tools import Record, with_plain_labels
+from .columns import TEXT_NAMES, plain
+from .lines import MAX_CHARACTERS, too_long
+from .table import Row, Table, peek
 
 SUFFIXES = (".jsonl", ".ndjson", ".json")
 MAX_DOCUMENT_LINE = 20 * MAX_CHARACTERS  # pandas writes a whole table on one line.

@@ -3,16 +3,17 @@
 import ast
 import contextlib
 import csv
+import itertools
 import json
 import re
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from robust_repr.data.labels import label_key, missing_labels, quoted
-from robust_repr.data.tables.annotation_tools import chosen_in
-from robust_repr.data.tables.table import Row, Table, as_text, is_blank
-from robust_repr.errors import InputError
+from ...errors import InputError
+from ..labels import label_key, missing_labels, quoted
+from .annotation_tools import JudgedLabels, chosen_in
+from .table import Row, Table, as_text, is_blank
 
 _TICKS = {"1": True, "true": True, "yes": True, "x": True, "0": False, "false": False, "no": False}
 _LONGEST_LIST = 10_000  # Characters in a cell that may be a list written out.
@@ -111,7 +112,34 @@ def _literal(text: str) -> Any:
 
 
 def has_several(cells: Sequence[Any]) -> bool:
-    return any(isinstance(cell, list) and len(cell) > 1 for cell in cells)
+    """Return whether these label cells make the data multi-label."""
+    lists = (cell for cell in cells if isinstance(cell, list))
+    return any(len(cell) > 1 or (isinstance(cell, JudgedLabels) and not cell) for cell in lists)
+
+
+def with_empty_lists_read(name: str, cells: list[Any], meaning: str | None) -> list[Any]:
+    """Return multi-label cells with None for each empty list that marks an unlabelled row.
+
+    Args:
+        name: The file's name, for messages.
+        cells: The cells of the label column, in the file's order.
+        meaning: The value of `ReadOptions.empty_list`.
+
+    Raises:
+        InputError: If no meaning is given and the file looks only partly annotated: most of its
+            rows, or a long run at its end, have an empty list.
+    """
+    if meaning == "unlabelled":
+        return [None if cell in ([], "[]") else cell for cell in cells]
+    is_empty = [type(cell) is list and not cell for cell in cells]
+    at_end = sum(itertools.takewhile(bool, reversed(is_empty)))
+    if meaning is None and (sum(is_empty) > max(len(cells) / 2, 10) or at_end >= 20):
+        raise InputError(
+            f"{name}: {sum(is_empty):,} of {len(cells):,} rows have an empty list of labels. Add "
+            "--empty_list=unlabelled if they are not annotated yet, or --empty_list=none if no "
+            "label fits them."
+        )
+    return cells
 
 
 def one_label(cell: Any, name: str, row: int) -> Any:

@@ -5,14 +5,15 @@ import io
 import re
 from collections.abc import Iterator
 
-from robust_repr._core import messages
-from robust_repr.errors import InputError
+from ..._core import messages
+from ...errors import InputError
 
 MAX_CHARACTERS = 10_000_000  # In one line, record or cell.
 
 _CHUNK = 1 << 18
 _LOOK_AHEAD = 1 << 22  # Bytes of a file, from the first that is not ASCII, that show its encoding.
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
+_HALF_EMOJI = re.compile(rb"\xf0\x9f|\xed\xa0[\xbc-\xbe]")  # As cut in UTF-8, or in UTF-16.
 _UNDECODED = "\udfff"  # A lone surrogate, which no decoded text holds.
 _MARK_UNDECODED = "robust_repr.mark"
 codecs.register_error(_MARK_UNDECODED, lambda error: (_UNDECODED, error.end))  # type: ignore[attr-defined]
@@ -30,8 +31,16 @@ def is_binary(start: bytes) -> bool:
 
 
 def _encoding_of(content: bytes) -> str | None:
+    """Return the name of the encoding that chardet detects, or None for binary content."""
     import chardet
 
+    # One character that was cut in half makes chardet rule out UTF-8, and guess wildly. So it is
+    # not shown the broken bytes where they are fewer than the non-ASCII characters that are whole.
+    whole = content.decode("utf-8", "ignore")
+    broken = len(content.decode("utf-8", "replace")) - len(whole)
+    non_ascii = len(whole) - len(whole.encode("ascii", "ignore"))
+    if 0 < broken <= non_ascii + 3 * len(_HALF_EMOJI.findall(content)) and b"\0" not in content:
+        content = f"{whole}é".encode()  # The accent stands for the characters that were dropped.
     return chardet.detect(content, max_bytes=len(content), prefer_superset=True)["encoding"]
 
 

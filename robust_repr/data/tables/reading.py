@@ -7,14 +7,14 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from robust_repr._core import messages
-from robust_repr._core.output import PathLike, terminal_safe
-from robust_repr.data.examples import Examples
-from robust_repr.data.labels import clean_labels, match_labels, missing_labels, quoted, relabelled
-from robust_repr.data.tables import columns, label_cells
-from robust_repr.data.tables.formats import explained, open_table
-from robust_repr.data.tables.table import DETECT, ReadOptions, Row, Table, as_text, is_blank
-from robust_repr.errors import InputError
+from ..._core import messages
+from ..._core.output import PathLike, terminal_safe
+from ...errors import InputError
+from ..examples import Examples
+from ..labels import clean_labels, match_labels, missing_labels, quoted, relabelled
+from . import columns, label_cells
+from .formats import explained, open_table
+from .table import DETECT, ReadOptions, Row, Table, as_text, is_blank
 
 Announce = Callable[[str], object] | None
 Paths = PathLike | Sequence[PathLike]
@@ -28,6 +28,7 @@ class _File:
     examples: Examples
     text_columns: list[int]
     label_columns: list[int]
+    raw_labels: list[Any]
 
 
 def read_examples(
@@ -89,12 +90,12 @@ def read_examples(
                 raise InputError(f"{name}: --text_column and --label_column name the same column.")
             describe(table, announce, text=texts, label=labels, group=[group])
             cells = _label_cells(table, rows, labels, bool(multi_label or separator))
-            files.append(
-                _File(table, _examples(table, rows, texts, cells, group, extras), texts, labels)
-            )
+            found = _examples(table, rows, texts, cells, group, extras)
+            raw = [row[labels[0]] for _, row in rows] if len(labels) == 1 else []
+            files.append(_File(table, found, texts, labels, raw))
     if multi_label is None:
         multi_label = separator is not None or any(map(_has_label_sets, files))
-    parts = [_complete(file, multi_label, separator, unlabelled) for file in files]
+    parts = [_complete(file, multi_label, options, unlabelled) for file in files]
     examples = _concatenated(names, parts)
     if not len(examples):
         return examples
@@ -213,12 +214,18 @@ def _examples(
 
 
 def _complete(
-    file: _File, multi_label: bool, separator: str | None, unlabelled: list[str] | None
+    file: _File, multi_label: bool, options: ReadOptions, unlabelled: list[str] | None
 ) -> Examples:
     """The file's examples that have a text and, if it is labelled, an answer."""
     table, examples = file.table, file.examples
     if file.label_columns:
-        numbered = zip(examples.rows, examples.labels, strict=True)
+        cells, separator = examples.labels, options.label_delimiter
+        if multi_label and file.raw_labels:
+            read = label_cells.with_empty_lists_read(
+                table.name, file.raw_labels, options.empty_list
+            )
+            cells = [None if raw is None else c for raw, c in zip(read, cells, strict=True)]
+        numbered = zip(examples.rows, cells, strict=True)
         if multi_label:
             answers = [label_cells.several_labels(c, table.name, n, separator) for n, c in numbered]
         else:
@@ -231,7 +238,7 @@ def _complete(
         if empty := answers.count(()):
             messages.note(
                 f"{table.name}: {empty:,} rows have an empty list, which says that no label fits. "
-                "If they are only not labelled yet, leave their cells blank."
+                "If they are only not labelled yet, add --empty_list=unlabelled."
             )
         if unlabelled is None:
             examples = _without(examples, lacking, table, "label", file.label_columns, remark)

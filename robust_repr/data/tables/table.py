@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from robust_repr.errors import InputError
+from ...errors import InputError
 
 T = TypeVar("T")
 Row = tuple[int, list[Any]]  # The number that the user's editor shows, and the cells.
@@ -72,14 +72,18 @@ class ReadOptions:
         header_row: The row, from 1, that holds the column names; 0 if there is none.
         separator: The character between columns, `tab`, `space`, or `none` for a single column.
         label_separator: What parts the labels in a cell, or `space`. It makes the data multi-label.
+        empty_list: What an empty list of labels means: `none` (no label fits) or `unlabelled`.
     """
 
     encoding: str | None = None
     header_row: int | None = None
     separator: str | None = None
     label_separator: str | None = None
+    empty_list: str | None = None
 
     def __post_init__(self) -> None:
+        if self.empty_list not in (None, "none", "unlabelled"):
+            raise InputError("--empty_list takes none, if no label fits such rows, or unlabelled.")
         if self.encoding is not None:
             check_encoding(self.encoding)
         if self.label_separator == "":
