@@ -14,9 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from robust_repr.errors import InputError
-
-_STATE = (list, dict, set, int)
+from ..errors import InputError
 
 
 def load_function(reference: str) -> Callable[..., Any]:
@@ -42,13 +40,13 @@ def load_function(reference: str) -> Callable[..., Any]:
     return namespace[name]
 
 
-def fingerprint(function: Callable[..., Any], *, stateless: bool = False) -> str:
-    """A hash of the function's code, and of the user's helpers and constants that it refers to.
+def fingerprint(function: Callable[..., Any]) -> str:
+    """Return a hash of the function's code and of the user's helpers and constants that it uses.
 
-    Comments, the file's place and other functions in the file do not count. With `stateless`,
-    nor does what it may change as it runs: its lists, dicts and counters, and its connections.
+    Comments, the file's path and other functions in the file do not change the hash. A sweep uses
+    it to tell whether a finished run had the same penalty or noise.
     """
-    return hashlib.sha256(repr(_Reader(stateless).describe(function)).encode()).hexdigest()
+    return hashlib.sha256(repr(_Reader().describe(function)).encode()).hexdigest()
 
 
 def pack(value: Any, functions: list[Callable[..., Any]]) -> bytes:
@@ -81,8 +79,7 @@ def name_of(function: str | Callable[..., Any]) -> str:
 class _Reader:
     """Turns a function into nested plain values, and notes the user's modules on the way."""
 
-    def __init__(self, stateless: bool = False) -> None:
-        self._stateless = stateless
+    def __init__(self) -> None:
         self.homes: set[str] = set()
         self._seen: set[int] = set()
 
@@ -110,17 +107,12 @@ class _Reader:
             if not self._is_users(value.__module__):
                 wrapped = getattr(value, "__wrapped__", None)
                 return [value.__module__, value.__qualname__, self.describe(wrapped)]
-            return self.describe(_parts(value, self._stateless))
+            return self.describe(_parts(value))
         if hasattr(value, "__wrapped__"):  # Such as a tf.function or a cached function.
             return self.describe(value.__wrapped__)
         if self._is_users(type(value).__module__):
             return self.describe([type(value), getattr(value, "__dict__", None)])
-        try:
-            return hashlib.sha256(_dumps(value)).hexdigest()
-        except InputError:
-            if self._stateless:
-                return type(value).__qualname__
-            raise
+        return hashlib.sha256(_dumps(value)).hexdigest()
 
     def _is_users(self, module: str | None) -> bool:
         name = module or ""
@@ -135,7 +127,7 @@ class _Reader:
         return True
 
 
-def _parts(value: types.FunctionType | type, stateless: bool) -> list[Any]:
+def _parts(value: types.FunctionType | type) -> list[Any]:
     if isinstance(value, type):
         members = {
             name: getattr(member, "fget", getattr(member, "__func__", member))
@@ -145,9 +137,6 @@ def _parts(value: types.FunctionType | type, stateless: bool) -> list[Any]:
         return [value.__bases__, members]
     used = {name: value.__globals__.get(name) for name in sorted(_names(value.__code__))}
     cells = [cell.cell_contents for cell in value.__closure__ or ()]
-    if stateless:
-        used = {name: each for name, each in used.items() if not isinstance(each, _STATE)}
-        cells = [each for each in cells if not isinstance(each, _STATE)]
     return [value.__code__, value.__defaults__, value.__kwdefaults__, cells, used]
 
 
