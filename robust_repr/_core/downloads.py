@@ -6,8 +6,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from robust_repr._core import messages
-from robust_repr._core.output import cleanup_before_termination
+from . import messages
+from .output import cleanup_before_termination
 
 _ABSENT = (400, 401, 403, 404, 410)  # What the Hub and its mirrors say of a file that they lack.
 
@@ -57,9 +57,13 @@ PINS = {
 
 
 def is_offline() -> bool:
-    """Whether ROBUST_REPR_OFFLINE forbids downloads."""
-    value = os.environ.get("ROBUST_REPR_OFFLINE", "").strip().lower()
+    """Return whether ROBUST_REPR_OFFLINE, or else HF_HUB_OFFLINE, forbids downloads."""
+    value = os.environ.get(_offline_variable(), "").strip().lower()
     return value not in ("", "0", "false", "no", "off")
+
+
+def _offline_variable() -> str:
+    return "ROBUST_REPR_OFFLINE" if os.environ.get("ROBUST_REPR_OFFLINE") else "HF_HUB_OFFLINE"
 
 
 def sha256(path: Path) -> str:
@@ -153,7 +157,7 @@ def _hub_reason(error: Exception) -> str:
 
 def _refuse_if_offline(url: str) -> None:
     if is_offline():
-        raise DownloadError(f"{url} is not cached, and ROBUST_REPR_OFFLINE forbids downloads")
+        raise DownloadError(f"{url} is not cached, and {_offline_variable()} forbids downloads")
 
 
 def _root_cause(error: BaseException) -> str:

@@ -1,4 +1,4 @@
-"""Everyday English for the teacher to label, so that its student meets more than the user's rows.
+"""Everyday English for the teacher to label, so that the student sees more than the user's rows.
 
 The sentences are from the training comments of GoEmotions (Demszky et al., 2020; Apache 2.0),
 without their labels. They are the same for every task, so their vectors are cached for all.
@@ -7,10 +7,10 @@ without their labels. They are the same for every task, so their vectors are cac
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from robust_repr._core import messages
-from robust_repr.data.downloads import fetch
-from robust_repr.data.tokens import tokenize
-from robust_repr.errors import InputError
+from ..._core import messages
+from ...data.downloads import fetch
+from ...data.tokens import tokenize
+from ...errors import InputError
 
 SOURCE = "goemotions/train.tsv"
 SHORTEST, LONGEST = 3, 16  # Words.
@@ -21,15 +21,23 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 
 
 def general_sentences(tested: Sequence[str] = ()) -> list[str]:
-    """The distinct sentences, always in one order, less any that a `tested` text has.
+    """Return the distinct general sentences in a fixed order, less any that a test text contains.
 
-    If they cannot be had there are none, and a note says why.
+    Args:
+        tested: The test texts.
+
+    Returns:
+        The sentences. The list is empty only if the download failed, and a warning then says why.
     """
     try:
         lines = fetch(SOURCE, patience=_PATIENCE).read_text(encoding="utf-8").split("\n")
     except InputError as error:
         cause = str(error).partition(". Name a ")[0]
-        messages.note(f"going on without general text, which helps in a new domain: {cause}")
+        messages.warn(
+            "Training without the general English text, so the model will be less accurate on "
+            f"unfamiliar wording: {cause}. To include it, put the file in ROBUST_REPR_DATA or "
+            "train again with a network."
+        )
         return []
     comments = (line.partition("\t")[0].strip('"') for line in lines)
     taken = set(map(overlap_key, [*tested, *_sentences(tested)]))
@@ -38,7 +46,7 @@ def general_sentences(tested: Sequence[str] = ()) -> list[str]:
 
 
 def overlap_key(text: str) -> str:
-    """Equal for texts that differ only in case, spaces and punctuation."""
+    """Return a key that is equal for texts that differ only in case, spaces and punctuation."""
     tokens = tokenize(text)
     return "".join(filter(str.isalnum, "".join(tokens))) or "".join(tokens)
 
@@ -53,5 +61,5 @@ def _is_usable(sentence: str) -> bool:
 
 
 def negated(words: Iterable[str]) -> list[str]:
-    """Short phrases that deny each word. The teacher judges each as it stands."""
+    """Return short phrases that negate each word, such as "not bad", for the teacher to label."""
     return [phrase.format(word) for word in words for phrase in NEGATIONS]

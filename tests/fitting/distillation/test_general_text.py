@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from robust_repr.data.tokens import RESERVED, Encoder
+from robust_repr.errors import InputWarning
 from robust_repr.fitting.distillation import dataset, general_text
 from robust_repr.fitting.distillation.members import TrainedMember
 from robust_repr.fitting.distillation.student import teacher_sample
@@ -41,15 +42,25 @@ def test_sentences_that_are_being_tested_on_are_dropped(tmp_path, monkeypatch):
     assert found == ["I liked it a lot.", "We went out again."]
 
 
-def test_a_silent_server_delays_a_fit_only_briefly(tmp_path, monkeypatch, caplog):
+def test_a_silent_server_delays_a_fit_only_briefly(tmp_path, monkeypatch):
     monkeypatch.delenv("ROBUST_REPR_DATA", raising=False)
     monkeypatch.setattr("pooch.os_cache", lambda _: tmp_path)
     monkeypatch.setattr(general_text, "_PATIENCE", 0.1)
-    with socket.create_server(("127.0.0.1", 0)) as server, caplog.at_level("INFO", "robust_repr"):
+    with socket.create_server(("127.0.0.1", 0)) as server:
         monkeypatch.setenv("ROBUST_REPR_MIRROR", f"http://127.0.0.1:{server.getsockname()[1]}")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
+        with pytest.warns(InputWarning, match="without the general English text.*timed out"):
+            assert general_text.general_sentences() == []
+
+
+def test_hugging_faces_offline_switch_forbids_the_request(tmp_path, monkeypatch):
+    monkeypatch.delenv("ROBUST_REPR_DATA", raising=False)
+    monkeypatch.delenv("ROBUST_REPR_OFFLINE", raising=False)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setattr("pooch.os_cache", lambda _: tmp_path)
+    monkeypatch.setattr("pooch.retrieve", lambda *_, **__: pytest.fail("it sent a request"))
+    with pytest.warns(InputWarning, match="HF_HUB_OFFLINE forbids"):
         assert general_text.general_sentences() == []
-    assert "without general text" in caplog.text and "timed out" in caplog.text
 
 
 @pytest.mark.parametrize(("kinds", "is_taught"), [(("good", "bad"), True), (("so", "so"), False)])
