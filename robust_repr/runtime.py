@@ -13,9 +13,9 @@ import platform
 import sys
 from collections.abc import Iterator
 
-from robust_repr._core import messages
-from robust_repr._core.version import __version__
-from robust_repr.errors import InputError
+from ._core import messages
+from ._core.version import __version__
+from .errors import InputError
 
 _LIBRARIES = ("tensorflow", "keras", "numpy", "numba", "pandas", "scikit-learn", "gensim", "regex")
 

@@ -5,7 +5,7 @@ import numbers
 import re
 from typing import Any
 
-from robust_repr.errors import InputError
+from ..errors import InputError
 
 _ESCAPES = re.compile(r"(?i)\\(?:\\|ud[89ab]..\\ud[c-f]..|(?P<half>ud[89a-f][0-9a-f]{2}))")
 

@@ -9,14 +9,14 @@ import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from robust_repr._core.output import (
+from ..errors import InputError
+from .output import (
     OVERWRITE_REMEDY,
     PathLike,
     check_output_dir,
     cleanup_before_termination,
     reason_of,
 )
-from robust_repr.errors import InputError
 
 _LOCK = ".replacing"
 _LOCK_SECONDS = 5.0

@@ -11,8 +11,8 @@ import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from robust_repr._core.output import terminal_safe
-from robust_repr.errors import InputWarning
+from ..errors import InputWarning
+from .output import terminal_safe
 
 logger = logging.getLogger("robust_repr")
 

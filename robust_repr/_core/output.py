@@ -13,7 +13,7 @@ from pathlib import Path
 from types import FrameType
 from typing import TYPE_CHECKING, Any, TextIO
 
-from robust_repr.errors import InputError
+from ..errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from robust_repr._core.version import __version__
+from .version import __version__
 
 _ROOT = Path(__file__).parent.parent
 

@@ -15,11 +15,11 @@ from typing import Any
 
 from absl import flags
 
-from robust_repr._core import messages
-from robust_repr._core.output import terminal_safe
-from robust_repr._core.version import __version__
-from robust_repr.cli.options import warn_of_repeats
-from robust_repr.errors import InputError, InputWarning
+from .._core import messages
+from .._core.output import terminal_safe
+from .._core.version import __version__
+from ..errors import InputError, InputWarning
+from .options import warn_of_repeats
 
 COMMANDS = {
     "run": "Train a classifier and measure its accuracy under noise.",
@@ -28,7 +28,7 @@ COMMANDS = {
     "suspects": "List the rows whose label is probably wrong.",
     "suggest": "List the unlabelled rows most worth labelling.",
     "serve": "Serve a saved model over HTTP.",
-    "export": "Write a saved model as a Python package, a SavedModel or ONNX.",
+    "export": "Write a saved model as a portable folder, a Python package, a SavedModel or ONNX.",
     "sweep": "Run a grid of experiments, locally or on a cluster.",
     "audit": "Show what breaks a classifier.",
     "augment": "Write a training file with noisy copies of each row.",

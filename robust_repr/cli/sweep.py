@@ -20,12 +20,23 @@ from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
-from robust_repr import runtime
-from robust_repr._core import messages
-from robust_repr._core.checks import check_number
-from robust_repr._core.folders import atomic_folder
-from robust_repr._core.output import check_output_dir, terminal_safe, write_csv
-from robust_repr.cli.options import (
+from .. import runtime
+from .._core import messages
+from .._core.checks import check_number
+from .._core.folders import atomic_folder
+from .._core.output import check_output_dir, terminal_safe, write_csv
+from ..data import corpora
+from ..data.examples import Split
+from ..errors import InputError
+from ..evaluation.sweep import Run, Sweep, grid, sweep
+from ..evaluation.sweep.plan import NoiseLevel
+from ..evaluation.sweep.runner import main_score
+from ..evaluation.sweep.store import Store
+from ..noise import check_test_noise, level_limits
+from ..noise.registry import names
+from ..recipes import follows_recipe
+from ..settings import Settings, public_name
+from .options import (
     READING_HELP,
     define_fields,
     define_list,
@@ -36,17 +47,6 @@ from robust_repr.cli.options import (
     read_fields,
     refuse_arguments,
 )
-from robust_repr.data import corpora
-from robust_repr.data.examples import Split
-from robust_repr.errors import InputError
-from robust_repr.evaluation.sweep import Run, Sweep, grid, sweep
-from robust_repr.evaluation.sweep.plan import NoiseLevel
-from robust_repr.evaluation.sweep.runner import main_score
-from robust_repr.evaluation.sweep.store import Store
-from robust_repr.noise import check_test_noise, level_limits
-from robust_repr.noise.registry import names
-from robust_repr.recipes import follows_recipe
-from robust_repr.settings import Settings, public_name
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -132,7 +132,7 @@ def _save(folder: Path, outcome: Sweep, summary: "pd.DataFrame | None" = None) -
 def _load_splits(options: dict[str, Any], seeds: list[int]) -> list[tuple[int, Split]]:
     """The splits of each seed, as `robust-repr run --seed` would make them."""
     if "data" in options:
-        from robust_repr.cli.own_data import own_splits
+        from .own_data import own_splits
 
         return list(zip(seeds, own_splits(options, seeds), strict=True))
     found = []
@@ -150,7 +150,7 @@ def _load_splits(options: dict[str, Any], seeds: list[int]) -> list[tuple[int, S
 
 
 def _summarise(outcome: Sweep, folder: Path) -> None:
-    from robust_repr.evaluation.statistics import summarise
+    from ..evaluation.statistics import summarise
 
     results = outcome.results
     by = [name for name in SETTINGS if name != "seed" and results[name].nunique() > 1]

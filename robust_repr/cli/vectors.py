@@ -9,9 +9,11 @@ from pathlib import Path
 
 from absl import flags
 
-from robust_repr._core import messages
-from robust_repr._core.output import terminal_safe
-from robust_repr.cli.options import (
+from .._core import messages
+from .._core.output import terminal_safe
+from ..errors import InputError, require
+from ..vectors.settings import SkipGramSettings
+from .options import (
     define_reading,
     define_repeated,
     define_switch,
@@ -20,8 +22,6 @@ from robust_repr.cli.options import (
     read_options,
     refuse_arguments,
 )
-from robust_repr.errors import InputError, require
-from robust_repr.vectors.settings import SkipGramSettings
 
 MOST_WORDS = 300
 
@@ -64,8 +64,8 @@ class Train:
             if output.is_file() and path.samefile(output):
                 raise InputError(f"{output} is the corpus itself. Choose another --output.")
 
-        from robust_repr.vectors.corpus import stream_corpus
-        from robust_repr.vectors.skipgram import save_word2vec, train_skipgram
+        from ..vectors.corpus import stream_corpus
+        from ..vectors.skipgram import save_word2vec, train_skipgram
 
         started = time.perf_counter()
         texts = stream_corpus(
@@ -102,7 +102,7 @@ class Neighbours:
         if not arguments:
             raise InputError("Give at least one word: robust-repr vectors neighbours good bad")
 
-        from robust_repr.vectors import explore, load_vectors
+        from ..vectors import explore, load_vectors
 
         words = list(dict.fromkeys(map(explore.as_word, arguments)))
         vectors = load_vectors(source, words, limit)
@@ -131,7 +131,7 @@ class Analogy:
         source, limit = _read_source(values)
         count = _read_top_k(values)
 
-        from robust_repr.vectors import explore, load_vectors
+        from ..vectors import explore, load_vectors
 
         terms = explore.parse_terms(arguments)
         words = [word for _, word in terms]
@@ -169,7 +169,7 @@ class Plot:
             raise InputError(f"A plot holds {MOST_WORDS} words at most. Give fewer.")
         require("matplotlib", "plot", "Plotting")
 
-        from robust_repr.vectors import explore, load_vectors, plotting
+        from ..vectors import explore, load_vectors, plotting
 
         groups = [list(map(explore.as_word, group)) for group in typed or plotting.CAPITALS]
         words = [word for group in groups for word in group]
@@ -206,7 +206,7 @@ class Evaluate:
         refuse_arguments(arguments)
         source, limit = _read_source(values)
 
-        from robust_repr.vectors.explore import score_vectors
+        from ..vectors.explore import score_vectors
 
         scores = score_vectors(source, limit)
         print(f"{'Set':<22}{'Measure':<12}{'Score':>6}  Coverage")

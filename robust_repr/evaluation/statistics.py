@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
-from robust_repr.errors import InputError
+from ..errors import InputError
 
 CELL = ["dataset", "test_dataset", "noise", "alpha"]
 PAIR = ["seed", "fold"]

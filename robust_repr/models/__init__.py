@@ -3,11 +3,11 @@
 Start at `cnn`, whose layers are in `embedding` and `convolution`. The others stand alone.
 """
 
-from robust_repr.runtime import require_tensorflow
+from ..runtime import require_tensorflow
 
 require_tensorflow()
 
-from robust_repr.models import embedding, frozen, transformer  # noqa: E402, F401
-from robust_repr.models.cnn import build_cnn  # noqa: E402
+from . import embedding, frozen, transformer  # noqa: E402, F401
+from .cnn import build_cnn  # noqa: E402
 
 __all__ = ["build_cnn"]

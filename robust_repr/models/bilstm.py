@@ -3,7 +3,7 @@
 import keras
 import numpy as np
 
-from robust_repr.models.embedding import CompactEmbedding, MixingEmbedding
+from .embedding import CompactEmbedding, MixingEmbedding
 
 
 def build_bilstm(

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import keras
 import numpy as np
 
-from robust_repr._core.checks import check_number
-from robust_repr.errors import InputError
-from robust_repr.models.convolution import SentenceConvolution
-from robust_repr.settings import Settings
+from .._core.checks import check_number
+from ..errors import InputError
+from ..settings import Settings
+from .convolution import SentenceConvolution
 
 
 def build_cnn(

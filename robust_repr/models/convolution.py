@@ -13,11 +13,11 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
-from robust_repr import kernels
-from robust_repr._core.taps import is_tapped
-from robust_repr.kernels.products import BLOCK
-from robust_repr.models.embedding import CompactEmbedding, MixingEmbedding
-from robust_repr.training import keras_internals
+from .. import kernels
+from .._core.taps import is_tapped
+from ..kernels.products import BLOCK
+from ..training import keras_internals
+from .embedding import CompactEmbedding, MixingEmbedding
 
 
 def max_pooled_convolution(

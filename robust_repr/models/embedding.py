@@ -8,8 +8,8 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
-from robust_repr._core.eight_bits import from_8_bits, to_8_bits
-from robust_repr.text.codes import CONTINUES, ROWS, STEPS
+from .._core.eight_bits import from_8_bits, to_8_bits
+from ..text.codes import CONTINUES, ROWS, STEPS
 
 
 @keras.saving.register_keras_serializable(package="robust_repr")

@@ -16,10 +16,10 @@ from keras import ops
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
-from robust_repr._core.output import cleanup_before_termination
-from robust_repr.errors import InputError, require
-from robust_repr.sentence.checkpoint import FILES, checkpoint_file, piece_tokenizer
-from robust_repr.text.pieces import PieceEncoder
+from .._core.output import cleanup_before_termination
+from ..errors import InputError, require
+from ..sentence.checkpoint import FILES, checkpoint_file, piece_tokenizer
+from ..text.pieces import PieceEncoder
 
 # The `model_type` of huggingface.co, and keras-hub's class for it. A saved model can name no other.
 BACKBONES = {"bert": "BertBackbone", "distilbert": "DistilBertBackbone"}

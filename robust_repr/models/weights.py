@@ -5,7 +5,7 @@ from collections import Counter
 import keras
 import numpy as np
 
-from robust_repr.training import layer_paths
+from ..training import layer_paths
 
 
 def named_variables(model: keras.Model) -> dict[str, keras.Variable]:

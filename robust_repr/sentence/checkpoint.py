@@ -20,10 +20,10 @@ import ml_dtypes  # noqa: F401  (It teaches NumPy bfloat16.)
 import numpy as np
 from safetensors import safe_open
 
-from robust_repr._core import messages
-from robust_repr._core.downloads import PINS, DownloadError, NoSuchFile, hub_file
-from robust_repr._core.eight_bits import to_8_bits
-from robust_repr.text.pieces import PieceEncoder
+from .._core import messages
+from .._core.downloads import PINS, DownloadError, NoSuchFile, hub_file
+from .._core.eight_bits import to_8_bits
+from ..text.pieces import PieceEncoder
 
 FILES = ("config.json", "tokenizer.json", "model.safetensors")
 MOST_PIECES = 256

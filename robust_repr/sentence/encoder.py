@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from robust_repr._core import messages
-from robust_repr._core.downloads import PINS, sha256
-from robust_repr.errors import InputError
-from robust_repr.sentence.cache import VectorCache
-from robust_repr.sentence.checkpoint import FILES, checkpoint_files, read_checkpoint, read_usage
-from robust_repr.sentence.layers import Layers
+from .._core import messages
+from .._core.downloads import PINS, sha256
+from ..errors import InputError
+from .cache import VectorCache
+from .checkpoint import FILES, checkpoint_files, read_checkpoint, read_usage
+from .layers import Layers
 
 SHORT_NAMES = {
     "minilm": "sentence-transformers/all-MiniLM-L6-v2",

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from robust_repr._core.eight_bits import from_8_bits
+from .._core.eight_bits import from_8_bits
 
 _BATCH_PIECES = 192  # A batch's states then stay in the CPU's cache.
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import keras
 import tensorflow as tf
 
-from robust_repr.errors import InputError
-from robust_repr.training.keras_internals import sublayers
+from ..errors import InputError
+from .keras_internals import sublayers
 
 Path = tuple[keras.Layer, ...]
 

@@ -5,8 +5,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from robust_repr.errors import InputError
-from robust_repr.training.keras_internals import adam_moments, in_xla
+from ..errors import InputError
+from .keras_internals import adam_moments, in_xla
 
 
 @keras.saving.register_keras_serializable(package="robust_repr")

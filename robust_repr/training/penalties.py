@@ -8,10 +8,10 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from robust_repr._core.checks import check_number
-from robust_repr._core.functions import load_function
-from robust_repr.errors import InputError
-from robust_repr.training.probe import Probe
+from .._core.checks import check_number
+from .._core.functions import load_function
+from ..errors import InputError
+from .probe import Probe
 
 Penalty = Callable[[Probe], tf.Tensor]
 

@@ -15,9 +15,9 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from robust_repr._core import taps
-from robust_repr.errors import InputError
-from robust_repr.training.keras_internals import copy_mask, mask_of
+from .._core import taps
+from ..errors import InputError
+from .keras_internals import copy_mask, mask_of
 
 Hook = Callable[..., Any]  # hook(call, *args, **kwargs) runs in place of call(*args, **kwargs)
 

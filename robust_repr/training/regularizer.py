@@ -6,11 +6,11 @@ from typing import Any, TypeAlias
 import keras
 import tensorflow as tf
 
-from robust_repr._core.checks import check_number
-from robust_repr.errors import InputError
-from robust_repr.runtime import refuse_forked_process, require_tensorflow
-from robust_repr.training import keras_internals, layer_paths, penalties
-from robust_repr.training.probe import Probe, Recording, Site
+from .._core.checks import check_number
+from ..errors import InputError
+from ..runtime import refuse_forked_process, require_tensorflow
+from . import keras_internals, layer_paths, penalties
+from .probe import Probe, Recording, Site
 
 CONFIG_VERSION = 1
 Layers: TypeAlias = str | keras.Layer | Sequence[str | keras.Layer] | None

@@ -5,6 +5,6 @@ Start at `loading`, which picks one of the `sources`: `files` of `records`, a tr
 `explore` and `plotting` look inside.
 """
 
-from robust_repr.vectors.loading import Vectors, load_vectors, word_list
+from .loading import Vectors, load_vectors, word_list
 
 __all__ = ["Vectors", "load_vectors", "word_list"]

@@ -7,12 +7,12 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from robust_repr._core import messages
-from robust_repr.data.tables import is_table, stream_texts
-from robust_repr.data.tables.formats import explained, unpacked
-from robust_repr.data.tables.lines import LineReader, is_binary
-from robust_repr.data.tables.table import DETECT, ReadOptions
-from robust_repr.errors import InputError
+from .._core import messages
+from ..data.tables import is_table, stream_texts
+from ..data.tables.formats import explained, unpacked
+from ..data.tables.lines import LineReader, is_binary
+from ..data.tables.table import DETECT, ReadOptions
+from ..errors import InputError
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__\S+")
 _LONGEST_LINE = 1_000_000

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from robust_repr._core import messages
-from robust_repr.data.tokens import tokenize
-from robust_repr.errors import InputError
-from robust_repr.vectors.loading import HUB_SOURCES, Vectors, load_vectors
-from robust_repr.vectors.sources import fold
+from .._core import messages
+from ..data.tokens import tokenize
+from ..errors import InputError
+from .loading import HUB_SOURCES, Vectors, load_vectors
+from .sources import fold
 
 Terms = list[tuple[int, str]]  # A sign and a word each.
 

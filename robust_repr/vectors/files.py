@@ -13,11 +13,11 @@ from typing import IO, Any
 
 import numpy as np
 
-from robust_repr._core import messages
-from robust_repr.data.tables.formats import unpacked
-from robust_repr.vectors import records
-from robust_repr.vectors.records import Line, binary_records
-from robust_repr.vectors.sources import UnusableVectors, WordTable
+from .._core import messages
+from ..data.tables.formats import unpacked
+from . import records
+from .records import Line, binary_records
+from .sources import UnusableVectors, WordTable
 
 _LONGEST_LINE = 1 << 20
 _SAMPLE_LINES = 20

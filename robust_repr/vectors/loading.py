@@ -13,16 +13,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from robust_repr._core.downloads import DownloadError, download
-from robust_repr._core.output import terminal_safe
-from robust_repr.data.tables.formats import DAMAGE
-from robust_repr.data.tokens import RESERVED
-from robust_repr.errors import InputError
-from robust_repr.vectors.files import VectorFile
-from robust_repr.vectors.sources import Source, UnusableVectors, WordTable
+from .._core.downloads import DownloadError, download
+from .._core.output import terminal_safe
+from ..data.tables.formats import DAMAGE
+from ..data.tokens import RESERVED
+from ..errors import InputError
+from .files import VectorFile
+from .sources import Source, UnusableVectors, WordTable
 
 if TYPE_CHECKING:
-    from robust_repr.vectors.pieces import PieceTable
+    from .pieces import PieceTable
 
 HUB_SOURCES = {
     "minilm": "sentence-transformers/all-MiniLM-L6-v2",
@@ -129,7 +129,7 @@ def _refusal(name: str, reason: str) -> InputError:
 
 
 def _piece_table(name: str) -> "PieceTable":
-    from robust_repr.vectors.pieces import PieceTable
+    from .pieces import PieceTable
 
     return PieceTable(HUB_SOURCES[name], latin_only=name == "minilm")
 
@@ -146,7 +146,7 @@ def _open(name: str) -> Source:
     if (path / "model.keras").is_file():
         path /= "model.keras"
     if path.is_dir():
-        from robust_repr.vectors.spacy_folder import SpacyFolder
+        from .spacy_folder import SpacyFolder
 
         return SpacyFolder(path)
     return _TrainedModel(path) if _is_model(path) else VectorFile(path)
@@ -164,7 +164,7 @@ class _TrainedModel(WordTable):
     """A saved classifier's vectors, as training left them."""
 
     def __init__(self, path: Path) -> None:
-        from robust_repr.inference.model_file import load_predictor
+        from ..inference.model_file import load_predictor
 
         predictor = load_predictor(path)
         self._matrix = predictor.network.word_vectors()

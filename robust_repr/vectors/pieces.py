@@ -10,11 +10,11 @@ from safetensors import SafetensorError, safe_open
 from threadpoolctl import threadpool_limits
 from tokenizers import Tokenizer
 
-from robust_repr._core.downloads import hub_file
-from robust_repr.data.tokens import UNSPACED
-from robust_repr.text.spelling.characters import word_key
-from robust_repr.text.spelling.rows import INNER
-from robust_repr.vectors.sources import (
+from .._core.downloads import hub_file
+from ..data.tokens import UNSPACED
+from ..text.spelling.characters import word_key
+from ..text.spelling.rows import INNER
+from .sources import (
     SCALE_SAMPLE,
     UnusableVectors,
     first_tokens,

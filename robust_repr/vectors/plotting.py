@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from robust_repr._core import messages
-from robust_repr._core.output import PathLike, atomic_path, terminal_safe
-from robust_repr.errors import InputError, require
-from robust_repr.vectors.explore import unit_vectors
-from robust_repr.vectors.loading import Vectors
-from robust_repr.vectors.sources import principal_axes
+from .._core import messages
+from .._core.output import PathLike, atomic_path, terminal_safe
+from ..errors import InputError, require
+from .explore import unit_vectors
+from .loading import Vectors
+from .sources import principal_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,8 +11,8 @@ from typing import IO
 
 import numpy as np
 
-from robust_repr._core import messages
-from robust_repr.vectors.sources import UnusableVectors
+from .._core import messages
+from .sources import UnusableVectors
 
 Line = tuple[int, bytes]  # Its number in the file, and its content.
 

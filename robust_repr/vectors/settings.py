@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any
 
-from robust_repr._core.checks import check_number
+from .._core.checks import check_number
 
 
 def _setting(default: float, help: str, **limits: float) -> Any:

@@ -14,10 +14,10 @@ from gensim.models import KeyedVectors, Word2Vec
 from gensim.models.callbacks import CallbackAny2Vec
 from tqdm import tqdm
 
-from robust_repr._core.output import PathLike, atomic_path, cleanup_before_termination
-from robust_repr.data.tokens import _Memo, tokenize
-from robust_repr.errors import InputError
-from robust_repr.vectors.settings import SkipGramSettings
+from .._core.output import PathLike, atomic_path, cleanup_before_termination
+from ..data.tokens import _Memo, tokenize
+from ..errors import InputError
+from .settings import SkipGramSettings
 
 # gensim fills a batch with lines until it passes 10,000 tokens, then drops the known words beyond
 # that. Short lines, each padded by an eighth with a token that it does not know, never lose any.

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from robust_repr.data.tokens import RESERVED, tokenize
+from ..data.tokens import RESERVED, tokenize
 
 MEAN_NORM = 3.0
 SCALE_SAMPLE = 50_000  # A source's first entries set its scale, whichever words are asked for.

@@ -9,8 +9,8 @@ from typing import Any
 import msgpack
 import numpy as np
 
-from robust_repr._core import messages
-from robust_repr.vectors.sources import UnusableVectors, WordTable
+from .._core import messages
+from .sources import UnusableVectors, WordTable
 
 # spaCy gives the names of its own labels a small number in place of a hash. These are also words.
 _SYMBOLS = {

@@ -3,7 +3,7 @@
 Importing this package is cheap: pandas and TensorFlow are loaded only when a sweep starts.
 """
 
-from robust_repr.evaluation.sweep.plan import Run, grid
-from robust_repr.evaluation.sweep.runner import Sweep, sweep
+from .plan import Run, grid
+from .runner import Sweep, sweep
 
 __all__ = ["Run", "Sweep", "grid", "sweep"]

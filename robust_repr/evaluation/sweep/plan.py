@@ -11,21 +11,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from robust_repr import fitting
-from robust_repr._core import functions
-from robust_repr._core.functions import load_function
-from robust_repr.data.examples import Split
-from robust_repr.errors import InputError
-from robust_repr.evaluation.sweep.store import (
+from ... import fitting
+from ..._core import functions
+from ..._core.functions import load_function
+from ...data.examples import Split
+from ...errors import InputError
+from ...noise import Noise, check_test_noise, noise_name
+from ...recipes import resolve_settings
+from ...settings import Settings, public_name
+from .store import (
     Record,
     changed_settings,
     digest,
     examples_digest,
     path_digest,
 )
-from robust_repr.noise import Noise, check_test_noise, noise_name
-from robust_repr.recipes import resolve_settings
-from robust_repr.settings import Settings, public_name
 
 NoiseLevel = tuple[Noise, float]
 MASKING: tuple[NoiseLevel, ...] = tuple(("mask", alpha) for alpha in (0.0, 0.1, 0.2, 0.3))
@@ -146,14 +146,14 @@ def prepare(runs: Sequence[Run]) -> list[PreparedRun]:
 
 def train(packed_run: bytes, revision: int, vectors: Any) -> Record:
     """Runs in a worker process, whose threads `worker.py` has limited."""
-    from robust_repr import runtime
+    from ... import runtime
 
     if revision != fitting.REVISION:
         raise InputError("This worker has another version of robust_repr. Install the same one.")
     runtime.configure(threads=1)
     import keras
 
-    from robust_repr.evaluation.experiment import run_experiment
+    from ..experiment import run_experiment
 
     keras.backend.clear_session(free_memory=False)
     gc.collect()
@@ -209,7 +209,7 @@ def _vectors_of(runs: Sequence[Run]) -> list[tuple[bytes, str | None]]:
     They are loaded for a whole corpus, so that adding folds or data sets to a sweep leaves the
     keys of its other runs alone. A run takes from them only what its training part calls for.
     """
-    from robust_repr.fitting.vocabulary import vectors_for_texts
+    from ...fitting.vocabulary import vectors_for_texts
 
     corpus_of: dict[int, frozenset[str]] = {}
     corpora: dict[frozenset[str], frozenset[str]] = {}

@@ -10,10 +10,10 @@ import warnings
 from collections.abc import Generator, Sequence
 from typing import Any
 
-from robust_repr.errors import InputError, require
-from robust_repr.evaluation.sweep.plan import PreparedRun
-from robust_repr.evaluation.sweep.store import Record
-from robust_repr.evaluation.sweep.worker import Worker
+from ...errors import InputError, require
+from .plan import PreparedRun
+from .store import Record
+from .worker import Worker
 
 Finished = Generator[tuple[PreparedRun, Record], None, None]
 

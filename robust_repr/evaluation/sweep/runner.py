@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 from loky import cpu_count
 
-from robust_repr._core import messages
-from robust_repr._core.checks import check_number
-from robust_repr._core.output import PathLike
-from robust_repr.errors import InputError
-from robust_repr.evaluation.sweep import pools
-from robust_repr.evaluation.sweep.plan import PreparedRun, Run, prepare
-from robust_repr.evaluation.sweep.store import Record, Store
-from robust_repr.recipes import follows_recipe
+from ..._core import messages
+from ..._core.checks import check_number
+from ..._core.output import PathLike
+from ...errors import InputError
+from ...recipes import follows_recipe
+from . import pools
+from .plan import PreparedRun, Run, prepare
+from .store import Record, Store
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,11 +6,11 @@ import json
 from pathlib import Path
 from typing import Any
 
-from robust_repr._core import messages
-from robust_repr._core.output import PathLike, write_text
-from robust_repr.data.examples import Examples
-from robust_repr.errors import InputError
-from robust_repr.settings import Settings
+from ..._core import messages
+from ..._core.output import PathLike, write_text
+from ...data.examples import Examples
+from ...errors import InputError
+from ...settings import Settings
 
 VERSION = 1
 Record = dict[str, Any]  # "results" and "history" are lists of rows.

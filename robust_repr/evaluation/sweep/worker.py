@@ -16,7 +16,7 @@ from typing import Any
 import loky
 from loky.backend import get_context
 
-from robust_repr.errors import InputError, InputWarning
+from ...errors import InputError, InputWarning
 
 _THREAD_COUNTS = (
     "OMP_NUM_THREADS",
