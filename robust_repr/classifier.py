@@ -106,7 +106,6 @@ class TextClassifier(TextModel, ClassifierMixin, BaseEstimator):
         naive_bayes: float | None = None,
         fold_unicode: bool | None = None,
         recover_words: bool | None = None,
-        blend_typos: bool | None = None,
         readings: bool | None = None,
         teacher: PathLike | Sequence[str] | Callable[..., Any] | None = None,
         teacher_texts: int | None = None,
@@ -145,7 +144,6 @@ class TextClassifier(TextModel, ClassifierMixin, BaseEstimator):
         self.naive_bayes = naive_bayes
         self.fold_unicode = fold_unicode
         self.recover_words = recover_words
-        self.blend_typos = blend_typos
         self.readings = readings
         self.wide_mixtures = wide_mixtures
         self.teacher = teacher

@@ -30,7 +30,6 @@ RECIPES["hardened"] = RECIPES["robust"] | {
     "lambda_": 1.0,
     "wide_mixtures": True,
 }
-_CORRECTING = ("recover_words", "blend_typos")  # Only tokeniser 2 does these.
 
 
 def describe_setting(spec: "dataclasses.Field[Any]") -> str:
@@ -72,10 +71,10 @@ def resolve_settings(recipe: str = "paper", **explicit: Any) -> Settings:
         check_choice("A setting", name, tuple(spec.name for spec in dataclasses.fields(Settings)))
     architecture = architectures.find(given.get("model", Settings.model))
     left_out = (*architecture.unsupported, *architecture.opt_in)
-    if any(map(given.get, _CORRECTING)) and "readings" not in architecture.unsupported:
+    if given.get("recover_words") and "readings" not in architecture.unsupported:
         given["readings"] = True
     if "readings" in left_out or not given.get("readings", True):
-        left_out += _CORRECTING
+        left_out += ("recover_words",)  # Only tokenizer 2 corrects words.
     preset = {name: value for name, value in RECIPES[recipe].items() if name not in left_out}
     chosen = {**preset, **architecture.presets, **given}
     if recipe == "hardened" and "lambda_" in left_out:

@@ -85,9 +85,6 @@ class Settings:
     recover_words: bool = _setting(
         False, "Correct misspelt, joined and split words. It turns --readings on."
     )
-    blend_typos: bool = _setting(
-        False, "Turns --readings on, whose mixtures blend a typo with its words."
-    )
     readings: bool = _setting(
         False, "Use tokeniser 2, which knows a full word list and mixes a word's likely readings."
     )

@@ -41,13 +41,15 @@ def test_a_continuous_target_gets_scikit_learns_error(monkeypatch):
 
 @pytest.mark.slow
 def test_calibration_reaches_the_predictor(monkeypatch):
-    from robust_repr.fitting import fit, heads
+    from robust_repr.fitting import calibration, heads
 
     texts, labels = (
         [f"{word} film {i}" for i in range(20) for word in ("good", "poor")],
         [1, 0] * 20,
     )
-    monkeypatch.setattr(fit, "fit_blend", lambda *_: heads.Blend(np.array([0.25]), np.zeros(1), 0))
+    monkeypatch.setattr(
+        calibration, "fit_blend", lambda *_: heads.Blend(np.array([0.25]), np.zeros(1), 0)
+    )
 
     def log_odds(calibrate):
         model = TextClassifier("paper", **TINY, calibrate=calibrate).fit(texts, labels)

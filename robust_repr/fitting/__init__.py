@@ -1,14 +1,17 @@
-"""From labelled texts to a `Predictor`. Read in this order:
+"""Trains a `Predictor` from labelled texts. Start with `fit.py`, which calls each stage in turn.
 
-fit          the one entry point: train, calibrate, measure when to answer
-job          what is to be trained, its folds, and the one result
-supervised   training a Keras model on any targets, with `batches` and `callbacks`
-distillation gets those targets from a teacher
-encoder_head a head on a sentence encoder, from `heads`
-vocabulary   the rows of the word table, from `lexicon`, `languages` and `privacy`
-neighbours   where a noise moves each word, for the penalty `worst_case`
-cascade      such an encoder as a CNN's second stage
-thresholds   what held-out rows show of when to answer
+preparation   checks the inputs and returns a `Job`, which `job.py` defines with the results
+distillation  chooses a teacher, and builds the training set of its student
+labels_only   is the training set of a model that has no teacher
+encoder_head  is the training set of `--model=encoder`
+supervised    trains a Keras model on any targets, with `batches` and `callbacks`
+out_of_fold   predicts each held-out row with a model that was not trained on it
+calibration   fits the model's confidence to those predictions, with `heads`
+cascade       adds a sentence encoder behind a trained CNN
+thresholds    measures when the model should answer
+
+`vocabulary` builds the tokenizer and the word table from `lexicon`, `languages` and `privacy`.
+`neighbours` lists where noise moves each word, for the penalty `worst_case`.
 """
 
 from robust_repr.settings import Settings
@@ -18,7 +21,7 @@ REVISION = 3
 
 
 def revision(settings: Settings, is_public: bool) -> int:
-    """`REVISION`; or 1 for the paper's own training on a benchmark, which must never change."""
+    """Return `REVISION`, or 1 for the paper's own training on a benchmark, which never changes."""
     others = "readings", "calibrate", "teacher", "class_weight"
     is_plain = all(getattr(settings, name) == getattr(Settings, name) for name in others)
     return 1 if is_public and is_plain and settings.pretrained != "auto" else REVISION

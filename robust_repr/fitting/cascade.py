@@ -1,60 +1,75 @@
-"""Giving a trained CNN a second stage: a frozen encoder that joins in where the CNN is unsure."""
+"""Builds a `Cascade` from a trained CNN and a frozen sentence encoder."""
 
 import dataclasses
 
 import numpy as np
 
+from robust_repr.fitting.calibration import tuned_task
 from robust_repr.fitting.distillation.members import EncoderMember, Member
-from robust_repr.fitting.distillation.student import teacher_sample
-from robust_repr.fitting.distillation.teacher import FittedMember, auditioned
+from robust_repr.fitting.distillation.teacher import (
+    FittedMember,
+    Teacher,
+    select_members,
+    teacher_sample,
+)
 from robust_repr.fitting.encoder_head import best_encoder, encoder_members, frozen_predictor
 from robust_repr.fitting.heads import fit_blend
-from robust_repr.fitting.job import Fit, Job, example_weights
-from robust_repr.inference.architectures.cascade import Cascade
-from robust_repr.inference.predictor import SecondStage
+from robust_repr.fitting.job import HeldOut, Job, example_weights
+from robust_repr.inference.cascade import Cascade
+from robust_repr.inference.predictor import Predictor
 from robust_repr.inference.tasks import Task
 
-KEPT_GAIN = 0.95  # Of what asking the encoder about every text would gain.
-USUAL_MARGIN = 0.6  # Where there is no held-out row to choose one.
+KEPT_GAIN = 0.95  # The cascade keeps this share of the gain from sending every text to the encoder.
+USUAL_MARGIN = 0.6  # The margin where there is no held-out row to choose one.
 
 
-def teacher_encoders(fit: Fit) -> list[FittedMember]:
-    """The encoders that the fit's teacher has, if it has a teacher."""
-    members = fit.teacher.members if fit.teacher is not None else []
+def build_cascade(
+    job: Job, first: Predictor, held_out: HeldOut, teacher: Teacher | None, reuse: bool = False
+) -> tuple[Cascade, HeldOut]:
+    """Put a sentence encoder behind a calibrated CNN.
+
+    Args:
+        job: What the CNN was trained on.
+        first: The CNN.
+        held_out: The CNN's held-out predictions.
+        teacher: The CNN's teacher, whose encoder is used unless `pretrained` names another.
+        reuse: Whether to use the teacher's encoder whatever `pretrained` says.
+
+    Returns:
+        The cascade, and its predictions for the rows that both of its stages held out.
+    """
+    encoders = teacher_encoders(teacher) if reuse or job.settings.pretrained == "auto" else []
+    task, fitted = first.task, best_encoder(encoders or _named_encoders(job, first))
+    held_texts = (fitted.rows.texts[i] for i in np.flatnonzero(fitted.rows.held))
+    place = {text: i for i, text in enumerate(held_texts)}
+    corrected = first.tokenizer.corrected(held_out.rows.texts)
+    held_out = held_out.take([i for i, text in enumerate(corrected) if text in place])
+    own = held_out.logits
+    scores = [own, fitted.held_scores[[place[text] for text in corrected if text in place]]]
+
+    truth, weights = task.indicator(held_out.rows.labels), example_weights(held_out.rows)
+    blend = fit_blend(task, scores, truth, weights, job.log_class_weights)
+    joined = blend(scores)
+    second = frozen_predictor(fitted, first.settings, None)
+    second = second.rescaled(blend.factors[1], blend.offsets)
+    margin = _margin(task, own, joined, weights)
+    cascade = Cascade.of(first, second, margin, float(blend.factors[0]))
+    held_out = held_out.with_logits(np.where(cascade.passed_on(own)[:, None], joined, own))
+    return dataclasses.replace(cascade, task=tuned_task(task, held_out)), held_out
+
+
+def teacher_encoders(teacher: Teacher | None) -> list[FittedMember]:
+    """Return the members of a teacher that are sentence encoders."""
+    members = teacher.members if teacher is not None else []
     return [fitted for fitted in members if isinstance(fitted.member, EncoderMember)]
 
 
-def own_encoders(fit: Fit, job: Job) -> list[FittedMember]:
-    """The encoders that `pretrained` names, fitted on the rows as the CNN corrects them."""
+def _named_encoders(job: Job, first: Predictor) -> list[FittedMember]:
+    """Fit the encoders that `pretrained` names, on the rows as the CNN corrects them."""
     sample, _ = teacher_sample(job.rows(), job.settings)
-    rows = dataclasses.replace(sample, texts=fit.predictor.tokenizer.corrected(sample.texts))
+    rows = dataclasses.replace(sample, texts=first.tokenizer.corrected(sample.texts))
     members: list[Member] = [*encoder_members(job.settings)]
-    return auditioned(members, rows)
-
-
-def with_second_stage(fit: Fit, encoders: list[FittedMember], prior: np.ndarray | None) -> Fit:
-    """A cascade, with the held-out rows that both of its stages have answered without learning.
-
-    Args:
-        fit: A calibrated CNN.
-        encoders: The candidates for the second stage.
-        prior: The log of each class's weight, if they differ.
-    """
-    first, task, fitted = fit.predictor, fit.predictor.task, best_encoder(encoders)
-    held_texts = (fitted.rows.texts[i] for i in np.flatnonzero(fitted.rows.held))
-    place = {text: i for i, text in enumerate(held_texts)}
-    corrected = first.tokenizer.corrected(fit.held_out.texts)
-    fit = fit.keeping([i for i, text in enumerate(corrected) if text in place])
-    scores = [fit.logits, fitted.held_scores[[place[text] for text in corrected if text in place]]]
-
-    weights = example_weights(fit.held_out)
-    blend = fit_blend(task, scores, task.indicator(fit.held_out.labels), weights, prior)
-    joined = blend(scores)
-    model = frozen_predictor(fitted, first.settings, None).rescaled(blend.factors[1], blend.offsets)
-    second = SecondStage(model, _margin(task, fit.logits, joined, weights), float(blend.factors[0]))
-    cascade = dataclasses.replace(first, architecture=Cascade.name, second=second)
-    logits = np.where(cascade.passed_on(fit.logits)[:, None], joined, fit.logits)
-    return dataclasses.replace(fit, predictor=cascade, logits=logits)
+    return select_members(members, rows)
 
 
 def _margin(task: Task, first: np.ndarray, joined: np.ndarray, weights: np.ndarray) -> float:

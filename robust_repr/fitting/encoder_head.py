@@ -8,7 +8,7 @@ import numpy as np
 from robust_repr._core import messages
 from robust_repr.fitting.distillation.members import EncoderMember
 from robust_repr.fitting.distillation.teacher import ENGLISH_ENCODERS, FittedMember
-from robust_repr.fitting.job import Fit, Job
+from robust_repr.fitting.job import HeldOut, Job, Trained, TrainingSet
 from robust_repr.fitting.lexicon import fit_lexicon
 from robust_repr.inference.architectures.encoder import FrozenEncoder
 from robust_repr.inference.predictor import Predictor
@@ -17,33 +17,38 @@ from robust_repr.text.pieces import CorrectedPieceTokenizer
 from robust_repr.text.reader import Reader
 
 
-def fit_frozen(job: Job) -> Fit:
-    """The encoder that `pretrained` names, or for `auto` the one with the least held-out loss."""
-    began, settings, task, rows = time.perf_counter(), job.settings, job.task, job.rows()
-    reader = None
-    if settings.readings:
-        texts = job.labelled.take(np.flatnonzero(rows.training(None))).texts
-        is_public = job.labelled.is_public and not job.unlabelled
-        reader = Reader(fit_lexicon(texts, settings, job.unlabelled, is_public).lexicon)
-        rows = dataclasses.replace(rows, texts=reader.for_encoders(rows.texts))
-    # The features are computed in floats, as the saved model's will be.
-    members = encoder_members(settings, exact=True)
-    fitted = best_encoder([FittedMember(each, rows) for each in members])
-    messages.note(f"encoder: {fitted.member.name}")
-    head, predictor = fitted.head(None), frozen_predictor(fitted, settings, reader)
+class EncoderSet(TrainingSet):
+    """The labelled rows as sentence vectors. `auto` keeps the encoder with the least loss."""
 
-    held_out = job.labelled.take(np.flatnonzero(rows.held))
-    score, loss = task.score(head(fitted.features), task.targets(job.labelled.labels))
-    record = {"epoch": 1, "task_loss": loss, "penalty": 0.0, "accuracy": score}
-    record["val_accuracy"] = record["val_loss"] = np.nan
-    if len(held_out):
-        scores = task.score(fitted.held_scores, task.targets(held_out.labels))
-        record["val_accuracy"], record["val_loss"] = scores
-    if job.watched is not None:
-        logits = predictor.logits(job.watched.texts, warn=False)
-        record["test_accuracy"], _ = task.score(logits, task.targets(job.watched.labels))
-    record["seconds"] = round(time.perf_counter() - began, 3)
-    return Fit(predictor, held_out, fitted.held_scores, [record], 1)
+    def __init__(self, job: Job) -> None:
+        self._began, self._job, self._reader = time.perf_counter(), job, None
+        rows = job.rows()
+        if job.settings.readings:
+            texts = job.labelled.take(np.flatnonzero(rows.training(None))).texts
+            is_public = job.labelled.is_public and not job.unlabelled
+            lexicon = fit_lexicon(texts, job.settings, job.unlabelled, is_public).lexicon
+            self._reader = Reader(lexicon)
+            rows = dataclasses.replace(rows, texts=self._reader.for_encoders(rows.texts))
+        # The features are computed in floats, as the saved model's will be.
+        members = encoder_members(job.settings, exact=True)
+        self._fitted = best_encoder([FittedMember(each, rows) for each in members])
+        messages.note(f"encoder: {self._fitted.member.name}")
+
+    def train(self) -> Trained:
+        job, task, fitted = self._job, self._job.task, self._fitted
+        predictor = frozen_predictor(fitted, job.settings, self._reader)
+        held = job.labelled.take(np.flatnonzero(fitted.rows.held))
+        logits = fitted.head(None)(fitted.features)
+        score, loss = task.score(logits, task.targets(job.labelled.labels))
+        record = {"epoch": 1, "task_loss": loss, "penalty": 0.0, "accuracy": score}
+        record["val_accuracy"], record["val_loss"] = (
+            task.score(fitted.held_scores, task.targets(held.labels)) if held else (np.nan, np.nan)
+        )
+        if job.watched is not None:
+            logits = predictor.logits(job.watched.texts, warn=False)
+            record["test_accuracy"], _ = task.score(logits, task.targets(job.watched.labels))
+        record["seconds"] = round(time.perf_counter() - self._began, 3)
+        return Trained(predictor, HeldOut(held, fitted.held_scores, [record]), 1)
 
 
 def encoder_members(settings: Settings, exact: bool = False) -> list[EncoderMember]:

@@ -1,5 +1,6 @@
-"""What is to be trained, the folds that judge it, and what comes of it."""
+"""The job that a fit carries out, its folds, and the results that its stages hand on."""
 
+import abc
 import dataclasses
 import functools
 from collections.abc import Sequence
@@ -17,13 +18,18 @@ from robust_repr.settings import Settings
 from robust_repr.vectors import Vectors
 
 FOLDS = 5
-ENOUGH_HELD = 500  # Distinct texts. With so many, an accuracy is known to about two points.
+ENOUGH_HELD = 500  # With so many distinct held-out texts, an accuracy is known to about two points.
 NEVER = -1  # The fold of a row that is not held out.
 
 
 @dataclass(frozen=True)
 class Job:
-    """The arguments of `fit_predictor`, checked. The examples' weights include their classes'."""
+    """The checked arguments of `fit_predictor`. The examples' weights include class weights.
+
+    Attributes:
+        off_topic_rows: Off-topic validation rows, where the model has no class for them.
+        has_true_labels: False if the labels were guessed from the names of the classes.
+    """
 
     train: Examples
     validation: Examples
@@ -33,20 +39,31 @@ class Job:
     settings: Settings
     vectors: Vectors | None
     progress: bool
-    tested: Sequence[str] = ()
+    tested: Sequence[str]
+    off_topic: Any
+    off_topic_rows: Examples
+    has_true_labels: bool
 
     @functools.cached_property
     def labelled(self) -> Examples:
-        """The training part, and then the validation part."""
+        """The training set, followed by the validation set."""
         return self.train + self.validation
 
     @property
     def has_enough_validation(self) -> bool:
-        """Whether the validation part can do without cross-validation."""
+        """Whether the validation set is large enough to do without cross-validation."""
         return len(self.validation.distinct()) >= ENOUGH_HELD
 
+    @property
+    def log_class_weights(self) -> np.ndarray | None:
+        """The log of the mean weight of each class's rows, or None if these hardly differ."""
+        label_matrix = self.task.indicator(self.labelled.labels)
+        sizes, totals = label_matrix.sum(axis=0), example_weights(self.labelled) @ label_matrix
+        logs = np.log(np.where(sizes > 0, totals / np.maximum(sizes, 1), 1))
+        return logs if np.ptp(logs) > 0.2 else None
+
     def rows(self) -> "LabelledRows":
-        """`labelled` in folds. Cross-validation stands in for a validation part that is small."""
+        """Return the labelled rows in folds. A large enough validation set is the only fold."""
         refit = self.settings.refit
         if self.has_enough_validation or (len(self.validation) and not refit):
             folds = np.repeat([NEVER, 0], [len(self.train), len(self.validation)])
@@ -54,41 +71,60 @@ class Job:
         folds = deal_folds(self.labelled, self.settings.seed)
         return LabelledRows.of(self.labelled, self.task, folds)
 
+    def validated_on(self, rows: Examples) -> "Job":
+        """Return the job of a fold model, which is scored on `rows` and shows no progress."""
+        return dataclasses.replace(self, validation=rows, progress=False)
+
+    def without_validation(self) -> "Job":
+        """Return the job of a model that is trained on every row, and so is scored on none."""
+        return dataclasses.replace(self, validation=self.validation.take([]), watched=None)
+
 
 @dataclass(frozen=True)
-class Fit:
-    """A trained model, and the evidence on it.
+class HeldOut:
+    """Labelled rows, with their logits from a model that was not trained on them.
 
-    Attributes:
-        held_out: Labelled rows that serve as evidence.
-        logits: Theirs, from a model like this one that was not trained on them.
-        history: The losses and scores of each epoch.
-        teacher: If there was one: its `name` and `predict_proba`.
-        cascade: What `model=cascade` would have given, if the teacher has an encoder for it.
+    `history` has that model's losses and scores in each epoch.
     """
 
-    predictor: Predictor
-    held_out: Examples
+    rows: Examples
     logits: np.ndarray
     history: list[dict[str, float]]
+
+    def take(self, positions: Any) -> "HeldOut":
+        """Return only the rows at these positions."""
+        return HeldOut(self.rows.take(positions), self.logits[list(positions)], self.history)
+
+    def with_logits(self, logits: np.ndarray) -> "HeldOut":
+        """Return the same rows with other logits."""
+        return HeldOut(self.rows, logits, self.history)
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A trained model that is not yet calibrated, with its predictions for its validation set."""
+
+    predictor: Predictor
+    held_out: HeldOut
     best_epoch: int
-    teacher: Any = None
-    cascade: Predictor | None = None
 
-    @property
-    def probabilities(self) -> np.ndarray:
-        """Those of the held-out rows."""
-        return self.predictor.task.probabilities(self.logits)
 
-    def keeping(self, positions: Sequence[int]) -> "Fit":
-        """The same, with only these of the held-out rows."""
-        held_out, logits = self.held_out.take(positions), self.logits[list(positions)]
-        return dataclasses.replace(self, held_out=held_out, logits=logits)
+class TrainingSet(abc.ABC):
+    """The examples of one kind of model, which it can train on with or without a fold.
 
-    def rescaled(self, factor: float, offsets: Any = 0.0) -> "Fit":
-        """The fit whose logits are `factor` times these, plus `offsets`."""
-        predictor = self.predictor.rescaled(factor, offsets)
-        return dataclasses.replace(self, predictor=predictor, logits=factor * self.logits + offsets)
+    Attributes:
+        folds: The fold of each labelled row, or None if `train` predicts the held-out rows itself.
+    """
+
+    folds: np.ndarray | None = None
+
+    @abc.abstractmethod
+    def train(self) -> Trained:
+        """Train the model that will be saved."""
+
+    def predict_fold(self, fold: int) -> HeldOut:
+        """Train a model without the rows of `fold`, and return its logits for those rows."""
+        raise NotImplementedError("A training set that has folds must predict them.")
 
 
 @dataclass(frozen=True, eq=False)

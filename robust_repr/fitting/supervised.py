@@ -1,7 +1,6 @@
 """Training a Keras model: a vocabulary, a fresh model, and `fit` on a `RobustRegularizer`."""
 
 import contextlib
-import dataclasses
 import functools
 import gc
 from collections.abc import Callable
@@ -13,26 +12,24 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from robust_repr._core import messages
+from robust_repr._core.eight_bits import rounded_to_8_bits
 from robust_repr.data.examples import Examples
 from robust_repr.data.tokens import RESERVED, BaseTokenizer, pad
 from robust_repr.errors import InputError
-from robust_repr.fitting.batches import CompactTable, Encoded, steps_per_epoch, training_batches
+from robust_repr.fitting.batches import CompactTable, Encoded, training_batches
 from robust_repr.fitting.callbacks import AverageWeights, KeepBest, Progress, ScoreEpochs, logits_of
 from robust_repr.fitting.heads import logistic_head
-from robust_repr.fitting.job import ENOUGH_HELD, NEVER, Fit, Job
-from robust_repr.fitting.vocabulary import Vocabulary, build_vocabulary
+from robust_repr.fitting.job import HeldOut, Job, Trained
+from robust_repr.fitting.vocabulary import Vocabulary
 from robust_repr.inference import architectures
 from robust_repr.inference.predictor import Predictor, warn_of_cut
 from robust_repr.inference.tasks import Task
 from robust_repr.settings import Settings
 from robust_repr.training import penalties
-from robust_repr.training.lazy_adam import LazyAdam
 from robust_repr.training.regularizer import RobustRegularizer
 
 MOST_CPU_DEVICES = 64
 MOST_SCORES = 500_000  # Of naive Bayes. With many classes only the commonest words count.
-_LEAST_STEPS = 40  # In an epoch, with `fit_head`. With fewer, small data changes nothing.
 _HEAD_ROWS, _HEAD_DECAY, _HEAD_BATCH = 4000, 0.1, 32
 
 
@@ -46,72 +43,7 @@ class Schedule:
     soft: bool = False  # Whether the targets are probabilities.
 
 
-def fit_supervised(job: Job) -> Fit:
-    """A model of the labels alone, at the epoch that does best on the validation part."""
-    vocabulary = build_vocabulary(job.train, job.settings, job.vectors)
-    return _fit_labels(job, vocabulary, job.train, chooses_epoch=True)
-
-
-def refitted(first: Fit, job: Job) -> Fit:
-    """With `refit`, a model that is trained as long as `first`, on the validation part too.
-
-    Where that part is small and there are rows enough, cross-validation gives better evidence.
-    """
-    if not (job.settings.refit and len(job.validation)):
-        return first
-    messages.note(f"training again to epoch {first.best_epoch}, with the validation part")
-    settings, rows = dataclasses.replace(job.settings, epochs=first.best_epoch), job.labelled
-    job = dataclasses.replace(job, settings=settings, watched=None)
-
-    def train(job: Job, is_used: np.ndarray) -> Fit:
-        return _fit_labels(job, vocabulary, rows.take(np.flatnonzero(is_used)), chooses_epoch=False)
-
-    with messages.without_warnings():  # The first training has given them all.
-        vocabulary = build_vocabulary(rows, settings, job.vectors)
-        is_cheap = architectures.find(settings.model).uses_word_vectors  # A transformer is not.
-        if is_cheap and not job.has_enough_validation and len(rows.distinct()) >= ENOUGH_HELD:
-            folds = job.rows().folds
-            judged = cross_validated(job, folds, lambda trial, fold: train(trial, folds != fold))
-            first = dataclasses.replace(first, held_out=judged.held_out, logits=judged.logits)
-        last = train(dataclasses.replace(job, validation=rows.take([])), np.ones(len(rows), bool))
-    return dataclasses.replace(first, predictor=last.predictor)
-
-
-def cross_validated(job: Job, folds: np.ndarray, train: Callable[[Job, int], Fit]) -> Fit:
-    """The held-out logits and the mean history of a model without each fold.
-
-    Args:
-        job: Its labelled rows are judged.
-        folds: The fold of each of those rows. At least one is held out.
-        train: Trains without a fold, for a job whose validation part is that fold.
-
-    Returns:
-        A fit whose model is the last of those.
-    """
-    logits, histories = np.zeros((len(folds), len(job.task.labels)), np.float32), []
-    for fold in messages.progress_bar(np.unique(folds[folds != NEVER]).tolist(), desc="folds"):
-        held = job.labelled.take(np.flatnonzero(folds == fold))
-        fit = train(dataclasses.replace(job, validation=held, progress=False), fold)
-        logits[folds == fold] = fit.logits
-        histories.append(fit.history)
-    history = [
-        {name: float(np.mean([record[name] for record in records])) for name in records[0]}
-        | {"epoch": records[0]["epoch"]}
-        for records in zip(*histories, strict=True)
-    ]
-    held_out = job.labelled.take(np.flatnonzero(folds != NEVER))
-    return Fit(fit.predictor, held_out, logits[folds != NEVER], history, fit.best_epoch)
-
-
-def _fit_labels(job: Job, vocabulary: Vocabulary, examples: Examples, chooses_epoch: bool) -> Fit:
-    settings, train = job.settings, encode(examples, vocabulary.tokenizer, job.task)
-    steps = max(steps_per_epoch(train, settings), _LEAST_STEPS if settings.fit_head else 0)
-    rate = architectures.find_trainable(settings.model).learning_rate(settings, steps)
-    schedule = Schedule(steps, functools.partial(LazyAdam, rate), chooses_epoch)
-    return train_model(job, vocabulary, train, schedule)
-
-
-def train_model(job: Job, vocabulary: Vocabulary, train: Encoded, schedule: Schedule) -> Fit:
+def train_model(job: Job, vocabulary: Vocabulary, train: Encoded, schedule: Schedule) -> Trained:
     """Train a fresh model on `train`, and score it on the job's validation and watched parts."""
     gc.collect()  # Keras models hold cycles, and an earlier one's optimiser state is large.
     task, settings, tokenizer = job.task, job.settings, vocabulary.tokenizer
@@ -158,10 +90,12 @@ def train_model(job: Job, vocabulary: Vocabulary, train: Encoded, schedule: Sche
     config = architecture.config(settings, table, num_classes)
     if tokenizer.mixes:
         config["mixtures"] = True
+    logits = logits_of(architecture.network(config, weights), scored[0], num_classes)
+    if tokenizer.mixes:
+        weights["table"] = rounded_to_8_bits(table)
     network = architecture.network(config, weights)
     predictor = Predictor(tokenizer, network, task, architecture.name, config, settings)
-    logits = logits_of(network, scored[0], num_classes)
-    return Fit(predictor, job.validation, logits, scoring.history, best.epoch)
+    return Trained(predictor, HeldOut(job.validation, logits, scoring.history), best.epoch)
 
 
 def _train(

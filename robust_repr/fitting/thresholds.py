@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from robust_repr._core import messages
-from robust_repr.data.examples import Examples
 from robust_repr.data.labels import is_multi_label, match_labels, quoted
 from robust_repr.errors import InputError
-from robust_repr.fitting.job import Fit
+from robust_repr.fitting.job import HeldOut, Job
+from robust_repr.fitting.privacy import without_secrets
 from robust_repr.inference.abstention import DECIMALS, Abstention, PrecisionCurve, Predictions
+from robust_repr.inference.drift import WordProfile
+from robust_repr.inference.predictor import Predictor
 
 # The share of on-topic texts whose right answer is given up in order to refuse off-topic ones.
 COST_OF_REFUSING = 0.015
@@ -35,24 +37,20 @@ def find_off_topic(name: str, label: Any, answers: Sequence[Any]) -> Any:
     return found
 
 
-def measure_abstention(fit: Fit, strays: Examples, off_topic: Any = None) -> Abstention:
-    """What held-out rows show of when to answer.
-
-    Args:
-        fit: A calibrated model, whose held-out rows are distinct texts.
-        strays: Further off-topic rows, which the model has no class for.
-        off_topic: The label of rows that should be refused, if any.
-
-    Returns:
-        The curves, and with `off_topic` the confidence below which to refuse.
-    """
-    predictor, task, held = fit.predictor, fit.predictor.task, fit.held_out + strays
+def measure_abstention(job: Job, predictor: Predictor, held_out: HeldOut) -> Abstention:
+    """Return the precision and recall curves of a calibrated model, and its rule for refusing."""
+    distinct = job.labelled.take(job.labelled.distinct()).written().texts
+    profile, off_topic = WordProfile.of(map(without_secrets, distinct)), job.off_topic
+    if not job.has_true_labels:  # Guessed labels cannot measure precision, so there are no curves.
+        return Abstention(off_topic=off_topic, expects_words=True, profile=profile)
+    task, held = predictor.task, held_out.rows + job.off_topic_rows
     on_topic = [text for text, y in zip(held.texts, held.labels, strict=True) if y != off_topic]
     wordless = sum(not predictor.legibility.knows(text) for text in on_topic)
     expects_words = wordless <= _MOST_WORDLESS * len(on_topic)
     if not len(held):
-        return Abstention(off_topic=off_topic, expects_words=expects_words)
-    probabilities = np.concatenate([fit.probabilities, predictor.predict_proba(strays.texts)])
+        return Abstention(off_topic=off_topic, expects_words=expects_words, profile=profile)
+    logits = np.concatenate([held_out.logits, predictor.logits(job.off_topic_rows.texts)])
+    probabilities = task.probabilities(logits)
     chosen, label_matrix = task.chosen(probabilities), task.indicator(held.labels)
     given = Predictions.from_probabilities(probabilities, task, off_topic=off_topic).given
     confidences, is_right = probabilities[given].round(DECIMALS), label_matrix[given]
@@ -62,6 +60,7 @@ def measure_abstention(fit: Fit, strays: Examples, off_topic: Any = None) -> Abs
         0.0 if off_topic is None else _floor(confidences[is_right], len(on_topic)),
         tuple(map(PrecisionCurve.of_label, probabilities.T, chosen.T, label_matrix.T)),
         expects_words,
+        profile,
     )
 
 

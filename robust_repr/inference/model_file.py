@@ -19,8 +19,9 @@ from robust_repr.data.tokens import NewerVersion
 from robust_repr.errors import InputError
 from robust_repr.inference import architectures
 from robust_repr.inference.abstention import Abstention
+from robust_repr.inference.cascade import Cascade
 from robust_repr.inference.network import WeightsFile
-from robust_repr.inference.predictor import Predictor, SecondStage
+from robust_repr.inference.predictor import Predictor
 from robust_repr.inference.tasks import TASKS
 from robust_repr.settings import Settings
 from robust_repr.text.registry import TOKENIZERS, describe_tokenizer, tokenizer_from_description
@@ -37,13 +38,17 @@ def save_predictor(predictor: Predictor, path: PathLike) -> None:
     """Write a model to a `.keras` file, whole or not at all."""
     if not os.fspath(path).endswith(".keras"):
         raise InputError(f"Cannot save to {path}: a model's file name must end in .keras.")
-    manifest, second = _described(predictor), predictor.second
+    manifest = _described(predictor)
     with atomic_path(path) as scratch:
         predictor.keras_model().save(scratch)
         with zipfile.ZipFile(scratch, "a", zipfile.ZIP_DEFLATED) as archive:
-            if second is not None:
-                manifest["second"] = {**vars(second), "model": _described(second.model)}
-                weights = WeightsFile.content_of(second.model.keras_model())
+            if isinstance(predictor, Cascade):
+                manifest["second"] = {
+                    "model": _described(predictor.second),
+                    "margin": predictor.margin,
+                    "first_weight": predictor.first_weight,
+                }
+                weights = WeightsFile.content_of(predictor.second.keras_model())
                 archive.writestr(SECOND_WEIGHTS, weights, zipfile.ZIP_STORED)
             archive.writestr(MANIFEST, json.dumps(manifest))
 
@@ -80,9 +85,12 @@ def load_predictor(path: PathLike) -> Predictor:
                 raise ValueError(f"it would unpack to {unpacked // 10**6:,} MB")
             manifest = _manifest(archive, path)
             predictor = _predictor(manifest, WeightsFile(archive.read(WEIGHTS)))
-            if not architectures.find(predictor.architecture).has_second_stage:
+            if predictor.architecture != architectures.CascadedCNN.name:
                 return predictor
-            return dataclasses.replace(predictor, second=_second_stage(manifest, archive))
+            stage = manifest["second"]
+            second = _predictor(stage["model"], WeightsFile(archive.read(SECOND_WEIGHTS)))
+            margin, first_weight = float(stage["margin"]), float(stage["first_weight"])
+            return Cascade.of(predictor, second, margin, first_weight)
     except (InputError, MemoryError, PermissionError):
         raise
     except NewerVersion as error:
@@ -141,14 +149,6 @@ def _predictor(manifest: Manifest, weights: WeightsFile) -> Predictor:
         Abstention.from_config(recorded) if recorded else Abstention(),
         bool(manifest.get("as_matrix")),
     )
-
-
-def _second_stage(manifest: Manifest, archive: zipfile.ZipFile) -> SecondStage:
-    second = manifest["second"]
-    model = _predictor(second["model"], WeightsFile(archive.read(SECOND_WEIGHTS)))
-    if model.labels != manifest["labels"]:
-        raise ValueError("its two stages have different labels")
-    return SecondStage(model, float(second["margin"]), float(second["first_weight"]))
 
 
 def _settings(manifest: Manifest) -> Settings:

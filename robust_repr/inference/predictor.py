@@ -30,21 +30,6 @@ _BATCH_CHARACTERS = 400_000
 
 
 @dataclass(frozen=True, eq=False)
-class SecondStage:
-    """A slower model that joins in where the first is unsure.
-
-    Attributes:
-        model: It reads the first's corrected text. Its logits are added to the first's.
-        margin: It is asked where the first's margin over another answer is less than this.
-        first_weight: The first's logits then count so much.
-    """
-
-    model: "Predictor"
-    margin: float
-    first_weight: float
-
-
-@dataclass(frozen=True, eq=False)
 class Predictor:
     """What a model file holds. `TextClassifier` and the commands all predict through this."""
 
@@ -56,7 +41,7 @@ class Predictor:
     settings: Settings  # How it was trained. Predictions depend on none of them.
     abstention: Abstention = field(default_factory=Abstention)
     as_matrix: bool = False  # Whether it was trained on a 0/1 matrix, and so answers with one.
-    second: SecondStage | None = None
+    second = None  # TRANSITION
 
     @property
     def labels(self) -> list[Any]:
@@ -89,27 +74,19 @@ class Predictor:
             cuts = list(map(score, _batches(texts, _BATCH_TEXTS)))
         for position in itertools.chain(*cuts) if warn else ():
             warn_of_cut(position + 1 if rows is None else rows[position], self.tokenizer)
-        return self.with_second_stage(texts, logits)
+        return self.final_logits(texts, logits)
 
-    def with_second_stage(self, texts: Sequence[str], logits: np.ndarray) -> np.ndarray:
-        """The model's logits for texts, from those of its `network`."""
-        if self.second is None:
-            return logits
-        unsure, logits = self.passed_on(logits), logits.copy()
-        corrected = self.tokenizer.corrected([texts[i] for i in np.flatnonzero(unsure).tolist()])
-        theirs = self.second.model.logits(corrected, warn=False)
-        logits[unsure] = self.second.first_weight * logits[unsure] + theirs
+    def final_logits(self, texts: Sequence[str], logits: np.ndarray) -> np.ndarray:
+        """Return the model's logits, given those of its `network`. Only a cascade changes them."""
         return logits
 
-    def passed_on(self, logits: np.ndarray) -> np.ndarray:
-        """For each row of the `network`'s logits, whether the second stage is asked."""
-        margin = 0 if self.second is None else self.second.margin
-        return self.task.margins(self.task.probabilities(logits)) < margin
+    def with_second_stage(self, texts: Any, logits: Any) -> Any:  # TRANSITION
+        return self.final_logits(texts, logits)
 
     @property
     def words_a_second(self) -> int:
-        """Roughly, on one core and at worst."""
-        return (self if self.second is None else self.second.model).network.words_a_second
+        """A rough lower bound on how many words the model reads in a second on one core."""
+        return self.network.words_a_second
 
     def policy(
         self, precision: float | None = None, recall: Mapping[Any, float] | None = None

@@ -28,12 +28,12 @@ def saved(tiny_encoder, tmp_path_factory):
 
 def test_the_encoder_mends_what_the_cnn_is_unsure_of_and_nothing_else(saved):
     predictor = saved[0].predictor_
-    alone = dataclasses.replace(predictor, second=None)
+    alone = predictor.first
     assert np.mean(np.array(alone.predict(TEXTS)) == LABELS) < 0.8 < saved[0].score(TEXTS, LABELS)
 
     margins = predictor.task.margins(alone.predict_proba(TEXTS))
-    half = dataclasses.replace(predictor.second, margin=np.median(margins))
-    changed = dataclasses.replace(predictor, second=half).logits(TEXTS) != alone.logits(TEXTS)
+    half = dataclasses.replace(predictor, margin=np.median(margins))
+    changed = half.logits(TEXTS) != alone.logits(TEXTS)
     assert changed.any(axis=1).tolist() == (margins < half.margin).tolist()
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from robust_repr.data.examples import Examples
 from robust_repr.errors import InputError, InputWarning
+from robust_repr.fitting.job import HeldOut
 from robust_repr.fitting.thresholds import COST_OF_REFUSING, find_off_topic, measure_abstention
 from robust_repr.inference.abstention import Policy, Predictions
 from robust_repr.inference.tasks import MultiLabel, SingleLabel
@@ -16,11 +17,14 @@ def measured(probabilities, labels, task, off_topic=None):
     predictor = SimpleNamespace(
         task=task,
         legibility=SimpleNamespace(knows=bool),
-        predict_proba=lambda _: probabilities[:0],
+        logits=lambda _: probabilities[:0],
     )
     held = Examples(["text"] * len(labels), labels, [1] * len(labels))
-    fit = SimpleNamespace(predictor=predictor, held_out=held, probabilities=probabilities)
-    return measure_abstention(fit, held.take([]), off_topic)
+    none = held.take([])
+    job = SimpleNamespace(
+        labelled=none, off_topic=off_topic, off_topic_rows=none, has_true_labels=True
+    )
+    return measure_abstention(job, predictor, HeldOut(held, task.logits(probabilities), []))
 
 
 def test_an_answer_to_an_off_topic_text_is_wrong_and_a_few_rows_set_no_floor():

@@ -1,8 +1,9 @@
 """Distillation: a slow teacher labels many texts, and a fast student learns from them.
 
-teacher      chooses a teacher: an ensemble of `members`, weighed on held-out rows
-dataset      builds its data set, from the user's texts, `augmentation` and `general_text`
-student      trains the student. Its `distil` runs the three steps.
+choice       decides whether there is a teacher, and which
+teacher      is an ensemble of `members`, weighted by their held-out loss
+dataset      has the teacher label the user's texts, `augmentation` and `general_text`
+student      trains the student and its fold models
 
 `oracle` asks a costly teacher of the user's own, and `class_names` makes up for missing labels.
 """

@@ -14,6 +14,7 @@ from robust_repr.data.labels import flattened, is_multi_label, match_labels, quo
 from robust_repr.errors import InputError
 from robust_repr.fitting.distillation.dataset import make_texts
 from robust_repr.fitting.distillation.teacher import OracleMember, auto_encoders, members_for
+from robust_repr.fitting.vocabulary import for_language
 from robust_repr.inference.tasks import task_for
 from robust_repr.sentence.encoder import load_encoder
 from robust_repr.settings import Settings
@@ -26,7 +27,7 @@ _SUREST, _MOST_ROWS = 0.5, 3000  # Of each class's texts, the share that becomes
 _WORD = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{L}[\p{Ll}\p{Lo}\p{M}]*")
 
 
-def telling_texts(classes: Classes) -> dict[Any, str]:
+def class_descriptions(classes: Classes) -> dict[Any, str]:
     """Each class in words. One named such as `0`, `T17` or `LABEL_3` needs a description."""
     words = {label: [w.lower() for w in _WORD.findall(str(label))] for label in classes}
     shared = set.intersection(*map(set, words.values()))
@@ -42,7 +43,7 @@ def with_class_names(train: Examples, validation: Examples, given: Classes) -> E
     """`train` with a row in words for each class that is described, or that has few rows."""
     sizes = Counter(flattened([*train.labels, *validation.labels]))
     given = dict(zip(match_labels(list(given), sizes), given.values(), strict=True))
-    texts = telling_texts(dict.fromkeys(sizes, "") | given)
+    texts = class_descriptions(dict.fromkeys(sizes, "") | given)
     if mute := [label for label in given if label not in sizes and label not in texts]:
         raise InputError(f"No row has the class {quoted(mute)}. Add a description of it, or rows.")
     if len({isinstance(label, str) for label in (*sizes, *given)}) > 1:
@@ -63,12 +64,17 @@ def with_class_names(train: Examples, validation: Examples, given: Classes) -> E
 
 def pseudo_labelled(
     texts: Sequence[str], classes: Classes, settings: Settings
-) -> tuple[Examples, Settings]:
-    """Rows to train on where none has a label, and the settings to train on them with.
+) -> tuple[Examples, Classes, Settings]:
+    """Guess labels for texts, with the user's own teacher or else from the names of the classes.
 
-    The labels are those of a teacher of the user's own, or else come from the classes' names.
+    Returns:
+        The rows, the classes that have a row or an informative name, and the settings to use.
     """
-    task = task_for(list(classes))
+    if len(classes) < 2:
+        raise InputError(f"A classifier needs at least two classes, but has only {[*classes]}.")
+    if not texts:
+        raise InputError("With no labelled row, there must be unlabelled texts to learn from.")
+    task, settings = task_for(list(classes)), for_language(settings, texts)
     members = [] if settings.teacher in ("auto", "none") else members_for(settings, task)
     if oracles := [member.oracle for member in members if isinstance(member, OracleMember)]:
         chosen, spare = oracles[0].choose(texts)
@@ -77,12 +83,14 @@ def pseudo_labelled(
         settings = dataclasses.replace(settings, teacher="auto")
     else:
         chosen, labels = _surest(texts, classes, settings)
-    return Examples(chosen, labels, list(range(1, len(chosen) + 1))), settings
+    learnable = {*class_descriptions(classes), *labels}
+    classes = {label: text for label, text in classes.items() if label in learnable}
+    return Examples(chosen, labels, list(range(1, len(chosen) + 1))), classes, settings
 
 
 def nearest_classes(texts: Sequence[str], classes: Classes, settings: Settings) -> np.ndarray:
     """Each text's cosine with each class, whose vector moves from its name's toward its texts'."""
-    described = telling_texts(classes)
+    described = class_descriptions(classes)
     if mute := [label for label in classes if label not in described]:
         raise InputError(
             f"The name {quoted(mute)} says nothing of its class. Add a description after a colon."

@@ -121,7 +121,7 @@ def build_dataset(
         _Part.unrelated(unlabelled, teacher.logits(corrected, folds)),
     ]
     is_general = False
-    if worldly := teacher.worldly():
+    if worldly := teacher.general_text_teacher():
         emoji = sorted(set(EMOJI).intersection(vocabulary.tokenizer.words))
         parts.append(_read(worldly, (EMOJI_REPEATS * emoji)[: budget // 10] + words[:budget]))
         parts.append(sample := _read(worldly, general[: min(2 * budget, GENERAL_SAMPLE)]))

@@ -29,7 +29,8 @@ from robust_repr.settings import Settings
 
 _LEAST_SHARE = 0.1  # A member with less weight is not worth its time.
 _WORTH_ITS_TIME = 0.015  # The share of the held-out loss that a second encoder must save.
-_AUDITION_WORDS, _AUDITION_LENGTH = 24_000, 40  # In all, and of one row.
+_SELECTION_WORDS, _SELECTION_LENGTH = 24_000, 40  # In all, and of one row.
+_LONG = 40  # Words past this many in a row count against the teacher's budget.
 
 ENGLISH_ENCODERS = ("minilm", "e5")
 _DOWNLOADED_VECTORS = ("minilm", "word2vec", "glove")
@@ -109,7 +110,7 @@ class Teacher:
         """For each held row, the logits of the teacher that did not learn from it."""
         return self.blend([fitted.held_scores for fitted in self.members])
 
-    def worldly(self) -> "Teacher | None":
+    def general_text_teacher(self) -> "Teacher | None":
         """The teacher of text from elsewhere: its weightiest member but TF-IDF, if it has another.
 
         TF-IDF can only guess at words that the rows lack, and a second encoder is not worth it.
@@ -180,6 +181,12 @@ class OracleMember(TrainedMember):
         return fit_teacher(_auto_members(self._settings), rows)
 
 
+def teacher_sample(rows: LabelledRows, settings: Settings) -> tuple[LabelledRows, np.ndarray]:
+    """Return the rows that a teacher is fitted on, and their positions. Long rows are fewer."""
+    excess = np.mean([max(len(text.split()) - _LONG, 0) for text in rows.texts])
+    return rows.sample(int(settings.teacher_texts / max(excess / 4, 1)), settings.seed)
+
+
 def _blend(rows: LabelledRows, held_scores: list[np.ndarray]) -> Blend:
     return fit_blend(rows.task, held_scores, rows.label_matrix[rows.held], rows.weights[rows.held])
 
@@ -223,13 +230,13 @@ def _encoders(settings: Settings) -> Iterator[Member]:
             messages.warn(f"{cause}. Going on without it, which may cost accuracy.")
 
 
-def auditioned(members: list[Member], rows: LabelledRows) -> list[FittedMember]:
+def select_members(members: list[Member], rows: LabelledRows) -> list[FittedMember]:
     """The members as fitted on the rows, less each encoder that does not pay for its time.
 
     They come quickest first. One stays if the held-out loss is clearly higher without it.
     """
     encoders = [member for member in members if isinstance(member, EncoderMember)]
-    sample = _audition_sample(rows) if len(encoders) > 1 else rows
+    sample = _selection_sample(rows) if len(encoders) > 1 else rows
 
     def loss(fitted: list[FittedMember]) -> float:
         return _blend(sample, [each.held_scores for each in fitted]).loss
@@ -243,12 +250,12 @@ def auditioned(members: list[Member], rows: LabelledRows) -> list[FittedMember]:
     return kept if sample is rows else [FittedMember(each.member, rows) for each in kept]
 
 
-def _audition_sample(rows: LabelledRows) -> LabelledRows:
+def _selection_sample(rows: LabelledRows) -> LabelledRows:
     """The rows themselves if they are quickly read, or else the starts of some of them."""
-    if sum(len(text.split()) for text in rows.texts) <= _AUDITION_WORDS:
+    if sum(len(text.split()) for text in rows.texts) <= _SELECTION_WORDS:
         return rows
-    starts = [" ".join(text.split()[:_AUDITION_LENGTH]) for text in rows.texts]
-    size = _AUDITION_WORDS * len(starts) // sum(len(text.split()) for text in starts)
+    starts = [" ".join(text.split()[:_SELECTION_LENGTH]) for text in rows.texts]
+    size = _SELECTION_WORDS * len(starts) // sum(len(text.split()) for text in starts)
     return dataclasses.replace(rows, texts=starts).sample(size, seed=0)[0]
 
 

@@ -8,7 +8,7 @@ from typing import cast
 from robust_repr._core.checks import check_choice
 from robust_repr.inference.architectures.architecture import Architecture, KerasArchitecture
 from robust_repr.inference.architectures.bilstm import BiLSTM
-from robust_repr.inference.architectures.cascade import Cascade
+from robust_repr.inference.architectures.cascade import CascadedCNN
 from robust_repr.inference.architectures.cnn import CNN
 from robust_repr.inference.architectures.encoder import FrozenEncoder
 from robust_repr.inference.architectures.transformer import Transformer
@@ -36,4 +36,4 @@ register(CNN())
 register(BiLSTM())
 register(Transformer())
 register(FrozenEncoder())
-register(Cascade())
+register(CascadedCNN())

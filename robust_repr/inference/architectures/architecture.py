@@ -28,7 +28,6 @@ class Architecture(abc.ABC):
     unsupported: ClassVar[tuple[str, ...]] = ("naive_bayes", "readings")  # Settings it refuses,
     opt_in: ClassVar[tuple[str, ...]] = ("teacher", "widths")  # and those that no recipe gives it.
     uses_word_vectors: ClassVar[bool] = True
-    has_second_stage: ClassVar[bool] = False
     # What predicting needs beside NumPy and Numba; None if that is TensorFlow.
     requirements: ClassVar[tuple[str, ...] | None] = None
 

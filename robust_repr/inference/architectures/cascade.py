@@ -1,11 +1,10 @@
-"""`--model=cascade`: the CNN, with a frozen encoder as its `SecondStage`."""
+"""`--model=cascade`: the CNN, which a `Cascade` joins to a frozen sentence encoder."""
 
 from robust_repr.inference.architectures.cnn import CNN
 from robust_repr.inference.architectures.encoder import FrozenEncoder
 
 
-class Cascade(CNN):
+class CascadedCNN(CNN):
     name = "cascade"
     presets = FrozenEncoder.presets
     requirements = FrozenEncoder.requirements
-    has_second_stage = True

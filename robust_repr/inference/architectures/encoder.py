@@ -18,7 +18,6 @@ class FrozenEncoder(Architecture):
     presets = {"pretrained": "auto"}
     unsupported = (
         "naive_bayes",
-        "blend_typos",
         "teacher",
         "lambda_",
         "beta",

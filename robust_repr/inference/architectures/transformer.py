@@ -24,7 +24,6 @@ class Transformer(KerasArchitecture):
         "readings",
         "fold_unicode",
         "recover_words",
-        "blend_typos",
         "against",
     )
     opt_in = ("teacher", "widths", "vectors")

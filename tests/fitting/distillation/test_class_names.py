@@ -3,7 +3,7 @@ import pytest
 from robust_repr import TextClassifier
 from robust_repr.data.examples import Examples
 from robust_repr.errors import InputError, InputWarning
-from robust_repr.fitting.distillation.class_names import telling_texts, with_class_names
+from robust_repr.fitting.distillation.class_names import class_descriptions, with_class_names
 from robust_repr.fitting.job import NEVER, deal_folds
 from tests.checkpoints import GOOD, reviews
 
@@ -19,7 +19,7 @@ from tests.checkpoints import GOOD, reviews
     ],
 )
 def test_only_telling_names_are_used(classes, expected):
-    assert list(telling_texts(classes).values()) == expected
+    assert list(class_descriptions(classes).values()) == expected
 
 
 def test_a_name_joins_a_class_of_few_rows_and_is_never_held_out():

@@ -7,8 +7,7 @@ from robust_repr.data.tokens import RESERVED, Encoder
 from robust_repr.errors import InputWarning
 from robust_repr.fitting.distillation import dataset, general_text
 from robust_repr.fitting.distillation.members import TrainedMember
-from robust_repr.fitting.distillation.student import teacher_sample
-from robust_repr.fitting.distillation.teacher import fit_teacher
+from robust_repr.fitting.distillation.teacher import fit_teacher, teacher_sample
 from robust_repr.fitting.job import LabelledRows
 from robust_repr.fitting.vocabulary import Vocabulary
 from robust_repr.inference.tasks import SingleLabel

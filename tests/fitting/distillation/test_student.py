@@ -60,7 +60,7 @@ def test_a_student_learns_what_only_its_teacher_knows_and_never_meets_test_text(
     texts = ["the film was splendid", "the film was dismal"]
     assert fitted.predictor.predict(texts) == ["good", "bad"]
     assert 800 < len(oracle.asked) <= 1700 and not any("zebra" in text for text in oracle.asked)
-    assert fitted.history[-1]["val_accuracy"] == 100 and len(fitted.held_out.labels) == 10
+    assert fitted.history[-1]["val_accuracy"] == 100 and len(fitted.held_out.rows) == 10
     again = fit().predictor.predict_proba(texts)
     np.testing.assert_array_equal(again, fitted.predictor.predict_proba(texts))
 
@@ -72,8 +72,8 @@ def test_held_out_answers_come_from_students_that_never_met_the_row(tiny_encoder
     data = Examples(texts, labels, list(range(80)))
     settings = resolve_settings("robust", **SMALL, teacher="tfidf", teacher_texts=3000)
     fitted = fit_predictor(data.take(range(70)), data.take(range(70, 80)), settings)
-    held = fitted.predictor.task.decide(fitted.probabilities)
-    assert len(held) > 70 and np.mean(np.array(held) == fitted.held_out.labels) < 0.7
+    held = fitted.predictor.task.decide(fitted.held_out.logits)
+    assert len(held) > 70 and np.mean(np.array(held) == fitted.held_out.rows.labels) < 0.7
     assert np.mean(np.array(fitted.predictor.predict(texts)) == labels) > 0.8
 
 

@@ -7,10 +7,10 @@ from robust_repr.errors import InputError, InputWarning
 from robust_repr.fitting.distillation.augmentation import LONGEST, make_texts, nearest_words
 from robust_repr.fitting.distillation.members import EncoderMember, TfidfMember
 from robust_repr.fitting.distillation.teacher import (
-    auditioned,
     fit_teacher,
     members_for,
     out_of_fold_probabilities,
+    select_members,
 )
 from robust_repr.fitting.heads import fit_blend, logistic_head
 from robust_repr.fitting.job import NEVER, LabelledRows, deal_folds
@@ -149,7 +149,7 @@ def test_an_encoder_stays_only_if_it_knows_something_that_the_other_does_not(wor
     rows = LabelledRows(TASK, texts, TASK.indicator(labels), np.ones(400), np.arange(400) % 5)
 
     def kept(quick, slow):
-        fitted = auditioned([Knowing("quick", quick), Knowing("slow", slow)], rows)
+        fitted = select_members([Knowing("quick", quick), Knowing("slow", slow)], rows)
         assert all(each.rows is rows for each in fitted)
         return [each.member.name for each in fitted]
 
@@ -160,6 +160,6 @@ def test_an_encoder_stays_only_if_it_knows_something_that_the_other_does_not(wor
 
 def test_tfidf_has_no_say_on_text_from_elsewhere(tiny_encoder):
     rows = rows_of(*reviews(60))
-    assert fit_teacher([TfidfMember()], rows).worldly() is None
+    assert fit_teacher([TfidfMember()], rows).general_text_teacher() is None
     both = fit_teacher([TfidfMember(), EncoderMember(str(tiny_encoder))], rows)
-    assert both.worldly().name == str(tiny_encoder)
+    assert both.general_text_teacher().name == str(tiny_encoder)
