@@ -7,15 +7,15 @@ import importlib
 import os
 from typing import TYPE_CHECKING, Any
 
-from robust_repr._core.version import __version__ as __version__
+from ._core.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from robust_repr.auditing import audit
-    from robust_repr.classifier import TextClassifier
-    from robust_repr.evaluation.labelling import suggest
-    from robust_repr.models.cnn import build_cnn
-    from robust_repr.training.lazy_adam import LazyAdam
-    from robust_repr.training.regularizer import RobustRegularizer
+    from .auditing import audit
+    from .classifier import TextClassifier
+    from .evaluation.labelling import suggest
+    from .models.cnn import build_cnn
+    from .training.lazy_adam import LazyAdam
+    from .training.regularizer import RobustRegularizer
 
 # Libraries read these when they are imported, and would otherwise report to their makers.
 for _name in (

@@ -11,9 +11,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from robust_repr._core.output import PathLike
-from robust_repr.data.examples import Examples
-from robust_repr.data.in_memory import (
+from ._core.output import PathLike
+from .data.examples import Examples
+from .data.in_memory import (
     as_classes,
     as_labels,
     as_texts,
@@ -21,16 +21,16 @@ from robust_repr.data.in_memory import (
     indicator_matrix,
     labelled_part,
 )
-from robust_repr.data.labels import members
-from robust_repr.errors import InputError
-from robust_repr.inference import explanations
-from robust_repr.inference.model import TextModel
-from robust_repr.inference.model_file import load_predictor, save_predictor
-from robust_repr.inference.predictor import Predictor
-from robust_repr.inference.tasks import task_for
-from robust_repr.recipes import describe_setting, resolve_settings
-from robust_repr.runtime import import_tensorflow
-from robust_repr.settings import Settings
+from .data.labels import members
+from .errors import InputError
+from .inference import explanations
+from .inference.model import TextModel
+from .inference.model_file import load_predictor, save_predictor
+from .inference.predictor import Predictor
+from .inference.tasks import task_for
+from .recipes import describe_setting, resolve_settings
+from .runtime import import_tensorflow
+from .settings import Settings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -197,8 +197,8 @@ class TextClassifier(TextModel, ClassifierMixin, BaseEstimator):
         class_weight = self.class_weight if isinstance(self.class_weight, Mapping) else None
         weights = as_weights(sample_weight, class_weight, labels)
 
-        from robust_repr.data.splits import hold_out, warn_of_conflicts
-        from robust_repr.fitting.thresholds import find_off_topic
+        from .data.splits import hold_out, warn_of_conflicts
+        from .fitting.thresholds import find_off_topic
 
         off_topic = find_off_topic("off_topic", self.off_topic, [*labels, *described])
         examples = Examples([texts[row - 1] for row in rows], labels, rows, weights=weights)
@@ -206,7 +206,7 @@ class TextClassifier(TextModel, ClassifierMixin, BaseEstimator):
             examples = examples.take(np.flatnonzero(weights))
         warn_of_conflicts("X", examples)
         import_tensorflow()
-        from robust_repr.fitting.fit import fit_predictor
+        from .fitting.fit import fit_predictor
 
         fitted = fit_predictor(
             *hold_out(examples, VALIDATION_SHARE, settings.seed),

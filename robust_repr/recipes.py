@@ -4,10 +4,10 @@ import dataclasses
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from robust_repr._core.checks import check_choice
-from robust_repr.errors import InputError
-from robust_repr.inference import architectures
-from robust_repr.settings import Settings
+from ._core.checks import check_choice
+from .errors import InputError
+from .inference import architectures
+from .settings import Settings
 
 RECIPES: dict[str, dict[str, Any]] = {
     "paper": {},

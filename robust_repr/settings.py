@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from robust_repr._core.checks import check_choice, check_number
-from robust_repr.errors import InputError
+from ._core.checks import check_choice, check_number
+from .errors import InputError
 
 PENALTIES = ("l2", "authors", "jacobian", "jacobian_projection", "adversarial", "worst_case")
 _MAY_BE_FUNCTIONS = ("penalty", "teacher")

@@ -14,14 +14,14 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 from absl import flags
 
-from robust_repr._core.output import csv_line, terminal_safe
-from robust_repr.cli import model_io, options
-from robust_repr.cli.options import define_text
-from robust_repr.data.labels import match_labels, quoted
-from robust_repr.errors import InputError
+from .._core.output import csv_line, terminal_safe
+from ..data.labels import match_labels, quoted
+from ..errors import InputError
+from . import model_io, options
+from .options import define_text
 
 if TYPE_CHECKING:
-    from robust_repr.inference.explanations import Explanation
+    from ..inference.explanations import Explanation
 
 Explained = Iterable[tuple[int, str, "Explanation"]]  # Each text's row, the text and its weights.
 
@@ -45,7 +45,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
     paths = [] if arguments else model_io.text_paths(values)
     model_io.check_output(values, model=[values.model], data=paths)
 
-    from robust_repr.inference.explanations import explain
+    from ..inference.explanations import explain
 
     with _numbered_texts(values, arguments, paths) as texts:
         predictor = options.load_model(values.model)
@@ -59,7 +59,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
 def _numbered_texts(
     values: flags.FlagValues, arguments: list[str], paths: list[str]
 ) -> Iterator[Iterable[tuple[int, str]]]:
-    from robust_repr.data.tables.reading import joined
+    from ..data.tables.reading import joined
 
     if arguments:
         yield enumerate(arguments, 1)

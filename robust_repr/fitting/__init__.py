@@ -14,7 +14,7 @@ thresholds    measures when the model should answer
 `neighbours` lists where noise moves each word, for the penalty `worst_case`.
 """
 
-from robust_repr.settings import Settings
+from ..settings import Settings
 
 # Raise this when the same settings would train another model, so that sweeps do not reuse runs.
 REVISION = 3

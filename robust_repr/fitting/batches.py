@@ -12,10 +12,10 @@ import numpy as np
 import tensorflow as tf
 from scipy import sparse
 
-from robust_repr.data.tokens import MASK_ID, RESERVED
-from robust_repr.models.weights import named_variables
-from robust_repr.settings import Settings
-from robust_repr.text.codes import ROWS, rows_of, starts_word, weights_of, word_offsets
+from ..data.tokens import MASK_ID, RESERVED
+from ..models.weights import named_variables
+from ..settings import Settings
+from ..text.codes import ROWS, rows_of, starts_word, weights_of, word_offsets
 
 
 @dataclass(frozen=True)

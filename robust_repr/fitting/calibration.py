@@ -2,10 +2,10 @@
 
 import dataclasses
 
-from robust_repr.fitting.heads import fit_blend
-from robust_repr.fitting.job import HeldOut, Job, example_weights
-from robust_repr.inference.predictor import Predictor
-from robust_repr.inference.tasks import Task
+from ..inference.predictor import Predictor
+from ..inference.tasks import Task
+from .heads import fit_blend
+from .job import HeldOut, Job, example_weights
 
 
 def calibrate(job: Job, predictor: Predictor, held_out: HeldOut) -> tuple[Predictor, HeldOut]:

@@ -8,12 +8,12 @@ from typing import Any
 import keras
 import numpy as np
 
-from robust_repr._core import messages
-from robust_repr.errors import InputError
-from robust_repr.fitting.batches import Encoded
-from robust_repr.inference.network import Network, Weights
-from robust_repr.inference.tasks import Task
-from robust_repr.models.weights import get_weights, set_weights
+from .._core import messages
+from ..errors import InputError
+from ..inference.network import Network, Weights
+from ..inference.tasks import Task
+from ..models.weights import get_weights, set_weights
+from .batches import Encoded
 
 RECENCY = 3  # Sample k counts about as much as k ** RECENCY, so the start is soon forgotten.
 _SAMPLES_PER_EPOCH = 6

@@ -4,20 +4,20 @@ import dataclasses
 
 import numpy as np
 
-from robust_repr.fitting.calibration import tuned_task
-from robust_repr.fitting.distillation.members import EncoderMember, Member
-from robust_repr.fitting.distillation.teacher import (
+from ..inference.cascade import Cascade
+from ..inference.predictor import Predictor
+from ..inference.tasks import Task
+from .calibration import tuned_task
+from .distillation.members import EncoderMember, Member
+from .distillation.teacher import (
     FittedMember,
     Teacher,
     select_members,
     teacher_sample,
 )
-from robust_repr.fitting.encoder_head import best_encoder, encoder_members, frozen_predictor
-from robust_repr.fitting.heads import fit_blend
-from robust_repr.fitting.job import HeldOut, Job, example_weights
-from robust_repr.inference.cascade import Cascade
-from robust_repr.inference.predictor import Predictor
-from robust_repr.inference.tasks import Task
+from .encoder_head import best_encoder, encoder_members, frozen_predictor
+from .heads import fit_blend
+from .job import HeldOut, Job, example_weights
 
 KEPT_GAIN = 0.95  # The cascade keeps this share of the gain from sending every text to the encoder.
 USUAL_MARGIN = 0.6  # The margin where there is no held-out row to choose one.

@@ -5,16 +5,16 @@ import time
 
 import numpy as np
 
-from robust_repr._core import messages
-from robust_repr.fitting.distillation.members import EncoderMember
-from robust_repr.fitting.distillation.teacher import ENGLISH_ENCODERS, FittedMember
-from robust_repr.fitting.job import HeldOut, Job, Trained, TrainingSet
-from robust_repr.fitting.lexicon import fit_lexicon
-from robust_repr.inference.architectures.encoder import FrozenEncoder
-from robust_repr.inference.predictor import Predictor
-from robust_repr.settings import Settings
-from robust_repr.text.pieces import CorrectedPieceTokenizer
-from robust_repr.text.reader import Reader
+from .._core import messages
+from ..inference.architectures.encoder import FrozenEncoder
+from ..inference.predictor import Predictor
+from ..settings import Settings
+from ..text.pieces import CorrectedPieceTokenizer
+from ..text.reader import Reader
+from .distillation.members import EncoderMember
+from .distillation.teacher import ENGLISH_ENCODERS, FittedMember
+from .job import HeldOut, Job, Trained, TrainingSet
+from .lexicon import fit_lexicon
 
 
 class EncoderSet(TrainingSet):

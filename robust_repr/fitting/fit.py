@@ -4,24 +4,24 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
-from robust_repr._core import messages
-from robust_repr.data.examples import Examples
-from robust_repr.fitting.calibration import calibrate
-from robust_repr.fitting.cascade import build_cascade, teacher_encoders
-from robust_repr.fitting.distillation.choice import TeacherChoice, choose_teacher
-from robust_repr.fitting.distillation.student import StudentSet
-from robust_repr.fitting.distillation.teacher import Teacher
-from robust_repr.fitting.encoder_head import EncoderSet
-from robust_repr.fitting.job import HeldOut, Job, TrainingSet
-from robust_repr.fitting.labels_only import LabelledSet
-from robust_repr.fitting.out_of_fold import predict_out_of_fold
-from robust_repr.fitting.preparation import prepare
-from robust_repr.fitting.thresholds import measure_abstention
-from robust_repr.inference.architectures import CNN, CascadedCNN, FrozenEncoder
-from robust_repr.inference.cascade import Cascade
-from robust_repr.inference.predictor import Predictor
-from robust_repr.settings import Settings
-from robust_repr.vectors import Vectors
+from .._core import messages
+from ..data.examples import Examples
+from ..inference.architectures import CNN, CascadedCNN, FrozenEncoder
+from ..inference.cascade import Cascade
+from ..inference.predictor import Predictor
+from ..settings import Settings
+from ..vectors import Vectors
+from .calibration import calibrate
+from .cascade import build_cascade, teacher_encoders
+from .distillation.choice import TeacherChoice, choose_teacher
+from .distillation.student import StudentSet
+from .distillation.teacher import Teacher
+from .encoder_head import EncoderSet
+from .job import HeldOut, Job, TrainingSet
+from .labels_only import LabelledSet
+from .out_of_fold import predict_out_of_fold
+from .preparation import prepare
+from .thresholds import measure_abstention
 
 
 def fit_predictor(

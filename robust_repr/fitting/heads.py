@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 
-from robust_repr.inference.tasks import Task
+from ..inference.tasks import Task
 
 _MOST_STEPS = 80
 _PRIOR_ROWS = 0.5  # What a prior on the offsets is worth, in held-out rows.

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from robust_repr.data.duplicates import stable_hash
-from robust_repr.data.examples import Examples
-from robust_repr.data.splits import units_of
-from robust_repr.inference.predictor import Predictor
-from robust_repr.inference.tasks import Task
-from robust_repr.settings import Settings
-from robust_repr.vectors import Vectors
+from ..data.duplicates import stable_hash
+from ..data.examples import Examples
+from ..data.splits import units_of
+from ..inference.predictor import Predictor
+from ..inference.tasks import Task
+from ..settings import Settings
+from ..vectors import Vectors
 
 FOLDS = 5
 ENOUGH_HELD = 500  # With so many distinct held-out texts, an accuracy is known to about two points.

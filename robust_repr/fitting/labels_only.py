@@ -5,14 +5,14 @@ import functools
 
 import numpy as np
 
-from robust_repr._core import messages
-from robust_repr.data.examples import Examples
-from robust_repr.fitting.batches import steps_per_epoch
-from robust_repr.fitting.job import ENOUGH_HELD, HeldOut, Job, Trained, TrainingSet
-from robust_repr.fitting.supervised import Schedule, encode, train_model
-from robust_repr.fitting.vocabulary import Vocabulary, build_vocabulary
-from robust_repr.inference import architectures
-from robust_repr.training.lazy_adam import LazyAdam
+from .._core import messages
+from ..data.examples import Examples
+from ..inference import architectures
+from ..training.lazy_adam import LazyAdam
+from .batches import steps_per_epoch
+from .job import ENOUGH_HELD, HeldOut, Job, Trained, TrainingSet
+from .supervised import Schedule, encode, train_model
+from .vocabulary import Vocabulary, build_vocabulary
 
 _LEAST_STEPS = 40  # The least steps in an epoch under `fit_head`. Fewer would change nothing.
 

@@ -15,9 +15,9 @@ from dataclasses import dataclass
 
 import regex
 
-from robust_repr.data.tokens import tokenize
-from robust_repr.text.lexicon import TRUSTED, Groups, grouped, ungrouped
-from robust_repr.text.spelling.characters import without_accents, word_key
+from ..data.tokens import tokenize
+from ..text.lexicon import TRUSTED, Groups, grouped, ungrouped
+from ..text.spelling.characters import without_accents, word_key
 
 LIST_SIZE = 180_000  # Words, for all of a model's languages together.
 MOST_LANGUAGES = 6

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from robust_repr.data.tokens import MASK_ID, RESERVED, BaseTokenizer
-from robust_repr.noise.typos import inner_typos, long_words
-from robust_repr.text.codes import rows_of, starts_word, weights_of
+from ..data.tokens import MASK_ID, RESERVED, BaseTokenizer
+from ..noise.typos import inner_typos, long_words
+from ..text.codes import rows_of, starts_word, weights_of
 
 GUARDED = {"mask": "the masking of any one word", "typo": "any one typo inside a word"}
 MOST_WORDS = 4000  # The commonest that a typo can alter. Each has some 300 typos to read.

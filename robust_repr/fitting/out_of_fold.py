@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from robust_repr._core import messages
-from robust_repr.fitting.job import NEVER, HeldOut, Job, Trained, TrainingSet
+from .._core import messages
+from .job import NEVER, HeldOut, Job, Trained, TrainingSet
 
 
 def predict_out_of_fold(job: Job, training_set: TrainingSet, trained: Trained) -> HeldOut:

@@ -4,22 +4,22 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from robust_repr._core import messages
-from robust_repr.data.examples import Examples
-from robust_repr.data.labels import flattened
-from robust_repr.data.splits import hold_out
-from robust_repr.data.stratified import VALIDATION
-from robust_repr.errors import InputError
-from robust_repr.fitting.distillation.class_names import Classes, pseudo_labelled, with_class_names
-from robust_repr.fitting.distillation.dataset import usable_unlabelled
-from robust_repr.fitting.job import Job, example_weights
-from robust_repr.fitting.neighbours import GUARDED
-from robust_repr.fitting.supervised import device_scope
-from robust_repr.fitting.vocabulary import for_language, vectors_for_texts
-from robust_repr.inference import architectures
-from robust_repr.inference.tasks import Task, task_for
-from robust_repr.settings import Settings
-from robust_repr.vectors import Vectors
+from .._core import messages
+from ..data.examples import Examples
+from ..data.labels import flattened
+from ..data.splits import hold_out
+from ..data.stratified import VALIDATION
+from ..errors import InputError
+from ..inference import architectures
+from ..inference.tasks import Task, task_for
+from ..settings import Settings
+from ..vectors import Vectors
+from .distillation.class_names import Classes, pseudo_labelled, with_class_names
+from .distillation.dataset import usable_unlabelled
+from .job import Job, example_weights
+from .neighbours import GUARDED
+from .supervised import device_scope
+from .vocabulary import for_language, vectors_for_texts
 
 
 def prepare(

@@ -12,21 +12,21 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from robust_repr._core.eight_bits import rounded_to_8_bits
-from robust_repr.data.examples import Examples
-from robust_repr.data.tokens import RESERVED, BaseTokenizer, pad
-from robust_repr.errors import InputError
-from robust_repr.fitting.batches import CompactTable, Encoded, training_batches
-from robust_repr.fitting.callbacks import AverageWeights, KeepBest, Progress, ScoreEpochs, logits_of
-from robust_repr.fitting.heads import logistic_head
-from robust_repr.fitting.job import HeldOut, Job, Trained
-from robust_repr.fitting.vocabulary import Vocabulary
-from robust_repr.inference import architectures
-from robust_repr.inference.predictor import Predictor, warn_of_cut
-from robust_repr.inference.tasks import Task
-from robust_repr.settings import Settings
-from robust_repr.training import penalties
-from robust_repr.training.regularizer import RobustRegularizer
+from .._core.eight_bits import rounded_to_8_bits
+from ..data.examples import Examples
+from ..data.tokens import RESERVED, BaseTokenizer, pad
+from ..errors import InputError
+from ..inference import architectures
+from ..inference.predictor import Predictor, warn_of_cut
+from ..inference.tasks import Task
+from ..settings import Settings
+from ..training import penalties
+from ..training.regularizer import RobustRegularizer
+from .batches import CompactTable, Encoded, training_batches
+from .callbacks import AverageWeights, KeepBest, Progress, ScoreEpochs, logits_of
+from .heads import logistic_head
+from .job import HeldOut, Job, Trained
+from .vocabulary import Vocabulary
 
 MOST_CPU_DEVICES = 64
 MOST_SCORES = 500_000  # Of naive Bayes. With many classes only the commonest words count.

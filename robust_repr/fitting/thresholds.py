@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from robust_repr._core import messages
-from robust_repr.data.labels import is_multi_label, match_labels, quoted
-from robust_repr.errors import InputError
-from robust_repr.fitting.job import HeldOut, Job
-from robust_repr.fitting.privacy import without_secrets
-from robust_repr.inference.abstention import DECIMALS, Abstention, PrecisionCurve, Predictions
-from robust_repr.inference.drift import WordProfile
-from robust_repr.inference.predictor import Predictor
+from .._core import messages
+from ..data.labels import is_multi_label, match_labels, quoted
+from ..errors import InputError
+from ..inference.abstention import DECIMALS, Abstention, PrecisionCurve, Predictions
+from ..inference.drift import WordProfile
+from ..inference.predictor import Predictor
+from .job import HeldOut, Job
+from .privacy import without_secrets
 
 # The share of on-topic texts whose right answer is given up in order to refuse off-topic ones.
 COST_OF_REFUSING = 0.015

@@ -11,26 +11,26 @@ from typing import Any
 import numpy as np
 import regex
 
-from robust_repr._core import messages
-from robust_repr._core.downloads import DownloadError
-from robust_repr.data.duplicates import duplicate_groups
-from robust_repr.data.examples import Examples
-from robust_repr.data.tokens import MASK, MASK_ID, RESERVED, BaseTokenizer, Encoder, tokenize
-from robust_repr.fitting.languages import count_keys, detect_languages, is_english, word_list
-from robust_repr.fitting.lexicon import FittedLexicon, error_model, fit_lexicon
-from robust_repr.fitting.neighbours import neighbours_under
-from robust_repr.fitting.privacy import shared, without_secrets
-from robust_repr.inference import architectures
-from robust_repr.sentence.checkpoint import checkpoint_files
-from robust_repr.settings import Settings
-from robust_repr.text.lexicon import Lexicon, ungrouped
-from robust_repr.text.mixing import MixingTokenizer
-from robust_repr.text.normalise import EMOTICONS
-from robust_repr.text.reader import Reader
-from robust_repr.text.spelling.characters import word_key
-from robust_repr.text.spelling.rows import INNER
-from robust_repr.vectors import Vectors, load_vectors
-from robust_repr.vectors.loading import HUB_SOURCES, piece_names, piece_vectors
+from .._core import messages
+from .._core.downloads import DownloadError
+from ..data.duplicates import duplicate_groups
+from ..data.examples import Examples
+from ..data.tokens import MASK, MASK_ID, RESERVED, BaseTokenizer, Encoder, tokenize
+from ..inference import architectures
+from ..sentence.checkpoint import checkpoint_files
+from ..settings import Settings
+from ..text.lexicon import Lexicon, ungrouped
+from ..text.mixing import MixingTokenizer
+from ..text.normalise import EMOTICONS
+from ..text.reader import Reader
+from ..text.spelling.characters import word_key
+from ..text.spelling.rows import INNER
+from ..vectors import Vectors, load_vectors
+from ..vectors.loading import HUB_SOURCES, piece_names, piece_vectors
+from .languages import count_keys, detect_languages, is_english, word_list
+from .lexicon import FittedLexicon, error_model, fit_lexicon
+from .neighbours import neighbours_under
+from .privacy import shared, without_secrets
 
 LOW_COVERAGE = 0.7
 RAREST = 17.0  # A string that costs more than this, in nats, is hardly a word.

@@ -8,11 +8,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from robust_repr._core.checks import check_number
-from robust_repr.data.labels import match_labels, quoted
-from robust_repr.errors import InputError
-from robust_repr.inference.drift import WordProfile
-from robust_repr.inference.tasks import Task
+from .._core.checks import check_number
+from ..data.labels import match_labels, quoted
+from ..errors import InputError
+from .drift import WordProfile
+from .tasks import Task
 
 DECIMALS = 6  # Confidences are rounded first, so that a threshold agrees with the printed figure.
 TARGETS = (80, 90, 95, 99)  # The precisions that reports and exports give thresholds for.

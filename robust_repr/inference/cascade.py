@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from robust_repr.inference.architectures import CNN, CascadedCNN
-from robust_repr.inference.predictor import Predictor
+from .architectures import CNN, CascadedCNN
+from .predictor import Predictor
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from robust_repr.data.tokens import Word
-from robust_repr.errors import InputError
-from robust_repr.inference.legibility import words_of
-from robust_repr.inference.predictor import Predictor
+from ..data.tokens import Word
+from ..errors import InputError
+from .legibility import words_of
+from .predictor import Predictor
 
 PASSAGE = 200  # A text of more words is explained in passages, so that time stays linear.
 

@@ -8,13 +8,13 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from robust_repr.data.tokens import pad
-from robust_repr.inference.network import Weights
-from robust_repr.models.weights import get_weights, set_weights
-from robust_repr.runtime import refuse_forked_process
-from robust_repr.text.codes import word_offsets
-from robust_repr.training import layer_paths
-from robust_repr.training.probe import Recording, Site
+from ..data.tokens import pad
+from ..models.weights import get_weights, set_weights
+from ..runtime import refuse_forked_process
+from ..text.codes import word_offsets
+from ..training import layer_paths
+from ..training.probe import Recording, Site
+from .network import Weights
 
 _BATCH_SLOTS = 4096  # Texts times the longest of them, so that memory is bounded.
 

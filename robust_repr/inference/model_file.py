@@ -13,18 +13,18 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from robust_repr._core.output import PathLike, atomic_path
-from robust_repr._core.version import __version__
-from robust_repr.data.tokens import NewerVersion
-from robust_repr.errors import InputError
-from robust_repr.inference import architectures
-from robust_repr.inference.abstention import Abstention
-from robust_repr.inference.cascade import Cascade
-from robust_repr.inference.network import WeightsFile
-from robust_repr.inference.predictor import Predictor
-from robust_repr.inference.tasks import TASKS
-from robust_repr.settings import Settings
-from robust_repr.text.registry import TOKENIZERS, describe_tokenizer, tokenizer_from_description
+from .._core.output import PathLike, atomic_path
+from .._core.version import __version__
+from ..data.tokens import NewerVersion
+from ..errors import InputError
+from ..settings import Settings
+from ..text.registry import TOKENIZERS, describe_tokenizer, tokenizer_from_description
+from . import architectures
+from .abstention import Abstention
+from .cascade import Cascade
+from .network import WeightsFile
+from .predictor import Predictor
+from .tasks import TASKS
 
 FORMAT_VERSION = 2
 MANIFEST = "robust_repr.json"

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Protocol
 import h5py
 import numpy as np
 
-from robust_repr._core.eight_bits import from_8_bits
-from robust_repr._core.output import cleanup_before_termination
+from .._core.eight_bits import from_8_bits
+from .._core.output import cleanup_before_termination
 
 if TYPE_CHECKING:
     import keras

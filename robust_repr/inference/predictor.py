@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from robust_repr._core import messages
-from robust_repr.data.tokens import BaseTokenizer
-from robust_repr.inference import architectures
-from robust_repr.inference.abstention import Abstention, Policy, Predictions
-from robust_repr.inference.legibility import Legibility
-from robust_repr.inference.network import Network, Weights
-from robust_repr.inference.tasks import Task
-from robust_repr.runtime import import_tensorflow
-from robust_repr.settings import Settings
+from .._core import messages
+from ..data.tokens import BaseTokenizer
+from ..runtime import import_tensorflow
+from ..settings import Settings
+from . import architectures
+from .abstention import Abstention, Policy, Predictions
+from .legibility import Legibility
+from .network import Network, Weights
+from .tasks import Task
 
 if TYPE_CHECKING:
     import keras

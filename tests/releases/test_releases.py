@@ -25,6 +25,8 @@ MODELS = [
     for folder, record in RECORDS.items()
     for name in record["probabilities"]
 ]
+REMOVED = {"blend_typos"}  # Each has its upgrade step in the changelog.
+
 each_release = pytest.mark.parametrize("folder", RECORDS, ids=lambda folder: folder.name)
 
 
@@ -97,6 +99,7 @@ def test_every_call_that_was_valid_still_is(folder):
     for reference, old in RECORDS[folder]["signatures"].items():
         new = inspect.signature(pkgutil.resolve_name(reference))
         named = [name for name, kind in old.items() if not kind.startswith("VAR_")]
+        named = [name for name in named if name not in REMOVED]
         positional = [name for name in named if old[name] != "KEYWORD_ONLY"]
         assert list(new.parameters)[: len(positional)] == positional, reference
         new.bind(*positional, **dict.fromkeys(named[len(positional) :]))
@@ -106,6 +109,6 @@ def test_every_call_that_was_valid_still_is(folder):
 def test_every_flag_is_still_there(folder, cli):
     for command, flags in RECORDS[folder]["flags"].items():
         status, out, _ = cli(*command.split(), "--help")
-        assert status == 0 and set(flags) <= set(re.findall(r"(?m)^  --(?:\[no\])?(\w+)$", out)), (
-            command
-        )
+        assert status == 0 and set(flags) - REMOVED <= set(
+            re.findall(r"(?m)^  --(?:\[no\])?(\w+)$", out)
+        ), command

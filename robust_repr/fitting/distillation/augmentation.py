@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robust_repr.fitting.vocabulary import Vocabulary
+from ..vocabulary import Vocabulary
 
 LONGEST = 14  # Words. Longer texts cost the teacher more, and teach no better.
 SPLICED, CROPPED = 0.5, 0.25  # Shares of the texts.

@@ -7,22 +7,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robust_repr._core import messages
-from robust_repr.fitting.distillation.dataset import budget_for
-from robust_repr.fitting.distillation.members import EncoderMember, Member
-from robust_repr.fitting.distillation.teacher import (
+from ..._core import messages
+from ...inference.architectures import FrozenEncoder
+from ..heads import fit_blend
+from ..job import HeldOut, Job, Trained, example_weights
+from ..labels_only import train_to_best_epoch
+from ..supervised import encode
+from ..vocabulary import Vocabulary, build_vocabulary
+from .dataset import budget_for
+from .members import EncoderMember, Member
+from .teacher import (
     Teacher,
     fit_teacher,
     members_for,
     select_members,
     teacher_sample,
 )
-from robust_repr.fitting.heads import fit_blend
-from robust_repr.fitting.job import HeldOut, Job, Trained, example_weights
-from robust_repr.fitting.labels_only import train_to_best_epoch
-from robust_repr.fitting.supervised import encode
-from robust_repr.fitting.vocabulary import Vocabulary, build_vocabulary
-from robust_repr.inference.architectures import FrozenEncoder
 
 PLENTY = 4  # With this many times `teacher_texts` labelled rows, `auto` uses no teacher.
 _WORDS_READ = 22  # The time that each text of the budget takes, in words that an encoder reads.

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import regex
 
-from robust_repr._core import messages
-from robust_repr.data.examples import Examples
-from robust_repr.data.labels import flattened, is_multi_label, match_labels, quoted
-from robust_repr.errors import InputError
-from robust_repr.fitting.distillation.dataset import make_texts
-from robust_repr.fitting.distillation.teacher import OracleMember, auto_encoders, members_for
-from robust_repr.fitting.vocabulary import for_language
-from robust_repr.inference.tasks import task_for
-from robust_repr.sentence.encoder import load_encoder
-from robust_repr.settings import Settings
+from ..._core import messages
+from ...data.examples import Examples
+from ...data.labels import flattened, is_multi_label, match_labels, quoted
+from ...errors import InputError
+from ...inference.tasks import task_for
+from ...sentence.encoder import load_encoder
+from ...settings import Settings
+from ..vocabulary import for_language
+from .dataset import make_texts
+from .teacher import OracleMember, auto_encoders, members_for
 
 Classes = Mapping[Any, str]  # Each label's description, which may be empty.
 

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robust_repr._core import messages
-from robust_repr.fitting.batches import Encoded
-from robust_repr.fitting.distillation.augmentation import make_texts, synonyms_of
-from robust_repr.fitting.distillation.general_text import negated, overlap_key
-from robust_repr.fitting.distillation.teacher import Teacher
-from robust_repr.fitting.job import NEVER, LabelledRows
-from robust_repr.fitting.vocabulary import EMOJI, Vocabulary, common_words
-from robust_repr.inference.tasks import Task
-from robust_repr.noise import apply_noise
-from robust_repr.settings import Settings
-from robust_repr.text.normalise import with_emoji_named
+from ..._core import messages
+from ...inference.tasks import Task
+from ...noise import apply_noise
+from ...settings import Settings
+from ...text.normalise import with_emoji_named
+from ..batches import Encoded
+from ..job import NEVER, LabelledRows
+from ..vocabulary import EMOJI, Vocabulary, common_words
+from .augmentation import make_texts, synonyms_of
+from .general_text import negated, overlap_key
+from .teacher import Teacher
 
 TEXTS_PER_ROW = 120  # With very few rows, more texts than this only repeat one another.
 UNLABELLED_SHARE = 0.8  # Of `teacher_texts`, at most.

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from robust_repr.data.labels import label_key, quoted
-from robust_repr.data.tokens import tokenize
-from robust_repr.errors import InputError
-from robust_repr.fitting.heads import Head, logistic_head, svm_head
-from robust_repr.inference.model_file import load_predictor
-from robust_repr.inference.tasks import Task
-from robust_repr.sentence.encoder import load_encoder
+from ...data.labels import label_key, quoted
+from ...data.tokens import tokenize
+from ...errors import InputError
+from ...inference.model_file import load_predictor
+from ...inference.tasks import Task
+from ...sentence.encoder import load_encoder
+from ..heads import Head, logistic_head, svm_head
 
 _MOST_WEIGHTS = 10_000_000  # TF-IDF features times labels, so that memory is bounded.
 

@@ -8,23 +8,23 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from robust_repr._core import messages
-from robust_repr.fitting.batches import steps_per_epoch
-from robust_repr.fitting.distillation.dataset import build_dataset, softening
-from robust_repr.fitting.distillation.general_text import general_sentences
-from robust_repr.fitting.distillation.teacher import (
+from ..._core import messages
+from ...inference import architectures
+from ...settings import Settings
+from ...training.lazy_adam import LazyAdam
+from ..batches import steps_per_epoch
+from ..job import HeldOut, Job, Trained, TrainingSet
+from ..languages import is_english
+from ..supervised import Schedule, train_model
+from ..vocabulary import Vocabulary
+from .dataset import build_dataset, softening
+from .general_text import general_sentences
+from .teacher import (
     ENGLISH_ENCODERS,
     Teacher,
     auto_encoders,
     teacher_sample,
 )
-from robust_repr.fitting.job import HeldOut, Job, Trained, TrainingSet
-from robust_repr.fitting.languages import is_english
-from robust_repr.fitting.supervised import Schedule, train_model
-from robust_repr.fitting.vocabulary import Vocabulary
-from robust_repr.inference import architectures
-from robust_repr.settings import Settings
-from robust_repr.training.lazy_adam import LazyAdam
 
 EPOCHS = 3
 MASKED = 0.05  # The least share of words that are masked in training.

@@ -8,11 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from robust_repr._core import messages
-from robust_repr._core.functions import load_function
-from robust_repr.data.examples import Examples
-from robust_repr.errors import InputError
-from robust_repr.fitting.distillation.members import (
+from ..._core import messages
+from ..._core.functions import load_function
+from ...data.examples import Examples
+from ...errors import InputError
+from ...inference.tasks import Task
+from ...settings import Settings
+from ..heads import Blend, Head, fit_blend
+from ..job import LabelledRows, deal_folds
+from ..vocabulary import for_language
+from .members import (
     Correct,
     EncoderMember,
     Member,
@@ -20,12 +25,7 @@ from robust_repr.fitting.distillation.members import (
     TfidfMember,
     TrainedMember,
 )
-from robust_repr.fitting.distillation.oracle import Oracle
-from robust_repr.fitting.heads import Blend, Head, fit_blend
-from robust_repr.fitting.job import LabelledRows, deal_folds
-from robust_repr.fitting.vocabulary import for_language
-from robust_repr.inference.tasks import Task
-from robust_repr.settings import Settings
+from .oracle import Oracle
 
 _LEAST_SHARE = 0.1  # A member with less weight is not worth its time.
 _WORTH_ITS_TIME = 0.015  # The share of the held-out loss that a second encoder must save.

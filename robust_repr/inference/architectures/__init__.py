@@ -5,13 +5,13 @@ Importing this package does not load TensorFlow.
 
 from typing import cast
 
-from robust_repr._core.checks import check_choice
-from robust_repr.inference.architectures.architecture import Architecture, KerasArchitecture
-from robust_repr.inference.architectures.bilstm import BiLSTM
-from robust_repr.inference.architectures.cascade import CascadedCNN
-from robust_repr.inference.architectures.cnn import CNN
-from robust_repr.inference.architectures.encoder import FrozenEncoder
-from robust_repr.inference.architectures.transformer import Transformer
+from ..._core.checks import check_choice
+from .architecture import Architecture, KerasArchitecture
+from .bilstm import BiLSTM
+from .cascade import CascadedCNN
+from .cnn import CNN
+from .encoder import FrozenEncoder
+from .transformer import Transformer
 
 ARCHITECTURES: dict[str, Architecture] = {}
 

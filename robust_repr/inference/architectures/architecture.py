@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from robust_repr.data.tokens import BaseTokenizer
-from robust_repr.errors import InputError
-from robust_repr.inference.network import Network, Weights, WeightsFile
-from robust_repr.runtime import import_tensorflow
-from robust_repr.settings import Settings, public_name
+from ...data.tokens import BaseTokenizer
+from ...errors import InputError
+from ...runtime import import_tensorflow
+from ...settings import Settings, public_name
+from ..network import Network, Weights, WeightsFile
 
 if TYPE_CHECKING:
     import keras
@@ -82,7 +82,7 @@ class KerasArchitecture(Architecture):
         self, settings: Settings, table: np.ndarray, num_classes: int
     ) -> "keras.Model":
         """The model that training starts from, with `table` as its word vectors."""
-        from robust_repr.models.weights import named_variables
+        from ...models.weights import named_variables
 
         model = self.build(**self.config(settings, table, num_classes), seed=settings.seed)
         named_variables(model)["table"].assign(table)
@@ -94,19 +94,19 @@ class KerasArchitecture(Architecture):
 
     def live_network(self, model: "keras.Model", config: NetworkConfig) -> Callable[[], Network]:
         """A function that gives the model's present state, for scoring between epochs."""
-        from robust_repr.inference.keras_network import KerasNetwork
+        from ..keras_network import KerasNetwork
 
         network = KerasNetwork(model, self._builder(config))  # One, so that it is traced once.
         return lambda: network
 
     def network(self, config: NetworkConfig, weights: Weights) -> Network:
-        from robust_repr.inference.keras_network import KerasNetwork
+        from ..keras_network import KerasNetwork
 
         return KerasNetwork.from_weights(self._builder(config), weights)
 
     def stored_network(self, config: NetworkConfig, file: WeightsFile) -> Network:
         import_tensorflow()
-        from robust_repr.inference.keras_network import KerasNetwork
+        from ..keras_network import KerasNetwork
 
         build = self._builder(config)
         model = build()

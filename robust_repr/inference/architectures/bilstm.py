@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from robust_repr.inference.architectures.architecture import KerasArchitecture
-from robust_repr.settings import Settings
+from ...settings import Settings
+from .architecture import KerasArchitecture
 
 if TYPE_CHECKING:
     import keras
@@ -19,6 +19,6 @@ class BiLSTM(KerasArchitecture):
     def build(
         self, vocabulary_size: int, num_classes: int, beta: float, seed: int, **layout: Any
     ) -> "keras.Model":
-        from robust_repr.models.bilstm import build_bilstm
+        from ...models.bilstm import build_bilstm
 
         return build_bilstm(vocabulary_size, num_classes, beta, seed=seed, **layout)

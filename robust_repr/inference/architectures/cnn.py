@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from robust_repr.inference.architectures.architecture import KerasArchitecture, NetworkConfig
-from robust_repr.inference.folded import FoldedCNN
-from robust_repr.inference.network import Network, Weights, WeightsFile
-from robust_repr.settings import Settings
+from ...settings import Settings
+from ..folded import FoldedCNN
+from ..network import Network, Weights, WeightsFile
+from .architecture import KerasArchitecture, NetworkConfig
 
 if TYPE_CHECKING:
     import keras
@@ -38,12 +38,12 @@ class CNN(KerasArchitecture):
     def build(
         self, vocabulary_size: int, num_classes: int, beta: float, seed: int, **layout: Any
     ) -> "keras.Model":
-        from robust_repr.models.cnn import build_cnn
+        from ...models.cnn import build_cnn
 
         return build_cnn(vocabulary_size, num_classes, beta, seed=seed, **layout)
 
     def live_network(self, model: "keras.Model", config: NetworkConfig) -> Callable[[], Network]:
-        from robust_repr.models.weights import get_weights
+        from ...models.weights import get_weights
 
         return lambda: self.network(config, get_weights(model))
 

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from robust_repr._core.eight_bits import from_8_bits
-from robust_repr.inference.architectures.architecture import Architecture, NetworkConfig
-from robust_repr.inference.network import Network, Weights, WeightsFile
-from robust_repr.sentence.layers import Layers
+from ..._core.eight_bits import from_8_bits
+from ...sentence.layers import Layers
+from ..network import Network, Weights, WeightsFile
+from .architecture import Architecture, NetworkConfig
 
 if TYPE_CHECKING:
     import keras
@@ -76,7 +76,7 @@ class FrozenNetwork:
         return {**self._layers.weights, "head": self._head, "head_bias": self._bias}
 
     def keras_model(self) -> "keras.Model":
-        from robust_repr.models.frozen import build_frozen
+        from ...models.frozen import build_frozen
 
         weights = self._layers.weights
         sizes = {name: list(array.shape) for name, array in weights.items()}

@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from robust_repr.data.tokens import BaseTokenizer
-from robust_repr.inference.architectures.architecture import KerasArchitecture
-from robust_repr.settings import Settings
+from ...data.tokens import BaseTokenizer
+from ...settings import Settings
+from .architecture import KerasArchitecture
 
 if TYPE_CHECKING:
     import keras
 
-    from robust_repr.models.transformer import Pretrained
+    from ...models.transformer import Pretrained
 
 WARM_UP = 0.1  # The share of the steps over which the learning rate rises.
 
@@ -39,7 +39,7 @@ class Transformer(KerasArchitecture):
     def build(
         self, vocabulary_size: int, num_classes: int, beta: float, seed: int, **layout: Any
     ) -> "keras.Model":
-        from robust_repr.models.transformer import build_transformer
+        from ...models.transformer import build_transformer
 
         return build_transformer(vocabulary_size, num_classes, beta, seed=seed, **layout)
 
@@ -62,6 +62,6 @@ class Transformer(KerasArchitecture):
 
 
 def _pretrained(settings: Settings) -> "Pretrained":
-    from robust_repr.models.transformer import load_pretrained
+    from ...models.transformer import load_pretrained
 
     return load_pretrained(settings.pretrained)

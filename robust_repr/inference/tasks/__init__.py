@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from robust_repr.data.labels import flattened, is_multi_label
-from robust_repr.inference.tasks.multi_label import MultiLabel
-from robust_repr.inference.tasks.single_label import SingleLabel
-from robust_repr.inference.tasks.task import Task
+from ...data.labels import flattened, is_multi_label
+from .multi_label import MultiLabel
+from .single_label import SingleLabel
+from .task import Task
 
 # By the name that a model file records.
 TASKS: dict[str, type[Task]] = {task.name: task for task in (SingleLabel, MultiLabel)}

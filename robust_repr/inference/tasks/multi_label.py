@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from robust_repr.inference.tasks.task import Task
+from .task import Task
 
 _CANDIDATES = np.linspace(0.02, 0.98, 49)
 _SMOOTHING = 0.06  # F1 is averaged over thresholds this near, so that luck picks no narrow peak.

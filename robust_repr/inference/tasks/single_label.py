@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from robust_repr.inference.tasks.task import Task
+from .task import Task
 
 UNKNOWN = -1  # The target of a label that the model does not have.
 
