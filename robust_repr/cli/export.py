@@ -10,19 +10,16 @@ probabilities into labels.
 """
 
 import contextlib
-import keyword
 import os
-import re
-import sys
 from pathlib import Path
 
 from absl import flags
 
-from robust_repr._core.folders import atomic_folder
-from robust_repr._core.output import check_output_dir, terminal_safe
-from robust_repr.cli import options
-from robust_repr.cli.options import define_switch, define_text
-from robust_repr.errors import InputError, require
+from .._core.folders import atomic_folder
+from .._core.output import check_output_dir, terminal_safe
+from ..errors import InputError, require
+from . import options
+from .options import define_switch, define_text
 
 FORMATS = ("savedmodel", "onnx", "package")
 
@@ -32,7 +29,6 @@ _WRITTEN = (
     *("labels.json", "decision.json", "vocabulary.json", "tokens.py", "pieces.py", "reader"),
     *("variables", "assets", "fingerprint.pb", "saved_model.pb", "model.onnx"),
 )
-_NEEDED = ("robust_repr", "numpy", "numba", "regex", "h5py", "onnx", "tokenizers", "fastapi")
 _REMEDY = "Choose another --output, or add --overwrite."
 
 
@@ -62,8 +58,8 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
     if values.format == "onnx":
         require("onnx", "onnx", "Export to ONNX")
 
-    from robust_repr import runtime
-    from robust_repr.inference.model_file import load_predictor
+    from .. import runtime
+    from ..inference.model_file import load_predictor
 
     runtime.prepare()
     runtime.import_tensorflow()
@@ -79,7 +75,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
             "hold. Use --format=package."
         )
 
-    from robust_repr.inference.export import export
+    from ..inference.export import export
 
     with atomic_folder(folder, _WRITTEN, values.overwrite, _REMEDY) as scratch:
         export(predictor, values.format, scratch)
@@ -87,21 +83,16 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
 
 
 def _export_package(model: str, name: str, folder: Path, overwrite: bool) -> None:
-    is_taken = keyword.iskeyword(name) or name in (*sys.stdlib_module_names, *_NEEDED)
-    if is_taken or not re.fullmatch("[A-Za-z]([A-Za-z0-9]|_(?=[A-Za-z0-9]))*", name):
-        raise InputError(f"--name={name} cannot name a package. Give one such as ticket_router.")
+    from ..inference.model_file import model_path
+    from ..inference.wheel import check_package_name, write_wheel
+
+    check_package_name(name)
     earlier = [path.name for path in folder.glob(f"{name.lower()}-*.whl")]
     check_output_dir(folder, earlier, overwrite, _REMEDY)
-
-    from robust_repr.inference import architectures
-    from robust_repr.inference.model_file import model_path
-    from robust_repr.inference.standalone import write_wheel
-
-    architecture = architectures.find(options.load_model(model).architecture)
-    if architecture.requirements is None:
-        raise InputError(f"The {architecture.name} needs TensorFlow to predict. Use --format=onnx.")
+    path = model_path(model)
+    predictor = options.load_model(str(path))
     with atomic_folder(folder, earlier, overwrite, _REMEDY) as scratch:
-        wheel = write_wheel(model_path(model), name, architecture.requirements, scratch)
+        wheel = write_wheel(predictor, path, name, scratch)
     print(terminal_safe(f"Wrote {folder / wheel.name}. Install it, and call {name}.load()."))
 
 

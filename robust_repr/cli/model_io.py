@@ -1,4 +1,4 @@
-"""The flags, input and output of the commands that apply a saved model or write one table."""
+"""Shared flags, input and output for the commands that apply a saved model or write a table."""
 
 import contextlib
 import os
@@ -9,21 +9,21 @@ from typing import TYPE_CHECKING, TextIO
 
 from absl import flags
 
-from robust_repr._core import messages
-from robust_repr._core.output import atomic_text_file, csv_line, terminal_safe
-from robust_repr.cli.options import (
+from .._core import messages
+from .._core.output import atomic_text_file, csv_line, terminal_safe
+from ..errors import InputError
+from .options import (
     define_reading,
     define_repeated,
     define_switch,
     define_text,
     read_options,
 )
-from robust_repr.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from robust_repr.data.streaming import Source
+    from ..data.streaming import Source
 
 _NOT_CSV = (".xlsx", ".parquet", ".jsonl", ".json", ".tsv", ".gz", ".bz2", ".xz", ".zip")
 
@@ -36,7 +36,7 @@ def define_texts(values: flags.FlagValues) -> None:
 
 
 def text_paths(values: flags.FlagValues) -> list[str]:
-    """The files of --data. There are none if the texts come from standard input."""
+    """Return the paths of --data, or an empty list if the texts come from standard input."""
     paths = [] if values.data in (None, ["-"]) else values.data
     if "-" in paths:
         raise InputError("--data=- is standard input, which cannot be joined to files. Drop one.")
@@ -53,8 +53,8 @@ def text_paths(values: flags.FlagValues) -> list[str]:
 def open_texts(
     values: flags.FlagValues, paths: list[str], label_column: str | None = None
 ) -> "contextlib.AbstractContextManager[Source]":
-    """The rows of these files or, without any, the lines of standard input."""
-    from robust_repr.data import streaming
+    """Open the rows of these files or, if there are none, the lines of standard input."""
+    from ..data import streaming
 
     reading = read_options(values)
     if paths:
@@ -75,9 +75,12 @@ def define_output(values: flags.FlagValues, help: str) -> None:
 def check_output(
     values: flags.FlagValues, formats: Sequence[str] = (), **inputs: Sequence[str]
 ) -> None:
-    """Refuse an --output that would mislead or destroy.
+    """Raise InputError if --output has the wrong suffix or would replace a file that is needed.
 
-    `formats` are the suffixes that can be written beside CSV, and `inputs` the files read, by flag.
+    Args:
+        values: The parsed flags.
+        formats: The suffixes that the command can write, apart from `.csv`.
+        **inputs: For each flag that names input, its paths.
     """
     output = values.output
     if not output or output == "-":
@@ -89,6 +92,12 @@ def check_output(
         raise InputError(
             f"--output is written as CSV, so {output} would mislead. End it in {endings}."
         )
+    for path in inputs.get("data", ()):
+        if Path(path).resolve() in Path(output).resolve().parents:
+            raise InputError(
+                f"--output is inside --data={path}, so it would be read as data. "
+                "Choose a place outside that folder."
+            )
     if not os.path.isfile(output):
         return
     for flag, paths in inputs.items():
@@ -100,7 +109,7 @@ def check_output(
 
 @contextlib.contextmanager
 def open_output(values: flags.FlagValues) -> Iterator[TextIO]:
-    """The file of --output, which appears only when complete; or else standard output."""
+    """Open --output, or else standard output. The file appears only once it is complete."""
     if values.output and values.output != "-":
         with atomic_text_file(values.output, overwrite=values.overwrite) as file:
             yield file
@@ -111,10 +120,10 @@ def open_output(values: flags.FlagValues) -> Iterator[TextIO]:
 
 
 def write_table(values: flags.FlagValues, table: "pd.DataFrame") -> None:
-    """Write a table for a person to --output, as CSV."""
+    """Write a table to --output as CSV that a spreadsheet can open."""
     with open_output(values) as file:
         if values.output and values.output != "-":
-            file.write("\ufeff")  # Excel needs this mark.
+            file.write("\ufeff")  # Excel needs the byte-order mark to read UTF-8.
         for cells in (table.columns, *table.itertuples(index=False)):
             line = csv_line(cells)
             file.write(f"{terminal_safe(line) if file.isatty() else line}\n")

@@ -11,11 +11,11 @@ from pathlib import Path
 
 from absl import flags
 
-from robust_repr._core import messages
-from robust_repr._core.output import atomic_path
-from robust_repr.cli import model_io, options
-from robust_repr.cli.options import define_repeated, define_switch, define_text
-from robust_repr.errors import InputError
+from .._core import messages
+from .._core.output import atomic_path
+from ..errors import InputError
+from . import model_io, options
+from .options import define_repeated, define_switch, define_text
 
 
 def define(values: flags.FlagValues) -> None:
@@ -52,7 +52,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
         raise InputError("--fill needs --data, and --label_column needs --fill. Add the other.")
     model_io.check_output(values, (".jsonl", ".parquet"), model=[values.model], data=paths)
 
-    from robust_repr.cli import prediction_files as files
+    from . import prediction_files as files
 
     label_column = (values.label_column or "") if values.fill else None
     with model_io.open_texts(values, paths, label_column) as source:
@@ -82,7 +82,7 @@ def _label_and_recall(text: str) -> tuple[str, float]:
 
 
 def _percentage(flag: str, text: str) -> float:
-    from robust_repr.inference.abstention import check_percentage
+    from ..inference.abstention import check_percentage
 
     [number] = options.numbers(flag, [text.removesuffix("%")])
     return check_percentage(f"--{flag}", number)

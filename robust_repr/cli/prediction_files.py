@@ -9,37 +9,45 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from robust_repr._core import messages
-from robust_repr._core.output import csv_cell, terminal_safe
-from robust_repr.data.labels import missing_labels
-from robust_repr.data.streaming import Source
-from robust_repr.data.tables.reading import joined
-from robust_repr.data.tables.table import as_text
-from robust_repr.errors import require
-from robust_repr.inference import drift
-from robust_repr.inference.abstention import DECIMALS, Policy, Predictions
-from robust_repr.inference.predictor import Predictor
+from .._core import messages
+from .._core.output import csv_cell, terminal_safe
+from ..data.labels import missing_labels
+from ..data.streaming import Source
+from ..data.tables.reading import joined
+from ..data.tables.table import as_text
+from ..inference import drift
+from ..inference.abstention import DECIMALS, Policy, Predictions
+from ..inference.predictor import Predictor
 
 Columns = list[list[Any]]
 
 
 @dataclasses.dataclass
 class Output:
-    """A table that is worked out as it is written. A batch has the input's columns and ours."""
+    """A table whose rows are predicted while it is written.
+
+    Attributes:
+        names: The name of every column.
+        batches: For each batch of rows, the input's columns and then the added columns.
+        examples: A cell for each column, or None. It gives an empty column its type.
+    """
 
     names: list[str]
     batches: Iterator[tuple[Columns, Columns]]
+    examples: list[Any]
 
 
 def predicted(
     model: Predictor, source: Source, policy: Policy, top_k: int = 1, suggestions: int = 0
 ) -> Output:
-    """The rows with their answers. If the source has a label column, only its blanks are filled.
+    """Return the source's rows with their predictions, which are made as the rows are read.
+
+    If the source has a label column, only its blank cells are filled.
 
     Args:
-        model: What predicts.
+        model: The model.
         source: The rows.
-        policy: Which texts get a label.
+        policy: The thresholds that decide which texts get a label.
         top_k: How many labels an answered row gets, the likeliest first.
         suggestions: How many of the likeliest labels to add to every row, answered or not.
     """
@@ -47,11 +55,16 @@ def predicted(
         top_k, suggestions = 1, max(top_k, suggestions)
     choices = sum(label != model.abstention.off_topic for label in model.labels)
     top_k, suggestions = min(top_k, choices), min(suggestions, choices)
-    added = ["label" if source.label_column is None else "labelled_by", "confidence"]
+    label, confidence = model.labels[0], 1.0
+    added: dict[str, Any] = {"label": label, "confidence": confidence}  # With an example of each.
+    if model.task.multi_label:
+        added = {name: (example,) for name, example in added.items()}
+    if source.label_column is not None:
+        added = {"labelled_by": "model", "confidence": added["confidence"]}
     for rank in range(2, top_k + 1):
-        added += [f"label_{rank}", f"confidence_{rank}"]
+        added |= {f"label_{rank}": label, f"confidence_{rank}": confidence}
     for rank in range(1, suggestions + 1):
-        added += [f"suggestion_{rank}", f"probability_{rank}"]
+        added |= {f"suggestion_{rank}": label, f"probability_{rank}": confidence}
 
     def batches() -> Iterator[tuple[Columns, Columns]]:
         monitor, has_warned = drift.DriftMonitor(model.abstention.profile), False
@@ -59,21 +72,26 @@ def predicted(
             texts = [joined(cells, source.text_columns) for _, cells in batch]
             probabilities = model.predict_proba(texts, rows=[row for row, _ in batch])
             predictions = model.predictions(texts, probabilities, policy)
-            theirs = list(map(list, zip(*(cells for _, cells in batch), strict=True)))
-            ours = _answers(predictions, top_k) + _ranked(predictions, suggestions)
+            inputs = list(map(list, zip(*(cells for _, cells in batch), strict=True)))
+            results = _answers(predictions, top_k) + _ranked(predictions, suggestions)
+            if model.task.multi_label:  # An empty list would say that no label fits.
+                results[0] = [
+                    each if text else None for each, text in zip(results[0], texts, strict=True)
+                ]
             if source.label_column is not None:
-                _fill(theirs[source.label_column], ours)
-            yield theirs, ours
+                _fill(inputs[source.label_column], results)
+            yield inputs, results
             monitor.add(texts, most=drift.WINDOW if number == 0 else 50)
             if not has_warned and (len(texts) > 1 or number % 100 == 0) and monitor.has_drifted():
                 messages.warn(drift.WARNING)
                 has_warned = True
 
-    return Output([*_set_apart(source.columns, added), *added], batches())
+    names = [*_renamed_inputs(source.columns, list(added)), *added]
+    return Output(names, batches(), [None] * len(source.columns) + list(added.values()))
 
 
 def write_csv(output: Output, file: TextIO) -> None:
-    """Write a batch at a time, with each cell made safe for a spreadsheet or terminal."""
+    """Write CSV a batch at a time, with each cell made safe for a spreadsheet or terminal."""
     cell = _terminal_cell if file.isatty() else csv_cell
 
     def own_cell(value: Any) -> str:
@@ -83,39 +101,29 @@ def write_csv(output: Output, file: TextIO) -> None:
 
     file.write(",".join(map(cell, output.names)) + "\n")
     file.flush()
-    for theirs, ours in output.batches:
-        columns = [map(cell, map(as_text, column)) for column in theirs]
-        columns += [map(own_cell, column) for column in ours]
+    for inputs, results in output.batches:
+        columns = [map(cell, map(as_text, column)) for column in inputs]
+        columns += [map(own_cell, column) for column in results]
         file.write("\n".join(map(",".join, zip(*columns, strict=True))) + "\n")
         file.flush()
 
 
 def write_json_lines(output: Output, file: TextIO) -> None:
-    """Write an object for each row, with its cells as they are."""
+    """Write a JSON object for each row. The cells keep their types."""
     names = _distinct(output.names)
-    for theirs, ours in output.batches:
-        for row in zip(*theirs, *ours, strict=True):
+    for inputs, results in output.batches:
+        for row in zip(*inputs, *results, strict=True):
             cells = (None if isinstance(c, float) and not math.isfinite(c) else c for c in row)
             record = dict(zip(names, cells, strict=True))
             file.write(json.dumps(record, ensure_ascii=False, default=as_text) + "\n")
 
 
 def write_parquet(output: Output, path: Path) -> None:
-    """Write the cells as they are. A column's type needs all of them, so they wait in memory."""
-    arrow = require("pyarrow", "tables", "Writing Parquet")
-    parquet = require("pyarrow.parquet", "tables", "Writing Parquet")
-    columns: Columns = [[] for _ in output.names]
-    for theirs, ours in output.batches:
-        for column, cells in zip(columns, theirs + ours, strict=True):
-            column += cells
+    """Write a Parquet file in bounded memory. Each column keeps the type of its cells."""
+    from .parquet_output import write_batches
 
-    def typed(column: list[Any]) -> Any:
-        try:
-            return arrow.array(column)
-        except (arrow.ArrowException, OverflowError):  # It mixes types.
-            return arrow.array([None if cell is None else as_text(cell) for cell in column])
-
-    parquet.write_table(arrow.table(list(map(typed, columns)), _distinct(output.names)), path)
+    batches = (inputs + results for inputs, results in output.batches)
+    write_batches(_distinct(output.names), batches, output.examples, path)
 
 
 def _answers(predictions: Predictions, top_k: int) -> Columns:
@@ -125,7 +133,7 @@ def _answers(predictions: Predictions, top_k: int) -> Columns:
 
 
 def _ranked(predictions: Predictions, count: int, answered_only: bool = False) -> Columns:
-    """For each rank, a column of labels and one of their probabilities."""
+    """Return two columns for each of the `count` likeliest labels: label and probability."""
     if not count:
         return []
     labels = np.array([*predictions.task.labels, None], object)
@@ -136,18 +144,18 @@ def _ranked(predictions: Predictions, count: int, answered_only: bool = False) -
     return [column for pair in pairs for column in pair]
 
 
-def _fill(labels: list[Any], ours: Columns) -> None:
-    """Move our answers into the blanks of `labels`, and say in their place whose each label is."""
-    answers, missing = ours[0], missing_labels(map(as_text, labels))
+def _fill(labels: list[Any], results: Columns) -> None:
+    """Fill the blanks of `labels` from the first added column, which then becomes labelled_by."""
+    answers, missing = results[0], missing_labels(map(as_text, labels))
     for i, (label, answer) in enumerate(zip(labels, answers, strict=True)):
         if as_text(label) not in missing:
-            answers[i], ours[1][i] = "file", None
+            answers[i], results[1][i] = "file", None
         elif answer is not None:
             labels[i], answers[i] = list(answer) if isinstance(answer, tuple) else answer, "model"
 
 
 def _distinct(names: Iterable[str]) -> list[str]:
-    """The names, with its position after each that repeats an earlier one."""
+    """Return the column names, with the column's number added to any repeated name."""
     found: list[str] = []
     for position, name in enumerate(names, 1):
         found.append(f"{name}_{position}" if name in found else name)
@@ -160,8 +168,8 @@ def _terminal_cell(value: object) -> str:
     return csv_cell(terminal_safe(value))
 
 
-def _set_apart(names: list[str], added: list[str]) -> list[str]:
-    """The input's column names, with `input_` before any that the output needs for itself."""
+def _renamed_inputs(names: list[str], added: list[str]) -> list[str]:
+    """Return the input's column names, with `input_` before any that an added column has."""
     used = {name.lower() for name in (*names, *added)}
     result = []
     for name in names:

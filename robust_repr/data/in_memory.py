@@ -1,19 +1,20 @@
-"""Texts, labels and weights as Python callers give them: lists, arrays, Series or columns."""
+"""Converts the lists, arrays and data-frame columns of Python callers to plain lists, and back."""
 
 import itertools
 import math
 import statistics
+import sys
 from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from robust_repr._core.checks import check_number
-from robust_repr.data.labels import flattened, label_set, members
-from robust_repr.errors import InputError
+from .._core.checks import check_number
+from ..errors import InputError
+from .labels import flattened, label_set, members
 
-_GAPS = ("None", "nan", "<NA>")
+_MISSING = ("None", "nan", "<NA>")  # How the missing values of Python, NumPy and pandas print.
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
@@ -33,7 +34,7 @@ def _as_column(values: Any, noun: str) -> list[Any]:
 
 
 def as_texts(values: Any) -> list[str]:
-    """A list of strings."""
+    """Return a list, array or column of texts as a list. Raise InputError for a non-string."""
     texts = _as_column(values, "texts")
     for position, text in enumerate(texts):
         if not isinstance(text, str):
@@ -44,8 +45,48 @@ def as_texts(values: Any) -> list[str]:
     return texts
 
 
+def texts_with_gaps(values: Any) -> tuple[list[str], np.ndarray]:
+    """Return the texts, with an empty string for each missing one, and a mask of the missing ones.
+
+    None, NaN and pandas' NA count as missing.
+    """
+    column = _as_column(values, "texts")
+    missing = list(map(_is_missing, column))
+    texts = ["" if lacks else text for text, lacks in zip(column, missing, strict=True)]
+    return as_texts(texts), np.array(missing, bool)
+
+
+def column_like(model_input: Any, cells: list[Any], examples: list[Any]) -> Any:
+    """Return `cells` as a column named `label`, of the library that `model_input` belongs to.
+
+    Args:
+        model_input: A pandas, Polars or Arrow column. For anything else the result is a list.
+        cells: The values of the column. None is a missing value.
+        examples: Values that give the column its type, even if every cell is missing.
+    """
+
+    def belongs_to(library: str) -> bool:
+        return any(kind.__module__.split(".")[0] == library for kind in type(model_input).__mro__)
+
+    if belongs_to("pandas"):
+        pd = sys.modules["pandas"]
+        dtype = pd.Series(examples).convert_dtypes().dtype
+        return pd.Series(cells, getattr(model_input, "index", None), dtype, "label")
+    if belongs_to("polars"):
+        pl = sys.modules["polars"]
+        return pl.Series("label", cells, pl.Series(examples).dtype)
+    if belongs_to("pyarrow"):
+        arrow = sys.modules["pyarrow"]
+        return arrow.array(cells, arrow.array(examples).type)
+    return cells
+
+
+def _is_missing(value: Any) -> bool:
+    return not isinstance(value, str) and str(value) in _MISSING
+
+
 def indicator_matrix(values: Any) -> np.ndarray | None:
-    """`values` as a matrix, if it has several columns and only 0 and 1 in them; otherwise None."""
+    """Return `values` as a matrix if it has several columns of only 0 and 1; otherwise None."""
     if hasattr(values, "toarray"):
         values = values.toarray()
     elif len(getattr(values, "shape", ())) == 1:  # Such as a Series with a list in each row.
@@ -65,7 +106,10 @@ def indicator_matrix(values: Any) -> np.ndarray | None:
 
 
 def as_labels(values: Any) -> list[Any]:
-    """A label for each text; or a tuple of them, from lists or from a 0/1 matrix's positions."""
+    """Return each text's label or, for multi-label data, a tuple of its labels.
+
+    The labels of a 0/1 matrix are the numbers of its columns.
+    """
     if (matrix := indicator_matrix(values)) is not None:
         return [tuple(np.flatnonzero(row).tolist()) for row in matrix]
     column = _as_column(values, "labels")
@@ -86,18 +130,21 @@ def as_labels(values: Any) -> list[Any]:
 
 
 def as_classes(values: Any) -> dict[Any, str]:
-    """Each label's description, from a list of labels or from a dict. None gives no classes."""
+    """Return each class's description, from a dict, a list of labels (undescribed) or None."""
     if isinstance(values, Mapping):
         return dict(zip(as_labels(list(values)), as_texts(list(values.values())), strict=True))
     return {} if values is None else dict.fromkeys(as_labels(values), "")
 
 
 def labelled_part(values: Any) -> tuple[Any, list[bool] | None]:
-    """The labels without their gaps, which are None or NaN; and if there are any, who has one."""
+    """Return the labels that are not None or NaN, and for each row whether it has a label.
+
+    The second result is None if no label is missing.
+    """
     if len(getattr(values, "shape", (0,))) != 1 or hasattr(values, "toarray"):
         return values, None
     column = _as_column(values, "labels")
-    has_label = [isinstance(each, str) or str(each) not in _GAPS for each in column]
+    has_label = [not _is_missing(each) for each in column]
     if all(has_label):
         return column, None
     return list(itertools.compress(column, has_label)), has_label
@@ -126,10 +173,10 @@ def _check_kind(labels: list[Any]) -> None:
 def as_weights(
     sample_weight: Any, class_weight: Mapping[Any, float] | None, labels: list[Any]
 ) -> list[float] | None:
-    """Each example's weight times its class's, or None if all count equally.
+    """Return each example's weight times its class's weight, or None if all are equal.
 
-    An example with several labels takes the mean of their weights. Those above zero are scaled
-    to a mean of 1, so that their unit changes nothing.
+    An example with several labels takes the mean of their class weights. The positive weights are
+    scaled to a mean of 1, so only their ratios matter.
     """
     weights = np.ones(len(labels))
     if sample_weight is not None:
@@ -140,7 +187,7 @@ def as_weights(
     if class_weight is not None:
         present = set(flattened(labels))
         unknown, unweighted = class_weight.keys() - present, present - class_weight.keys()
-        if unknown and unweighted:  # Otherwise it is a fold that lacks a class, not a misspelling.
+        if unknown and unweighted:  # A fold may lack a class, so `unknown` alone is no error.
             raise InputError(
                 f"class_weight names {min(unknown, key=str)!r}, which is not a label. "
                 f"Did you mean a label such as {min(unweighted)!r}?"

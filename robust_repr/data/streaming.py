@@ -1,4 +1,4 @@
-"""The rows of files or of standard input, in batches and in constant memory."""
+"""Reads the rows of files or of standard input in batches, so that memory stays bounded."""
 
 import contextlib
 import re
@@ -6,23 +6,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from robust_repr._core import messages
-from robust_repr.data.labels import label_key, quoted
-from robust_repr.data.tables import columns, reading
-from robust_repr.data.tables.formats import explained, open_table
-from robust_repr.data.tables.lines import LineReader
-from robust_repr.data.tables.table import DETECT, ReadOptions, Row, Table, as_text
-from robust_repr.errors import InputError
+from .._core import messages
+from ..errors import InputError
+from .labels import label_key, quoted
+from .tables import columns, reading
+from .tables.formats import explained, open_table
+from .tables.lines import LineReader
+from .tables.table import DETECT, ReadOptions, Row, Table, as_text
 
 _BATCH_ROWS = 4096
 _BATCH_CHARACTERS = 2_000_000
 _AFTER_NAME = re.compile(r":(?:\s|$)|\t")
-_NAMES = ("name", "class", "label", "category", "intent")  # Of a column of classes.
+_NAMES = ("name", "class", "label", "category", "intent")  # Headers of a column of classes.
 
 
 @dataclass(frozen=True)
 class Source:
-    """Batches of rows, with the positions of the text's columns and perhaps of the label's."""
+    """A stream of batches of rows, with the positions of the text columns and the label column."""
 
     columns: list[str]
     text_columns: list[int]
@@ -31,7 +31,7 @@ class Source:
 
 
 def from_lines(stream: Any, name: str, encoding: str | None = None) -> Source:
-    """One text on each line. A batch never waits for lines that have not arrived."""
+    """Read a text from each line of a binary stream. Lines are passed on as soon as they arrive."""
     reader = LineReader(ReadOptions(encoding).encoding)
 
     def batches() -> Iterator[list[Row]]:
@@ -52,10 +52,14 @@ def from_file(
     options: ReadOptions = DETECT,
     label_column: str | None = None,
 ) -> Iterator[Source]:
-    """The rows of a file, or of several that have the same columns in any order.
+    """Open a file, or several files with the same columns in any order, as one stream of rows.
 
-    The labels' column is found only if `label_column` is given: by that name, or if it is empty,
-    in the usual way.
+    Args:
+        path: The files or folders.
+        text_columns: Names or numbers of the text columns. They are detected if this is empty.
+        announce: Called for each file with a line that names the columns in use.
+        options: The encoding, header row and separator, where they are not to be detected.
+        label_column: The name of the label column, "" to detect it, or None if none is needed.
     """
     with contextlib.ExitStack() as stack:
         tables = [
@@ -79,7 +83,7 @@ def from_file(
 
 
 def _column_order(table: Table, first: Table) -> list[int]:
-    """Where `table` has each column of `first`."""
+    """Return the position in `table` of each column of `first`."""
     names, wanted = (list(map(columns.plain, each.columns)) for each in (table, first))
     if names == wanted:
         return list(range(len(names)))
@@ -104,7 +108,7 @@ def _batched(rows: Iterable[Row]) -> Iterator[list[Row]]:
 
 
 def read_class_list(path: str) -> dict[str, str]:
-    """Each class with its description, from a table or from lines of `NAME: DESCRIPTION`."""
+    """Return each class's description, from a table or from lines of `NAME: DESCRIPTION`."""
     classes: dict[str, str] = {}
     for row, *cells in _class_rows(path):
         name, description = (" ".join(as_text(cell).split()) for cell in cells)

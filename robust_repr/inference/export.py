@@ -10,10 +10,10 @@ import numpy as np
 import tensorflow as tf
 from onnx import numpy_helper
 
-from robust_repr.errors import InputError, require
-from robust_repr.inference.abstention import TARGETS
-from robust_repr.inference.predictor import Predictor
-from robust_repr.inference.standalone import write_tokenizer
+from ..errors import InputError, require
+from .abstention import TARGETS
+from .predictor import Predictor
+from .standalone import write_tokenizer
 
 _SIGNATURE = [tf.TensorSpec((None, None), tf.int32, name="ids")]
 _OPSET = 17

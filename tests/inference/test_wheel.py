@@ -7,13 +7,18 @@ import shutil
 import subprocess
 import sys
 import urllib.request
+import zipfile
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from packaging.metadata import Metadata
+from packaging.utils import parse_wheel_filename
 
 from robust_repr import TextClassifier
 from robust_repr.data.corpora import SAMPLE
+from robust_repr.inference import wheel as wheels
+from robust_repr.inference.model_file import load_predictor
 from robust_repr.noise import apply_noise
 
 MODELS = Path(__file__).parents[1] / "releases" / "0.3.0"
@@ -89,7 +94,7 @@ def test_the_wheel_installs_alone_answers_as_the_model_does_and_serves(
     ("model", "name", "cause"),
     [
         ("robust_cnn", "my-model", "cannot name"),
-        ("robust_cnn", "json", "cannot name"),
+        ("robust_cnn", "NumPy", "a library has that name"),
         ("bilstm", "mine", "needs TensorFlow"),
     ],
 )
@@ -97,3 +102,43 @@ def test_what_cannot_be_a_package_gets_one_line(cli, tmp_path, model, name, caus
     flags = f"--model={MODELS / model}.keras", f"--name={name}", f"--output={tmp_path}"
     status, _, err = cli("export", "--format=package", *flags)
     assert (status, err.count("\n"), list(tmp_path.iterdir())) == (2, 1, []) and cause in err
+
+
+def test_no_dependency_can_be_the_packages_name():
+    direct = {"json", "uvicorn", "absl", "absl_py", "jinja2", "onnxruntime", "robust_repr"}
+    indirect = {"llvmlite", "starlette", "markupsafe", "protobuf", "google", "huggingface_hub"}
+    names = wheels._library_names()
+    assert direct | indirect <= names and "router" not in names
+
+
+def write(model, folder):
+    return wheels.write_wheel(load_predictor(model), model, "router", folder)
+
+
+def test_the_version_follows_the_model_and_the_code_but_not_the_files_date(tmp_path, monkeypatch):
+    def version(model):
+        return parse_wheel_filename(write(model, tmp_path).name)[1]
+
+    monkeypatch.setattr(wheels, "package_files", lambda: {"a.py": b"old"})
+    model = MODELS / "robust_cnn.keras"
+    first, copy = version(model), Path(shutil.copyfile(model, tmp_path / "copy.keras"))
+    os.utime(copy, (2e9, 2e9))
+    assert version(copy) == first
+    with zipfile.ZipFile(copy, "a") as archive:
+        archive.writestr(zipfile.ZipInfo("saved later", (2100, 1, 1, 0, 0, 0)), "")
+    assert version(copy) > first
+    monkeypatch.setattr(wheels, "package_files", lambda: {"a.py": b"new"})
+    assert version(model) != first
+    monkeypatch.setattr(wheels, "__version__", "99.0.0")
+    assert version(copy) > version(model) > first
+
+
+def test_a_wheel_holds_the_licence_the_credits_and_the_card(tmp_path):
+    root = zipfile.Path(write(MODELS / "robust_cnn.keras", tmp_path))
+    [info] = (each for each in root.iterdir() if each.name.endswith(".dist-info"))
+    metadata = Metadata.from_email((info / "METADATA").read_text("utf-8"))
+    licence, credits = ((info / "licenses" / n).read_text("utf-8") for n in metadata.license_files)
+    assert licence == (MODELS.parents[2] / "LICENSE").read_text("utf-8")
+    assert "wordfreq" in credits and "CC BY-SA 4.0" in credits
+    assert "router.load()" in metadata.description
+    assert (root / "router/README.md").read_text("utf-8").endswith(metadata.description)
