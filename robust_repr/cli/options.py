@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
-from robust_repr import runtime
-from robust_repr._core import messages
-from robust_repr._core.checks import check_number
-from robust_repr.errors import InputError
-from robust_repr.recipes import describe_setting, resolve_settings
-from robust_repr.settings import Settings, public_name
+from .. import runtime
+from .._core import messages
+from .._core.checks import check_number
+from ..errors import InputError
+from ..recipes import describe_setting, resolve_settings
+from ..settings import Settings, public_name
 
 if TYPE_CHECKING:
-    from robust_repr.data.tables import ReadOptions
-    from robust_repr.inference.predictor import Predictor
+    from ..data.tables import ReadOptions
+    from ..inference.predictor import Predictor
 
 READING_HELP = {
     "text_column": "The column of text. Repeat the flag, or use commas, to join several.",
@@ -24,33 +24,35 @@ READING_HELP = {
     "header_row": "The row that names the columns, or 0 if none does. By default it is detected.",
     "separator": "The character between columns, or tab, or none for one text on each line. "
     "By default it is detected.",
-    "label_separator": "What parts several labels in one cell, such as '|', or space.",
+    "label_separator": "The character between several labels in one cell, such as '|', or space.",
+    "empty_list": "What an empty list of labels means in multi-label data: none (no label fits) "
+    "or unlabelled (not annotated yet).",
 }
 
 
 def define_text(values: flags.FlagValues, name: str, default: str | None, help: str) -> None:
-    """A flag with one value. If it is repeated the last wins, with a warning."""
+    """Define a flag with one value. If it is repeated, the last value wins, with a warning."""
     flags.DEFINE_string(name, default, help, flag_values=values)
 
 
 def define_switch(values: flags.FlagValues, name: str, help: str) -> None:
-    """A flag that is off unless it is given."""
+    """Define a Boolean flag that is off unless it is given."""
     flags.DEFINE_bool(name, False, help, flag_values=values)
 
 
 def define_list(values: flags.FlagValues, name: str, default: str | None, help: str) -> None:
-    """A list whose items are parted by commas. If the flag is repeated, the lists add up."""
+    """Define a flag that takes a comma-separated list. If it is repeated, the lists add up."""
     flag = _AddingList(_CommaParser(), flags.CsvListSerializer(","), name, default, help)
     flags.DEFINE_flag(flag, flag_values=values)
 
 
 def define_repeated(values: flags.FlagValues, name: str, help: str) -> None:
-    """A list with one item for each time that the flag is given, such as paths. None if absent."""
+    """Define a repeatable flag, such as a path. Its value is a list, or None if it is absent."""
     flags.DEFINE_multi_string(name, None, help, flag_values=values)
 
 
 def warn_of_repeats(values: flags.FlagValues) -> None:
-    """Say so wherever a later value has replaced an earlier one."""
+    """Warn about each single-valued flag that was given more than once."""
     for name in values:
         flag = values[name]
         if flag.present > 1 and not isinstance(flag, _AddingList | flags.MultiFlag):
@@ -61,7 +63,7 @@ def warn_of_repeats(values: flags.FlagValues) -> None:
 
 
 class _CommaParser(flags.ListParser):
-    """Leaves the name of an existing file whole, whatever it holds."""
+    """Splits a value at commas, unless the whole value is the name of an existing file."""
 
     def parse(self, argument: str | list[str]) -> list[str]:
         if isinstance(argument, str) and os.path.isfile(argument):
@@ -69,7 +71,7 @@ class _CommaParser(flags.ListParser):
         return super().parse(argument)
 
 
-class _AddingList(flags.Flag):  # It is not generic before absl 2.
+class _AddingList(flags.Flag):  # `Flag` takes no type argument before absl 2.
     def parse(self, argument: Any) -> None:
         earlier = self.value if self.present else None
         super().parse(argument)
@@ -77,7 +79,7 @@ class _AddingList(flags.Flag):  # It is not generic before absl 2.
 
 
 def define_fields(values: flags.FlagValues, schema: type, *, several: bool = False) -> None:
-    """One flag for each field of a dataclass of settings. A flag left out stays None.
+    """Define a flag for each field of a settings dataclass. A flag that is not given is None.
 
     With `several`, as in a sweep, every flag takes a list.
     """
@@ -92,7 +94,7 @@ def define_fields(values: flags.FlagValues, schema: type, *, several: bool = Fal
 
 
 def read_fields(values: flags.FlagValues, schema: type, *, several: bool = False) -> dict[str, Any]:
-    """The flags of `define_fields` that were given, by field name and in the field's type."""
+    """Return the given flags of `define_fields`, by field name and in each field's type."""
     given = {}
     for spec in dataclasses.fields(schema):
         name = public_name(spec.name)
@@ -114,7 +116,7 @@ def read_fields(values: flags.FlagValues, schema: type, *, several: bool = False
 
 
 def read_settings(values: flags.FlagValues, default_recipe: str) -> Settings:
-    """The settings that the flags give, with the rest from the recipe."""
+    """Return the training settings from the flags. The recipe supplies those not given."""
     given = read_fields(values, Settings)
     try:
         return resolve_settings(given.pop("recipe", default_recipe), **given)
@@ -134,7 +136,7 @@ def _help(spec: "dataclasses.Field[Any]", several: bool) -> str:
 
 
 def _typed(spec: "dataclasses.Field[Any]", texts: list[str]) -> list[Any]:
-    """Texts as values of the field's type, or of its items' type."""
+    """Convert a flag's strings to the field's type, or to the type of the field's items."""
     kind = type(spec.default[0] if isinstance(spec.default, tuple) else spec.default)
     if kind is bool:
         return [{"true": True, "false": False}.get(text.lower(), text) for text in texts]
@@ -144,7 +146,7 @@ def _typed(spec: "dataclasses.Field[Any]", texts: list[str]) -> list[Any]:
 
 
 def numbers(flag: str, texts: Sequence[Any], kind: type = float, **limits: Any) -> list[Any]:
-    """The values of a flag as finite numbers; `limits` are those of `check_number`."""
+    """Parse a flag's values as finite numbers. `limits` are passed to `check_number`."""
     parsed = []
     for text in texts or [""]:
         try:
@@ -157,18 +159,18 @@ def numbers(flag: str, texts: Sequence[Any], kind: type = float, **limits: Any) 
 
 def define_model(values: flags.FlagValues) -> None:
     """Define --model."""
-    define_text(values, "model", None, "The model.keras that robust-repr run saved.")
+    define_text(values, "model", None, "A model.keras, a run's folder, or hf://OWNER/REPO/FILE.")
 
 
 def check_model(values: flags.FlagValues) -> None:
-    """Refuse a command line without --model."""
+    """Raise `InputError` if --model is missing."""
     if not values.model:
         raise InputError("--model is missing. Give the model.keras that robust-repr run saved.")
 
 
 def load_model(path: str) -> "Predictor":
-    """A saved model, without TensorFlow's log noise if it needs TensorFlow."""
-    from robust_repr.inference.model_file import load_predictor
+    """Load a saved model. If that starts TensorFlow, its log messages are silenced."""
+    from ..inference.model_file import load_predictor
 
     runtime.prepare()
     return load_predictor(path)
@@ -177,12 +179,13 @@ def load_model(path: str) -> "Predictor":
 def refuse_arguments(
     arguments: Sequence[str], advice: str = "Write flags as --name=value."
 ) -> None:
+    """Raise `InputError` if the command line has a positional argument."""
     if arguments:
         raise InputError(f"Unexpected argument '{arguments[0]}'. {advice}")
 
 
 def define_reading(values: flags.FlagValues) -> None:
-    """Define each flag of `READING_HELP`. One that is left out stays None."""
+    """Define each flag of `READING_HELP`. A flag that is not given is None."""
     for name, text in READING_HELP.items():
         if name == "text_column":
             define_repeated(values, name, text)
@@ -191,8 +194,8 @@ def define_reading(values: flags.FlagValues) -> None:
 
 
 def read_options(given: flags.FlagValues | Mapping[str, Any]) -> "ReadOptions":
-    """What the reader needs, from parsed flags or from a mapping of their names to values."""
-    from robust_repr.data.tables import ReadOptions
+    """Return the options for reading tables, from parsed flags or a mapping of their values."""
+    from ..data.tables import ReadOptions
 
     if isinstance(given, flags.FlagValues):
         given = given.flag_values_dict()
@@ -204,4 +207,5 @@ def read_options(given: flags.FlagValues | Mapping[str, Any]) -> "ReadOptions":
         header_row=header_row,
         separator=given.get("separator"),
         label_separator=given.get("label_separator"),
+        empty_list=given.get("empty_list"),
     )

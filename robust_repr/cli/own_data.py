@@ -7,18 +7,20 @@ from typing import Any
 
 from absl import flags
 
-from robust_repr._core import messages
-from robust_repr.cli.options import define_repeated, define_text, read_options
-from robust_repr.data.duplicates import plain_text
-from robust_repr.data.examples import Examples, Split
-from robust_repr.data.labels import is_multi_label, match_labels
-from robust_repr.data.splits import (
+from .._core import messages
+from ..data.duplicates import plain_text
+from ..data.examples import Examples, Split
+from ..data.labels import is_multi_label, match_labels
+from ..data.splits import (
     copies_of_earlier,
     split_examples,
     warn_of_conflicts,
-    with_corrections,
+    without_outdated_labels,
 )
-from robust_repr.errors import InputError
+from ..errors import InputError
+from .options import define_repeated, define_text, read_options
+
+_ROWS_NAMED = 10
 
 
 def own_splits(given: Mapping[str, Any], seeds: Sequence[int]) -> list[Split]:
@@ -59,10 +61,15 @@ def own_splits(given: Mapping[str, Any], seeds: Sequence[int]) -> list[Split]:
     if validation is not None:
         splits = list(map(_without_copied_validation, splits))
     first = splits[0]
-    if test is not None and (count := sum(copies_of_earlier(examples, first.test))):
+    if test is not None and (copies := copies_of_earlier(examples, first.test)):
+        pairs = [
+            f"row {first.test.place(i)} (training row {examples.place(j)})"
+            for i, j in copies.items()
+        ]
+        more = f" and {len(pairs) - _ROWS_NAMED:,} more" if pairs[_ROWS_NAMED:] else ""
         messages.warn(
-            f"{count:,} of the {len(test):,} texts of --test_data are copies or near-copies of "
-            "training texts, which flatters the scores."
+            f"{len(copies):,} of the {len(test):,} texts of --test_data are copies or near-copies "
+            f"of training texts, which inflates the scores: {', '.join(pairs[:_ROWS_NAMED])}{more}."
         )
     return [dataclasses.replace(split, unlabelled=tuple(unlabelled)) for split in splits]
 
@@ -93,7 +100,7 @@ def read_partly_labelled(
             if any(label is not None for label in found.labels):
                 raise
             unlabelled += found.texts
-        examples = with_corrections(examples)
+        examples = without_outdated_labels(examples)
         warn_of_conflicts(_name(given["data"]), examples)
     labelled = set(map(plain_text, examples.texts))
     unlabelled[:] = [text for text in unlabelled if plain_text(text) not in labelled]
@@ -102,7 +109,7 @@ def read_partly_labelled(
 
 def read_unlabelled(given: Mapping[str, Any]) -> list[str]:
     """The texts of --unlabelled. Where the flags for --data do not fit, the layout is detected."""
-    from robust_repr.data.tables import ReadOptions, stream_texts
+    from ..data.tables import ReadOptions, stream_texts
 
     def read(path: str, columns: Sequence[str], reading: ReadOptions) -> list[str]:
         texts = stream_texts(path, text_columns=columns, options=reading, announce=messages.note)
@@ -124,14 +131,14 @@ def read_unlabelled(given: Mapping[str, Any]) -> list[str]:
 
 def read_classes(given: Mapping[str, Any]) -> dict[str, str]:
     """Each class of --classes, with its description."""
-    from robust_repr.data.streaming import read_class_list
+    from ..data.streaming import read_class_list
 
     return {} if given["classes"] is None else read_class_list(given["classes"])
 
 
 def _without_copied_validation(split: Split) -> Split:
     """A validation row that copies a training row is no evidence, so it joins the training part."""
-    copies = [i for i, copy in enumerate(copies_of_earlier(split.train, split.validation)) if copy]
+    copies = copies_of_earlier(split.train, split.validation)
     if not copies:
         return split
     messages.warn(
@@ -151,7 +158,7 @@ def read_flag(
     need_labels: bool = True,
 ) -> Examples:
     """The labelled examples in the files that `flag` names, read as the other flags say."""
-    from robust_repr.data.tables import read_examples
+    from ..data.tables import read_examples
 
     if not all(given[flag]):
         raise InputError(f"--{flag} is empty. Give a file, as in --{flag}=reviews.csv.")

@@ -15,12 +15,18 @@ from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
-from robust_repr import runtime
-from robust_repr._core import messages
-from robust_repr._core.functions import load_function
-from robust_repr._core.output import check_output_dir, terminal_safe
-from robust_repr.cli import options, own_data
-from robust_repr.cli.options import (
+from .. import runtime
+from .._core import messages
+from .._core.functions import load_function
+from .._core.output import check_output_dir, terminal_safe
+from ..data import corpora
+from ..data.examples import Split
+from ..errors import InputError
+from ..evaluation import run_folder
+from ..noise import check_test_noise, level_limits, registry
+from ..settings import Settings
+from . import options, own_data
+from .options import (
     READING_HELP,
     define_list,
     define_reading,
@@ -28,16 +34,10 @@ from robust_repr.cli.options import (
     define_switch,
     define_text,
 )
-from robust_repr.data import corpora
-from robust_repr.data.examples import Split
-from robust_repr.errors import InputError
-from robust_repr.evaluation import run_folder
-from robust_repr.noise import check_test_noise, level_limits, registry
-from robust_repr.settings import Settings
 
 if TYPE_CHECKING:
-    from robust_repr.evaluation.experiment import Outcome
-    from robust_repr.inference.predictor import Predictor
+    from ..evaluation.experiment import Outcome
+    from ..inference.predictor import Predictor
 
 _BENCHMARK_FLAGS = {
     "dataset": f"A benchmark: {', '.join(corpora.DATASETS)}. Without it or --data: sample.",
@@ -154,10 +154,10 @@ def _run(
 ) -> None:
     import pandas as pd
 
-    from robust_repr.cli import run_summary
-    from robust_repr.evaluation.breakdown import breakdown, curve_table, promise_table
-    from robust_repr.evaluation.run_page import document
-    from robust_repr.evaluation.wording import rare_classes
+    from ..evaluation.breakdown import breakdown, curve_table, promise_table
+    from ..evaluation.run_page import document
+    from ..evaluation.wording import rare_classes
+    from . import run_summary
 
     first, is_own = splits[0], _has_own_data(values)
     parts: dict[str, list[pd.DataFrame]] = {"results": [], "predictions": [], "history": []}
@@ -208,9 +208,9 @@ def _run(
 def _outcomes(
     splits: list[Split], settings: Settings, noises: list[tuple[str, float]], extras: dict[str, Any]
 ) -> Iterator["Outcome"]:
-    from robust_repr.evaluation.experiment import run_experiment, vectors_for
-    from robust_repr.fitting.vocabulary import count_words, coverage
-    from robust_repr.vectors.loading import HUB_SOURCES
+    from ..evaluation.experiment import run_experiment, vectors_for
+    from ..fitting.vocabulary import count_words, coverage
+    from ..vectors.loading import HUB_SOURCES
 
     first = splits[0]
     messages.note(
@@ -238,7 +238,7 @@ def _outcomes(
 
 def _trained_on_all(split: Split, settings: Settings, extras: dict[str, Any]) -> "Predictor":
     """A model whose training part also holds the test rows. Validation data keeps its role."""
-    from robust_repr.fitting.fit import fit_predictor
+    from ..fitting.fit import fit_predictor
 
     both, extras = split.train + split.test, dict(extras)
     extras["unlabelled"] = [*split.unlabelled, *extras["unlabelled"]]
@@ -264,7 +264,7 @@ def _is_cross_validated(values: flags.FlagValues, split: Split) -> bool:
 
 
 def _off_topic(values: flags.FlagValues, split: Split, classes: dict[str, str]) -> Any:
-    from robust_repr.fitting.thresholds import find_off_topic
+    from ..fitting.thresholds import find_off_topic
 
     answers = [*split.train.labels, *split.validation.labels, *split.test.labels, *classes]
     label = values.off_topic

@@ -5,12 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from robust_repr._core.output import terminal_safe
-from robust_repr.evaluation.baselines import published_accuracy
-from robust_repr.evaluation.run_page import weakest_classes
-from robust_repr.evaluation.wording import confusion_text, losses, refutations
-from robust_repr.inference.predictor import Predictor
-from robust_repr.settings import Settings
+from .._core.output import terminal_safe
+from ..evaluation.baselines import published_accuracy
+from ..evaluation.run_page import weakest_classes
+from ..evaluation.wording import confusion_text, losses, refutations
+from ..inference.predictor import Predictor
+from ..settings import Settings
 
 _MOST_CLASSES_SHOWN = 12
 _CONFUSIONS_SHOWN = 5

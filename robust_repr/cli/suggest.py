@@ -8,11 +8,11 @@ of labels, and give the file to run as a further --data.
 
 from absl import flags
 
-from robust_repr._core import messages
-from robust_repr.cli import model_io, options, own_data
-from robust_repr.cli.options import define_reading, define_repeated, define_text, read_options
-from robust_repr.errors import InputError
-from robust_repr.recipes import resolve_settings
+from .._core import messages
+from ..errors import InputError
+from ..recipes import resolve_settings
+from . import model_io, options, own_data
+from .options import define_reading, define_repeated, define_text, read_options
 
 
 def define(values: flags.FlagValues) -> None:
@@ -39,8 +39,8 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
     classes, texts = own_data.read_classes(given), own_data.read_unlabelled(given)
     examples = own_data.read_partly_labelled(given, texts, need_labels=False)
 
-    from robust_repr.data.tables.reading import column_names
-    from robust_repr.evaluation.labelling import choose
+    from ..data.tables.reading import column_names
+    from ..evaluation.labelling import choose
 
     text_names, label_names = ["text"], ["label"]
     if values.data:

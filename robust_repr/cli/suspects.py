@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 
 from absl import flags
 
-from robust_repr._core import messages
-from robust_repr._core.output import terminal_safe
-from robust_repr.cli import model_io, options
-from robust_repr.cli.options import define_reading, define_repeated, define_text
-from robust_repr.cli.own_data import read_flag
-from robust_repr.data.labels import answer_text
-from robust_repr.errors import InputError
-from robust_repr.recipes import resolve_settings
+from .._core import messages
+from .._core.output import terminal_safe
+from ..data.labels import answer_text
+from ..errors import InputError
+from ..recipes import resolve_settings
+from . import model_io, options
+from .options import define_reading, define_repeated, define_text
+from .own_data import read_flag
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,7 +49,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
     model_io.check_output(values, data=values.data)
     examples = read_flag(values.flag_values_dict(), "data")
 
-    from robust_repr.evaluation.labelling import find_suspects
+    from ..evaluation.labelling import find_suspects
 
     suspects = find_suspects(examples, settings)
     if values.output:
@@ -61,7 +61,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
 
 
 def _summary(suspects: "pd.DataFrame", rows: int, top: int) -> str:
-    from robust_repr.evaluation.wording import place_text, shortened
+    from ..evaluation.wording import place_text, shortened
 
     lines = [f"{len(suspects):,} of {rows:,} rows may have the wrong label, most doubtful first."]
     for each in suspects.head(top).to_dict("records"):

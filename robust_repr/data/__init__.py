@@ -1,8 +1,9 @@
-"""Corpora, users' tables, splits and tokens. No TensorFlow. Read in this order:
+"""Reads corpora and users' tables, and splits them. It needs no TensorFlow. Read in this order:
 
-examples, labels      what labelled text is
+examples, labels      labelled texts, and the rules for labels
 tables, streaming     users' files; `in_memory` takes Python's lists and arrays
-duplicates, splits    how users' rows are divided
+duplicates, splits    which texts are copies, and how users' rows are split
+trained_on            which texts a saved model was trained on
 corpora, stratified   the benchmarks, their `downloads` and their fixed splits
-tokens                the paper's tokeniser, and tokeniser 1's correction for stored models
+tokens                the paper's tokenizer, and tokenizer 1's spelling correction for stored models
 """

@@ -6,24 +6,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from robust_repr._core.checks import check_number
-from robust_repr._core.output import PathLike
-from robust_repr.data.examples import Examples, Split
-from robust_repr.data.stratified import TEST, VALIDATION, stratified_folds, stratified_hold_out
-from robust_repr.errors import InputError
+from .._core.checks import check_number
+from .._core.output import PathLike
+from ..errors import InputError
+from .examples import Examples, Split
+from .stratified import TEST, VALIDATION, stratified_folds, stratified_hold_out
 
 FOLDS = 10
 
 
 @dataclass(frozen=True)
 class _Corpus:
-    """`labels[d]` names the digit `d` that starts a line. The intent sets name their own."""
+    """A benchmark's file. A line that starts with the digit `d` has the label `labels[d]`.
+
+    The intent sets hold their labels' names, so their `labels` is empty.
+    """
 
     file: str
     labels: tuple[str, ...]
     encoding: str = "utf-8"
     fixed_split: bool = False
-    has_validation: bool = True  # Whether a fixed split comes with one.
+    has_validation: bool = True  # Whether the fixed split includes a validation set.
     off_topic: str | None = None
 
 
@@ -46,7 +49,7 @@ SAMPLE = Path(__file__).with_name("sample.csv")
 
 
 def check_datasets(dataset: str, test_dataset: str | None = None, folds: int | None = None) -> None:
-    """Refuse a bad choice of data sets without reading any."""
+    """Raise `InputError` for an unknown or unusable pair of data sets, without reading them."""
     other = test_dataset or dataset
     for flag, name in (("--dataset", dataset), ("--test_dataset", other)):
         if name not in DATASETS:
@@ -68,12 +71,12 @@ def check_datasets(dataset: str, test_dataset: str | None = None, folds: int | N
 
 
 def off_topic_label(dataset: str) -> str | None:
-    """The label that a benchmark gives to texts that should be refused, if it has one."""
+    """Return the label of a benchmark's off-topic texts, or None if it has no such texts."""
     return _CORPORA[dataset].off_topic
 
 
 def count_splits(dataset: str, test_dataset: str | None = None, folds: int | None = None) -> int:
-    """The length of the list that `load_splits` would return."""
+    """Return the length of the list that `load_splits` would return."""
     check_datasets(dataset, test_dataset, folds)
     single = _CORPORA[dataset].fixed_split or (test_dataset or dataset) != dataset
     return 1 if single else folds or FOLDS
@@ -87,7 +90,7 @@ def load_splits(
     seed: int = 0,
     data_dir: PathLike | None = None,
 ) -> list[Split]:
-    """The first `folds` cross-validation splits, or the only split where there is one."""
+    """Load a benchmark's first `folds` cross-validation splits, or its one fixed split."""
     count = count_splits(dataset, test_dataset, folds)
     other = test_dataset or dataset
     if not _CORPORA[dataset].has_validation:
@@ -104,7 +107,7 @@ def load_splits(
 
 
 def load_test_examples(dataset: str, data_dir: PathLike | None = None) -> Examples:
-    """The test part; for a cross-validated set, that of the first fold with seed 0."""
+    """Load a benchmark's test set. If it is cross-validated, load the first fold of seed 0."""
     check_datasets(dataset)
     if _CORPORA[dataset].fixed_split:
         return _part(dataset, "test", data_dir)
@@ -119,7 +122,7 @@ def _cross_validation(name: str, examples: Examples, seed: int) -> list[Split]:
 
 
 def _part(dataset: str, part: str, data_dir: PathLike | None) -> Examples:
-    """The part `train`, `dev` or `test` of a corpus with a fixed split."""
+    """Load the `train`, `dev` or `test` set of a corpus with a fixed split."""
     file_name = _CORPORA[dataset].file
     if dataset == "sample":
         rest, test = stratified_hold_out(_read_pairs(SAMPLE), TEST, 0)
@@ -133,7 +136,7 @@ def _part(dataset: str, part: str, data_dir: PathLike | None) -> Examples:
 
 
 def _read_pairs(path: Path, part: str = "") -> Examples:
-    """A CSV file, whose header is row 1; or a part of CLINC150 and its out-of-scope queries."""
+    """Read a CSV file of texts and labels, or a `part` of CLINC150 with its off-topic queries."""
     try:
         with open(path, encoding="utf-8", newline="") as file:
             if not part:
@@ -153,7 +156,7 @@ def _examples(pairs: Sequence[Sequence[str]], first_row: int) -> Examples:
 
 
 def _fetch(name: str, data_dir: PathLike | None) -> Path:
-    from robust_repr.data.downloads import fetch
+    from .downloads import fetch
 
     return fetch(name, data_dir)
 

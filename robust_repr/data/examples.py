@@ -1,4 +1,4 @@
-"""Labelled texts, and their division into training, validation and test parts."""
+"""Labelled texts, and their division into training, validation and test sets."""
 
 import functools
 from collections import defaultdict
@@ -6,17 +6,26 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from robust_repr.data.duplicates import duplicate_groups, plain_text
+from .duplicates import duplicate_groups, plain_text
 
 _COLUMNS = ("texts", "labels", "rows", "groups", "files", "weights")
 
 
 @dataclass(frozen=True)
 class Examples:
-    """Texts with their labels, and the row of its source (from 1) that each came from.
+    """Texts with their labels. Each list has one entry for each example.
 
-    In multi-label data each entry of `labels` is a sorted tuple, which may be empty. `files` names
-    each one's source, where there were several. `extras` holds further columns of text, by name.
+    Attributes:
+        texts: The texts.
+        labels: The labels. In multi-label data each entry is a sorted tuple, which may be empty.
+        rows: Each example's row number in its file, from 1. Row 0 marks a class name that stands
+            in for an example.
+        groups: The group, such as a customer, whose examples must stay in one set.
+        files: Each example's file, if there were several.
+        extras: Further columns of text, by name.
+        weights: How much each example counts in training, with a mean near 1.
+        is_public: Whether this is a benchmark corpus. A model may keep all of its words.
+        levels: The names of the label columns, if each label combines several of them.
     """
 
     texts: list[str]
@@ -25,15 +34,15 @@ class Examples:
     groups: list[str] | None = None
     files: list[str] | None = None
     extras: dict[str, list[str]] = field(default_factory=dict)
-    weights: list[float] | None = None  # How much each counts in training, with a mean near 1.
-    is_public: bool = False  # A model may keep every word of a benchmark corpus.
-    levels: tuple[str, ...] = ()  # The label columns, if each label combines several.
+    weights: list[float] | None = None
+    is_public: bool = False
+    levels: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def __add__(self, other: "Examples") -> "Examples":
-        """These examples and then the others, with the columns that both have."""
+        """Return these examples followed by the others, with the columns that both have."""
         columns = {
             name: ours + theirs
             for name in _COLUMNS
@@ -44,7 +53,7 @@ class Examples:
         return Examples(**columns, is_public=is_public, levels=self.levels or other.levels)
 
     def take(self, indices: Iterable[int]) -> "Examples":
-        """The examples at these positions."""
+        """Return the examples at these positions."""
         chosen = list(indices)
         columns = {
             name: [column[i] for i in chosen]
@@ -55,46 +64,61 @@ class Examples:
         return Examples(**columns, extras=extras, is_public=self.is_public, levels=self.levels)
 
     def parted(self, indices: Iterable[int]) -> tuple["Examples", "Examples"]:
-        """The examples that are not at these positions, and those that are."""
+        """Split the examples in two: those not at these positions, then those at them."""
         held = set(indices)
         return self.take(i for i in range(len(self)) if i not in held), self.take(sorted(held))
 
     def written(self) -> "Examples":
-        """Without the names of classes that stand in for examples, whose row is 0."""
+        """Return the real examples, without the class names that stand in for examples."""
         return self.take(i for i, row in enumerate(self.rows) if row)
 
     @functools.cached_property
     def copies(self) -> list[int]:
-        """For each example, a number that it shares with the near-copies of its text."""
+        """A group number for each example. Copies and near-copies have the same number."""
         return duplicate_groups(self.texts, self.labels)
 
     def distinct(self) -> list[int]:
-        """The position of one example for each distinct text and label: the evidence."""
+        """Return the position of one example for each group of near-copies and each label."""
         first: dict[tuple[int, Any], int] = {}
         for i, key in enumerate(zip(self.copies, self.labels, strict=True)):
             first.setdefault(key, i)
         return list(first.values())
 
+    def scored(self) -> list[int]:
+        """Return the positions that count in a score: one for each group of near-copies.
+
+        Every row of a benchmark corpus counts, as it does in published results.
+        """
+        return list(range(len(self))) if self.is_public else self.distinct()
+
     def conflicts(self) -> list[list[int]]:
-        """The positions of each text that has several labels, case and spaces aside."""
+        """Return the positions of each text that occurs with different labels."""
         positions: dict[str, list[int]] = defaultdict(list)
         for i, text in enumerate(self.texts):
             positions[plain_text(text)].append(i)
         return [each for each in positions.values() if len({self.labels[i] for i in each}) > 1]
 
     def place(self, position: int) -> str:
-        """An example's row, after its file if there are several."""
+        """Return an example's row number, as `file:row` if there are several files."""
         row = self.rows[position]
         return str(row) if self.files is None else f"{self.files[position]}:{row}"
 
     def places(self) -> dict[str, list[Any]]:
-        """The same as columns of a table."""
+        """Return the examples' row numbers, and their files if several, as columns of a table."""
         return {**({} if self.files is None else {"file": self.files}), "row": self.rows}
 
 
 @dataclass(frozen=True)
 class Split:
-    """The data of one run. `fold` is 0 where there is a single split."""
+    """The training, validation and test sets of one experiment.
+
+    Attributes:
+        dataset: The name of the training data.
+        test_dataset: The name of the test data.
+        fold: The number of the cross-validation fold, or 0 if there is a single split.
+        unlabelled: The texts of the rows that had no label.
+        corrections: Rows that are always trained on and never scored.
+    """
 
     dataset: str
     test_dataset: str
@@ -102,4 +126,5 @@ class Split:
     train: Examples
     validation: Examples
     test: Examples
-    unlabelled: tuple[str, ...] = ()  # The texts of the rows that had no label.
+    unlabelled: tuple[str, ...] = ()
+    corrections: Examples = field(default_factory=lambda: Examples([], [], []))

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from robust_repr._core import messages
+from .._core import messages
 
 NO_LABEL = "(no label)"
 LEVEL_SEPARATOR = " > "  # Joins the levels of a label, as in `Hardware > Laptop`.
@@ -26,27 +26,27 @@ _JOINER = re.compile(r"[|#;,+]")
 
 
 def is_multi_label(answers: Iterable[Any]) -> bool:
-    """Whether these are tuples of labels. All the answers of one data set are of one kind."""
+    """Tell whether the answers are tuples of labels. Only the first answer is looked at."""
     return isinstance(next(iter(answers), None), tuple)
 
 
 def answer_text(answer: Any) -> str:
-    """A label, or a set of them, as a person reads it."""
+    """Format a label, or a tuple of labels, for display."""
     return ", ".join(map(str, members(answer))) or NO_LABEL
 
 
 def members(answer: Any) -> tuple[Any, ...]:
-    """The labels in one answer."""
+    """Return the labels of one answer as a tuple, even if it is a single label."""
     return answer if isinstance(answer, tuple) else (answer,)
 
 
 def flattened(answers: Iterable[Any]) -> list[Any]:
-    """Every label of every answer, in order and with repeats."""
+    """Return every label of every answer, in order and with repeats."""
     return [label for answer in answers for label in members(answer)]
 
 
 def label_set(labels: Iterable[Any]) -> tuple[Any, ...]:
-    """The answer that has these labels: each once, sorted, with numbers before strings."""
+    """Return the labels as a multi-label answer: a sorted tuple, with numbers before strings."""
     return tuple(sorted(set(labels), key=lambda label: (isinstance(label, str), label)))
 
 
@@ -61,7 +61,7 @@ def split_levels(label: Any, count: int) -> tuple[str | None, ...]:
 
 
 def relabelled(answers: Sequence[Any], rename: Callable[[list[Any]], list[Any]]) -> list[Any]:
-    """The answers after `rename`, which takes all of their labels and returns as many."""
+    """Rename the labels in the answers. `rename` maps a list of labels to a list as long."""
     if not is_multi_label(answers):
         return rename(list(answers))
     renamed = iter(rename(flattened(answers)))
@@ -69,7 +69,7 @@ def relabelled(answers: Sequence[Any], rename: Callable[[list[Any]], list[Any]])
 
 
 def missing_labels(cells: Iterable[Any]) -> set[Any]:
-    """The cells that stand for no label. `NA` does so among numbers, but not among words."""
+    """Return the cell values that mean a missing label. `NA` is one only among numeric labels."""
     texts = {cell: str(cell).strip() for cell in set(cells)}
     missing = {cell for cell, text in texts.items() if text in _NEVER_A_CLASS}
     doubtful = {cell for cell, text in texts.items() if text.lower() in _NO_NUMBER}
@@ -80,7 +80,7 @@ def missing_labels(cells: Iterable[Any]) -> set[Any]:
 
 
 def clean_labels(cells: Sequence[Any], source: str, *, typed: bool) -> list[Any]:
-    """Labels of one type, with one spelling for each class.
+    """Return the cells as labels of one type, with one spelling for each class.
 
     A file that is not `typed` holds only strings. They become integers if every one of them
     would be written back as it was, so `7` does and `007` does not.
@@ -108,7 +108,7 @@ def clean_labels(cells: Sequence[Any], source: str, *, typed: bool) -> list[Any]
 
 
 def match_labels(labels: Sequence[Any], known: Iterable[Any]) -> list[Any]:
-    """`labels` in the type and spelling of the `known` ones. Any other label stays as it is."""
+    """Return `labels` in the type and spelling of the `known` labels. Unknown labels are kept."""
     classes = dict.fromkeys(known)
     by_key = {label_key(label): label for label in classes}
     kind = str if all(isinstance(label, str) for label in classes) else lambda label: label
@@ -120,13 +120,13 @@ def match_labels(labels: Sequence[Any], known: Iterable[Any]) -> list[Any]:
 
 
 def quoted(values: Iterable[Any], most: int = 5) -> str:
-    """The first few values, shortened, for a message."""
+    """Format the first `most` values for a message, quoted and shortened."""
     shown = [repr(v[:37] + "..." if isinstance(v, str) and len(v) > 40 else v) for v in values]
     return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if shown[most:] else "")
 
 
 def _warn_of_joined(classes: list[str], source: str) -> None:
-    """Warn of classes that are other classes with a sign between them."""
+    """Warn about class names such as `a|b`, which look like several labels joined."""
     parts = {name: [part.strip("[]'\" ") for part in _JOINER.split(name)] for name in classes}
     single = {each[0] for each in parts.values() if len(each) == 1}
     joined = [
@@ -144,12 +144,12 @@ def _warn_of_joined(classes: list[str], source: str) -> None:
 
 
 def _is_decimal(name: str, classes: list[str]) -> bool:
-    """Whether `4,5` is a rating with a decimal comma, not the labels 4 and 5."""
+    """Tell whether `4,5` is a rating with a decimal comma, not the labels 4 and 5."""
     return name.endswith(",5") and all(map(_NUMBER_OR_TRUTH.fullmatch, classes))
 
 
 def label_key(label: Any) -> str:
-    """What is the same in all spellings of one class."""
+    """Return a key that is equal for labels that differ only in case, spaces or a final `.0`."""
     text = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
     whole = _WHOLE_DECIMAL.fullmatch(text)  # pandas writes 1 as 1.0 in a column with gaps.
     return whole[1] if whole else text

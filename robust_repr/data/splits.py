@@ -1,20 +1,23 @@
-"""Division of users' examples by their content, so that no text is judged by its own copy.
+"""Splits users' examples by their content, so that no text is scored after training on its copy.
 
 A unit is a text with its near-copies, and with the rest of its group if there are groups. A hash
-of the unit decides its part, so it keeps that part when rows are added or reordered. The hash is
-overruled only where a class would get far from its share, and every class keeps a training row.
+of the unit decides which set it joins, so it stays in that set when rows are added or reordered.
+The hash is overruled only where a class would get far from its share. Every class keeps a training
+row, and a text that is repeated very often is always trained on.
 """
 
 import dataclasses
 import math
+import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from robust_repr._core import messages
-from robust_repr.data.duplicates import duplicate_groups, stable_hash
-from robust_repr.data.examples import Examples, Split
-from robust_repr.data.labels import (
+from .._core import messages
+from ..errors import InputError
+from .duplicates import duplicate_groups, stable_hash
+from .examples import Examples, Split
+from .labels import (
     flattened,
     label_key,
     match_labels,
@@ -22,22 +25,65 @@ from robust_repr.data.labels import (
     quoted,
     relabelled,
 )
-from robust_repr.data.stratified import TEST, VALIDATION, stratified_hold_out
-from robust_repr.errors import InputError
+from .stratified import TEST, VALIDATION, stratified_hold_out
+
+FOLDS = 5
+# A unit is too large to hold out if its repeats outnumber all three: this count, this share of all
+# rows, and this multiple of the median unit's size.
+_MANY_REPEATS, _LARGE_SHARE, _TIMES_THE_MEDIAN = 10, 0.02, 5
 
 
 def hold_out(examples: Examples, share: float, seed: int) -> tuple[Examples, Examples]:
-    """(rest, held): about `share` of each class is held, in whole units.
+    """Hold out about `share` of each class, in whole units, and return (rest, held out).
 
-    The held part is empty where the data is too small to spare anything.
+    Nothing is held out if the data is too small to spare anything.
     """
     return examples.parted(_chosen(examples, units_of(examples), share, seed))
 
 
 def units_of(examples: Examples) -> dict[int, list[int]]:
-    """The positions that must stay in one part, under a number that follows from their content.
+    """Return the units that may be held out: each one's positions, under a hash of its content.
 
-    Where a stock phrase would tie most of the groups together, the groups alone are the units.
+    A unit with very many repeats, such as a template that fills much of the file, is left out.
+    Holding it out would hide a large part of the data from training, in return for one test text.
+    """
+    units = _all_units(examples)
+    median = statistics.median(map(len, units.values())) if units else 0
+    most = max(_MANY_REPEATS, _LARGE_SHARE * len(examples), _TIMES_THE_MEDIAN * median)
+    return {
+        unit: positions
+        for unit, positions in units.items()
+        if len(positions) - len({examples.copies[i] for i in positions}) <= most
+    }
+
+
+def cross_validation(examples: Examples, seed: int) -> list[tuple[Examples, Examples]]:
+    """Return (rest, held out) for each of up to `FOLDS` stratified folds, in whole units.
+
+    A unit is never held out if that would leave one of its labels without a training row.
+    """
+    units = units_of(examples)
+
+    def place(unit: int) -> tuple[str, int]:
+        return min(repr(examples.labels[i]) for i in units[unit]), stable_hash(int(seed), unit)
+
+    dealt, folds = sorted(units, key=place), []
+    for fold in range(FOLDS):
+        left, held = Counter(flattened(examples.labels)), []
+        for unit in dealt[fold::FOLDS]:
+            own = Counter(flattened(examples.labels[i] for i in units[unit]))
+            if all(left[label] > count for label, count in own.items()):
+                left -= own
+                held += units[unit]
+        if held:
+            folds.append(examples.parted(held))
+    return folds
+
+
+def _all_units(examples: Examples) -> dict[int, list[int]]:
+    """Return the positions of each unit, under a hash of its content.
+
+    If a stock phrase would tie most of the groups into one unit, the groups alone are the units.
     """
     if examples.groups is None:
         return _gathered(examples.copies)
@@ -69,9 +115,19 @@ def split_examples(
     off_topic: Any = None,
     seed: int = 0,
 ) -> Split:
-    """Hold out whichever of `test` and `validation` is not given.
+    """Split examples into training, validation and test sets.
 
-    Those may have the label `off_topic`, which the training data need not have.
+    Args:
+        name: What messages and results call the data.
+        examples: The labelled rows.
+        test: The test set. If None, it is held out from `examples`.
+        test_name: What messages and results call that test set.
+        validation: The validation set. If None, it is held out from `examples`.
+        off_topic: A label that `test` and `validation` may have even if `examples` lacks it.
+        seed: Decides which rows are held out.
+
+    Returns:
+        The three sets.
     """
     sizes = Counter(flattened(examples.labels))
     if len(sizes) < 2:
@@ -81,7 +137,7 @@ def split_examples(
             "Add examples of another, or choose another --label_column."
         )
     if test is None:
-        examples, test = _with_test_part(name, examples, seed)
+        examples, test = _with_test_set(name, examples, seed)
     else:
         test = _matched(test, test_name or "The test data", examples, off_topic)
     if single := [label for label, size in sizes.items() if size == 1]:
@@ -99,15 +155,19 @@ def split_examples(
     return Split(name, test_name or name, 0, examples, validation, test)
 
 
-def copies_of_earlier(earlier: Examples, later: Examples) -> list[bool]:
-    """Whether each of the `later` examples is a copy or near-copy of one of the `earlier`."""
+def copies_of_earlier(earlier: Examples, later: Examples) -> dict[int, int]:
+    """Map the position of each `later` example that copies an `earlier` one to that one's position.
+
+    Near-copies count as copies.
+    """
     groups = duplicate_groups(earlier.texts + later.texts, earlier.labels + later.labels)
-    seen = set(groups[: len(earlier)])
-    return [group in seen for group in groups[len(earlier) :]]
+    original = {group: i for i, group in reversed(list(enumerate(groups[: len(earlier)])))}
+    copied = enumerate(groups[len(earlier) :])
+    return {i: original[group] for i, group in copied if group in original}
 
 
-def with_corrections(examples: Examples) -> Examples:
-    """The examples without those whose text a later file gives another label."""
+def without_outdated_labels(examples: Examples) -> Examples:
+    """Drop each example whose text has another label in a later file."""
     files, outdated = examples.files, []
     for positions in examples.conflicts() if files else ():
         assert files is not None
@@ -115,12 +175,12 @@ def with_corrections(examples: Examples) -> Examples:
         labels = {examples.labels[i] for i in latest}
         outdated += [i for i in positions if examples.labels[i] not in labels]
     if outdated:
-        messages.note(f"{len(outdated):,} labels are corrected by a later file.")
+        messages.note(f"{len(outdated):,} rows are left out because a later file relabels them.")
     return examples.parted(outdated)[0]
 
 
 def warn_of_conflicts(name: str, examples: Examples) -> None:
-    """Name the rows that have the same text under different labels."""
+    """Warn about rows that have the same text under different labels."""
     if conflicts := examples.conflicts():
         cases = []
         for positions in conflicts[:3]:
@@ -133,14 +193,14 @@ def warn_of_conflicts(name: str, examples: Examples) -> None:
         )
 
 
-def _with_test_part(name: str, examples: Examples, seed: int) -> tuple[Examples, Examples]:
+def _with_test_set(name: str, examples: Examples, seed: int) -> tuple[Examples, Examples]:
     rest, test = hold_out(examples, TEST, seed)
     if not len(test) and examples.groups is None:
         rest, test = stratified_hold_out(examples, TEST, seed)
         if len(test):
             messages.warn(
                 f"Each class of {name} has too few distinct texts to spare one, so the test rows "
-                "are near-copies of training rows, and the scores say nothing of new text. "
+                "are near-copies of training rows, and the scores say nothing about new text. "
                 "Add other texts, or give --test_data."
             )
     if not len(test):
@@ -153,7 +213,7 @@ def _with_test_part(name: str, examples: Examples, seed: int) -> tuple[Examples,
 
 
 def _matched(test: Examples, name: str, train: Examples, off_topic: Any) -> Examples:
-    """Held-out examples whose labels have the type and spelling of the training ones."""
+    """Return held-out examples with their labels in the type and spelling of the training set."""
     known = dict.fromkeys(flattened(train.labels))
     labels = relabelled(test.labels, lambda given: match_labels(given, known))
     unseen = Counter(label for label in flattened(labels) if label not in known)
@@ -183,7 +243,7 @@ def _gathered(numbers: Iterable[int]) -> dict[int, list[int]]:
 
 
 def _chosen(examples: Examples, units: dict[int, list[int]], share: float, seed: int) -> list[int]:
-    """The positions to hold out. A class's size is its number of distinct texts."""
+    """Return the positions to hold out. A class's size is its number of distinct texts."""
     draws = {unit: stable_hash(int(seed), share, unit) / 2**64 for unit in units}
     order = sorted(units, key=draws.__getitem__)
     counts = {unit: _label_counts(examples, units[unit]) for unit in order}
@@ -218,13 +278,13 @@ def _chosen(examples: Examples, units: dict[int, list[int]], share: float, seed:
 
 
 def _label_counts(examples: Examples, positions: Sequence[int]) -> Counter[Any]:
-    """How many distinct texts have each label. Those that have none are counted under None."""
+    """Count the distinct texts of each label. Texts without a label are counted under None."""
     answers = {(examples.copies[i], examples.labels[i]) for i in positions}
     return Counter(label for _, answer in answers for label in members(answer) or [None])
 
 
 def _bounds(size: int, share: float) -> tuple[int, int]:
-    """The fewest and the most that a class may give: a standard deviation from its share."""
+    """Return the fewest and most texts to hold out of a class: its share ± a standard deviation."""
     expected, spread = size * share, math.sqrt(size * share * (1 - share))
     fewest = max(math.floor(expected - spread), int(expected >= 0.5))
     return fewest, min(max(round(expected + spread), 1), size - 1)

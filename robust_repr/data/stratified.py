@@ -3,16 +3,17 @@
 import random
 from typing import Any
 
-from robust_repr.data.examples import Examples
+from .examples import Examples
 
 TEST = 0.2
 VALIDATION = 0.1
 
 
 def stratified_hold_out(examples: Examples, share: float, seed: int) -> tuple[Examples, Examples]:
-    """(rest, held). A class gives its share rounded down, or up if its remainder is among the top.
+    """Hold out a random `share` of each class, and return (rest, held out).
 
-    Every class keeps a row.
+    A class's share is rounded down, or up if its remainder is among the largest. Every class keeps
+    a training row.
     """
     classes = _shuffled_classes(examples, seed)
     classes.sort(key=lambda rows: -(len(rows) * share % 1))
@@ -27,7 +28,7 @@ def stratified_hold_out(examples: Examples, share: float, seed: int) -> tuple[Ex
 
 
 def stratified_folds(examples: Examples, folds: int, seed: int) -> list[tuple[Examples, Examples]]:
-    """(rest, held) for each fold."""
+    """Return (rest, held out) for each fold of a stratified cross-validation."""
     dealt = [index for rows in _shuffled_classes(examples, seed) for index in rows]
     return [examples.parted(dealt[fold::folds]) for fold in range(folds)]
 

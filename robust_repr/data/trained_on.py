@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from robust_repr._core.output import PathLike
-from robust_repr.data.duplicates import plain_text, stable_hash
+from .._core.output import PathLike
+from .duplicates import plain_text, stable_hash
 
 FILE = "trained_on.txt"
 

@@ -17,9 +17,9 @@ from sklearn.metrics import precision_recall_curve
 from sklearn.pipeline import FeatureUnion, make_union
 from sklearn.svm import LinearSVC
 
-from robust_repr.data.examples import Examples, Split
-from robust_repr.data.labels import flattened, is_multi_label, label_set
-from robust_repr.data.tokens import tokenize
+from ..data.examples import Examples, Split
+from ..data.labels import flattened, is_multi_label, label_set
+from ..data.tokens import tokenize
 
 _MOST_WEIGHTS = 20_000_000  # Features times labels, so that memory is bounded.
 _FEWEST_TO_TUNE = 5  # A label with fewer validation examples takes the threshold of all together.

@@ -10,19 +10,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from robust_repr.data.examples import Examples, Split
-from robust_repr.data.labels import NO_LABEL, flattened, members
-from robust_repr.evaluation import baselines
-from robust_repr.evaluation.scores import (
+from ..data.examples import Examples, Split
+from ..data.labels import NO_LABEL, flattened, members
+from ..inference.abstention import TARGETS, PrecisionCurve, Predictions
+from ..inference.predictor import Predictor
+from ..inference.tasks import Task
+from . import baselines
+from .scores import (
     class_scores,
     exact_interval,
     overall_scores,
     recall_intervals,
 )
-from robust_repr.evaluation.wording import CASCADE, OURS, REFUTED
-from robust_repr.inference.abstention import TARGETS, PrecisionCurve, Predictions
-from robust_repr.inference.predictor import Predictor
-from robust_repr.inference.tasks import Task
+from .wording import CASCADE, OURS, REFUTED
 
 _BINS = 10
 _CLEAR_LEAD = 2.0  # Points.

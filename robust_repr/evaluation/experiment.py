@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from robust_repr.data.examples import Split
-from robust_repr.data.tokens import RESERVED
-from robust_repr.evaluation.scores import overall_scores
-from robust_repr.fitting.vocabulary import vectors_for_texts
-from robust_repr.inference.predictor import Predictor
-from robust_repr.noise import Noise, acts_on_vectors, apply_noise
-from robust_repr.settings import Settings, public_name
-from robust_repr.text import codes
-from robust_repr.text.spelling.compiling import expect_large_job
-from robust_repr.vectors import Vectors
+from ..data.examples import Split
+from ..data.tokens import RESERVED
+from ..fitting.vocabulary import vectors_for_texts
+from ..inference.predictor import Predictor
+from ..noise import Noise, acts_on_vectors, apply_noise
+from ..settings import Settings, public_name
+from ..text import codes
+from ..text.spelling.compiling import expect_large_job
+from ..vectors import Vectors
+from .scores import overall_scores
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def run_experiment(
     Returns:
         The scores, the history, the predictions and the model.
     """
-    from robust_repr.fitting.fit import fit_predictor  # Imports TensorFlow.
+    from ..fitting.fit import fit_predictor  # Imports TensorFlow.
 
     expect_large_job()  # Or the last digits would depend on what this process has done before.
     began = time.perf_counter()

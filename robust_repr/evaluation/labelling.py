@@ -8,21 +8,21 @@ import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
 
-from robust_repr._core import messages
-from robust_repr._core.checks import check_number
-from robust_repr.data.duplicates import duplicate_groups
-from robust_repr.data.examples import Examples
-from robust_repr.data.in_memory import as_classes, as_labels, as_texts, labelled_part
-from robust_repr.data.labels import flattened, quoted
-from robust_repr.errors import InputError
-from robust_repr.fitting.distillation.class_names import nearest_classes, with_class_names
-from robust_repr.fitting.distillation.members import TfidfMember
-from robust_repr.fitting.distillation.teacher import first_encoder, fit_teacher
-from robust_repr.fitting.job import LabelledRows, deal_folds
-from robust_repr.fitting.vocabulary import for_language
-from robust_repr.inference.tasks import Task, task_for
-from robust_repr.recipes import resolve_settings
-from robust_repr.settings import Settings
+from .._core import messages
+from .._core.checks import check_number
+from ..data.duplicates import duplicate_groups
+from ..data.examples import Examples
+from ..data.in_memory import as_classes, as_labels, as_texts, labelled_part
+from ..data.labels import flattened, quoted
+from ..errors import InputError
+from ..fitting.distillation.class_names import nearest_classes, with_class_names
+from ..fitting.distillation.members import TfidfMember
+from ..fitting.distillation.teacher import first_encoder, fit_teacher
+from ..fitting.job import LabelledRows, deal_folds
+from ..fitting.vocabulary import for_language
+from ..inference.tasks import Task, task_for
+from ..recipes import resolve_settings
+from ..settings import Settings
 
 _MOST_CONFLICTS_NAMED = 10
 
@@ -40,7 +40,7 @@ def find_suspects(examples: Examples, settings: Settings) -> pd.DataFrame:
     Returns:
         The table of `rank_suspects`.
     """
-    from robust_repr.fitting.distillation.teacher import out_of_fold_probabilities
+    from ..fitting.distillation.teacher import out_of_fold_probabilities
 
     if len(labels := set(flattened(examples.labels))) < 2:
         raise InputError(

@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from robust_repr._core.folders import atomic_folder
-from robust_repr._core.output import cleanup_before_termination, write_csv, write_json, write_text
-from robust_repr.data.duplicates import plain_text, stable_hash
-from robust_repr.runtime import versions
+from .._core.folders import atomic_folder
+from .._core.output import cleanup_before_termination, write_csv, write_json, write_text
+from ..data.duplicates import plain_text, stable_hash
+from ..runtime import versions
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from robust_repr.inference.predictor import Predictor
+    from ..inference.predictor import Predictor
 
 FORMAT_VERSION = 1
 FILES = (
@@ -62,7 +62,7 @@ def write_run(
         if trained_on:
             write_text(scratch / "trained_on.txt", "\n".join(sorted(set(map(_digest, trained_on)))))
         if predictor is not None:
-            from robust_repr.inference.model_file import save_predictor
+            from ..inference.model_file import save_predictor
 
             save_predictor(predictor, scratch / "model.keras")
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from robust_repr._core import pages
-from robust_repr.auditing.charts import Chart, Point, chart
-from robust_repr.evaluation import wording
-from robust_repr.evaluation.breakdown import confusions
-from robust_repr.inference.predictor import Predictor
+from .._core import pages
+from ..auditing.charts import Chart, Point, chart
+from ..inference.predictor import Predictor
+from . import wording
+from .breakdown import confusions
 
 _PAIRS = 10
 _EXAMPLES = 3  # For each pair.

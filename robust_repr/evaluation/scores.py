@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 from scipy import special
 
-from robust_repr.data.examples import Examples
-from robust_repr.data.labels import flattened, is_multi_label, members
+from ..data.examples import Examples
+from ..data.labels import flattened, is_multi_label, members
 
 
 def overall_scores(truths: Sequence[Any], answers: Sequence[Any]) -> dict[str, float]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from robust_repr.data.labels import NO_LABEL
+from ..data.labels import NO_LABEL
 
 if TYPE_CHECKING:
     import pandas as pd

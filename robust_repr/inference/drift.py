@@ -1,7 +1,8 @@
-"""Whether new texts are like those that a model's promises were measured on.
+"""The drift test: are new texts like the texts that a model's thresholds were measured on?
 
-The test compares how often the commonest words occur. Those words are each in several texts, so
-the summary gives none of them away.
+The test compares how often the commonest training words occur. Each of those words is in several
+training texts, so the stored profile gives no text away. Both sides are counted in the same way:
+near-copies count once, and numbers, addresses and links are left out.
 """
 
 import collections
@@ -10,21 +11,36 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robust_repr.data.tokens import tokenize
+from ..data.duplicates import (
+    Key,
+    duplicate_groups,
+    fixed_words,
+    similar_groups,
+    without_variables,
+)
+from ..data.tokens import tokenize
 
 WARNING = (
-    "These texts are clearly unlike those that the model was trained on, so the promised "
-    "precision may not hold. Label some of them with `robust-repr suggest`, and train again."
+    "These texts are clearly unlike the model's training texts, so a precision or recall target "
+    "may be missed. Label some of them with `robust-repr suggest`, and train again."
 )
-WINDOW = 1000  # The latest texts that are judged.
-_WORDS, _FEWEST_TEXTS = 200, 3
-_FEWEST_TO_JUDGE = 1500  # Words.
+WINDOW = 1000  # The test looks at this many of the latest texts.
+_PROFILE_WORDS, _FEWEST_TEXTS = 200, 3
+_CHARACTERS = 1000  # Only the start of a long text is read.
+_ENOUGH_WORDS, _ENOUGH_TEXTS = 1500, 300  # The test waits until it has seen either.
 _UNLIKE = 0.03  # A squared Hellinger distance. A fresh sample of a test set stays under 0.01.
+_TYPICAL_SHARE = 0.4  # If its words make up this share of training text, most texts have one.
+_LINK_WORDS = ("http", "https", "www")  # Profiles of earlier releases counted these.
 
 
 @dataclass(frozen=True)
 class WordProfile:
-    """In how many texts each of the commonest `words` occurs; and last, the sum for all others."""
+    """How often the commonest words occur in a set of texts.
+
+    Attributes:
+        words: The commonest words.
+        counts: The number of texts that have each word, and last the sum for all other words.
+    """
 
     words: tuple[str, ...] = ()
     counts: tuple[int, ...] = (0,)
@@ -35,43 +51,70 @@ class WordProfile:
 
     @classmethod
     def of(cls, texts: Iterable[str]) -> "WordProfile":
-        """The profile of distinct texts."""
-        counts = collections.Counter(word for text in texts for word in _words_of(text))
-        common = {word: n for word, n in counts.most_common(_WORDS) if n >= _FEWEST_TEXTS}
+        """Return the profile of these texts. A text and its near-copies count once."""
+        starts = [text[:_CHARACTERS] for text in texts]
+        distinct = dict(zip(duplicate_groups(starts), starts, strict=True)).values()
+        counts = collections.Counter(word for text in distinct for word in _words_of(text))
+        common = {word: n for word, n in counts.most_common(_PROFILE_WORDS) if n >= _FEWEST_TEXTS}
         return cls(tuple(common), (*common.values(), counts.total() - sum(common.values())))
 
 
 class DriftMonitor:
-    """Follows a stream of texts. It keeps only which of the profile's words each one had."""
+    """Compares the latest texts of a stream with a profile. It keeps hashes of words, no text."""
 
     def __init__(self, profile: WordProfile) -> None:
-        self._expected = np.array(profile.counts)
-        self._columns = {word: i for i, word in enumerate(profile.words)}
-        self._recent: collections.deque[list[int]] = collections.deque(maxlen=WINDOW)
-        self._added, self._verdict = 0, (0, False)  # The verdict holds until more are added.
+        pairs = zip(profile.words, profile.counts, strict=False)
+        counts = {word: count for word, count in pairs if _words_of(word)}
+        self._expected = np.array([*counts.values(), profile.counts[-1]])
+        self._columns = {word: i for i, word in enumerate(counts)}
+        self._recent: collections.deque[tuple[Key, list[int]]] = collections.deque(maxlen=WINDOW)
+        self._added, self._judged_at, self._verdict = 0, 0, False
 
     def add(self, texts: Sequence[str], most: int = WINDOW) -> None:
-        """Take in about the `most` of these texts, evenly spread."""
+        """Add texts to the stream. Of a long list, about `most` are taken, evenly spread."""
         other = len(self._columns)
         for text in texts[:: max(len(texts) // most, 1)] if other else ():
-            self._recent.append([self._columns.get(word, other) for word in _words_of(text)])
+            start = text[:_CHARACTERS]
+            words = _words_of(start)
+            key = "", tuple(map(hash, fixed_words(start) or words))
+            self._recent.append((key, [self._columns.get(word, other) for word in words]))
             self._added += 1
 
     def has_drifted(self) -> bool:
-        """Whether the latest texts differ from the profile by far more than chance."""
-        if self._verdict[0] != self._added:
-            self._verdict = self._added, self._differs()
-        return self._verdict[1]
+        """Tell whether the latest texts differ from the profile by far more than chance.
 
-    def _differs(self) -> bool:
-        columns = [column for text in self._recent.copy() for column in text]
-        if len(columns) < _FEWEST_TO_JUDGE:
+        The answer is worked out again once a tenth of those texts are new.
+        """
+        if self._added - self._judged_at > len(self._recent) // 10:
+            self._judged_at, self._verdict = self._added, self._judge()
+        return self._verdict
+
+    def _judge(self) -> bool:
+        recent = self._recent.copy()  # Another thread may be adding texts.
+        if len(recent) < _ENOUGH_TEXTS and sum(len(each) for _, each in recent) < _ENOUGH_WORDS:
             return False
-        found, expected = np.bincount(columns, minlength=len(self._expected)), self._expected
-        overlap = np.sqrt(found / found.sum() * expected / expected.sum()).sum()
-        by_chance = len(found) / 8 * (1 / found.sum() + 1 / expected.sum())
+        distinct = dict(recent)
+        if not self._differs(list(distinct.values())):
+            return False
+        groups = similar_groups(set(distinct))  # This is slower, so it only confirms an alarm.
+        return self._differs(list({groups[key]: each for key, each in distinct.items()}.values()))
+
+    def _differs(self, texts: list[list[int]]) -> bool:
+        """Tell whether distinct texts, given as their words' columns, differ from the profile."""
+        columns = [column for text in texts for column in text]
+        if not columns:
+            return False
+        found = np.bincount(columns, minlength=len(self._expected))
+        expected = self._expected / self._expected.sum()
+        # A few texts that repeat for ever are too few for the distance, but may be plainly foreign.
+        if 1 - expected[-1] >= _TYPICAL_SHARE and found[-1] > 0.9 * found.sum():
+            return True
+        overlap = np.sqrt(found / found.sum() * expected).sum()
+        by_chance = len(found) / 8 * (1 / found.sum() + 1 / self._expected.sum())
         return bool(1 - overlap - 1.5 * by_chance > _UNLIKE)
 
 
 def _words_of(text: str) -> list[str]:
-    return [word for word in dict.fromkeys(tokenize(text[:1000])) if word[0].isalpha()]
+    """Return the distinct words that the drift test counts in a text."""
+    tokens = dict.fromkeys(tokenize(without_variables(text)))
+    return [word for word in tokens if word[0].isalpha() and word not in _LINK_WORDS]

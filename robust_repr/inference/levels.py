@@ -11,8 +11,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from robust_repr.data.labels import split_levels
-from robust_repr.inference.abstention import DECIMALS, PrecisionCurve, Predictions
+from ..data.labels import split_levels
+from .abstention import DECIMALS, PrecisionCurve, Predictions
 
 _Prefix = tuple[str | None, ...]  # The first levels of a combined label.
 

@@ -114,7 +114,8 @@ def test_a_recall_gives_the_label_more_often_as_python_does(predict, trained):
 
 
 def test_text_of_another_kind_is_warned_of(predict):
-    err = predict(stdin="how do i change my pin if i lost my card\n" * 400)[2]
+    words = "pin card loan limit wallet salary fee account transfer cheque rate bank".split()  # noqa: SIM905
+    err = predict(stdin="".join(f"{a} or {b} please\n" for a in words for b in words) * 3)[2]
     assert err.count("robust-repr suggest") == 1
 
 

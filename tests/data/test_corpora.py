@@ -144,7 +144,7 @@ def test_the_sample_has_one_fixed_split():
     [split] = load_splits("sample", seed=3)
     assert (len(split.train), len(split.validation), len(split.test)) == (288, 32, 80)
     assert Counter(split.test.labels) == {"negative": 40, "positive": 40}
-    assert not any(copies_of_earlier(split.train, split.test))
+    assert not copies_of_earlier(split.train, split.test)
     assert split.test == load_test_examples("sample")
 
 

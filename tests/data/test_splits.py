@@ -8,7 +8,14 @@ from hypothesis import strategies as st
 
 from robust_repr.data.duplicates import duplicate_groups
 from robust_repr.data.examples import Examples
-from robust_repr.data.splits import hold_out, split_examples, warn_of_conflicts, with_corrections
+from robust_repr.data.splits import (
+    copies_of_earlier,
+    cross_validation,
+    hold_out,
+    split_examples,
+    warn_of_conflicts,
+    without_outdated_labels,
+)
 from robust_repr.errors import InputError, InputWarning
 
 
@@ -143,4 +150,45 @@ def test_equal_texts_under_two_labels_are_named_unless_a_later_file_corrects_one
     rows = Examples(["late", "broken", "Late"], ["a", "b", "b"], [2, 3, 2], files=["x", "x", "y"])
     with pytest.warns(InputWarning, match="'late' is .*'a' in row x:2"):
         warn_of_conflicts("rows", rows)
-    assert with_corrections(rows).texts == ["broken", "Late"]
+    assert without_outdated_labels(rows).texts == ["broken", "Late"]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_template_that_fills_the_file_is_trained_on(seed):
+    codes = [f"Use {100_000 + 7 * i} to sign in within five minutes" for i in range(400)]
+    data = examples("ab" * 50 + "a" * 400, texts=sentences(100) + codes)
+    split = split_examples("messages", data, seed=seed)
+    assert set(codes) <= set(split.train.texts)
+    assert 12 <= len(split.test) <= 28
+    assert all(set(codes) <= set(rest.texts) for rest, _ in cross_validation(data, seed))
+
+
+FORM = (
+    "## What happened\n{}\n## How to reproduce it\nList each step that leads to the problem\n"
+    "## Checklist\nI have searched the open reports, I run the latest version, and I agree to "
+    "follow the rules of this project in every reply"
+)
+
+
+@pytest.mark.parametrize(("in_form", "words"), [(200, 8), (30, 4), (200, 2)])
+def test_a_shared_form_alone_makes_no_copy(in_form, words):
+    own = [" ".join(text.split()[:words]) for text in sentences(200)]
+    texts = [FORM.format(text) for text in own[:in_form]] + own[in_form:]
+    train, test = examples("ab" * 100, texts=texts).parted(range(0, 200, 5))
+    copied = examples("b", texts=[f"{texts[1].upper()} ticket 4471"])
+    assert copies_of_earlier(train, test + copied) == {40: 0}
+
+
+def test_a_long_template_with_one_slot_is_one_text():
+    towns = [text.split()[0] for text in sentences(30)]
+    assert len(set(duplicate_groups([FORM.format(town) for town in towns], ["a"] * 30))) == 1
+
+
+def test_cross_validation_scores_each_row_once_unless_its_class_would_be_lost():
+    texts = sentences(31)
+    data = examples("abc" * 10 + "d" + "a", texts=[*texts, texts[0]])
+    folds = cross_validation(data, 0)
+    assert len(folds) == 5
+    assert sorted(row for _, held in folds for row in held.rows) == [*range(1, 31), 32]
+    for rest, held in folds:
+        assert set(rest.labels) == set("abcd") and not set(rest.texts) & set(held.texts)

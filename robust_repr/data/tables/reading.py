@@ -12,7 +12,7 @@ from ..._core.output import PathLike, terminal_safe
 from ...errors import InputError
 from ..examples import Examples
 from ..labels import clean_labels, match_labels, missing_labels, quoted, relabelled
-from . import columns, label_cells
+from . import columns, label_cells, level_cells
 from .formats import explained, open_table
 from .table import DETECT, ReadOptions, Row, Table, as_text, is_blank
 
@@ -29,6 +29,7 @@ class _File:
     text_columns: list[int]
     label_columns: list[int]
     raw_labels: list[Any]
+    levels: tuple[str, ...]  # The names of the label columns, if they hold categories.
 
 
 def read_examples(
@@ -51,7 +52,8 @@ def read_examples(
         path: A file or folder, or several, whose rows are joined in order.
         text_columns: Names or numbers of the text's columns. Found if empty.
         label_column: Name or number of the label's column. Found if None. Several, as `a,b,c` or
-            `a:c`, are a 0/1 column for each label.
+            `a:c`, are the levels of one label if they hold categories, or else a 0/1 column for
+            each label.
         group_column: Name or number of a column that says which rows belong together.
         extra_columns: Names or numbers of further columns, to be returned as `extras`.
         need_labels: If false, data without labels is accepted, and each label is None.
@@ -92,7 +94,10 @@ def read_examples(
             cells = _label_cells(table, rows, labels, bool(multi_label or separator))
             found = _examples(table, rows, texts, cells, group, extras)
             raw = [row[labels[0]] for _, row in rows] if len(labels) == 1 else []
-            files.append(_File(table, found, texts, labels, raw))
+            levels = (
+                [table.columns[i] for i in labels] if level_cells.are_levels(rows, labels) else []
+            )
+            files.append(_File(table, found, texts, labels, raw, tuple(levels)))
     if multi_label is None:
         multi_label = separator is not None or any(map(_has_label_sets, files))
     parts = [_complete(file, multi_label, options, unlabelled) for file in files]
@@ -107,7 +112,13 @@ def read_examples(
         labels = clean_labels(labels, ", ".join(names), typed=typed)
         return match_labels(labels, known) if known else labels
 
-    return dataclasses.replace(examples, labels=relabelled(examples.labels, tidy))
+    if files[0].levels and multi_label:
+        raise InputError(
+            f"{names[0]} has the levels of one label in {quoted(files[0].levels)}, so a text "
+            "cannot have several labels. Drop --label_separator, or name one --label_column."
+        )
+    tidied = relabelled(examples.labels, tidy)
+    return dataclasses.replace(examples, labels=tidied, levels=files[0].levels)
 
 
 def column_names(
@@ -184,6 +195,8 @@ def describe(table: Table, announce: Announce, **roles: Sequence[int | None]) ->
 
 
 def _label_cells(table: Table, rows: list[Row], used: list[int], expect_lists: bool) -> list[Any]:
+    if level_cells.are_levels(rows, used):
+        return level_cells.combined_labels(table, rows, used)
     if len(used) > 1:
         return label_cells.ticked(table, rows, used)
     if not used:
@@ -193,7 +206,8 @@ def _label_cells(table: Table, rows: list[Row], used: list[int], expect_lists: b
 
 
 def _has_label_sets(file: _File) -> bool:
-    return len(file.label_columns) > 1 or label_cells.has_several(file.examples.labels)
+    has_ticks = len(file.label_columns) > 1 and not file.levels
+    return has_ticks or label_cells.has_several(file.examples.labels)
 
 
 def _examples(
