@@ -7,7 +7,7 @@ findings    puts the worst losses into words
 report      prints and saves them, with `page`, `markup` and `charts`, and `gate` for CI
 """
 
-from robust_repr.auditing.measure import audit
-from robust_repr.auditing.report import Report
+from .measure import audit
+from .report import Report
 
 __all__ = ["Report", "audit"]

@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from robust_repr._core import messages
-from robust_repr.auditing.findings import Origin
-from robust_repr.auditing.foreign import adapt, is_labelled_score
-from robust_repr.auditing.scores import Answers, Scores, accuracy_scores
-from robust_repr.data.labels import label_key
-from robust_repr.data.tokens import BaseTokenizer
-from robust_repr.errors import InputError, InputWarning
-from robust_repr.inference import architectures
-from robust_repr.inference.predictor import Predictor
+from .._core import messages
+from ..data.labels import label_key
+from ..data.tokens import BaseTokenizer
+from ..errors import InputError, InputWarning
+from ..inference import architectures
+from ..inference.cascade import Cascade
+from ..inference.predictor import Predictor
+from ..noise.registry import Defence
+from .findings import Origin
+from .foreign import adapt, is_labelled_score
+from .scores import Answers, Scores, accuracy_scores
 
 
 class Classes:
@@ -74,24 +76,23 @@ def _tokenizer_of(model: Any) -> BaseTokenizer | None:
     """The tokenizer through which alone a model sees a text, if it has one."""
     is_ours = type(model).__module__.startswith("robust_repr.")  # A subclass may read otherwise.
     predictor = predictor_of(model)
-    if not is_ours or predictor is None or predictor.second is not None:
+    if not is_ours or predictor is None or isinstance(predictor, Cascade):
         return None
     return predictor.tokenizer
 
 
 def _origin_of(model: Any) -> Origin:
+    """Return the model's `Origin`, with the defences that training it again could add."""
     predictor = predictor_of(getattr(model, "__self__", model))
     if predictor is None:
         return Origin()
-    settings, unsupported = (
-        predictor.settings,
-        architectures.find(predictor.architecture).unsupported,
-    )
-    return Origin(
-        lacks_readings=not settings.readings and "readings" not in unsupported,
-        can_be_hardened=settings.recipe != "hardened"
-        and not {"readings", "lambda_"} & {*unsupported},
-    )
+    settings = predictor.settings
+    unsupported = set(architectures.find(predictor.architecture).unsupported)
+    is_lacking: dict[Defence, bool] = {
+        "spelling": not settings.readings and "readings" not in unsupported,
+        "hardening": settings.recipe != "hardened" and not {"readings", "lambda_"} & unsupported,
+    }
+    return Origin(frozenset(defence for defence, lacks in is_lacking.items() if lacks))
 
 
 class GivesLabelSets(InputError):
@@ -115,6 +116,7 @@ class AuditedModel:
             self.truths, self._in_data = self._number_truths(labels)
         self.tokenizer = _tokenizer_of(model)
         self.origin = _origin_of(model)
+        self._predictor = predictor_of(model)
         adapted = adapt(model)
         self._call = adapted.call
         declared = self._declaration(model, given)
@@ -129,8 +131,11 @@ class AuditedModel:
                 f"is a {type(model).__name__}. Give a classifier with predict_proba or predict, "
                 "or a function from a list of texts to labels or probabilities."
             )
+        # The off-topic label is an answer, although it need not have a column of scores.
+        off_topic = self._predictor.abstention.off_topic if self._predictor else None
+        self._refusal = [] if off_topic is None else classes.number([off_topic]).tolist()
         if self._declared is not None and self._in_data is not None:
-            self._check_classes(self._declared.tolist(), self._in_data)
+            self._check_classes([*self._declared.tolist(), *self._refusal], self._in_data)
 
     def _number_truths(self, labels: list[Any]) -> tuple[np.ndarray, list[int]]:
         """The number of each answer, and of each class that occurs."""
@@ -215,7 +220,19 @@ class AuditedModel:
             scores = np.column_stack([-scores if self._signed else 1 - scores, scores])
         columns = self._named_columns(scores.shape[1], names)
         self.gives_scores = True
-        return columns[scores.argmax(axis=1)], scores, columns
+        if self._predictor is None:
+            return columns[scores.argmax(axis=1)], scores, columns
+        return self._decided_by(self._predictor, texts, scores, columns)
+
+    def _decided_by(
+        self, predictor: Predictor, texts: list[str], scores: np.ndarray, columns: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return what `_ask` does, with the answers of `predict`: refusals and rules included."""
+        positions, distinct = pd.factorize(np.array(predictor.decide(texts, scores), object))
+        if self._refusal:  # For an attack, refusing competes at the confidence that answers need.
+            floor = np.full(len(scores), predictor.abstention.floor)
+            scores, columns = np.column_stack([scores, floor]), np.append(columns, self._refusal)
+        return self.classes.number(distinct)[positions], scores, columns
 
     def _called(self, texts: list[str]) -> Any:
         try:

@@ -1,13 +1,12 @@
 """Which of an audit's losses matter most, each in plain words, and what would help."""
 
-import shlex
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from robust_repr._core.pages import counted
-from robust_repr.noise.registry import REGISTRY
+from .._core.pages import counted
+from ..noise.registry import REGISTRY, Defence
 
 # What a level means for each test; `{level}` stands for "30%" or "2 typos".
 _PHRASES = {
@@ -33,6 +32,10 @@ _PHRASES = {
     "ocr": "a scanning error in {level} of words",
     "sounds_alike": "{level} of possible mishearings used",
     "misspelling": "{level} of possible misspellings used",
+    "signature": "a signature after {level} of texts",
+    "quoted_reply": "a quoted reply under {level} of texts",
+    "politeness": "a greeting and a closing around {level} of texts",
+    "speech": "{level} of words misheard",
     "worst_typo": "up to {level} chosen by an attacker",
     "worst_synonym": "up to {level} chosen by an attacker",
     "every_typo": "the worst single typo",
@@ -43,83 +46,82 @@ _ATTACK_TITLES = {
     "every_typo": "Exhaustive typo attack",
 }
 
+# For each defence: how one of our models that lacks it can get it, and what it does.
+_REMEDIES: dict[Defence, tuple[str, str]] = {
+    "spelling": ("Train it again with --readings", "corrects spelling"),
+    "hardening": ("Train it again with --recipe=hardened", "trains against chosen typos"),
+    "selection": ("Train it again with the defaults", "skips the parts that do not matter"),
+    "mishearing": ("Train it again with the defaults", "trains on misheard words"),
+}
+# In a smaller class, a few texts make a huge loss, and among many classes chance produces one.
+LEAST_CLASS_SIZE = 20
+
 NOTHING_CLEAR = "No loss is larger than the sampling error."
 
 
 @dataclass(frozen=True)
 class Wording:
-    """How to speak of one test.
+    """The words that a report uses for one noise or attack.
 
     Attributes:
         title: Its heading.
         phrase: What was done to the texts, with `{level}` for how much.
-        augment_with: The noise whose copies a model can train on against it.
-        is_spelling: Whether it is of the kind that `--readings` corrects.
-        edit: For an attack, what one edit is called.
+        defence: The feature of our models that was measured to help against it, if there is one.
+        edit: What one edit of an attack is called.
     """
 
     title: str
     phrase: str
-    augment_with: str | None = None
-    is_spelling: bool = False
+    defence: Defence | None = None
     edit: str = "edit"
 
     @classmethod
     def of_built_in(cls, name: str) -> "Wording":
+        """Return the wording for a noise or attack in the registry."""
         entry = REGISTRY[name]
         title = _ATTACK_TITLES.get(name, f"{entry.family.capitalize()}: {entry.summary}")
-        phrase = _PHRASES.get(name, name + " at {level}")
         edit = name.rpartition("_")[2] if entry.kind == "attack" else cls.edit
-        return cls(title, phrase, entry.augment_with, entry.is_spelling, edit)
+        return cls(title, _PHRASES[name], entry.defence, edit)
 
 
 @dataclass(frozen=True)
 class Origin:
-    """What is known of a model.
+    """Where an audited model came from, which decides the remedies that a report offers.
 
     Attributes:
-        lacks_readings: Whether it is one of ours that `--readings` would change.
-        can_be_hardened: Whether it is one of ours that `--recipe=hardened` would change.
-        file: Where it is.
-        training_file: What it was trained on.
+        lacks: For one of our models, the defences that it lacks and could have. Otherwise None.
+        file: The model's file.
     """
 
-    lacks_readings: bool = False
-    can_be_hardened: bool = False
+    lacks: frozenset[Defence] | None = None
     file: str | None = None
-    training_file: str | None = None
 
 
-def remedy(wording: Wording, origin: Origin) -> str:
-    """A step that would change this model under this test."""
-    if wording.edit == "typo" and origin.can_be_hardened:
-        return "Train it again with --recipe=hardened, which guards against chosen typos."
-    if wording.is_spelling and origin.lacks_readings:
-        return "Train it again with --readings, which corrects spelling."
-    if wording.augment_with is None:
-        return "Add noisy texts like these, from other rows, to the training data."
-    data, noise = map(shlex.quote, (origin.training_file or "TRAINING_FILE", wording.augment_with))
-    return (
-        "Add noisy copies of its training rows, and train it again: "
-        f"robust-repr augment --data={data} --noise={noise} --output=augmented.csv"
-    )
+def remedy(wording: Wording, origin: Origin) -> str | None:
+    """Return a step that was measured to reduce this loss, or None if the model has none left."""
+    if wording.defence is None:
+        return None
+    step, benefit = _REMEDIES[wording.defence]
+    if origin.lacks is None:
+        recipe = " --recipe=hardened" if wording.defence == "hardening" else ""
+        return (
+            f"Compare it with a model that {benefit}: robust-repr run --data=TRAINING_FILE{recipe}"
+        )
+    return f"{step}: the new model {benefit}." if wording.defence in origin.lacks else None
 
 
 @dataclass(frozen=True)
 class Weakness:
-    """A loss that is clear of its sampling error.
+    """A noise or attack whose harm, overall or in one class, is larger than the sampling error.
 
     Attributes:
-        overall: The row of the audit's table.
-        in_class: The row of the class that it harms most, if that class's own loss is clear.
+        overall: The row of the audit's table for its most harmful level.
+        in_class: The row of the class that loses most, if that loss is clear and the class has
+            at least `LEAST_CLASS_SIZE` texts.
     """
 
     overall: pd.Series
     in_class: pd.Series | None
-
-    @property
-    def worst(self) -> pd.Series:
-        return self.overall if self.in_class is None else self.in_class
 
 
 def loss_column(table: pd.DataFrame | pd.Series) -> str:
@@ -160,27 +162,38 @@ def interval(row: Any, column: str) -> str:
 
 
 def effect(row: Any) -> str:
-    """What happened in a row of the table, or of the scores by class."""
-    label = f"'{row['label']}'" if "label" in row else None
+    """Describe the change of score in a row of the table or of the scores by class, with counts."""
+    label, total = f"'{row['label']}'" if "label" in row else None, row["examples"]
+
+    def count(percent: float) -> str:
+        return f"{percent * total / 100:,.0f}"
+
     if "drop" not in row:
         which = f"{label} predictions" if label else "predictions"
-        return f"{row['flipped']:.1f}% of {which} change"
+        return f"{row['flipped']:.1f}% of {which} change ({count(row['flipped'])} of {total:,})"
     name = f"{score_name(row, in_class=True)} of {label}" if label else score_name(row)
-    score = row[score_column(row)]
-    verb = "falls" if row["drop"] > 0 else "goes"
-    return f"{name} {verb} from {score + row['drop']:.1f}% to {score:.1f}%"
+    after = row[score_column(row)]
+    before, verb = after + row["drop"], "falls" if row["drop"] > 0 else "goes"
+    texts = counted(total, "text")
+    counts = f"{count(before)} to {count(after)} of {texts}" if "accuracy" in row else texts
+    return f"{name} {verb} from {before:.1f}% to {after:.1f}% ({counts})"
 
 
 def sentence(row: Any, wording: Wording) -> str:
+    """Describe what a test did to the texts and to the score, in one sentence."""
     return f"With {cause(row, wording)}, {effect(row)}."
 
 
 def account(weakness: Weakness, wording: Wording) -> str:
-    """The loss with its interval; for a loss in one class, then the change over all classes."""
-    row, loss = weakness.worst, loss_column(weakness.worst)
-    size = f"{row[loss]:.1f} points; " if loss == "drop" else ""
-    text = f"With {cause(row, wording)}, {effect(row)} ({size}95% interval {interval(row, loss)})."
-    return text if weakness.in_class is None else f"{text} Overall, {effect(weakness.overall)}."
+    """Describe a weakness: the overall loss with its interval, then the class that loses most."""
+    row, worst = weakness.overall, weakness.in_class
+    loss = loss_column(row)
+    size = f"The loss is {row[loss]:.1f} points, with a" if loss == "drop" else "That share has a"
+    text = f"{sentence(row, wording)} {size} 95% interval of {interval(row, loss)}."
+    if worst is None:
+        return text
+    where = "" if level(worst) == level(row) else f"with {cause(worst, wording)}, "
+    return f"{text} The largest loss in one class: {where}{effect(worst)}."
 
 
 def worst_levels(table: pd.DataFrame) -> pd.DataFrame:
@@ -196,9 +209,13 @@ def is_clear(table: pd.DataFrame) -> pd.Series:
 
 
 def ranked_classes(by_class: pd.DataFrame) -> pd.DataFrame:
-    """The scores by class with the clear losses first, the worst at the top; `clear` marks them."""
-    rows = by_class.assign(clear=is_clear(by_class))
-    return rows.sort_values(["clear", loss_column(rows)], ascending=False, kind="stable")
+    """Sort the scores by class: clear losses first, large classes before tiny ones, then by loss.
+
+    The new column `clear` says whether a loss is larger than its sampling error.
+    """
+    rows = by_class.assign(clear=is_clear(by_class), large=by_class["examples"] >= LEAST_CLASS_SIZE)
+    order = ["clear", "large", loss_column(rows)]
+    return rows.sort_values(order, ascending=False, kind="stable").drop(columns="large")
 
 
 def same_test(rows: pd.DataFrame, row: Any) -> pd.DataFrame:
@@ -209,15 +226,16 @@ def same_test(rows: pd.DataFrame, row: Any) -> pd.DataFrame:
 
 
 def weaknesses(table: pd.DataFrame, by_class: pd.DataFrame, model: str) -> list[Weakness]:
-    """One for each noise and attack that clearly harms `model`; the worst class loss first."""
+    """Return the noises and attacks that clearly harm `model`, the largest overall loss first."""
     table, by_class = table[table["model"] == model], by_class[by_class["model"] == model]
-    found = {
-        row["noise"]: Weakness(same_test(table, row).iloc[0], row)
-        for _, row in worst_levels(by_class[is_clear(by_class)]).iterrows()
-    }
-    for _, row in worst_levels(table[is_clear(table)]).iterrows():
-        found.setdefault(row["noise"], Weakness(row, None))
-    return list(found.values())
+    harmed = by_class[is_clear(by_class) & (by_class["examples"] >= LEAST_CLASS_SIZE)]
+    in_class = {row["noise"]: row for _, row in worst_levels(harmed).iterrows()}
+    harmful = {*in_class, *table["noise"][is_clear(table)]}
+    return [
+        Weakness(row, in_class.get(row["noise"]))
+        for _, row in worst_levels(table).iterrows()
+        if row["noise"] in harmful
+    ]
 
 
 def headlines(found: list[Weakness], noises: int, attacks: int) -> list[Weakness]:
@@ -237,8 +255,7 @@ def overall(rows: pd.DataFrame, found: list[Weakness], wording: dict[str, Wordin
     if not found:
         return f"is not clearly harmed by any of the {tests}."
     text = f"is clearly harmed by {len(found)} of the {tests}."
-    worst = sorted(found, key=lambda weakness: -weakness.overall[loss_column(rows)])
-    for row in (weakness.overall for weakness in headlines(worst, noises=1, attacks=1)):
+    for row in (weakness.overall for weakness in headlines(found, noises=1, attacks=1)):
         text += f" {sentence(row, wording[row['noise']])}"
     return text
 

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from robust_repr._core.downloads import is_offline
-from robust_repr.errors import InputError, require
-from robust_repr.inference.model_file import MANIFEST
+from .._core.downloads import is_offline
+from ..errors import InputError, require
+from ..inference.hub import is_hub_reference
+from ..inference.model_file import MANIFEST
 
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 _PICKLE_MAGICS = tuple(bytes([0x80, protocol]) for protocol in range(2, 6))
@@ -37,7 +38,8 @@ class PickleError(InputError):
 
 def load_foreign(reference: str) -> Any:
     """The model that `reference` names, or None if it is not of another library."""
-    if reference.startswith("hf:") and not os.path.exists(reference):
+    is_transformer = reference.startswith("hf:") and not is_hub_reference(reference)
+    if is_transformer and not os.path.exists(reference):
         return _load_hugging_face(reference.removeprefix("hf:"))
     if not os.path.isfile(reference):
         return None
@@ -98,7 +100,7 @@ def _is_keras_for_strings(path: str) -> bool:
 
 
 def _load_keras(path: str) -> Any:
-    from robust_repr import runtime
+    from .. import runtime
 
     runtime.configure()
     import keras

@@ -3,15 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 from xml.etree import ElementTree
 
 import pandas as pd
 
-from robust_repr._core.output import terminal_safe
-from robust_repr._core.pages import capitalised
-from robust_repr.auditing import findings
-from robust_repr.auditing.results import Results
+from .._core.output import terminal_safe
+from .._core.pages import capitalised, counted
+from ..data.labels import answer_text
+from . import findings
+from .results import Results
 
 _NOT_IN_XML = dict.fromkeys([0xFFFE, 0xFFFF], "\ufffd")
 
@@ -27,18 +28,22 @@ class Limits:
 
 @dataclass(frozen=True)
 class Check:
-    """The verdict on one model under one noise or attack, or on clean text."""
+    """The verdict on one model: under a noise or attack, on all clean texts, or on one example."""
 
     model: str
     name: str
     outcome: Literal["passed", "failure", "error", "skipped"]
     message: str
+    is_example: bool = False
 
 
 def checks(results: Results, limits: Limits) -> list[Check]:
     found: list[Check] = []
     for model, rows in results.table.groupby("model", sort=False):
-        found.append(_clean_check(rows.iloc[0], results.commonest[model], limits))
+        failures = results.failures[results.failures["model"] == model]
+        found.append(_clean_check(rows.iloc[0], results.commonest[model], len(failures), limits))
+        if found[-1].outcome == "failure" and limits.min_accuracy is not None:
+            found += (_example_check(row) for row in failures.to_dict("records"))
         found += _loss_checks(results, model, limits)
         for name, reason in results.skipped.items():
             if name in results.missing:
@@ -58,7 +63,7 @@ def _exceeds(value: float, limit: float) -> bool:
     return round(value - limit, 9) > 0  # 100 * (7 / 100) is a little over 7.
 
 
-def _clean_check(clean: pd.Series, commonest: float, limits: Limits) -> Check:
+def _clean_check(clean: pd.Series, commonest: float, wrong: int, limits: Limits) -> Check:
     """A model that has learnt nothing loses nothing to noise, so it must not pass for robust."""
     model, least = clean["model"], limits.min_accuracy
     is_gated = least is None and limits != Limits()
@@ -69,11 +74,25 @@ def _clean_check(clean: pd.Series, commonest: float, limits: Limits) -> Check:
     score = clean[findings.score_column(clean)]
     text = f"{capitalised(findings.score_name(clean))} on clean text is {score:.1f}%."
     if least is not None and _exceeds(least, score):
+        text += f" It gets {wrong:,} of {counted(clean['examples'], 'text')} wrong."
         return Check(model, "clean", "failure", f"Under --min_accuracy={least:g}: {model}. {text}")
     if is_gated and commonest < 100 and not _exceeds(score, commonest):
         cause = f"No better than the commonest class, which scores {commonest:.1f}%: {model}."
         return Check(model, "clean", "failure", f"{cause} {text} --min_accuracy sets another bar.")
     return Check(model, "clean", "passed", text)
+
+
+def _example_check(failure: dict[str, Any]) -> Check:
+    """Return the failed check for one row of `Results.failures`."""
+    place = f"{failure.get('file', '')} row {failure['row']}".lstrip()
+    text = " ".join(failure["text"].split())
+    expected, given = (answer_text(failure[column]) for column in ("expected", "given"))
+    message = f"{place}: expected '{expected}', got '{given}': {_shortened(text, 500)}"
+    return Check(failure["model"], f"{place}: {_shortened(text, 80)}", "failure", message, True)
+
+
+def _shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
 
 
 def _loss_checks(results: Results, model: str, limits: Limits) -> Iterator[Check]:

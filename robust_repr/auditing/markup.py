@@ -4,8 +4,8 @@ import difflib
 import os
 from collections.abc import Iterator
 
-from robust_repr._core.pages import spelt_out
-from robust_repr.noise.words import cut
+from .._core.pages import spelt_out
+from ..noise.words import cut
 
 _SHOWN = 600  # Characters of a long text that an example shows.
 

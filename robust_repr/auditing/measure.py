@@ -8,19 +8,19 @@ import numpy as np
 import pandas as pd
 from tqdm.auto import tqdm
 
-from robust_repr._core import messages
-from robust_repr._core.checks import check_number
-from robust_repr.auditing.audited import AuditedModel, Classes, GivesLabelSets, own_classes
-from robust_repr.auditing.findings import Wording
-from robust_repr.auditing.multi_label import AuditedMultiLabelModel, thresholds_of
-from robust_repr.auditing.plan import Plan, listed, make_plan
-from robust_repr.auditing.report import Report
-from robust_repr.auditing.results import FLIP_COLUMNS, WORSE_COLUMNS, ModelResults
-from robust_repr.data.labels import is_multi_label, members
-from robust_repr.data.tokens import MASK
-from robust_repr.errors import InputError
-from robust_repr.noise import Noise, apply_noise, checked_texts
-from robust_repr.noise.attacks import ATTACKS, Budget
+from .._core import messages
+from .._core.checks import check_number
+from ..data.labels import is_multi_label, members
+from ..data.tokens import MASK
+from ..errors import InputError
+from ..noise import Noise, apply_noise, checked_texts
+from ..noise.attacks import ATTACKS, Budget
+from .audited import AuditedModel, Classes, GivesLabelSets, own_classes
+from .findings import Wording
+from .multi_label import AuditedMultiLabelModel, thresholds_of
+from .plan import Plan, listed, make_plan
+from .report import Report
+from .results import FAILURE_COLUMNS, FLIP_COLUMNS, WORSE_COLUMNS, ModelResults
 
 Twins = Iterable[str | None]
 
@@ -31,7 +31,7 @@ def audit(
     labels: Iterable[Any] | None = None,
     *,
     noises: Sequence[Noise] | None = None,
-    alphas: Sequence[float] = (0.1, 0.2, 0.3),
+    alphas: Sequence[float] | None = None,
     noisy_texts: Twins | Mapping[str, Twins] | None = None,
     attacks: Sequence[str] | None = None,
     target_class: Any = None,
@@ -63,7 +63,8 @@ def audit(
         labels: Their true labels. Without them, only changes of prediction are counted. A list
             for each text, or a 0/1 matrix, makes the audit multi-label, with F1 as its score.
         noises: Names from `robust_repr.noise.NOISES`, or functions. By default, all the names.
-        alphas: The levels at which each noise is applied.
+        alphas: The levels at which each noise is applied. By default, a noise changes 0.1, 0.2
+            and 0.3 of the words; one that adds text, such as "signature", changes every text.
         noisy_texts: Your own noisy twin of each text, or None where it has none; or a dict of
             several such lists by name. Each list is audited like a noise.
         attacks: Any of "worst_typo" and "worst_synonym" (the default is both) and "every_typo".
@@ -78,13 +79,14 @@ def audit(
         progress: Whether to show a progress bar, and the cost of "every_typo" before it starts.
 
     Returns:
-        The scores, the flipped examples and the notes.
+        The scores, the flipped examples, the clean texts that were wrong, and the notes.
     """
     texts = checked_texts(texts)
     if not texts:
         raise InputError("There are no texts to audit. Give at least one.")
     labels = None if labels is None else _checked_labels(labels, len(texts), classes)
-    alphas = [alpha for alpha in _levels("alphas", alphas, float, least=0, most=1) if alpha]
+    if alphas is not None:
+        alphas = [alpha for alpha in _levels("alphas", alphas, float, least=0, most=1) if alpha]
     edits = _levels("edits", edits, int, least=1, most=100)
     budget = Budget(
         edits[-1],
@@ -95,9 +97,10 @@ def audit(
     plan = make_plan(noises, attacks, alphas, mask_token)
     pairs = _planned_pairs(plan, noisy_texts, len(texts))
     compares = isinstance(model, Mapping) and len(model) > 1
-    if not (plan.noises or plan.attacks or pairs or compares):
+    scores_clean_text = labels is not None and not plan.skipped
+    if not (plan.noises or plan.attacks or pairs or compares or scores_clean_text):
         reason = " ".join(plan.notes())
-        raise InputError(reason or "Choose a noise with a level above 0, or an attack.")
+        raise InputError(reason or "Choose a noise or an attack, or give labels to score against.")
 
     results = _results(model, texts, labels, classes)
     target = None if target_class is None else _target(target_class, plan, results)
@@ -106,11 +109,11 @@ def audit(
             for each in results:
                 messages.note(each.cost_of_every_typo(target))
 
-    total = len(plan.noises) * len(alphas) + len(plan.attacks) * len(results)
+    total = sum(map(len, plan.levels.values())) + len(plan.attacks) * len(results)
     with tqdm(total=total, disable=not progress, leave=False, unit="test") as bar:
         for name, function in plan.noises.items():
             bar.set_description(name)
-            for alpha in alphas:
+            for alpha in plan.levels[name]:
                 noisy = apply_noise(function, texts, alpha, seed)
                 for each in results:
                     each.add_noise(name, alpha, noisy)
@@ -198,6 +201,9 @@ def _report(plan: Plan, results: list[ModelResults], target_class: Any) -> Repor
         table=pd.DataFrame([row for each in results for row in each.rows]),
         by_class=pd.DataFrame([row for each in results for row in each.class_rows]),
         flips=pd.DataFrame([row for each in results for row in each.flips], columns=FLIP_COLUMNS),
+        failures=pd.DataFrame(
+            [row for each in results for row in each.failures()], columns=FAILURE_COLUMNS
+        ),
         notes=list(dict.fromkeys(notes)),
         skipped=plan.skipped,
         missing=[name for name in plan.skipped if name in plan.named],
@@ -263,7 +269,7 @@ def _are_sets(labels: Any) -> bool:
 
 def _label_sets(labels: Any, classes: Any) -> list[Any]:
     """A tuple for each text. `classes`, if given, name the columns of a matrix."""
-    from robust_repr.data.in_memory import as_labels, indicator_matrix
+    from ..data.in_memory import as_labels, indicator_matrix
 
     sets, matrix = as_labels(labels), indicator_matrix(labels)
     if not any(sets):

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from robust_repr.auditing.audited import AuditedModel, Classes, own_classes, predictor_of
-from robust_repr.auditing.scores import Answers, Scores, f1_scores
-from robust_repr.data.labels import label_set
+from ..data.labels import label_set
+from .audited import AuditedModel, Classes, own_classes, predictor_of
+from .scores import Answers, Scores, f1_scores
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
@@ -122,6 +122,10 @@ class AuditedMultiLabelModel(AuditedModel):
         thresholds = usual if self._thresholds is None else self._thresholds
         margins = np.full((len(texts), len(self.classes.labels)), -np.inf)
         margins[:, columns] = own - thresholds
+        if self._predictor is not None:  # Rules and refusals overrule the thresholds.
+            given = self._predictor.task.indicator(self._predictor.decide(texts, own))
+            overruled = given != (own >= thresholds)
+            margins[:, columns] = np.where(overruled, given - 0.5, own - thresholds)
         return margins
 
     def _lists_labels(self, answer: Any) -> bool:

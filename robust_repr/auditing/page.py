@@ -5,18 +5,20 @@ from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
+from markupsafe import Markup
 
-from robust_repr._core import pages
-from robust_repr.auditing import findings, markup
-from robust_repr.auditing.charts import Chart, chart
-from robust_repr.auditing.results import Results
-from robust_repr.data.labels import answer_text, members
+from .._core import pages
+from ..data.labels import answer_text, members
+from . import findings, markup
+from .charts import Chart, chart
+from .results import Results
 
 # Okabe and Ito's colours stay apart for colour-blind readers.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
 _EXAMPLES = 4  # For each model and noise.
 _EASY_LENGTH = 70  # Changes to a text of about this many characters are the easiest to judge.
 _NOTABLE = 2  # Points. The chart of a smaller loss is flat, and is folded away.
+_FAILURES_SHOWN = 100
 _CLASSES_SHOWN = 15  # The other classes are folded away.
 
 
@@ -33,6 +35,11 @@ def _signed(value: float) -> str:
     return f"{value:+.1f}".replace("-", "−") if round(value, 1) else "0.0"
 
 
+def _breakable(answer: Any) -> Markup:
+    """Return an answer as escaped HTML that may wrap after each underscore."""
+    return Markup("_<wbr>").join(pages.spelt_out(answer_text(answer)).split("_"))
+
+
 def _shade(loss: float) -> str:
     """The opacity of a cell's red."""
     return f"{0.42 * min(max(loss, 0) / 40, 1) ** 0.8:.2f}"
@@ -45,7 +52,7 @@ def _render(template: str, results: Results) -> str:
     tested = table[table["noise"] != "clean"].drop_duplicates("noise")
     attacks = int(tested["edits"].notna().sum())
     templates = pages.environment("auditing")
-    templates.filters |= {"signed": _signed, "shade": _shade, "answer": answer_text}
+    templates.filters |= {"signed": _signed, "shade": _shade, "answer": _breakable}
     return templates.get_template(template).render(
         vars(results),
         findings=findings,
@@ -68,6 +75,7 @@ def _render(template: str, results: Results) -> str:
         overview=_overview(table, models),
         charts=list(_charts(table)),
         classes={model: _classes(results, model, found[model]) for model in models},
+        failures_shown=_records(results.failures.head(_FAILURES_SHOWN)),
         classes_shown=_CLASSES_SHOWN,
         examples=dict(_examples(results)),
     )
@@ -105,6 +113,7 @@ def _illustrated(
     for weakness in findings.headlines(found, noises=3, attacks=1):
         flips = findings.same_test(_harmful(results), weakness.overall)
         if weakness.in_class is not None:
+            flips = findings.same_test(_harmful(results), weakness.in_class)
             label = weakness.in_class["label"]
             moved = [
                 (label in members(before)) != (label in members(after))
@@ -164,7 +173,8 @@ def _classes(
         for clean in _records(scores[scores["noise"] == "clean"])
     ]
     loss = findings.loss_column(scores)
-    lines.sort(key=lambda line: -max((row[loss] for row in line[1] if row), default=0))
+    # Weighting by size keeps a class of a few texts from leading.
+    lines.sort(key=lambda line: -max((r[loss] * r["examples"] for r in line[1] if r), default=0))
     return tests, lines
 
 

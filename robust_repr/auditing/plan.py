@@ -8,11 +8,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from robust_repr.auditing.findings import Wording
-from robust_repr.errors import InputError
-from robust_repr.noise import NOISES, NoiseFunction, check_noise, noise_name, words
-from robust_repr.noise.attacks import ATTACKS, check_attack
-from robust_repr.noise.registry import why_unavailable
+from ..errors import InputError
+from ..noise import NOISES, NoiseFunction, check_noise, noise_name, words
+from ..noise.attacks import ATTACKS, check_attack
+from ..noise.registry import REGISTRY, why_unavailable
+from .findings import Wording
+
+_WORD_LEVELS = (0.1, 0.2, 0.3)
+# Changing at most 30% of the texts would divide a loss by three, and hide it in sampling error.
+_TEXT_LEVELS = (1.0,)
 
 
 @dataclass
@@ -21,6 +25,7 @@ class Plan:
 
     Attributes:
         noises: The function of each noise.
+        levels: The levels at which each noise is applied.
         attacks: The built-in name of each attack.
         skipped: Why each of the others cannot run.
         named: The tests that were asked for one by one, and not as part of a default.
@@ -28,6 +33,7 @@ class Plan:
     """
 
     noises: dict[str, NoiseFunction] = field(default_factory=dict)
+    levels: dict[str, Sequence[float]] = field(default_factory=dict)
     attacks: dict[str, str] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
     named: set[str] = field(default_factory=set)
@@ -48,8 +54,8 @@ class Plan:
         return [f"Skipped {' and '.join(names)}. {reason}" for reason, names in by_reason.items()]
 
 
-def make_plan(noises: Any, attacks: Any, alphas: Sequence[float], mask_token: str) -> Plan:
-    """The plan for these arguments of `audit`. `alphas` are the levels above 0."""
+def make_plan(noises: Any, attacks: Any, alphas: Sequence[float] | None, mask_token: str) -> Plan:
+    """Return the plan for these arguments of `audit`. `alphas` holds no 0; None is the default."""
     if not isinstance(mask_token, str) or not mask_token.strip():
         raise InputError(f"mask_token must be a word, not {mask_token!r}.")
     plan = Plan()
@@ -57,7 +63,9 @@ def make_plan(noises: Any, attacks: Any, alphas: Sequence[float], mask_token: st
     for name in chosen_attacks:
         check_attack(name)
     _add_noises(plan, _expanded(noises, NOISES), mask_token)
-    if not alphas:
+    if alphas is not None:
+        plan.levels = dict.fromkeys(plan.noises, alphas)
+    if alphas is not None and not alphas:
         for name in plan.named & plan.noises.keys():
             plan.skipped[name] = "Choose a noise level above 0."
         plan.noises = {}
@@ -91,15 +99,15 @@ def _add_noises(plan: Plan, chosen: dict[Any, bool], mask_token: str) -> None:
     for choice, is_named in chosen.items():
         if choice in own:
             name = plan.free_name(noise_name(own[choice]))
-            reference = choice if isinstance(choice, str) else f"FILE.py:{name}"
-            plan.noises[name] = own[choice]
-            plan.wording[name] = Wording(name, name + " at {level}", reference)
+            plan.noises[name], plan.levels[name] = own[choice], _WORD_LEVELS
+            plan.wording[name] = Wording(name, name + " at {level}")
             plan.named.add(name)
             continue
         name = plan.free_name(f"builtin_{choice}") if choice in own_names else choice
         if _add_built_in(plan, name, choice, is_named):
             masking = functools.partial(words.mask, token=mask_token)
             plan.noises[name] = masking if choice == "mask" else NOISES[choice]
+            plan.levels[name] = _TEXT_LEVELS if REGISTRY[choice].per_text else _WORD_LEVELS
 
 
 def _add_built_in(plan: Plan, name: str, built_in: str, is_named: bool) -> bool:

@@ -5,17 +5,18 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from robust_repr._core.folders import atomic_folder
-from robust_repr._core.output import PathLike, terminal_safe, write_csv, write_text
-from robust_repr._core.pages import counted
-from robust_repr.auditing import findings, gate, page
-from robust_repr.auditing.results import Results
-from robust_repr.data.labels import answer_text
+from .._core.folders import atomic_folder
+from .._core.output import PathLike, terminal_safe, write_csv, write_text
+from .._core.pages import counted
+from ..data.labels import answer_text
+from . import findings, gate, page
+from .results import Results
 
 FILES = (
     "audit.csv",
     "classes.csv",
     "flips.csv",
+    "failures.csv",
     "junit.xml",
     "report.html",
     "comparison.csv",
@@ -32,6 +33,7 @@ class Report(Results):
             data, `f1` (micro) and `macro_f1` take the place of `accuracy`.
         by_class: The same scores within each true class (without labels, each predicted one).
         flips: Every prediction that changed, with the text before and after.
+        failures: The clean texts that a model gets wrong, with the `expected` and `given` label.
         comparison: For each model after the first, its paired `difference` from the first on clean
             text: a row for all texts, whose `label` is None, and one for each class.
         worse: The clean texts that the first model gets right and a later one wrong.
@@ -43,7 +45,7 @@ class Report(Results):
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write audit.csv, classes.csv, flips.csv, junit.xml and the self-contained report.html.
 
-        Several models add comparison.csv and worse.csv.
+        Labels add failures.csv. Several models add comparison.csv and worse.csv.
 
         Args:
             folder: Where they go. Either all of them are written or none.
@@ -69,6 +71,8 @@ def write_folder(
         write_csv(scratch / "audit.csv", results.table.round(4))
         write_csv(scratch / "classes.csv", by_class.round(4), for_people=True)
         write_csv(scratch / "flips.csv", results.flips, for_people=True)
+        if "drop" in results.table:
+            write_csv(scratch / "failures.csv", results.failures, for_people=True)
         if len(results.comparison):
             write_csv(scratch / "comparison.csv", results.comparison.round(4))
             write_csv(scratch / "worse.csv", results.worse, for_people=True)
@@ -81,7 +85,7 @@ def summary(results: Results) -> str:
     lines = list(_comparisons(results))
     for model, rows in results.table.groupby("model", sort=False):
         clean = rows.iloc[0]
-        lines.append(f"{model}: {_clean_score(clean)}{clean['examples']:,} clean texts")
+        lines.append(f"{model}: {_clean_score(clean)}{counted(clean['examples'], 'clean text')}")
         found = findings.weaknesses(results.table, results.by_class, model)
         if len(rows) > 1:
             lines += [*_headlines(results, found, model), "", *_table(rows, found), ""]
@@ -119,7 +123,8 @@ def _headlines(results: Results, found: list[findings.Weakness], model: str) -> 
     for weakness in findings.headlines(found, noises=3, attacks=1):
         words = results.wording[weakness.overall["noise"]]
         yield f"  {words.title}. {findings.account(weakness, words)}"
-        yield f"    {findings.remedy(words, results.origins[model])}"
+        if remedy := findings.remedy(words, results.origins[model]):
+            yield f"    {remedy}"
 
 
 def _table(rows: pd.DataFrame, found: list[findings.Weakness]) -> Iterator[str]:

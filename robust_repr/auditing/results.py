@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from robust_repr._core import messages
-from robust_repr.auditing.audited import AuditedModel
-from robust_repr.auditing.findings import Origin, Wording
-from robust_repr.auditing.scores import Answers, Scores, as_difference, without_doubt
-from robust_repr.noise.attacks import Budget, count_typos, run_attack
-from robust_repr.noise.registry import REGISTRY
+from .._core import messages
+from ..noise.attacks import Budget, count_typos, run_attack
+from ..noise.registry import REGISTRY
+from .audited import AuditedModel
+from .findings import Origin, Wording
+from .scores import Answers, Scores, as_difference, without_doubt
 
 _CONDITION = ["model", "noise", "alpha", "edits"]
 FLIP_COLUMNS = [*_CONDITION, "row", "text", "noisy_text", "label", "before", "after"]
+FAILURE_COLUMNS = ["model", "row", "text", "expected", "given"]
 WORSE_COLUMNS = ["model", "reference", "row", "text", "before", "after"]
 
 
@@ -27,6 +28,7 @@ class Results:
     table: pd.DataFrame
     by_class: pd.DataFrame
     flips: pd.DataFrame
+    failures: pd.DataFrame
     notes: list[str]
     skipped: dict[str, str]
     missing: list[str]
@@ -97,6 +99,14 @@ class ModelResults:
                     predictions[i] = step.prediction
                 queries += step.queries
             self._record(name, math.nan, count, noisy, predictions, queries / max(len(goals), 1))
+
+    def failures(self) -> list[tuple[Any, ...]]:
+        """Return a row of `FAILURE_COLUMNS` for each clean text that the model gets wrong."""
+        name, answer = self.model.name, self.model.answer
+        return [
+            (name, i + 1, self.texts[i], answer(self.truths[i]), answer(self.clean[i]))
+            for i in np.flatnonzero(self.clean != self.truths).tolist()
+        ]
 
     def commonest_score(self) -> float:
         """The score of always giving the commonest true answer; without labels, its share."""
@@ -172,7 +182,7 @@ class ModelResults:
                 "Turn off its dropout or sampling."
             )
             messages.warn(notes[-1])
-        if len(set(self.clean)) == 1 and len(self.clean) > 1:
+        if len(set(self.clean)) == 1 and len(self.clean) > 1 and len(self.rows) > 1:
             notes.append(
                 f"The model '{name}' gives every clean text the same label, so it has little to "
                 "lose."

@@ -2,23 +2,34 @@
 
 usage: robust-repr audit --model=MODEL [--model=OTHER] (--data=FILE | --dataset=NAME)
 
-Prints a summary and writes audit.csv, classes.csv, flips.csv, junit.xml and report.html. With
-several models it leads with their paired difference; for that alone, add --noise=none
---attack=none. The exit status is 1 if a model fails --min_accuracy, --max_drop or --max_class_drop,
-and 2 on bad input or if a noise or attack that you named could not run.
+The command prints a summary and writes audit.csv, classes.csv, flips.csv, failures.csv, junit.xml
+and report.html. With several models, it starts with the difference between them.
+
+To score clean text only, add --noise=none --attack=none. With --min_accuracy=100 as well, every
+example must pass, and each one that fails is printed.
+
+The exit status is 1 if a model fails --min_accuracy, --max_drop or --max_class_drop. It is 2 if the
+input is bad, or if a noise or attack that you named could not run.
 """
 
 import dataclasses
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
-from robust_repr._core import messages
-from robust_repr._core.functions import load_function
-from robust_repr._core.output import OVERWRITE_REMEDY, check_output_dir, terminal_safe
-from robust_repr.cli.options import (
+from .._core import messages
+from .._core.functions import load_function
+from .._core.output import OVERWRITE_REMEDY, check_output_dir, terminal_safe
+from ..data.examples import Examples
+from ..data.tokens import MASK
+from ..errors import InputError
+from ..evaluation import run_folder
+from ..noise import NOISES, OWN_MISSPELLINGS, check_noise
+from ..noise.attacks import ATTACK_NAMES, check_attack
+from .options import (
     define_list,
     define_reading,
     define_repeated,
@@ -29,17 +40,12 @@ from robust_repr.cli.options import (
     read_options,
     refuse_arguments,
 )
-from robust_repr.data.examples import Examples
-from robust_repr.data.tokens import MASK
-from robust_repr.errors import InputError
-from robust_repr.evaluation import run_folder
-from robust_repr.noise import NOISES, OWN_MISSPELLINGS, check_noise
-from robust_repr.noise.attacks import ATTACK_NAMES, check_attack
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from robust_repr.auditing import Report
+    from ..auditing import Report
+    from ..auditing.gate import Check
 
 _LIMITS = {
     "min_accuracy": "Exit with status 1 if the accuracy on clean text is under this percentage. "
@@ -49,6 +55,7 @@ _LIMITS = {
     "max_class_drop": "As --max_drop, for the points of recall that any one class loses.",
 }
 _SETS = ("all", "none")
+_EXAMPLES_SHOWN = 20
 
 
 def define(values: flags.FlagValues) -> None:
@@ -69,7 +76,11 @@ def define(values: flags.FlagValues) -> None:
     define_text(values, "data_dir", None, "A folder that already holds the corpora.")
     noises = f"{', '.join(NOISES)}, {OWN_MISSPELLINGS}FILE and file.py:function"
     define_list(values, "noise", "all", f"Any of {noises}; or all, or none.")
-    define_list(values, "alpha", "0.1,0.2,0.3", "Levels of noise, from 0 to 1.")
+    levels = (
+        "Levels of noise, from 0 to 1. By default, 0.1, 0.2 and 0.3 of the words are changed; "
+        "noises that add text, such as signature, change every text."
+    )
+    define_list(values, "alpha", None, levels)
     attacks = f"Any of {', '.join(ATTACK_NAMES)}; or all, which leaves out every_typo; or none."
     define_list(values, "attack", "all", attacks)
     define_text(values, "target_class", None, "Attack only the texts of this class.")
@@ -100,9 +111,9 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
         if values[name].value is not None
     }
 
-    from robust_repr.auditing import audit, gate
-    from robust_repr.auditing.foreign import PickleError
-    from robust_repr.auditing.report import FILES, write_folder
+    from ..auditing import audit, gate
+    from ..auditing.foreign import PickleError
+    from ..auditing.report import FILES, write_folder
 
     folder = Path(values.output_dir)
     if (folder / "model.keras").exists() and not (folder / "audit.csv").exists():
@@ -127,15 +138,29 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
         progress=sys.stderr.isatty(),
         **options,
     )
-    _name_rows(report.flips, examples)
-    _name_rows(report.worse, examples)
+    for table in (report.flips, report.failures, report.worse):
+        _name_rows(table, examples)
     report = _with_origins(report, _named(values.model), examples, values)
     verdicts = gate.checks(report, gate.Limits(**limits))
     write_folder(report, verdicts, folder, values.overwrite, OVERWRITE_REMEDY)
     print(f"{report}\n\nThe full report is {terminal_safe(folder / 'report.html')}", flush=True)
-    _say(*(check.message for check in verdicts if check.outcome == "failure"))
+    # Under a lower limit many wrong texts are expected, and they would bury the other failures.
+    _say_failures(verdicts, None if limits.get("min_accuracy") == 100 else _EXAMPLES_SHOWN, folder)
     _say(*{f"error: {check.message}": None for check in verdicts if check.outcome == "error"})
     return gate.exit_status(verdicts)
+
+
+def _say_failures(verdicts: list["Check"], most: int | None, folder: Path) -> None:
+    """Print each failed check, and at most `most` of each model's wrong texts."""
+    counts: Counter[str] = Counter()
+    for check in verdicts:
+        counts[check.model] += check.is_example
+        if check.outcome == "failure" and not check.is_example:
+            _say(check.message)
+        elif check.is_example and (most is None or counts[check.model] <= most):
+            _say(f"  {check.message}")
+    if counts.total():
+        _say(f"All the wrong texts are in {folder / 'failures.csv'}")
 
 
 def _say(*lines: str) -> None:
@@ -153,7 +178,7 @@ def _options(values: flags.FlagValues) -> dict[str, Any]:
             check_noise(name)
     return {
         "noises": values.noise,
-        "alphas": numbers("alpha", values.alpha, least=0, most=1),
+        "alphas": None if values.alpha is None else numbers("alpha", values.alpha, least=0, most=1),
         "attacks": values.attack,
         "target_class": values.target_class,
         "edits": numbers("edits", values.edits, int, least=1, most=100),
@@ -176,7 +201,7 @@ def _named(references: list[str]) -> dict[str, str]:
 
 
 def _load(reference: str) -> Any:
-    from robust_repr.auditing.foreign import load_foreign
+    from ..auditing.foreign import load_foreign
 
     _, colon, function = reference.rpartition(":")
     is_function = colon and function.isidentifier() and not Path(reference).exists()
@@ -189,11 +214,11 @@ def _load(reference: str) -> Any:
 
 def _read(values: flags.FlagValues, models: dict[str, Any]) -> Examples:
     if values.dataset:
-        from robust_repr.data.corpora import load_test_examples
+        from ..data.corpora import load_test_examples
 
         return load_test_examples(values.dataset, data_dir=values.data_dir)
-    from robust_repr.auditing.multi_label import thresholds_of
-    from robust_repr.data.tables import read_examples
+    from ..auditing.multi_label import thresholds_of
+    from ..data.tables import read_examples
 
     gives_sets = any(thresholds_of(model) is not None for model in models.values())
     declared = [getattr(model, "classes_", values.classes) for model in models.values()]
@@ -216,13 +241,12 @@ def _with_origins(
 ) -> "Report":
     """The report with the files named, and with what a model's run folder knows of its training."""
     for name, reference in references.items():
-        file, seen = run_folder.training_of(reference, examples.texts)
-        origin = dataclasses.replace(report.origins[name], file=reference, training_file=file)
-        report.origins[name] = origin
+        _, seen = run_folder.training_of(reference, examples.texts)
+        report.origins[name] = dataclasses.replace(report.origins[name], file=reference)
         if seen:
             report.notes.append(
                 f"The model '{name}' was trained on {seen:,} of these {len(examples):,} texts, "
-                "which flatters its scores. Audit it on texts that it has not met."
+                "so expect lower scores on new texts."
             )
             messages.warn(report.notes[-1])
     return dataclasses.replace(report, data_name=values.dataset or ", ".join(values.data))

@@ -13,18 +13,18 @@ from pathlib import Path
 
 from absl import flags
 
-from robust_repr._core import messages
-from robust_repr._core.output import atomic_text_file, csv_line
-from robust_repr.cli import options
-from robust_repr.cli.options import (
+from .._core import messages
+from .._core.output import atomic_text_file, csv_line
+from ..errors import InputError
+from ..noise import NOISES, Noise, apply_noise, check_noise
+from . import options
+from .options import (
     define_list,
     define_reading,
     define_switch,
     define_text,
     read_options,
 )
-from robust_repr.errors import InputError
-from robust_repr.noise import NOISES, Noise, apply_noise, check_noise
 
 SOURCE_COLUMN = "source_row"
 
@@ -53,9 +53,9 @@ def main(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     _check_output(values.output, values.data, values.overwrite)
     noises = [check_noise(name) for name in dict.fromkeys(values.noise)]
 
-    from robust_repr.data.tables.columns import find_texts
-    from robust_repr.data.tables.formats import open_table
-    from robust_repr.data.tables.table import as_text
+    from ..data.tables.columns import find_texts
+    from ..data.tables.formats import open_table
+    from ..data.tables.table import as_text
 
     wanted = values.text_column or ()
     rows = added = 0

@@ -10,9 +10,9 @@ import dataclasses
 
 from absl import flags
 
-from robust_repr.cli import options
-from robust_repr.errors import InputError, require
-from robust_repr.serving import Limits
+from ..errors import InputError, require
+from ..serving import Limits
+from . import options
 
 _LIMITS = {
     "max_bytes": "The largest body of a request.",
@@ -46,6 +46,6 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
     for module in ("fastapi", "uvicorn", "prometheus_client", "jinja2"):
         require(module, "serve", "robust-repr serve")
 
-    from robust_repr.serving.server import serve
+    from ..serving.server import serve
 
     serve(values.model, values.host, port, Limits(**limits), workers)

@@ -13,12 +13,12 @@ import functools
 from collections.abc import Callable, Iterable, Mapping
 from random import Random
 
-from robust_repr._core.checks import check_number
-from robust_repr._core.functions import load_function
-from robust_repr.errors import InputError
-from robust_repr.noise.misspellings import misspelling_from
-from robust_repr.noise.registry import REGISTRY, names
-from robust_repr.noise.words import reseed
+from .._core.checks import check_number
+from .._core.functions import load_function
+from ..errors import InputError
+from .misspellings import misspelling_from
+from .registry import REGISTRY, names
+from .words import reseed
 
 __all__ = ["NOISES", "Noise", "apply_noise", "check_noise", "misspelling_from"]
 

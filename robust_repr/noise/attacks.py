@@ -7,12 +7,12 @@ from random import Random
 
 import numpy as np
 
-from robust_repr.data.tokens import BaseTokenizer
-from robust_repr.errors import InputError
-from robust_repr.noise.registry import REGISTRY, names
-from robust_repr.noise.searches import BATCH_CHARACTERS, Budget, Judge, Search, Step, Verdicts
-from robust_repr.noise.typos import count_inner_typos, long_words
-from robust_repr.noise.words import reseed
+from ..data.tokens import BaseTokenizer
+from ..errors import InputError
+from .registry import REGISTRY, names
+from .searches import BATCH_CHARACTERS, Budget, Judge, Search, Step, Verdicts
+from .typos import count_inner_typos, long_words
+from .words import reseed
 
 __all__ = ["ATTACKS", "ATTACK_NAMES", "Budget", "check_attack", "count_typos", "run_attack"]
 

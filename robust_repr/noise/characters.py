@@ -7,7 +7,7 @@ from random import Random
 
 import regex
 
-from robust_repr.noise.words import LONG_WORD, change_words, insert_inside
+from .words import LONG_WORD, change_words, insert_inside
 
 _PUNCTUATION = regex.compile(r"\p{P}+")
 _MARKS = (",", ".", "!", "?", "...", "!!")

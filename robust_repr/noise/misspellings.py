@@ -13,9 +13,9 @@ from random import Random
 
 import regex
 
-from robust_repr.errors import InputError, require
-from robust_repr.noise.rewording import replace_from
-from robust_repr.noise.words import change_words
+from ..errors import InputError, require
+from .rewording import replace_from
+from .words import change_words
 
 Pair = tuple[str, str]  # A misspelling and its correction.
 Misspellings = dict[str, list[str]]  # Each word's misspellings, in lower case.
@@ -110,8 +110,8 @@ def _plain(word: str) -> str:
 
 
 def _read_pairs(path: str | os.PathLike[str]) -> list[Pair]:
-    from robust_repr.data.tables.formats import open_table
-    from robust_repr.data.tables.table import as_text
+    from ..data.tables.formats import open_table
+    from ..data.tables.table import as_text
 
     wanted = ["misspelling", "correction"]
     if not os.fspath(path):

@@ -15,8 +15,8 @@ from random import Random
 
 import regex
 
-from robust_repr.errors import InputError
-from robust_repr.noise.words import change_words, choices
+from ..errors import InputError
+from .words import change_words, choices
 
 # WordNet has only content words, so it would take "are" for a unit of area and "who" for the WHO.
 _FUNCTION_WORDS = """

@@ -11,10 +11,10 @@ from random import Random
 
 import numpy as np
 
-from robust_repr.data.tokens import MASK
-from robust_repr.noise.rewording import synonyms_of
-from robust_repr.noise.typos import inner_typos, long_words, misspell, misspell_inside
-from robust_repr.noise.words import choices, cut
+from ..data.tokens import MASK
+from .rewording import synonyms_of
+from .typos import inner_typos, long_words, misspell, misspell_inside
+from .words import choices, cut
 
 BATCH_CHARACTERS = 5_000_000
 TYPOS_AT_ONCE = 500  # How many typos of one text are judged before looking for a flip.

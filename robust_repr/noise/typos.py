@@ -4,7 +4,7 @@ import string
 from collections.abc import Iterator
 from random import Random
 
-from robust_repr.noise.words import LETTERS, LONG_WORD, change_words
+from .words import LETTERS, LONG_WORD, change_words
 
 _ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 

@@ -7,7 +7,7 @@ from random import Random
 
 import regex
 
-from robust_repr.data.tokens import MASK, UNSPACED
+from ..data.tokens import MASK, UNSPACED
 
 _ASCII_WORD = re.compile(r"(\S+)")
 _WORD = regex.compile(rf"((?=[{UNSPACED}])\X|[^\s\x1c-\x1f{UNSPACED}]+)")

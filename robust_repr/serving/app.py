@@ -16,17 +16,17 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from pydantic import BaseModel, ValidationError
 from starlette.requests import ClientDisconnect
 
-from robust_repr._core import pages
-from robust_repr._core.checks import without_half_characters
-from robust_repr._core.version import __version__
-from robust_repr.data.tokens import Word
-from robust_repr.errors import InputError
-from robust_repr.inference import drift
-from robust_repr.inference.explanations import explain, words_to_read
-from robust_repr.inference.predictor import Predictor
-from robust_repr.noise import apply_noise
-from robust_repr.noise.registry import REGISTRY
-from robust_repr.serving import Limits, metrics, schemas
+from .._core import pages
+from .._core.checks import without_half_characters
+from .._core.version import __version__
+from ..data.tokens import Word
+from ..errors import InputError
+from ..inference import drift
+from ..inference.explanations import explain, words_to_read
+from ..inference.predictor import Predictor
+from ..noise import apply_noise
+from ..noise.registry import REGISTRY
+from . import Limits, metrics, schemas
 
 Body = TypeVar("Body", bound=BaseModel)
 
@@ -244,6 +244,7 @@ def _page(predictor: Predictor) -> tuple[str, dict[str, str]]:
     script = templates.get_template("try.js").render()
     document = templates.get_template("try.html").render(
         labels=len(predictor.labels),
+        longest_noisy_text=schemas.LONGEST_NOISY_TEXT,
         noises={name: REGISTRY[name].summary for name in typing.get_args(schemas.PageNoise)},
     )
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()

@@ -7,7 +7,7 @@ from typing import Any
 import prometheus_client as prometheus
 from prometheus_client import multiprocess
 
-from robust_repr.inference.abstention import Predictions
+from ..inference.abstention import Predictions
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # Where several workers add up their counts.
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 Label = str | int | float | bool
+LONGEST_NOISY_TEXT = 10_000  # The most characters that `/noise` accepts.
 
 # The noises on the page's menu. None needs a download.
 PageNoise = Literal[
@@ -65,7 +66,7 @@ class PredictResponse(BaseModel):
 
 
 class NoiseRequest(_Body):
-    text: str = Field(max_length=10_000)
+    text: str = Field(max_length=LONGEST_NOISY_TEXT)
     noise: PageNoise = "typo"
     level: float = Field(0.3, gt=0, le=1, description="The share of words to change.")
     seed: int = Field(0, ge=0, lt=2**31)

@@ -16,15 +16,16 @@ from typing import Any
 import uvicorn
 from uvicorn.protocols.http.auto import AutoHTTPProtocol
 
-from robust_repr import runtime
-from robust_repr._core import messages
-from robust_repr._core.output import reason_of
-from robust_repr.errors import InputError
-from robust_repr.inference.model_file import load_predictor
-from robust_repr.inference.predictor import Predictor
-from robust_repr.serving import Limits, metrics
-from robust_repr.serving.app import create_app
-from robust_repr.text.spelling.compiling import expect_large_job
+from .. import runtime
+from .._core import messages
+from .._core.output import reason_of
+from ..errors import InputError
+from ..inference.cascade import Cascade
+from ..inference.model_file import load_predictor
+from ..inference.predictor import Predictor
+from ..text.spelling.compiling import expect_large_job
+from . import Limits, metrics
+from .app import create_app
 
 GRACE_SECONDS = 30  # How long a stop waits for the requests in flight.
 
@@ -55,8 +56,8 @@ def _ready(model: str) -> Predictor:
     expect_large_job()
     words = predictor.tokenizer.words[: predictor.words_a_second // 10]
     predictor.logits([" ".join(words[i : i + 20]) for i in range(0, len(words), 20)], warn=False)
-    if predictor.second is not None:
-        predictor.second.model.logits([""])
+    if isinstance(predictor, Cascade):
+        predictor.second.logits([""])
     predictor.legibility.reads("")
     return predictor
 

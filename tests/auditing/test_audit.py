@@ -71,6 +71,13 @@ def test_the_default_audit_says_what_it_skipped():
         assert "only an upper bound" in shown
 
 
+def test_a_noise_that_adds_text_changes_every_text_unless_levels_are_given():
+    table = audit(keyword, TEXTS, LABELS, noises=["distract", "typo"], attacks=[]).table
+    assert table["alpha"].tolist() == [0, 1, 0.1, 0.2, 0.3] and table["changed"][1] == 100
+    table = audit(keyword, TEXTS, LABELS, noises=["distract"], alphas=[0.2], attacks=[]).table
+    assert table["alpha"].tolist() == [0, 0.2]
+
+
 def test_an_attack_alone_gives_accuracy_and_queries():
     table = audit(matrix, TEXTS, LABELS, noises=[], attacks=["worst_typo"], edits=[1]).table
     assert table["accuracy"].tolist() == [100, 50]
@@ -246,7 +253,7 @@ def test_a_faulty_model_gets_a_clear_error(model, message):
         ({"noisy_texts": [" "] * 40}, "no noisy text"),
         ({"noisy_texts": [1] * 40}, "Text 1 of 'noisy_texts' is 1"),
         ({"attacks": ["typo"]}, "Unknown attack"),
-        ({"noises": [], "attacks": []}, "Choose a noise"),
+        ({"noises": [], "attacks": [], "labels": None}, "Choose a noise"),
         ({"noises": ["synonym"], "attacks": []}, "need WordNet"),
     ],
 )

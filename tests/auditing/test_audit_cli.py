@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pandas as pd
 import pytest
 
+from robust_repr.cli import audit as audit_command
 from robust_repr.cli.audit import _named
 from robust_repr.data.corpora import SAMPLE
 from robust_repr.noise import rewording
@@ -124,7 +125,46 @@ def test_each_limit_fails_the_gate(cli, model, limit, failing):
     status, _, err = cli("audit", f"--model=mine.py:{model}", *flags)
     assert (status, limit in err) == (bool(failing), bool(failing))
     failures = [name for name, tag in outcomes().items() if tag == "failure"]
-    assert failures == ([failing] if failing else [])
+    assert failures[:1] == ([failing] if failing else [])
+    assert len(failures) == {None: 0, "shout": 1, "clean": 1 + 20}[failing]
+
+
+MUST_PASS = ("--noise=none", "--attack=none", "--min_accuracy=100")
+
+
+def test_each_example_that_fails_is_printed_written_and_a_junit_case(cli):
+    wrong = [f"=fine \x1b[2J<b>\nfilm {number}" for number in range(25)]
+    pd.DataFrame({"text": ["so good", *wrong, "poor"], "label": ["pos"] * 26 + ["=neg"]}).to_csv(
+        "examples.csv", index=False
+    )
+    status, out, err = cli("audit", "--model=mine.py:keyword", "--data=examples.csv", *MUST_PASS)
+    assert status == 1 and "It gets 25 of 27 texts wrong." in err and "\x1b" not in out + err
+    printed = [line for line in err.splitlines() if "expected 'pos', got '=neg'" in line]
+    assert [line.split()[-1] for line in printed] == [str(number) for number in range(25)]
+    failures = pd.read_csv("runs/audit/failures.csv")
+    assert list(failures) == ["model", "row", "text", "expected", "given"]
+    assert failures["text"].str.endswith(tuple(text[-7:] for text in wrong)).sum() == 25
+    assert set(zip(failures["expected"], failures["given"], strict=True)) == {("pos", "'=neg")}
+    cases = [name for name, tag in outcomes().items() if tag == "failure"]
+    assert [name.partition(":")[0] for name in cases[1:]] == [f"row {n}" for n in failures["row"]]
+    assert "25 wrong answers" in Path("runs/audit/report.html").read_text()
+
+
+def test_examples_that_all_pass_and_a_limit_that_allows_some_to_fail(cli):
+    status, _, err = cli("audit", "--model=mine.py:keyword", "--data=data.csv", *MUST_PASS)
+    assert (status, outcomes(), "expected" in err) == (0, {"clean": "system-out"}, False)
+    assert pd.read_csv("runs/audit/failures.csv").empty
+    lenient = *MUST_PASS[:2], "--min_accuracy=50", "--overwrite"
+    assert cli("audit", "--model=mine.py:constant", "--data=data.csv", *lenient)[0] == 0
+    assert (outcomes(), len(pd.read_csv("runs/audit/failures.csv"))) == (
+        {"clean": "system-out"},
+        20,
+    )
+
+
+def test_a_model_on_the_hub_is_ours_and_not_a_transformer(monkeypatch):
+    monkeypatch.setattr(audit_command, "load_model", lambda reference: f"ours: {reference}")
+    assert audit_command._load("hf://owner/repo/model.keras") == "ours: hf://owner/repo/model.keras"
 
 
 @pytest.mark.parametrize(

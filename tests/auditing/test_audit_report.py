@@ -65,26 +65,35 @@ def test_users_text_never_becomes_markup(report):
     assert "‹U+202E›" in "".join(text)
 
 
-def test_the_summary_puts_the_worst_class_first_and_claims_only_clear_losses(report):
+def test_the_summary_gives_the_overall_loss_then_the_worst_class_with_counts(report):
     lines = str(report).partition("\n\n")[2].splitlines()
-    assert f"recall of '{SCRIPT}' falls from 100.0% to 0.0% (100.0 points; 95% interval" in lines[1]
-    assert lines[1].endswith("Overall, accuracy falls from 100.0% to 50.0%.")
-    assert "robust-repr augment --data=TRAINING_FILE" in lines[2]
+    assert (
+        "accuracy falls from 100.0% to 50.0% (60 to 30 of 60 texts). The loss is 50.0" in lines[1]
+    )
+    assert lines[1].endswith(f"'{SCRIPT}' falls from 100.0% to 0.0% (30 to 0 of 30 texts).")
+    assert "robust-repr run --data=TRAINING_FILE --recipe=hardened" in lines[2]
     after = lines[lines.index("steady: 50.0% accurate on 60 clean texts") + 1]
     assert after == "  No loss is larger than the sampling error."
 
 
-def test_a_remedy_would_change_something():
-    typos, masks = Wording.of_built_in("typo"), Wording.of_built_in("mask")
-    assert "--readings" in remedy(typos, Origin(lacks_readings=True))
-    assert "--readings" not in remedy(typos, Origin()) + remedy(masks, Origin(lacks_readings=True))
-    attack, ours = Wording.of_built_in("worst_typo"), Origin(can_be_hardened=True)
-    assert "--recipe=hardened" in remedy(attack, ours)
-    assert "hardened" not in remedy(attack, Origin()) + remedy(typos, ours)
-    assert "--data='my rows.csv' --noise=typo" in remedy(typos, Origin(training_file="my rows.csv"))
+@pytest.mark.parametrize(
+    ("name", "defence", "step"),
+    [
+        ("typo", "spelling", "--readings"),
+        ("worst_typo", "hardening", "--recipe=hardened"),
+        ("signature", "selection", "skips the parts"),
+        ("speech", "mishearing", "misheard"),
+    ],
+)
+def test_a_remedy_is_offered_only_to_a_model_that_lacks_it(name, defence, step):
+    wording = Wording.of_built_in(name)
+    assert step in remedy(wording, Origin(frozenset({defence})))
+    assert remedy(wording, Origin(frozenset())) is None
+    assert "robust-repr run" in remedy(wording, Origin())
+    assert remedy(Wording.of_built_in("mask"), Origin()) is None
 
 
-def test_a_loss_in_a_class_leads_unless_it_is_within_its_sampling_error(tmp_path):
+def test_a_loss_in_a_class_is_named_unless_it_is_within_its_sampling_error(tmp_path):
     labels = ["rare"] + ["small"] * 20 + ["large"] * 400
     texts = [f"{label} {i}" for i, label in enumerate(labels)]
     twins = ["large"] * 11 + texts[11:]
@@ -112,10 +121,10 @@ def test_the_console_and_the_page_give_the_same_figure_when_a_low_level_is_worst
     assert re.search(r">50.0<small>−50.0<.*α = 0.1", row, re.DOTALL)
 
 
-# The words of class names that the browser has laid out on more than one line.
-BROKEN_WORDS = """() => {
+# The words in the selected elements that the browser has laid out on more than one line.
+BROKEN_WORDS = """selector => {
   const broken = [];
-  for (const name of document.querySelectorAll(".name, .label")) {
+  for (const name of document.querySelectorAll(selector)) {
     for (const node of name.childNodes) {
       for (const word of node.textContent.matchAll(/[a-z]+/g)) {
         const range = new Range();
@@ -143,12 +152,40 @@ def test_150_classes_stay_readable_in_a_browser(browser, tmp_path, width):
     assert page.locator(".name:visible").count() == 15
     page.locator(".classes summary").click()
     assert sorted(page.locator(".name:visible").all_inner_texts()) == sorted(names)
-    assert page.evaluate(BROKEN_WORDS) == []
+    assert page.evaluate(BROKEN_WORDS, ".name, .label") == []
     clipped = "names => names.filter(name => name.scrollWidth > name.clientWidth).length"
     assert page.locator(".name").evaluate_all(clipped) == 0
     score = page.locator(".classes td").first.bounding_box()
     assert score["x"] + score["width"] <= width
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+@pytest.mark.slow
+def test_the_page_has_one_order_and_a_tiny_class_does_not_lead(browser, tmp_path):
+    labels = [f"class_{number % 60}" for number in range(300)]
+    texts = [f"{label} {number}" for number, label in enumerate(labels)]
+    wrong = {"one_class": set(range(0, 300, 60)), "many": set(range(1, 41)), "some": set(range(20))}
+    twins = {
+        name: ["class_59" if number in rows else text for number, text in enumerate(texts)]
+        for name, rows in wrong.items()
+    }
+
+    def first_word(texts):
+        return [text.split()[0] for text in texts]
+
+    report = audit(first_word, texts, labels, noises=[], attacks=[], noisy_texts=twins)
+    assert report.by_class.query("noise == 'one_class'")["drop_low"].max() > 0
+    report.save(tmp_path)
+    page = browser.new_page()
+    page.goto((tmp_path / "report.html").as_uri())
+    cards = [" ".join(h.split()) for h in page.locator(".weaknesses article h3").all_inner_texts()]
+    assert cards[:2] == ["many −13.3 points", "some −6.7 points"]
+    assert "'many', accuracy falls from 100.0% to 86.7% (300 to 260 of 300 texts)" in (
+        page.locator(".verdict").inner_text()
+    )
+    rows = page.locator("[data-noise]").evaluate_all("rows => rows.map(row => row.dataset.noise)")
+    assert rows == ["many", "some", "one_class"]
+    assert "recall of" not in page.locator(".weaknesses").inner_text() + str(report)
 
 
 @pytest.mark.slow

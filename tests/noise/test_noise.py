@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from robust_repr.data.tokens import MASK, tokenize
 from robust_repr.errors import InputError
 from robust_repr.noise import NOISES, apply_noise, check_noise, rewording
+from robust_repr.noise.registry import REGISTRY
 from robust_repr.noise.rewording import synonyms_of
 from robust_repr.noise.typos import NEIGHBOURS
 
@@ -24,6 +25,7 @@ NEEDED_WORDS = {
     "apostrophe": ["don't", "it's", "we’re", "o'clock"],
     "sounds_alike": ["great", "their", "please", "week"],
 }
+PER_TEXT = {name for name, entry in REGISTRY.items() if entry.per_text}
 INDEX = "".join(f"{word}%1:00:00:: 00000001 1 9\n" for word in WORDS) + (
     "film%1:10:01:: 00000002 1 38\nmovie%1:10:00:: 00000002 1 26\n"
     "moving_picture%1:10:00:: 00000002 1 30\npic%1:10:00:: 00000002 1 0\n"
@@ -84,7 +86,7 @@ def test_any_unicode_gets_the_same_noise_in_any_batch_or_order(name, texts, alph
 @every_noise
 @pytest.mark.parametrize("alpha", [0.1, 0.5, 1.0])
 def test_measured_rate_matches_alpha(name, alpha):
-    texts = sentences(1000 if name == "distract" else 300)
+    texts = sentences(1000 if name in PER_TEXT else 300)
     if name == "swap":
         texts = [" ".join(f"{i}-{k}" for k in range(11)) for i in range(300)]
     if name in NEEDED_WORDS:
@@ -92,19 +94,22 @@ def test_measured_rate_matches_alpha(name, alpha):
     hits = 0
     for text, noisy in zip(texts, apply_noise(name, texts, alpha), strict=True):
         old, new = text.split(), noisy.split()
-        if name == "distract":
+        if name in PER_TEXT:
             hits += text != noisy
+        elif name == "speech":
+            [noisy] = apply_noise(name, [text.replace(" ", "\t")], alpha)
+            hits += sum(a != b for a, b in zip(old, noisy.split("\t"), strict=True))
         elif name == "spaced":
             hits += len(old) - sum(len(word) > 1 for word in new)
         elif name in ("delete", "join", "split"):
             hits += abs(len(old) - len(new))
         else:
             hits += sum(a != b for a, b in zip(old, new, strict=True)) / (1 + (name == "swap"))
-    chances = len(texts) * {"distract": 1, "join": 10, "swap": 5}.get(name, 11)
+    chances = len(texts) * (1 if name in PER_TEXT else {"join": 10, "swap": 5}.get(name, 11))
     assert abs(hits / chances - alpha) <= 4 * math.sqrt(alpha * (1 - alpha) / chances)
 
 
-@pytest.mark.parametrize("name", sorted(set(NOISES) - {"delete", "join", "split", "distract"}))
+@pytest.mark.parametrize("name", sorted(set(NOISES) - {"delete", "join", "split", *PER_TEXT}))
 def test_a_higher_level_keeps_the_damage_of_a_lower(name):
     texts = [text.replace(" ", "\t") for text in sentences(30, NEEDED_WORDS.get(name, WORDS))]
     clean, low, high = ("\t".join(apply_noise(name, texts, a)).split("\t") for a in (0, 0.2, 0.6))

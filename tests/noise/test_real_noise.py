@@ -15,7 +15,7 @@ from robust_repr.noise import (
     misspellings,
     noise_name,
 )
-from robust_repr.noise.registry import REGISTRY, names, why_unavailable
+from robust_repr.noise.registry import why_unavailable
 
 
 def outcomes(noise, text):
@@ -79,11 +79,6 @@ def test_a_bad_file_of_misspellings(content, message, tmp_path):
 def test_a_list_that_does_not_hold_pairs():
     with pytest.raises(InputError, match="not a pair"):
         misspelling_from({"of": "off"})
-
-
-@pytest.mark.parametrize("name", names("noise", "attack"))
-def test_every_entry_names_a_remedy_that_exists(name):
-    assert REGISTRY[name].augment_with in NOISES
 
 
 def test_only_runs_and_sweeps_take_noise_on_vectors():

@@ -7,11 +7,13 @@ import pytest
 
 from robust_repr.cli.main import main
 from robust_repr.data.corpora import SAMPLE
+from tests.auditing.test_audit_report import BROKEN_WORDS
 
-pytestmark = [pytest.mark.slow, pytest.mark.parametrize("width", [1280, 390])]
+pytestmark = pytest.mark.slow
+both_widths = pytest.mark.parametrize("width", [1280, 390])
 
 
-def opened(browser, address, width, **options):
+def opened(browser, address, width=1280, **options):
     """The page, with the lists that collect its requests and its complaints."""
     requests, complaints = [], []
     page = browser.new_page(viewport={"width": width, "height": 800}, **options)
@@ -32,6 +34,7 @@ def classify(page, text):
     page.keyboard.press("Enter")
 
 
+@both_widths
 def test_the_servers_page_works_from_the_keyboard(browser, address, script, width, expect):
     page, requests, complaints = opened(browser, address, width)
     expect(page.locator("#text")).to_be_focused()
@@ -62,28 +65,100 @@ def test_the_servers_page_works_from_the_keyboard(browser, address, script, widt
     assert all(request.startswith(f"{address}/") for request in requests)
 
 
-def test_a_changed_answer_unreadable_text_and_a_long_paste(browser, address, width, expect):
-    page, _, _ = opened(browser, address, width)
-    page.locator("#text").fill("lovely and wonderful")
-    page.select_option("#noise", "mask")
-    page.select_option("#level", "1.0")
+def add_noise(page, text, noise, level="1.0"):
+    page.locator("#text").fill(text)
+    page.select_option("#noise", noise)
+    page.select_option("#level", level)
     page.click("#add-noise")
-    expect(page.locator("#verdict.changed")).to_contain_text("from “positive” to “Not sure”")
-    page.locator("#text").fill("!")
-    page.select_option("#noise", "leet")
-    page.click("#add-noise")
-    expect(page.locator("#verdict")).to_contain_text("changed nothing")
 
+
+def answer_with(page, *answers):
+    """Replaces the model by one that gives each (label, likeliest, confidence) in turn."""
+    waiting = list(answers)
+
+    def fulfil(route):
+        label, likeliest, confidence = waiting.pop(0)
+        row = {"label": label, "confidence": confidence}
+        row["suggestions"] = [{"label": likeliest, "confidence": confidence}]
+        route.fulfill(json={"predictions": [row]})
+
+    page.route("**/predict", fulfil)
+
+
+def test_unchanged_text_unknown_words_and_a_long_paste(browser, address, expect):
+    page, _, _ = opened(browser, address)
+    add_noise(page, "!", "leet")
+    expect(page.locator("#verdict")).to_contain_text("changed nothing")
     classify(page, "xkcvb qwrtzp")
-    expect(page.locator("#before .answer")).to_have_text("Not sure")
+    expect(page.locator("#before .confidence")).to_contain_text("knows none of these words")
     assert page.locator("#before .unknown").all_inner_texts() == ["xkcvb", "qwrtzp"]
     classify(page, "lovely " * 2000)
     expect(page.locator("#before .answer")).to_have_text("positive")
     expect(page.locator("#before .unknown-words")).to_contain_text("too long to explain")
+    page.click("#add-noise")
+    expect(page.locator("#note")).to_contain_text(
+        "at most 10,000 characters, and this text has 14,"
+    )
 
 
-def test_a_slow_server_and_a_failing_one(browser, address, width, expect):
-    page, _, _ = opened(browser, address, width)
+def test_the_answer_holds_when_stretched_words_are_corrected(browser, address, expect):
+    page, _, _ = opened(browser, address)
+    for _ in range(3):  # Each click draws other vowels.
+        add_noise(page, "good food", "stretch")
+        expect(page.locator("#verdict")).to_have_text("The answer held.")
+        assert page.locator("#after .reading ins").all_inner_texts() == ["good", "food"]
+        assert page.locator("#after .unknown").count() == 0
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict", "has_changed"),
+    [
+        (("a", "a", 0.4), ("b", "b", 0.3), "changed the answer from “a” to “b”", True),
+        (("a", "a", 0.9), ("a", "a", 0.3), "The answer held", False),
+        ((None, "a", 0.4), (None, "b", 0.3), "changed the likeliest label from “a” to “b”", True),
+        ((None, "a", 0.4), (None, "a", 0.3), "answers neither", False),
+        (("a", "a", 0.9), (None, "a", 0.3), "answers only without the noise", True),
+        ((["a"], "a", 0.9), ([], "a", 0.3), "from “a” to “No label fits”", True),
+    ],
+)
+def test_labels_are_compared_at_any_confidence(
+    browser, address, expect, before, after, verdict, has_changed
+):
+    page, _, _ = opened(browser, address)
+    answer_with(page, before, after)
+    add_noise(page, "some words", "mask")
+    expect(page.locator("#verdict")).to_contain_text(verdict)
+    assert page.locator("#verdict.changed").count() == has_changed
+    page.close()
+
+
+def test_a_changed_control_updates_the_comparison_which_names_its_noise(browser, address, expect):
+    page, _, _ = opened(browser, address)
+    add_noise(page, "lovely staff and wonderful rooms", "typo")
+    title, words = page.locator("#after h3"), page.locator("#after .words")
+    expect(title).to_have_text("With noise: keyboard typos, in 100% of words")
+    noisy = words.inner_text()
+    page.select_option("#precision", "99")
+    expect(page.locator("#note")).to_contain_text("99% precision")
+    assert words.is_visible() and words.inner_text() == noisy
+    page.select_option("#noise", "leet")
+    expect(words).to_have_text("l0v3ly 5t4ff and w0nd3rful r00m5")
+    page.select_option("#level", "0.5")
+    expect(title).to_have_text("With noise: digits for letters, in 50% of words")
+
+
+def test_long_labels_wrap_only_at_underscores_on_a_phone(browser, address, expect):
+    page, _, _ = opened(browser, address, 390)
+    labels = "balance_not_updated_after_international_transfer", "unrecognised_withdrawal_surcharge"
+    answer_with(page, *((label, label, 0.9) for label in labels))
+    add_noise(page, "some words", "mask")
+    expect(page.locator("#after .answer")).to_have_text(labels[1])
+    assert page.evaluate(BROKEN_WORDS, ".answer, .suggestion span, #verdict") == []
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_a_slow_server_and_a_failing_one(browser, address, expect):
+    page, _, _ = opened(browser, address)
     classify(page, "lovely")
     expect(page.locator("#result")).to_be_visible()
     held = []
@@ -123,6 +198,7 @@ def reports(request, tmp_path_factory):
     return folder
 
 
+@both_widths
 def test_both_reports_open_with_a_verdict_and_explain_their_terms(browser, reports, width):
     terms = {
         "report.html": {"Accuracy", "macro-F1", "Precision", "epoch"},
@@ -145,6 +221,7 @@ def test_both_reports_open_with_a_verdict_and_explain_their_terms(browser, repor
     assert page.locator(".flat svg").count() == 1 and not page.locator(".flat svg").is_visible()
 
 
+@both_widths
 def test_a_runs_report(browser, run, script, width):
     address = (run / "report.html").as_uri()
     # With the page's own policy off, only its escaping keeps it quiet.

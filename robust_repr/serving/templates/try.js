@@ -1,7 +1,6 @@
 "use strict";
 // Text from the user or the model enters the page only as text nodes, never as markup.
 
-const SURE = 0.6; // Under this confidence, the page does not put a label forward.
 const PATIENCE_MS = 30000;
 const LONGEST_SHOWN = 2000; // Characters of a text that has no explanation.
 const byId = (id) => document.getElementById(id);
@@ -9,6 +8,7 @@ const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const signed = (weight) => `${weight < 0 ? "−" : "+"}${Math.abs(weight).toFixed(2)}`;
 let pending = new AbortController();
 let noiseSeed = 0;
+let isComparing = false; // Whether the last request added noise to the present text.
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -17,8 +17,13 @@ function element(tag, className, ...children) {
   return made;
 }
 
+// Return nodes for a text that may wrap after each underscore, as long labels need to.
+function breakable(text) {
+  return String(text).split(/(?<=_)/).flatMap((part) => [part, document.createElement("wbr")]);
+}
+
 function say(id, text) {
-  byId(id).textContent = text ?? "";
+  byId(id).replaceChildren(...breakable(text ?? ""));
   byId(id).hidden = !text;
 }
 
@@ -50,27 +55,27 @@ function knowsNoWord({ explanation }) {
   return words.length > 0 && words.length === explanation.unknown.length;
 }
 
-function isSure(prediction) {
-  if (knowsNoWord(prediction) || prediction.label === null) return false;
-  return Array.isArray(prediction.label) || prediction.confidence >= SURE;
+function answerOf(prediction) {
+  return prediction.label === null ? "No answer" : labelsOf(prediction).join(", ") || "No label fits";
 }
 
-function answerOf(prediction) {
-  return isSure(prediction) ? labelsOf(prediction).join(", ") || "No label fits" : "Not sure";
+// Return the label that was given or, where the model withheld its answer, the likeliest one.
+function likeliestOf(prediction) {
+  return prediction.label === null ? String(prediction.suggestions[0].label) : answerOf(prediction);
 }
 
 function showAnswer(part, prediction) {
   const confidences = [prediction.confidence].flat().map(percent).join(", ");
-  const doubt = knowsNoWord(prediction) ? "It knows none of these words. " : "";
-  part("answer").textContent = answerOf(prediction);
-  part("answer").classList.toggle("quiet", !isSure(prediction));
-  part("confidence").textContent = isSure(prediction) && confidences
-    ? `Confidence ${confidences}`
-    : `${doubt}The likeliest labels are:`;
+  const isAnswered = labelsOf(prediction).length > 0;
+  const doubt = knowsNoWord(prediction) ? "The model knows none of these words. " : "";
+  part("answer").replaceChildren(...breakable(answerOf(prediction)));
+  part("answer").classList.toggle("quiet", !isAnswered || knowsNoWord(prediction));
+  part("confidence").textContent =
+    doubt + (isAnswered ? `Confidence ${confidences}` : "The likeliest labels are:");
   part("suggestions").replaceChildren(...prediction.suggestions.map((each) => {
     const bar = element("span", "bar");
     bar.style.width = percent(each.confidence);
-    const name = element("span", "", String(each.label));
+    const name = element("span", "", ...breakable(each.label));
     return element("div", "suggestion", name, bar, element("span", "", percent(each.confidence)));
   }));
 }
@@ -93,8 +98,8 @@ function showWords(part, text, { label, words, unknown }) {
   part("words").replaceChildren(...parts, characters.slice(done).join(""));
   const strange = [...new Set(unknown.map((i) => words[i].word))];
   const listed = strange.slice(0, 8).join(", ") + (strange.length > 8 ? ", …" : "");
-  part("unknown-words").textContent = listed && `Words that it does not know: ${listed}`;
-  part("explained").textContent = label;
+  part("unknown-words").textContent = listed && `Words that the model does not know: ${listed}`;
+  part("explained").replaceChildren(...breakable(label));
   const top = ranked.slice(0, 3).map(({ word, weight }) => `${word} ${signed(weight)}`);
   part("strongest").textContent = top.join(" · ");
   part("reading").replaceChildren(...words.flatMap(({ word, read_as }) => {
@@ -115,50 +120,76 @@ function show(id, prediction) {
   part("unknown-words").textContent = "The text is too long to explain word by word.";
 }
 
+// Return whether the noise changed the answer, and a sentence that says so.
 function compare(before, after) {
-  const [was, now] = [before, after].map(answerOf);
-  const hasChanged = was !== now;
-  byId("verdict").classList.toggle("changed", hasChanged);
-  if (before.text === after.text) return "This noise changed nothing. Try a higher level, or another kind.";
-  return hasChanged ? `The noise changed the answer from “${was}” to “${now}”.` : "The answer held.";
+  if (before.text === after.text) return [false, "This noise changed nothing. Try a higher level, or another kind."];
+  const [was, now] = [before, after].map(likeliestOf);
+  const withheld = [before, after].filter(({ label }) => label === null).length;
+  if (was !== now) return [true, `The noise changed the ${withheld ? "likeliest label" : "answer"} from “${was}” to “${now}”.`];
+  if (withheld !== 1) return [false, withheld ? "The likeliest label held, but the model answers neither text." : "The answer held."];
+  return [true, `The likeliest label held, but the model answers only ${after.label === null ? "without" : "with"} the noise.`];
+}
+
+async function addNoise(text, signal) {
+  const longest = Number(byId("add-noise").dataset.longest), length = Array.from(text).length;
+  if (length > longest) {
+    const [most, found] = [longest, length].map((count) => count.toLocaleString("en"));
+    throw new Error(`Noise can be added to at most ${most} characters, and this text has ${found}. Shorten it, or press Classify.`);
+  }
+  const noise = { noise: byId("noise").value, level: Number(byId("level").value), seed: noiseSeed };
+  return (await post("noise", { text, ...noise }, signal)).text;
 }
 
 async function classify(withNoise, signal) {
   const text = byId("text").value;
   if (!text.trim()) throw new Error("Type a text first.");
-  const noise = { noise: byId("noise").value, level: Number(byId("level").value), seed: noiseSeed++ };
-  const noisy = withNoise ? (await post("noise", { text, ...noise }, signal)).text : null;
+  const noisy = withNoise ? await addNoise(text, signal) : null;
   const before = await predict(text, signal);
   const after = noisy === null ? null : await predict(noisy, signal);
   signal.throwIfAborted();
   say("note", before.warning);
-  say("verdict", after && compare(before, after));
+  const [hasChanged, verdict] = after ? compare(before, after) : [false, null];
+  say("verdict", verdict);
+  byId("verdict").classList.toggle("changed", hasChanged);
+  const [kind, level] = ["noise", "level"].map((id) => byId(id).selectedOptions[0].text);
+  byId("after").querySelector("h3").textContent = `With noise: ${kind}, ${level}`;
   show("before", before);
   show("after", after);
   byId("result").hidden = false;
 }
 
-// An answer belongs to the text that was sent, so it goes as soon as that is no longer the text.
+// Hide the result and cancel its requests, so that it is never shown beside another text.
 function reset() {
+  isComparing = false;
   pending.abort();
   pending = new AbortController();
   byId("result").hidden = byId("waiting").hidden = byId("note").hidden = true;
 }
 
-const handler = (withNoise) => (event) => {
-  event.preventDefault();
+function run(withNoise) {
   reset();
+  isComparing = withNoise;
   const { signal } = pending;
   byId("waiting").hidden = false;
   classify(withNoise, signal)
     .catch((error) => signal.aborted || say("note", error.message))
     .finally(() => signal.aborted || (byId("waiting").hidden = true));
-};
+}
 
-byId("form").addEventListener("submit", handler(false));
-byId("precision").addEventListener("change", handler(false));
-byId("add-noise").addEventListener("click", handler(true));
+function submit(event) {
+  event.preventDefault();
+  run(false);
+}
+
+byId("form").addEventListener("submit", submit);
+byId("add-noise").addEventListener("click", () => {
+  noiseSeed++;
+  run(true);
+});
+// A changed control updates the result, with the same random draw.
+byId("precision").addEventListener("change", () => byId("text").value.trim() && run(isComparing));
+for (const id of ["noise", "level"]) byId(id).addEventListener("change", () => isComparing && run(true));
 byId("text").addEventListener("input", reset);
 byId("text").addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && !event.shiftKey && !event.isComposing) handler(false)(event);
+  if (event.key === "Enter" && !event.shiftKey && !event.isComposing) submit(event);
 });
