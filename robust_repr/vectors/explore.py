@@ -1,13 +1,13 @@
-"""Neighbours, analogies and sums of words by cosine, and scores on the usual sets of them."""
+"""Finds neighbours and analogies by cosine, and scores vectors on the standard test sets."""
 
 import difflib
 import importlib.resources
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from importlib.resources.abc import Traversable
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy import stats
 
 from .._core import messages
 from ..data.tokens import tokenize
@@ -15,19 +15,26 @@ from ..errors import InputError
 from .loading import HUB_SOURCES, Vectors, load_vectors
 from .sources import fold
 
-Terms = list[tuple[int, str]]  # A sign and a word each.
+if TYPE_CHECKING:
+    from gensim.models import KeyedVectors
+
+Terms = list[tuple[int, str]]  # Pairs of a sign (1 or -1) and a word.
 
 _SIMILARITY_SETS = {"WordSim-353": "wordsim353.tsv", "SimLex-999": "simlex999.txt"}
 
 
 def as_word(typed: str) -> str:
-    """What a user typed, spelt as the vectors spell it."""
+    """Return a word that the user typed in the lower-case form that the vectors use."""
     tokens = tokenize(typed)
     return tokens[0] if len(tokens) == 1 else fold(typed.strip())
 
 
 def parse_terms(arguments: Sequence[str]) -> Terms:
-    """`A B C` is B - A + C. Otherwise words alternate with signs: `king - man + woman`."""
+    """Parse an analogy or a sum of words into the (sign, word) pairs that `nearest` takes.
+
+    Three words `A B C` mean B - A + C. Otherwise words alternate with signs, as in `king - man +
+    woman`. The arguments are joined with spaces first.
+    """
     parts = " ".join(arguments).replace("−", "-").split()
     signs = {"+": 1, "-": -1}
     if len(parts) == 3 and not signs.keys() & parts:
@@ -43,7 +50,7 @@ def parse_terms(arguments: Sequence[str]) -> Terms:
 
 
 def check_known(vectors: Vectors, words: Sequence[str]) -> None:
-    """Refuse a word that has no vector, and warn of one that was put together from pieces."""
+    """Raise `InputError` for a word without a vector, and warn of one built from word pieces."""
     for word in dict.fromkeys(words):
         if word not in vectors.index:
             raise InputError(f"'{word}' is not in {vectors.source}.{_hint(vectors, word)}")
@@ -55,7 +62,7 @@ def check_known(vectors: Vectors, words: Sequence[str]) -> None:
 
 
 def suggestions(vectors: Vectors, word: str, count: int = 3) -> list[str]:
-    """Common words spelt like `word`: anagrams (swapped letters) first, then the commonest."""
+    """Return common words spelt like `word`: those with swapped letters first, then the closest."""
     close = difflib.get_close_matches(word, vectors.common, n=20, cutoff=0.7)
 
     def rank(other: str) -> tuple[bool, float, int]:
@@ -66,21 +73,36 @@ def suggestions(vectors: Vectors, word: str, count: int = 3) -> list[str]:
 
 
 def unit_vectors(vectors: Vectors, words: Sequence[str]) -> np.ndarray:
+    """Return a matrix with the vector of each of `words`, scaled to length 1."""
     rows = vectors.matrix[[vectors.index[word] for word in words]]
     return rows / _lengths(rows)[:, None]
 
 
 def nearest(vectors: Vectors, terms: Terms, count: int = 10) -> list[tuple[str, float]]:
-    """The words closest to a signed sum of unit vectors, without the words of the sum."""
+    """Return the words nearest to a signed sum of unit vectors, leaving out the words of the sum.
+
+    Args:
+        vectors: The words to search, from `load_vectors`. They must include those of `terms`.
+        terms: Pairs of a sign (1 or -1) and a word, as `parse_terms` returns them.
+        count: How many words to return.
+
+    Returns:
+        Pairs of a word and its cosine with the sum, nearest first.
+    """
     signs, words = zip(*terms, strict=True)
-    target = np.array(signs, np.float32) @ unit_vectors(vectors, words)
-    length = np.linalg.norm(target)
-    if length < 1e-5:
+    if np.linalg.norm(np.array(signs) @ unit_vectors(vectors, words)) < 1e-5:
         raise InputError(f"The vectors of {', '.join(words)} come to zero. Try other words.")
-    cosines = vectors.matrix @ (target / length) / _lengths(vectors.matrix)
-    best = np.argsort(-cosines, kind="stable")[: count + len(words)]
-    ranked = [(vectors.words[row], float(cosines[row])) for row in best]
-    return [(word, cosine) for word, cosine in ranked if word not in words][:count]
+    return _in_gensim(vectors).most_similar(list(zip(words, signs, strict=True)), topn=count)
+
+
+def _in_gensim(vectors: Vectors) -> "KeyedVectors":
+    """Return gensim's view of the vectors, which shares their memory."""
+    from gensim.models import KeyedVectors
+
+    view = KeyedVectors(vectors.matrix.shape[1])
+    view.index_to_key, view.key_to_index = vectors.words, vectors.index
+    view.vectors, view.norms = vectors.matrix, _lengths(vectors.matrix)
+    return view
 
 
 def _lengths(rows: np.ndarray) -> np.ndarray:
@@ -95,7 +117,11 @@ def _hint(vectors: Vectors, word: str) -> str:
 
 
 class Score(NamedTuple):
-    """`value` is over the `covered` items, whose words all have vectors; NaN if too few do."""
+    """The result on one test set.
+
+    `value` is measured on the `covered` items, whose words all have vectors, out of `total`. It is
+    NaN if too few items are covered.
+    """
 
     name: str
     measure: str
@@ -105,7 +131,10 @@ class Score(NamedTuple):
 
 
 def score_vectors(source: str, limit: int) -> list[Score]:
-    """Analogies are posed and answered among the `limit` commonest words, as is usual."""
+    """Score a source of vectors on gensim's analogy and similarity sets.
+
+    Analogies are posed and answered among the `limit` commonest words.
+    """
     pair_sets = {name: _rows(file) for name, file in _SIMILARITY_SETS.items()}
     wanted = {word for rows in pair_sets.values() for row in rows for word in row[:2]}
     vectors = load_vectors(source, wanted, limit)
@@ -126,9 +155,10 @@ def score_vectors(source: str, limit: int) -> list[Score]:
 def _answer(
     vectors: Vectors, candidates: np.ndarray, questions: Sequence[list[str]]
 ) -> list[bool | None]:
-    """Whether b - a + c is nearest to d in each question; None where a word is missing.
+    """Return whether d is nearest to b - a + c in each question, or None if a word is missing.
 
-    A section reuses few words, so each one's cosines are taken once and then only added.
+    The results are those of gensim's `evaluate_word_analogies`, which makes a pass over all words
+    for each question and takes minutes. Here each word's cosines are computed once for a section.
     """
     size = len(candidates)
     rows = [[vectors.index.get(word, size) for word in question] for question in questions]
@@ -146,13 +176,15 @@ def _answer(
 
 
 def _correlate(vectors: Vectors, name: str, rows: list[list[str]]) -> Score:
-    known = [row for row in rows if row[0] in vectors.index and row[1] in vectors.index]
+    covered = sum(row[0] in vectors.index and row[1] in vectors.index for row in rows)
     value = math.nan
-    if len(known) >= 3:
-        left, right, ratings = zip(*known, strict=True)
-        cosines = (unit_vectors(vectors, left) * unit_vectors(vectors, right)).sum(axis=1)
-        value = float(stats.spearmanr(cosines, list(map(float, ratings))).statistic)
-    return Score(name, "Spearman", value, len(known), len(rows))
+    if covered >= 3:
+        path = str(_path(_SIMILARITY_SETS[name]))
+        _, spearman, _ = _in_gensim(vectors).evaluate_word_pairs(
+            path, restrict_vocab=len(vectors.words)
+        )
+        value = float(spearman.statistic)
+    return Score(name, "Spearman", value, covered, len(rows))
 
 
 def _analogy_sections() -> dict[str, list[list[str]]]:
@@ -165,6 +197,10 @@ def _analogy_sections() -> dict[str, list[list[str]]]:
     return sections
 
 
+def _path(name: str) -> Traversable:
+    return importlib.resources.files("gensim") / "test" / "test_data" / name
+
+
 def _rows(name: str) -> list[list[str]]:
-    text = (importlib.resources.files("gensim") / "test" / "test_data" / name).read_text("utf-8")
+    text = _path(name).read_text("utf-8")
     return [line.split() for line in text.lower().splitlines() if line and line[0] != "#"]

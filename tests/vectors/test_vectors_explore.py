@@ -3,6 +3,7 @@ import pytest
 from gensim.models import KeyedVectors
 from gensim.test.utils import datapath
 from sklearn.decomposition import PCA
+from sklearn.preprocessing import normalize
 
 from robust_repr.vectors import explore, load_vectors, plotting
 
@@ -52,10 +53,13 @@ def reference(tmp_path_factory):
         (explore.parse_terms(["boy", "+", "dog"]), ["boy", "dog"], []),
     ],
 )
-def test_rankings_match_gensim(reference, terms, positive, negative):
+def test_rankings_are_by_cosine_with_the_sum_of_unit_vectors(reference, terms, positive, negative):
     path, theirs = reference
     ours = dict(explore.nearest(load_vectors(path, [], 1000), terms))
-    expected = dict(theirs.most_similar(positive, negative))
+    units = dict(zip(theirs.index_to_key, normalize(theirs.vectors), strict=True))
+    target = sum(map(units.pop, positive)) - sum(map(units.pop, negative))
+    cosines = {word: unit @ target / np.linalg.norm(target) for word, unit in units.items()}
+    expected = dict(sorted(cosines.items(), key=lambda item: -item[1])[:10])
     assert list(ours) == list(expected) and ours == pytest.approx(expected, abs=1e-5)
 
 
