@@ -1,4 +1,4 @@
-"""`python -m robust_repr` is `robust-repr`."""
+"""Makes `python -m robust_repr` run the `robust-repr` command."""
 
 import sys
 

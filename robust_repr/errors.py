@@ -1,19 +1,23 @@
-"""The one error and the one warning that are meant for users' eyes."""
+"""The exception and the warning that the package raises about users' input."""
 
 import importlib
 from types import ModuleType
 
 
 class InputError(ValueError):
-    """Bad input. The message is one line that names the cause and the way out."""
+    """The input cannot be used. The message is one line that names the cause and the remedy."""
 
 
 class InputWarning(UserWarning):
-    """Input that was usable, but probably not what its owner intended."""
+    """The input can be used, but is probably not what the user intended."""
 
 
 def require(module: str, extra: str, purpose: str) -> ModuleType:
-    """Import a module that an extra provides, or say how to install it."""
+    """Import and return a module that an optional extra provides.
+
+    If the module is missing, raise `InputError` with the command that installs `extra`. The message
+    starts with `purpose`, such as "Plotting".
+    """
     try:
         return importlib.import_module(module)
     except ImportError as error:

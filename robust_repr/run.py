@@ -1,4 +1,4 @@
-"""`python -m robust_repr.run` is `robust-repr run`."""
+"""Makes `python -m robust_repr.run` run the command `robust-repr run`."""
 
 import sys
 

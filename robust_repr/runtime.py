@@ -1,6 +1,6 @@
-"""Starting TensorFlow in a process, and checking that it can run there.
+"""Starts TensorFlow in a process, and checks that it can run there.
 
-Only our own commands call `configure`.
+The commands call `configure`. The Python API never does, since it changes the whole process.
 """
 
 import contextlib
@@ -40,14 +40,18 @@ def import_tensorflow() -> None:
 
 
 def prepare() -> None:
-    """Make TensorFlow quiet and modest, in case it is imported later."""
+    """Set environment variables that make a later TensorFlow quiet and sparing of GPU memory."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # Otherwise the first process on a GPU claims all of its memory.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 
 
 def configure(threads: int | None = None) -> None:
-    """Set the whole process up for training, on `threads` threads (by default, all cores)."""
+    """Set up the whole process for training, as the commands do.
+
+    This imports TensorFlow, hides its log and makes a GPU deterministic. `threads` limits the
+    threads that TensorFlow and NumPy use; by default they use all cores.
+    """
     prepare()
     _keep_freed_memory()
     import_tensorflow()
@@ -72,8 +76,8 @@ def configure(threads: int | None = None) -> None:
 
 
 def versions() -> dict[str, str]:
-    """The versions of this package, of Python and of the libraries that decide a result."""
-    import importlib.metadata  # It would add a tenth to the time of a short `predict`.
+    """Return the versions of this package, of Python and of the libraries that affect results."""
+    import importlib.metadata  # At the top of the file, it would slow a short `predict` by 10%.
 
     found = {"robust_repr": __version__, "python": platform.python_version()}
     for name in _LIBRARIES:
@@ -84,12 +88,12 @@ def versions() -> dict[str, str]:
 
 @functools.cache
 def _freeze_modules() -> None:
-    """Or each full garbage collection walks through all of TensorFlow's modules, which stay."""
+    """Exempt existing objects from garbage collection, so that it skips TensorFlow's modules."""
     gc.freeze()
 
 
 def _keep_freed_memory() -> None:
-    """glibc hands large blocks back to the system, so each step would fault them in again."""
+    """Tell glibc to keep freed memory, so that each training step need not ask for it again."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_TRIM_THRESHOLD, 128 * 2**20)
@@ -99,7 +103,7 @@ def _keep_freed_memory() -> None:
 
 @contextlib.contextmanager
 def _paused_garbage_collection() -> Iterator[None]:
-    """It finds nothing while TensorFlow is imported, and takes a third of that time."""
+    """Pause garbage collection, which would take a third of the time of importing TensorFlow."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -111,7 +115,7 @@ def _paused_garbage_collection() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _silenced_stderr() -> Iterator[None]:
-    """TensorFlow's C++ start-up notices ignore its log level, so shut the descriptor itself."""
+    """Redirect file descriptor 2, since TensorFlow's C++ start-up notices ignore its log level."""
     if sys.stderr is None:  # The process has no standard error.
         yield
         return
@@ -127,7 +131,7 @@ def _silenced_stderr() -> Iterator[None]:
 
 
 def require_tensorflow() -> None:
-    """Refuse any other Keras backend: training here is written with `tf.GradientTape`."""
+    """Raise `InputError` unless Keras uses the TensorFlow backend, which training needs."""
     try:
         import keras
 
@@ -145,7 +149,10 @@ def require_tensorflow() -> None:
 
 
 def refuse_forked_process() -> None:
-    """A fork copies TensorFlow without its threads, so work given to them would wait for ever."""
+    """Raise `InputError` if this process was forked after TensorFlow had started.
+
+    A fork copies TensorFlow without its threads, so any computation in it would hang.
+    """
     if _forked_after_start:
         raise InputError(
             "This process was forked after TensorFlow had started, so TensorFlow would hang in it. "
@@ -155,8 +162,10 @@ def refuse_forked_process() -> None:
 
 
 def tensorflow_has_started() -> bool:
-    """Whether TensorFlow has made its threads. Importing it does not; running anything does."""
-    module = sys.modules.get("tensorflow.python.eager.context")  # It has no public way to ask.
+    """Return whether TensorFlow has started its threads, which it does on its first operation."""
+    module = sys.modules.get(
+        "tensorflow.python.eager.context"
+    )  # TensorFlow has no public API for it.
     context = module.context_safe() if module else None
     return context is not None and context._initialized
 

@@ -1,9 +1,9 @@
-"""What every other package stands on. It knows nothing of text or models.
+"""Utilities that every other package uses. They are independent of text and of models.
 
 messages, pages     notes, warnings and HTML for users
-output, folders     writing files and folders whole or not at all
-checks, downloads   input from users and from the network
-functions           users' own functions
-eight_bits          matrices as 8-bit whole numbers
-taps                tells a fused layer that a penalty is watching inside it
+output, folders     atomic writing of files and folders
+checks, downloads   validation of users' input, and downloads
+functions           loading, hashing and pickling users' functions
+eight_bits          quantising matrices to int8
+taps                tells a fused layer that a penalty needs the output of one of its sublayers
 """

@@ -11,7 +11,11 @@ _ESCAPES = re.compile(r"(?i)\\(?:\\|ud[89ab]..\\ud[c-f]..|(?P<half>ud[89a-f][0-9
 
 
 def check_number(name: str, value: Any, kind: type, **limits: Any) -> Any:
-    """`value` as a finite `kind` within the limits `least`, `above`, `most` and `below`."""
+    """Return `value` converted to `kind`, or raise `InputError` if it is not a number in range.
+
+    The limits `least` and `most` are inclusive, and `above` and `below` are exclusive. The message
+    calls the value `name`.
+    """
     words = {"least": "at least", "above": "above", "most": "at most", "below": "below"}
     if (
         isinstance(value, numbers.Integral if kind is int else numbers.Real)
@@ -26,11 +30,14 @@ def check_number(name: str, value: Any, kind: type, **limits: Any) -> Any:
 
 
 def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
-    """Refuse a value that is not one of the choices."""
+    """Raise `InputError`, naming the setting `name`, unless `value` is one of `choices`."""
     if value not in choices:
         raise InputError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}.")
 
 
 def without_half_characters(json_text: str) -> str:
-    """JSON with U+FFFD for each half of an emoji, which a text that was cut short can end in."""
+    """Return the JSON text with U+FFFD in place of each escape of an unpaired surrogate.
+
+    Such escapes arise when a text is cut in the middle of an emoji.
+    """
     return _ESCAPES.sub(lambda escape: "\ufffd" if escape["half"] else escape[0], json_text)

@@ -1,4 +1,4 @@
-"""Every download. A file is fetched once, and a cached one is used without asking the network."""
+"""Downloads and caches files. A cached file is used without any network request."""
 
 import hashlib
 import os
@@ -9,15 +9,15 @@ from pathlib import Path
 from . import messages
 from .output import cleanup_before_termination
 
-_ABSENT = (400, 401, 403, 404, 410)  # What the Hub and its mirrors say of a file that they lack.
+_ABSENT = (400, 401, 403, 404, 410)  # HTTP statuses that the Hub or a mirror gives a missing file.
 
 
 class DownloadError(Exception):
-    """Why a file cannot be had. The caller adds what it was for and the way out."""
+    """A file could not be downloaded. The caller adds what the file was for, and the remedy."""
 
 
 class NoSuchFile(DownloadError):
-    """The server answered, and does not have the file."""
+    """The server answered that it does not have the file."""
 
 
 @dataclass(frozen=True)
@@ -67,14 +67,16 @@ def _offline_variable() -> str:
 
 
 def sha256(path: Path) -> str:
+    """Return the SHA-256 of a file, in hexadecimal."""
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def download(url: str, checksum: str, target: Path, patience: float = 30) -> None:
-    """Fetch `url` to `target`, whole or not at all. `checksum` is such as `sha256:...`.
+    """Download `url` to `target` atomically, and verify a `checksum` such as `sha256:...`.
 
-    It fails once the server has been silent for `patience` seconds.
+    Raises `DownloadError` on any failure, or once the server has been silent for `patience`
+    seconds.
     """
     import pooch
 
@@ -91,10 +93,10 @@ def download(url: str, checksum: str, target: Path, patience: float = 30) -> Non
 
 
 def hub_file(repository: str, name: str) -> Path:
-    """The local copy of the file `name` of a model on huggingface.co.
+    """Return the local path of the file `name` of a Hugging Face model, downloading it if needed.
 
-    A pinned model comes from its commit or, since a mirror may serve nothing else, from `main`.
-    Either way its checksum is compared.
+    A model in `PINS` comes from its pinned commit, or from `main` if a mirror serves nothing else.
+    In both cases its checksum is verified.
     """
     pin = PINS.get(repository)
     if pin is None:
@@ -139,7 +141,7 @@ def _from_hub(repository: str, name: str, revision: str) -> Path:
 
 
 def _hub_reason(error: Exception) -> str:
-    """The cause and the way out, which the client's messages bury under several lines."""
+    """Return a short cause and remedy for an error of the Hugging Face client."""
     from huggingface_hub import constants, errors
 
     if constants.HF_HUB_OFFLINE:
@@ -161,10 +163,10 @@ def _refuse_if_offline(url: str) -> None:
 
 
 def _root_cause(error: BaseException) -> str:
-    """The first line of the innermost error, which is the readable one."""
+    """Return the first line of the innermost chained error, which is usually the clearest."""
     seen = [error]
     while (inner := error.__cause__ or error.__context__) and inner not in seen:
-        if isinstance(inner, DownloadError):  # That of an earlier attempt.
+        if isinstance(inner, DownloadError):  # It belongs to an earlier attempt.
             break
         seen.append(error := inner)
     return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__

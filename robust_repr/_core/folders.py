@@ -1,4 +1,4 @@
-"""The one way to write a folder of results: whole, or not at all."""
+"""Writes a folder of results atomically, so that a failure leaves earlier results intact."""
 
 import contextlib
 import itertools
@@ -28,15 +28,15 @@ def atomic_folder(
 ) -> Iterator[Path]:
     """Yield an empty scratch folder, whose entries move to `folder` if the block succeeds.
 
-    A new folder appears in one step. In an existing one, all of `names` are replaced or removed
-    together and other entries stay. Finished results that cannot be moved in, because another
-    command came first or a file is locked, are kept in a folder beside it.
+    A new folder appears in one step. In an existing folder, all of `names` are replaced or removed
+    together and other entries stay. If finished results cannot be moved in, because another command
+    came first or a file is locked, they are saved in a new folder beside `folder`.
 
     Args:
         folder: Where the results belong.
         names: Every entry that this kind of output can have, in the order they should appear.
         overwrite: Whether entries among `names` may be replaced.
-        remedy: The advice to give where they may not.
+        remedy: The advice in the error message if they exist and may not be replaced.
     """
     target = Path(os.path.realpath(folder))
     # An existing folder may be a mount point, or the only place that we may write to.
@@ -68,7 +68,7 @@ def atomic_folder(
 
 @contextlib.contextmanager
 def _explaining_failure(folder: PathLike) -> Iterator[None]:
-    """Name the user's folder, and not the scratch one, when the disk refuses."""
+    """Turn a disk error into an `InputError` that names the user's folder, not the scratch one."""
     try:
         yield
     except (OSError, InputError) as error:
@@ -89,7 +89,7 @@ def _flush(scratch: Path) -> None:
 
 
 def _renamed(scratch: Path, target: Path) -> bool:
-    """Make `scratch` the folder `target` in one step, unless that exists."""
+    """Rename `scratch` to `target` unless `target` exists. Return whether it was renamed."""
     if os.path.lexists(target):
         return False
     try:
@@ -103,9 +103,9 @@ def _renamed(scratch: Path, target: Path) -> bool:
 
 @contextlib.contextmanager
 def _locked(target: Path, trash: Path) -> Iterator[Path]:
-    """Yield an empty folder within `target` that only one command can hold at a time.
+    """Create and yield a lock folder inside `target`, which one command can hold at a time.
 
-    After success it is moved into `trash`, with whatever was put in it.
+    If the block succeeds, the lock folder and its contents are moved into `trash`.
     """
     lock = target / _LOCK
     deadline = time.monotonic() + _LOCK_SECONDS
@@ -130,7 +130,10 @@ def _locked(target: Path, trash: Path) -> Iterator[Path]:
 
 
 def _exchange(scratch: Path, target: Path, earlier: Path, names: Sequence[str]) -> None:
-    """Move the old entries out and the new ones in. A failure moves each of them back."""
+    """Move the old entries of `target` to `earlier`, and the new ones in from `scratch`.
+
+    If a move fails, all moves are undone.
+    """
     names = [*sorted(set(os.listdir(scratch)) - set(names)), *names]
     outward = [(target / name, earlier / name) for name in reversed(names)]
     inward = [(scratch / name, target / name) for name in names]
@@ -158,7 +161,7 @@ def _move_back(moves: list[tuple[Path, Path]], earlier: Path) -> None:
 
 
 def _keep_beside(scratch: Path, target: Path) -> str:
-    """Save finished results from being deleted. Returns a sentence that says where they are."""
+    """Move `scratch` to a free name beside `target`. Return a sentence that gives that name."""
     places = (target.parent / f"{target.name}-{number}" for number in itertools.count(2))
     try:
         kept = next(place for place in places if _renamed(scratch, place))

@@ -1,4 +1,4 @@
-"""Users' functions: finding one, telling when it has changed, and sending it to a worker."""
+"""Loads users' functions, hashes their code, and pickles them for sweep workers."""
 
 import functools
 import hashlib
@@ -18,7 +18,7 @@ from ..errors import InputError
 
 
 def load_function(reference: str) -> Callable[..., Any]:
-    """The function named by `file.py:function` or `module:function`.
+    """Load and return the function named by `file.py:function` or `module:function`.
 
     This runs the user's code, so `reference` must never come from a stored model or result.
     """
@@ -46,17 +46,17 @@ def fingerprint(function: Callable[..., Any]) -> str:
     Comments, the file's path and other functions in the file do not change the hash. A sweep uses
     it to tell whether a finished run had the same penalty or noise.
     """
-    return hashlib.sha256(repr(_Reader().describe(function)).encode()).hexdigest()
+    return hashlib.sha256(repr(_Describer().describe(function)).encode()).hexdigest()
 
 
 def pack(value: Any, functions: list[Callable[..., Any]]) -> bytes:
-    """Pickle `value` with the code of `functions` inside, as a worker may lack their files."""
+    """Pickle `value` with the code of `functions` included, since a worker may lack their files."""
     import cloudpickle
 
-    reader = _Reader()
-    reader.describe(functions)
+    describer = _Describer()
+    describer.describe(functions)
     registered = cloudpickle.list_registry_pickle_by_value()
-    modules = [sys.modules[name] for name in reader.homes - registered if name in sys.modules]
+    modules = [sys.modules[name] for name in describer.modules - registered if name in sys.modules]
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
@@ -67,7 +67,7 @@ def pack(value: Any, functions: list[Callable[..., Any]]) -> bytes:
 
 
 def name_of(function: str | Callable[..., Any]) -> str:
-    """What to call a function in results. Closures and lambdas can share a name, so add a hash."""
+    """Return a function's name for results. A closure or lambda gets a hash after its name."""
     if isinstance(function, str):
         return function
     name = getattr(function, "__qualname__", "")
@@ -76,11 +76,11 @@ def name_of(function: str | Callable[..., Any]) -> str:
     return f"{getattr(function, '__name__', type(function).__name__)}#{fingerprint(function)[:6]}"
 
 
-class _Reader:
-    """Turns a function into nested plain values, and notes the user's modules on the way."""
+class _Describer:
+    """Converts a function to nested plain values, and collects the user's modules that it uses."""
 
     def __init__(self) -> None:
-        self.homes: set[str] = set()
+        self.modules: set[str] = set()
         self._seen: set[int] = set()
 
     def describe(self, value: Any) -> Any:
@@ -123,7 +123,7 @@ class _Reader:
         if file and any(map(Path(file).is_relative_to, (*libraries, sysconfig.get_path("stdlib")))):
             return False
         if file and name != "__main__":
-            self.homes.add(name)
+            self.modules.add(name)
         return True
 
 

@@ -1,4 +1,4 @@
-"""The one channel for notes, warnings and progress bars.
+"""Shows notes, warnings and progress bars to the user.
 
 The logger named `robust_repr` decides what is shown. At its default level only warnings are, as
 Python warnings of the class `InputWarning`. `INFO` adds notes and bars, and `ERROR` silences all.
@@ -30,14 +30,14 @@ def warn(message: str) -> None:
 
 @contextlib.contextmanager
 def without_warnings() -> Iterator[None]:
-    """Give no warning during the block, whose input has been warned of already."""
+    """Suppress `InputWarning` during the block, for input that was already warned about."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", InputWarning)
         yield
 
 
 def progress_bar(items: Iterable[Any] | None = None, **options: Any) -> Any:
-    """A tqdm bar, which appears only on a terminal and while notes are shown."""
+    """Return a tqdm bar, which appears only on a terminal and only while notes are shown."""
     from tqdm import tqdm
 
     shown = logger.isEnabledFor(logging.INFO) and sys.stderr.isatty()
@@ -63,7 +63,7 @@ def showing_notes(shown: bool = True) -> Iterator[None]:
 
 
 class _Printer(logging.Handler):
-    """Looks up `sys.stderr` each time, since notebooks and tests replace it."""
+    """A log handler that prints to the current `sys.stderr`, which notebooks and tests replace."""
 
     def emit(self, record: logging.LogRecord) -> None:
         print(record.getMessage(), file=sys.stderr, flush=True)

@@ -1,4 +1,4 @@
-"""Writing things out safely: atomic files, and users' text that stays text."""
+"""Writes files atomically, and escapes users' text for spreadsheets and terminals."""
 
 import contextlib
 import json
@@ -35,8 +35,8 @@ _ENDING = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")
 def atomic_path(path: PathLike, *, overwrite: bool = True) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which replaces `path` if the block succeeds.
 
-    Without `overwrite`, a file that has appeared at `path` meanwhile stays, and the new one is
-    kept beside it.
+    If `overwrite` is false and another process has created `path` meanwhile, that file stays. The
+    new file is then saved under another name, which an `InputError` gives.
     """
     target = Path(os.path.realpath(path))
     if target.is_dir():
@@ -66,7 +66,7 @@ def atomic_path(path: PathLike, *, overwrite: bool = True) -> Iterator[Path]:
 
 
 def _claim_free_name(target: Path) -> Path:
-    """Create `target`, or else the first of `name-2`, `name-3` and so on that is free."""
+    """Create and return an empty file: `target` if it is free, else `name-2` and so on."""
     place, number = target, 1
     while True:
         try:
@@ -78,13 +78,13 @@ def _claim_free_name(target: Path) -> Path:
 
 
 def reason_of(error: OSError) -> str:
-    """What the system said, without the number and the path."""
+    """Return the operating system's message for an error, without its number or path."""
     return error.strerror or str(error)
 
 
 @contextlib.contextmanager
 def atomic_text_file(path: PathLike, *, overwrite: bool = True) -> Iterator[TextIO]:
-    """`atomic_path`, opened for UTF-8 text whose line ends are written as they are."""
+    """Yield an open UTF-8 file that replaces `path` on success. Line ends are not translated."""
     with (
         atomic_path(path, overwrite=overwrite) as scratch,
         open(scratch, "w", encoding="utf-8", errors="replace", newline="") as file,
@@ -93,19 +93,21 @@ def atomic_text_file(path: PathLike, *, overwrite: bool = True) -> Iterator[Text
 
 
 def write_text(path: PathLike, text: str) -> None:
+    """Write text to a file atomically, as UTF-8."""
     with atomic_text_file(path) as file:
         file.write(text)
 
 
 def write_json(path: PathLike, value: Any) -> None:
+    """Write a value to a file atomically, as indented JSON."""
     write_text(path, json.dumps(value, indent=2) + "\n")
 
 
 def write_csv(path: PathLike, table: "pd.DataFrame", *, for_people: bool = False) -> None:
-    """Write a table, without its index, so that no cell becomes a spreadsheet formula.
+    """Write a table as CSV, without its index, so that no cell becomes a spreadsheet formula.
 
-    A file `for_people` starts with the byte-order mark that Excel needs to read it as UTF-8.
-    Files that scripts parse go without.
+    With `for_people`, the file starts with the byte-order mark that Excel needs to read UTF-8.
+    Leave it off for files that scripts parse.
     """
     cells = table.astype(object).where(table.notna(), "")
     with atomic_text_file(path) as file:
@@ -116,14 +118,14 @@ def write_csv(path: PathLike, table: "pd.DataFrame", *, for_people: bool = False
 
 
 def csv_line(cells: Iterable[object]) -> str:
-    """One row of CSV, without its line end. A lone empty cell is quoted, or it would vanish."""
+    """Return one row of CSV, without a line end. A row of one empty cell is written as `""`."""
     return ",".join(map(csv_cell, cells)) or '""'
 
 
 def csv_cell(value: object) -> str:
-    """One cell of CSV: guarded against being a formula, and quoted where it could be split.
+    """Return a value as one CSV cell, quoted if need be and never a spreadsheet formula.
 
-    A tuple or list of labels is written as JSON, which the readers take back without a flag.
+    A tuple or list of labels is written as JSON, which our file readers parse back into a list.
     """
     if isinstance(value, tuple | list):
         value = json.dumps(value, ensure_ascii=False, default=str)
@@ -137,7 +139,7 @@ def spreadsheet_safe(cell: str) -> str:
 
 
 def without_guard(cell: str) -> str:
-    """The exact inverse of `spreadsheet_safe`. Apply it once, where a CSV's cells are read."""
+    """Remove the apostrophe that `spreadsheet_safe` adds. Call this once on each cell read."""
     return cell[1:] if cell.startswith("'") and _needs_guard(cell[1:]) else cell
 
 
@@ -146,7 +148,7 @@ def _needs_guard(cell: str) -> bool:
 
 
 def terminal_safe(value: object) -> str:
-    """One line of text with its control characters spelt out."""
+    """Return a value as one line of text, with control characters shown as escapes such as \\n."""
     return "".join(
         ascii(character)[1:-1]
         if unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp")
@@ -162,7 +164,10 @@ def check_output_dir(
     overwrite: bool,
     remedy: str = OVERWRITE_REMEDY,
 ) -> None:
-    """Fail before any work is done if `folder` is unusable or already holds one of `names`."""
+    """Raise `InputError` if `folder` is unwritable, or holds any of `names` and may not lose it.
+
+    `overwrite` allows those entries to be replaced. `remedy` ends the message that refuses them.
+    """
     folder = Path(folder)
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
@@ -177,9 +182,9 @@ def check_output_dir(
 
 @contextlib.contextmanager
 def cleanup_before_termination() -> Iterator[None]:
-    """On SIGTERM or SIGHUP, run the block's `finally` clauses, and then die of that signal.
+    """On SIGTERM or SIGHUP, run the block's `finally` clauses and then exit with that signal.
 
-    A program that handles or ignores these signals itself is left to do so.
+    If the program already handles or ignores these signals, this changes nothing.
     """
     received = []
 

@@ -1,4 +1,4 @@
-"""The templates of the reports and the try-it page, in which users' text stays text."""
+"""Sets up the Jinja templates of the HTML pages, which escape all of the user's text."""
 
 import functools
 import unicodedata
@@ -16,7 +16,7 @@ _ROOT = Path(__file__).parent.parent
 
 @functools.cache
 def environment(*packages: str) -> jinja2.Environment:
-    """The templates of these packages of ours and the shared ones, with autoescaping."""
+    """Return an autoescaping Jinja environment for the shared templates and those of `packages`."""
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(
             [_ROOT / name / "templates" for name in (*packages, "_core")]
@@ -33,17 +33,17 @@ def environment(*packages: str) -> jinja2.Environment:
 
 
 def counted(count: float, noun: str) -> str:
-    """Such as "1 text" and "2,000 texts"."""
+    """Return a count with its noun in the singular or plural, such as "1 text" or "2,000 texts"."""
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
 def capitalised(name: str) -> str:
-    """With a capital first letter, and the others as they are."""
+    """Return the name with a capital first letter and its other letters unchanged."""
     return name[:1].upper() + name[1:]
 
 
 def spelt_out(text: str, categories: Sequence[str] = ("Cc", "Cs")) -> str:
-    """Characters that show nothing, or reorder their neighbours, as ‹U+200B›."""
+    """Return the text with invisible and direction-changing characters shown as, say, ‹U+200B›."""
     if text.isprintable():
         return text
     return "".join(

@@ -1,6 +1,7 @@
-"""Which layers a penalty is watching during the present forward pass.
+"""Records which layers' outputs a penalty needs during the current forward pass.
 
-A layer that fuses its sublayers for speed asks `is_tapped`, and calls the sublayer for real if so.
+A layer that fuses its sublayers for speed checks `is_tapped`, and calls a tapped sublayer
+separately so that its output exists.
 """
 
 import contextlib
@@ -14,6 +15,7 @@ _tapped: contextvars.ContextVar[frozenset[int]] = contextvars.ContextVar(
 
 @contextlib.contextmanager
 def tapping(layers: Iterable[object]) -> Iterator[None]:
+    """Mark these layers as watched by a penalty for the duration of the block."""
     token = _tapped.set(_tapped.get() | {id(layer) for layer in layers})
     try:
         yield
@@ -22,4 +24,5 @@ def tapping(layers: Iterable[object]) -> Iterator[None]:
 
 
 def is_tapped(layer: object) -> bool:
+    """Return whether a penalty is watching this layer's output in the current forward pass."""
     return id(layer) in _tapped.get()

@@ -1,4 +1,4 @@
-"""The `robust-repr` command: picks a subcommand, and turns bad input into one line.
+"""The `robust-repr` command: runs a subcommand, and reports bad input as one line.
 
 A subcommand is a module with a docstring (its help), `define(flag_values)` and
 `main(flag_values, arguments)`, which returns the exit status or None.
@@ -41,6 +41,7 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line `argv`, by default the process's own, and return the exit status."""
     arguments = list(sys.argv[1:] if argv is None else argv)
     _prepare_streams()
     try:
@@ -51,7 +52,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if sys.stdout is not None:
             sys.stdout.flush()
         return status
-    except BrokenPipeError:  # The reader has had enough, as `head` does.
+    except BrokenPipeError:  # The program reading our output, such as `head`, has exited.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (InputError, OSError) as error:
@@ -61,7 +62,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("error: Out of memory. Use less data, or smaller sizes.", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("\nInterrupted. Files that were already written are whole.", file=sys.stderr)
+        print("\nInterrupted. Files that were already written are complete.", file=sys.stderr)
         return 130
 
 
@@ -108,7 +109,7 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def _help(summary: str, values: flags.FlagValues, sections: dict[str, Sequence[str]]) -> str:
-    """The flags that no section names come last."""
+    """Format a command's help. Flags that `sections` does not list come last."""
     lines, named = [summary.strip()], {name for names in sections.values() for name in names}
     last = "for research" if sections else "flags"
     for heading, names in {**sections, last: [n for n in values if n not in named]}.items():
@@ -123,6 +124,6 @@ def _help(summary: str, values: flags.FlagValues, sections: dict[str, Sequence[s
 
 
 def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
-    """Show our own warnings. Those of libraries are for developers, who have the Python API."""
+    """Print an `InputWarning` as one line, and hide libraries' warnings from the command line."""
     if issubclass(category, InputWarning):
         print(f"warning: {terminal_safe(message)}", file=sys.stderr)

@@ -60,16 +60,16 @@ _OPTIONS = {
     "test_dataset": "Benchmarks to test on. (default: the one trained on)",
     "folds": "Run only the first N of the 10 cross-validation folds.",
     "data_dir": "A folder that already holds the benchmarks.",
-    "data": "A table of your own; repeat it for several. Each seed holds out another test part.",
-    "test_data": "A table to test on, in place of a held-out part of --data.",
+    "data": "A table of your own; repeat it for several. Each seed draws a new test set.",
+    "test_data": "A table to test on, in place of rows held out from --data.",
     **READING_HELP,
     "label_column": "The column of --data that holds the label, or a,b,c: one for each label.",
-    "group_column": "Rows that share a value here stay on one side of the split.",
+    "group_column": "Rows that share a value in this column stay on one side of the split.",
     "noise": f"Test noises: {', '.join(names('vectors', 'noise'))}, or file.py:function. "
     "(default: mask)",
-    "alpha": "Levels of each noise. (default: 0,0.1,0.2,0.3)",
-    "output_dir": "Where results and finished runs go. (default: runs/sweep)",
-    "workers": "Local processes, of one thread each. (default: one a core)",
+    "alpha": "The levels of each noise, as shares of the words. (default: 0,0.1,0.2,0.3)",
+    "output_dir": "The folder for results and finished runs. (default: runs/sweep)",
+    "workers": "The number of local processes, each with one thread. (default: one a core)",
     "cluster": "The address of a Dask scheduler to use in place of local processes.",
 }
 _WITH_COMMAS = ("dataset", "test_dataset", "noise", "alpha")
@@ -82,11 +82,15 @@ _GOES_WITH = {
 
 
 def define(values: flags.FlagValues) -> None:
+    """Define the command's flags."""
     define_grid(values)
-    define_switch(values, "overwrite", "Replace results that no sweep wrote.")
+    define_switch(
+        values, "overwrite", "Replace results in --output_dir that another command wrote."
+    )
 
 
 def main(values: flags.FlagValues, arguments: Sequence[str]) -> int:
+    """Run the sweep, print its summary, and return 1 if any run failed."""
     refuse_arguments(arguments[1:])
     options, settings, noises = read_grid(values, arguments[0] if arguments else None)
     folder = Path(options.get("output_dir", "runs/sweep"))
@@ -121,7 +125,7 @@ def main(values: flags.FlagValues, arguments: Sequence[str]) -> int:
 
 
 def _save(folder: Path, outcome: Sweep, summary: "pd.DataFrame | None" = None) -> None:
-    """Replace the tables together. An earlier summary goes, as it is of other results."""
+    """Replace all of the sweep's tables at once. Without `summary`, an older one is deleted."""
     with atomic_folder(folder, _OUTPUTS, overwrite=True) as scratch:
         write_csv(scratch / "results.csv", outcome.results)
         write_csv(scratch / "history.csv", outcome.history)
@@ -130,7 +134,7 @@ def _save(folder: Path, outcome: Sweep, summary: "pd.DataFrame | None" = None) -
 
 
 def _load_splits(options: dict[str, Any], seeds: list[int]) -> list[tuple[int, Split]]:
-    """The splits of each seed, as `robust-repr run --seed` would make them."""
+    """Return (seed, split) pairs, with the splits that `robust-repr run --seed` would make."""
     if "data" in options:
         from .own_data import own_splits
 
@@ -200,7 +204,7 @@ def define_grid(values: flags.FlagValues) -> None:
 def read_grid(
     values: flags.FlagValues, path: str | None
 ) -> tuple[dict[str, Any], list[Settings], list[NoiseLevel]]:
-    """The options that were given, the settings to train and the noises to test under."""
+    """Read the flags and the TOML file at `path`. Return the options, settings and test noises."""
     in_file = {} if path is None else _read_toml(path)
     options = {name: value for name, value in in_file.items() if name in _OPTIONS}
     options |= _read_options(values)
@@ -213,7 +217,7 @@ def read_grid(
 
 
 def benchmark_pairs(options: dict[str, Any]) -> list[tuple[str, str]]:
-    """Each benchmark to train on, with each to test on."""
+    """Return every pair of a benchmark to train on and a benchmark to test on."""
     return [
         (dataset, test_dataset)
         for dataset in options.get("dataset", [])
@@ -288,7 +292,7 @@ def _check_options(options: dict[str, Any]) -> None:
     for source, dependents in _GOES_WITH.items():
         for name in dependents:
             if name in options and source not in options:
-                raise InputError(f"--{name} goes with --{source}. Leave it out.")
+                raise InputError(f"--{name} can be used only with --{source}. Leave it out.")
     if "workers" in options:
         check_number("--workers", options["workers"], int, least=1)
         if "cluster" in options:

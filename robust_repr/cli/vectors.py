@@ -1,4 +1,4 @@
-"""The `vectors` commands. Each class is a subcommand, as a module is elsewhere."""
+"""The `vectors` commands. Each class is one subcommand, with its own `define` and `main`."""
 
 import dataclasses
 import math
@@ -194,7 +194,7 @@ class Evaluate:
     """usage: robust-repr vectors evaluate [--vectors=minilm]
 
     Score vectors on English analogy and similarity sets. A score counts only the items whose words
-    have vectors, so read it beside its coverage.
+    have vectors, so compare scores only at similar coverage.
     """
 
     @staticmethod
@@ -218,7 +218,10 @@ class Evaluate:
 
 
 def _define_source(values: flags.FlagValues) -> None:
-    text = "minilm, multilingual, word2vec, glove, a vector file, a spaCy folder or a model.keras."
+    text = (
+        "The word vectors: minilm, multilingual, word2vec, glove, a vector file, a spaCy folder or "
+        "a model.keras."
+    )
     define_text(values, "vectors", "minilm", text)
     text = "How many of the commonest words to search."
     define_text(values, "limit", "100000", text)
@@ -244,7 +247,7 @@ def _define_output(values: flags.FlagValues, text: str) -> None:
 
 
 def _read_output(values: flags.FlagValues, example: str) -> Path:
-    """The file to write, checked before any work is done."""
+    """Return the path of --output, after checking that it can be written."""
     if not values.output:
         raise InputError(f"Name the file to write, such as --output={example}.")
     path = Path(values.output).expanduser()

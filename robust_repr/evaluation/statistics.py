@@ -19,7 +19,10 @@ PAIR = ["seed", "fold"]
 
 @dataclass(frozen=True)
 class Estimate:
-    """A mean with its standard error. One value alone has no spread, and gives NaN bounds."""
+    """A mean of `count` values, with its standard error and degrees of freedom.
+
+    With only one value, the error and the interval are NaN.
+    """
 
     mean: float
     error: float
@@ -27,22 +30,23 @@ class Estimate:
     count: int
 
     def margin(self, comparisons: int = 1) -> float:
-        """Half a 95% interval. Bonferroni's rule makes `comparisons` of them hold together."""
+        """Return half the width of the 95% interval, Bonferroni-corrected for `comparisons`."""
         return float(special.stdtrit(self.degrees, 1 - 0.025 / comparisons)) * self.error
 
     def interval(self, comparisons: int = 1) -> tuple[float, float]:
+        """Return the ends of the 95% interval, Bonferroni-corrected for `comparisons`."""
         return self.mean - self.margin(comparisons), self.mean + self.margin(comparisons)
 
     @property
     def p_value(self) -> float:
-        """Two-sided, against a true mean of zero."""
+        """The two-sided p-value of a t test against a true mean of zero."""
         if self.error == 0:
             return float(self.mean == 0)
         return float(2 * special.stdtr(self.degrees, -abs(self.mean) / self.error))
 
 
 def estimate(values: ArrayLike, overlap: float = 0.0) -> Estimate:
-    """The mean of `values`, which may be paired differences.
+    """Return the mean of `values`, which may be paired differences, with its standard error.
 
     Folds share most of their training data, so their scores vary less than independent ones would.
     `overlap`, the ratio of test to training examples, applies the correction of Nadeau and Bengio
@@ -60,7 +64,7 @@ def estimate(values: ArrayLike, overlap: float = 0.0) -> Estimate:
 
 
 def average(estimates: Sequence[Estimate]) -> Estimate:
-    """The plain mean of independent estimates, with Welch and Satterthwaite's degrees."""
+    """Return the mean of independent estimates, with Welch–Satterthwaite degrees of freedom."""
     variance = sum(each.error**2 for each in estimates)
     spread = sum(each.error**4 / each.degrees for each in estimates)
     return Estimate(
@@ -72,7 +76,7 @@ def average(estimates: Sequence[Estimate]) -> Estimate:
 
 
 def holm(p_values: ArrayLike) -> np.ndarray:
-    """p-values adjusted by Holm's step-down rule. A NaN stays NaN and counts as no test."""
+    """Return p-values adjusted by Holm's step-down method. A NaN stays NaN and is not counted."""
     raw = np.asarray(p_values, dtype=float)
     order = np.argsort(raw)[: np.count_nonzero(~np.isnan(raw))]
     adjusted = np.full(len(raw), np.nan)
@@ -81,14 +85,14 @@ def holm(p_values: ArrayLike) -> np.ndarray:
 
 
 def overlap_of(rows: pd.DataFrame) -> float:
-    """The `overlap` of one data set's runs: 0 if all were scored on the same test examples."""
+    """Return the ratio of test to training examples, or 0 if all runs share one test set."""
     if rows["test_part" if "test_part" in rows else "fold"].nunique() < 2:
         return 0.0
     return float(rows["examples"].mean() / rows["train_examples"].mean())
 
 
 def select(results: pd.DataFrame, wanted: Mapping[str, Any]) -> pd.DataFrame:
-    """The rows that have the wanted value in each named column."""
+    """Return the rows of `results` that have the value `wanted[column]` in each named column."""
     keep = np.ones(len(results), bool)
     for column, value in wanted.items():
         keep &= (results[column] == value).to_numpy()
@@ -98,7 +102,7 @@ def select(results: pd.DataFrame, wanted: Mapping[str, Any]) -> pd.DataFrame:
 def paired_difference(
     rows: pd.DataFrame, baseline: pd.DataFrame, metric: str = "accuracy"
 ) -> Estimate:
-    """`rows` less `baseline` on one data set, matched by seed, fold, noise and alpha.
+    """Return the mean of `rows` minus `baseline`, paired by seed, fold, noise and alpha.
 
     Where a run has several rows, its differences are averaged first: they are not independent.
     """
@@ -116,11 +120,18 @@ def summarise(
     baseline: Mapping[str, Any] | None = None,
     metric: str = "accuracy",
 ) -> pd.DataFrame:
-    """One row for each data set, noise, alpha and setting; the columns `by` tell settings apart.
+    """Return the mean of a metric for each data set, noise, alpha and setting.
 
-    `margin` is half the 95% interval of the mean. Given the `baseline` setting, `difference` is
-    the paired gain over it, and `difference_margin` half of an interval that holds together with
-    all the others in the table; `p_holm` allows for their number too.
+    Args:
+        results: The `results` of a sweep.
+        by: The columns that distinguish the settings, such as `lambda`.
+        baseline: The values of those columns for the setting that others are compared with.
+        metric: The column to average.
+
+    Returns:
+        A table in which `margin` is half the width of the mean's 95% interval. With a baseline,
+        `difference` is the paired gain over it. `difference_margin` and `p_holm` are corrected for
+        the number of comparisons in the table.
     """
     records, gains = [], []
     for cell, group in results.groupby(CELL, sort=False):

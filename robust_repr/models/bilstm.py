@@ -17,7 +17,10 @@ def build_bilstm(
     seed: int = 0,
     mixtures: bool = False,
 ) -> keras.Model:
-    """A functional model from word ids (0 pads) to logits. `h` is the two last states, joined.
+    """Build a Keras BiLSTM from word ids (0 is padding) to logits.
+
+    The layer `h` joins the final states of the two directions. The arguments are those of
+    `build_cnn`, and `units` is the size of each direction's state.
 
     >>> build_bilstm(100, 2, dimension=8, units=4).get_layer("h").output.shape
     (None, 8)
@@ -41,15 +44,17 @@ def build_bilstm(
         mask_zero=True,
         name="embedding",
     )
-    encoder = keras.layers.Bidirectional(lstm("forward"), backward_layer=lstm("backward"), name="h")
-    for layer in (encoder, encoder.forward_layer, encoder.backward_layer):
+    recurrent = keras.layers.Bidirectional(
+        lstm("forward"), backward_layer=lstm("backward"), name="h"
+    )
+    for layer in (recurrent, recurrent.forward_layer, recurrent.backward_layer):
         layer.supports_masking = True  # They do obey the mask, but Keras 3.16 warns otherwise.
     dropout = keras.layers.Dropout(beta, seed=next(seeds), name="dropout")
     head = keras.layers.Dense(
         num_classes, kernel_initializer=keras.initializers.GlorotUniform(next(seeds)), name="logits"
     )
     ids = keras.Input((None,), dtype="int32", name="ids")
-    logits = head(dropout(encoder(embedding(ids))))
+    logits = head(dropout(recurrent(embedding(ids))))
     if vectors is not None:
         embedding.embeddings.assign(vectors)
     return keras.Model(ids, logits, name="bilstm")

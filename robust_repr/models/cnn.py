@@ -23,14 +23,25 @@ def build_cnn(
     seed: int | None = None,
     mixtures: bool = False,
 ) -> keras.Model:
-    """A functional model from word ids (0 pads) to logits, with the representation named `h`.
-
-    `beta` is the dropout rate on h. `vectors`, with a row for each id, is where the word vectors
-    start, and sets `dimension`; without it they start from U[-0.25, 0.25). With `mixtures`, the
-    ids are the codes of tokeniser 2.
+    """Build the paper's CNN, a Keras model from word ids (0 is padding) to logits.
 
     >>> build_cnn(vocabulary_size=100, num_classes=2).get_layer("h").output.shape
     (None, 384)
+
+    Args:
+        vocabulary_size: The number of word ids, including 0.
+        num_classes: The number of logits.
+        beta: The dropout rate on the sentence representation h.
+        vectors: The initial word vectors, a row for each id. They override `dimension`. Without
+            them, the vectors start from U[-0.25, 0.25).
+        dimension: The size of a word vector.
+        filters: The number of filters of each width.
+        widths: The widths of the convolutions, in words.
+        seed: Makes the initial weights and the dropout repeatable.
+        mixtures: Whether the ids are tokenizer 2's codes, each of which holds a row and a weight.
+
+    Returns:
+        An uncompiled functional model, whose layer `h` gives the sentence representation.
     """
     vocabulary_size = check_number("vocabulary_size", vocabulary_size, int, least=1)
     num_classes = check_number("num_classes", num_classes, int, least=1)
@@ -44,15 +55,15 @@ def build_cnn(
     sizes = Settings(beta=beta, dimension=dimension, filters=filters, widths=tuple(widths))
     seeds = [None] * 3 if seed is None else np.random.default_rng(seed).choice(2**30, 3).tolist()
 
-    encoder = SentenceConvolution(
+    convolution = SentenceConvolution(
         vocabulary_size, sizes.dimension, sizes.filters, sizes.widths, seeds[0], mixtures, name="h"
     )
     head = keras.layers.Dense(
         num_classes, kernel_initializer=keras.initializers.GlorotUniform(seeds[1]), name="logits"
     )
     ids = keras.Input((None,), dtype="int32", name="ids")
-    h = encoder(ids)
+    h = convolution(ids)
     logits = head(keras.layers.Dropout(sizes.beta, seed=seeds[2], name="dropout")(h))
     if vectors is not None:
-        encoder.embedding.embeddings.assign(vectors)
+        convolution.embedding.embeddings.assign(vectors)
     return keras.Model(ids, logits, name="cnn")

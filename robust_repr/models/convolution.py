@@ -1,4 +1,4 @@
-"""The layer that turns word ids into the sentence representation h, spending nothing on padding."""
+"""The convolution layer that turns word ids into the sentence representation h."""
 
 import functools
 import math
@@ -23,7 +23,7 @@ from .embedding import CompactEmbedding, MixingEmbedding
 def max_pooled_convolution(
     vectors: tf.Tensor, kernel: tf.Tensor, rows: tf.Tensor, widths: Sequence[int]
 ) -> tf.Tensor:
-    """The best window of each text and filter, differentiable to any order.
+    """Return each filter's maximum over each text's windows. It is differentiable to any order.
 
     `rows[text, position]` is that word's row in `vectors`, or -1 for padding. A convolution is
     linear in each word, so a word that recurs needs only one row, and is multiplied only once.
@@ -80,7 +80,10 @@ def max_pooled_convolution(
 def _best_windows(
     vectors: np.ndarray, kernel: np.ndarray, rows: np.ndarray, widths: np.ndarray, threads: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """`kernels.pool_block` for every block. The result is the same on any number of threads."""
+    """Return each filter's maximum over each text, and the rows of the winning windows.
+
+    The blocks of filters are shared among `threads`, whose number does not change the result.
+    """
     filters = len(kernel) // int(widths.sum())
     pooled = np.zeros((len(rows), len(widths) * filters), vectors.dtype)
     picks = np.empty((len(kernel), len(rows)), np.int32)
@@ -108,7 +111,7 @@ def _pool() -> ThreadPoolExecutor:
 
 
 def _threads() -> int:
-    """As many as TensorFlow gives to one operation."""
+    """Return the number of threads that TensorFlow gives to one operation."""
     asked = os.environ.get("TF_NUM_INTRAOP_THREADS", "")
     from_environment = int(asked) if asked.isdecimal() else 0
     chosen = tf.config.threading.get_intra_op_parallelism_threads() or from_environment
@@ -122,7 +125,7 @@ class SentenceConvolution(keras.layers.Layer):
     Id 0 is padding, on either side, and never changes the result. The layer computes one function
     in two ways: packed, by compiled loops, and plain, by stock operations where those loops
     cannot run (XLA, a GPU, half precision, an exported graph). With `mixtures`, the ids are the
-    codes of tokeniser 2, and it is always plain.
+    codes of tokenizer 2, and the layer always uses stock operations.
 
     >>> SentenceConvolution(100, dimension=8, filters=4)(ops.array([[5, 7, 0]])).shape
     TensorShape([1, 12])
@@ -162,7 +165,7 @@ class SentenceConvolution(keras.layers.Layer):
         )
 
     def _glorot_for_each_width(self, shape: Sequence[int], dtype: Any = None) -> Any:
-        """The distribution that a `Conv1D` of each width starts from."""
+        """Draw the initial kernel from the distribution that a `Conv1D` of each width would use."""
         limits = [
             [math.sqrt(6 / (width * (self.dimension + self.filters)))]
             for width in self.widths

@@ -1,4 +1,4 @@
-"""Word tables: one that is stored small, one that mixes readings, and a bag of words."""
+"""Embedding layers: one stored compactly, one that mixes corrections, and a bag of words."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -34,7 +34,10 @@ class CompactEmbedding(keras.layers.Embedding):
 
 @keras.saving.register_keras_serializable(package="robust_repr")
 class MixingEmbedding(CompactEmbedding):
-    """From padded codes to a vector for each word. The words come first, and then zeros."""
+    """Maps tokenizer 2's codes to one vector for each word: the weighted sum of the word's rows.
+
+    The output has the input's length, with the words first and zeros after them.
+    """
 
     def call(self, codes: Any) -> Any:
         codes = ops.cast(codes, "int32")
@@ -49,25 +52,25 @@ class MixingEmbedding(CompactEmbedding):
         return self.has_word(codes) if self.mask_zero else None
 
     def has_word(self, codes: Any) -> Any:
-        """Which places of the output hold a word."""
+        """Return a mask that is true where this layer's output holds a word and not padding."""
         starts = word_starts(codes)
         return ops.cumsum(ops.ones_like(starts), axis=1) <= ops.sum(starts, axis=1, keepdims=True)
 
 
 def word_starts(codes: Any) -> Any:
-    """1 where a word starts, and 0 elsewhere."""
+    """Return 1 for each code that starts a new word, and 0 for the other codes and padding."""
     return ops.cast(ops.logical_and(codes > 0, codes < CONTINUES), "int32")
 
 
 def code_weights(codes: Any, dtype: Any) -> Any:
-    """`text.codes.weights_of` on a tensor. Padding weighs nothing."""
+    """Return the weight in each code, as `text.codes.weights_of` does. Padding has weight 0."""
     shortfall = ops.cast(codes // ROWS % STEPS, dtype)
     return (1 - shortfall / STEPS) * ops.cast(codes > 0, dtype)
 
 
 @keras.saving.register_keras_serializable(package="robust_repr")
 class WordEvidence(keras.layers.Layer):
-    """Each word's score for each class, summed and divided by the root of the text's length.
+    """A bag-of-words layer: sums each word's class scores, and divides by √(text length).
 
     Only the first `words` ids have scores. Row 0, which stands for padding and the rest, is zero.
     """
@@ -95,7 +98,10 @@ class WordEvidence(keras.layers.Layer):
 
 
 def with_evidence(model: keras.Model, scores: np.ndarray) -> keras.Model:
-    """`model` with a bag of words added to its logits."""
+    """Return `model` with a bag-of-words layer added to its logits.
+
+    `scores` is words by classes.
+    """
     layer = WordEvidence(*scores.shape, name="evidence")
     logits = keras.layers.Add(name="sum")([model.output, layer(model.input)])
     layer.scores.assign(scores)

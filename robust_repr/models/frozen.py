@@ -1,4 +1,4 @@
-"""A frozen sentence encoder as a Keras model, which is how it is saved and exported."""
+"""A frozen sentence encoder as a Keras model, for saving and exporting it."""
 
 import math
 from typing import Any
@@ -9,12 +9,12 @@ import tensorflow as tf
 
 @keras.saving.register_keras_serializable(package="robust_repr")
 class FrozenLayers(keras.layers.Layer):
-    """Piece ids (0 pads, on the right) to a unit vector, by the weights of a `Checkpoint`.
+    """Maps word-piece ids (0 pads, on the right) to a unit vector, with a `Checkpoint`'s weights.
 
     Args:
-        shape: The checkpoint's shape.
-        sizes: The size of each of its weights, by name.
-        **kwargs: Those of a layer.
+        shape: The checkpoint's `layers`, `heads`, `epsilon` and `pooling`.
+        sizes: The shape of each weight, by name.
+        **kwargs: The arguments of `keras.layers.Layer`.
     """
 
     def __init__(self, shape: dict[str, Any], sizes: dict[str, list[int]], **kwargs: Any) -> None:
@@ -26,7 +26,7 @@ class FrozenLayers(keras.layers.Layer):
             self.add_weight(tuple(size), "zeros", dtype, trainable=False, name=name)
 
     def build(self, input_shape: Any) -> None:
-        """Nothing to do: the weights do not depend on the input."""
+        """Do nothing, since the constructor has already made the weights."""
 
     def call(self, ids: Any) -> Any:
         real = tf.cast(tf.not_equal(ids, 0), tf.float32)
@@ -89,7 +89,10 @@ class FrozenLayers(keras.layers.Layer):
 def build_frozen(
     num_classes: int, shape: dict[str, Any], sizes: dict[str, list[int]]
 ) -> keras.Model:
-    """A functional model from piece ids to logits, with zeros for weights and a layer named `h`."""
+    """Build a frozen encoder `h` with a linear head, from piece ids to logits.
+
+    All weights are 0.
+    """
     ids = keras.Input((None,), dtype="int32", name="ids")
     h = FrozenLayers(shape, sizes, name="h")(ids)
     head = keras.layers.Dense(num_classes, kernel_initializer="zeros", name="logits")

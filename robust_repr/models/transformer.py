@@ -1,4 +1,4 @@
-"""A pretrained transformer from keras-hub under a linear head, and how its checkpoint is read."""
+"""A pretrained transformer from keras-hub with a linear head, and the loading of its weights."""
 
 import contextlib
 import functools
@@ -27,13 +27,14 @@ SIZES = ("num_layers", "num_heads", "hidden_dim", "intermediate_dim", "max_seque
 
 
 def backbone_class(model_type: str) -> Any:
+    """Return keras-hub's backbone class for a Hugging Face `model_type`."""
     keras_hub = require("keras_hub", "transformer", "A transformer")
     return getattr(keras_hub.models, BACKBONES[model_type])
 
 
 @keras.saving.register_keras_serializable(package="robust_repr")
 class PooledTransformer(keras.layers.Layer):
-    """Piece ids (0 pads, on the right) to the mean of the last layer over the real pieces."""
+    """Maps word-piece ids (0 pads, on the right) to the mean of the last layer's token states."""
 
     def __init__(
         self, vocabulary_size: int, model_type: str, sizes: dict[str, int], **kwargs: Any
@@ -47,7 +48,7 @@ class PooledTransformer(keras.layers.Layer):
             self.backbone.pooled_dense.trainable = False  # The mean takes its place.
 
     def build(self, input_shape: Any) -> None:
-        """Nothing to do: a backbone is built when it is made."""
+        """Do nothing, since the constructor has already built the backbone."""
 
     def call(self, ids: Any, training: bool = False) -> Any:
         real = ops.cast(ops.not_equal(ids, 0), "int32")
@@ -76,7 +77,7 @@ def build_transformer(
     sizes: dict[str, int],
     seed: int = 0,
 ) -> keras.Model:
-    """A functional model from piece ids to logits, with random weights and a layer named `h`."""
+    """Build a transformer `h` with a linear head, from piece ids to logits, with random weights."""
     encoder = PooledTransformer(vocabulary_size, model_type, sizes, name="h")
     # keras-hub has no argument for the seeds of its dropout layers.
     for number, state in enumerate(v for v in encoder.variables if "seed_generator" in v.name):
@@ -93,7 +94,7 @@ def build_transformer(
 
 @dataclass(frozen=True, eq=False)
 class Pretrained:
-    """An encoder's tokeniser, shape and weights."""
+    """A pretrained sentence encoder's tokenizer, sizes and weights."""
 
     tokenizer: PieceEncoder
     layout: dict[str, Any]  # The keywords of `build_transformer` that the encoder decides.
@@ -103,6 +104,7 @@ class Pretrained:
 
 @functools.lru_cache(maxsize=1)
 def load_pretrained(name: str) -> Pretrained:
+    """Load a BERT or DistilBERT checkpoint from a folder or by its name on Hugging Face."""
     require("keras_hub", "transformer", "--model=transformer")
     try:
         return _read(name)
@@ -136,7 +138,7 @@ def _read(name: str) -> Pretrained:
 
 @contextlib.contextmanager
 def _preset_folder(config_file: Path, weights: Path) -> Iterator[Path]:
-    """One folder with both files, as keras-hub wants them.
+    """Yield one folder that holds both the config and the weights, as keras-hub requires.
 
     keras-hub demands BERT's pooler, which we never use and which BertForMaskedLM does not save.
     A temporary copy of such a checkpoint gets one of zeros.

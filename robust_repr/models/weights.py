@@ -1,4 +1,4 @@
-"""A classifier's weights by name, so that no code depends on the order that Keras keeps them in."""
+"""Gets and sets a classifier's weights by name, independently of their order in Keras."""
 
 from collections import Counter
 
@@ -9,10 +9,11 @@ from ..training import layer_paths
 
 
 def named_variables(model: keras.Model) -> dict[str, keras.Variable]:
-    """The variables of a model that has layers named `embedding` and `logits`.
+    """Return the variables, by name, of a model that has layers named `embedding` and `logits`.
 
-    Theirs are `table`, `head` and `head_bias`. Each other variable has its own name, with a number
-    if the name recurs. Keras's paths would not do, since they differ between two builds of a model.
+    The variables of those two layers are called `table`, `head` and `head_bias`. Every other
+    variable keeps its own name, numbered if it recurs. Keras's variable paths are not used, because
+    they differ between two builds of one model.
     """
     head = model.get_layer("logits")
     named = {
@@ -31,9 +32,11 @@ def named_variables(model: keras.Model) -> dict[str, keras.Variable]:
 
 
 def get_weights(model: keras.Model) -> dict[str, np.ndarray]:
+    """Return a copy of the model's weights, under the names of `named_variables`."""
     return {name: variable.numpy() for name, variable in named_variables(model).items()}
 
 
 def set_weights(model: keras.Model, weights: dict[str, np.ndarray]) -> None:
+    """Assign weights, under the names of `named_variables`, to the model."""
     for name, variable in named_variables(model).items():
         variable.assign(weights[name].astype(variable.dtype, copy=False))

@@ -1,5 +1,5 @@
-"""Frozen sentence encoders, run by ONNX Runtime from a checkpoint's safetensors.
+"""Frozen sentence encoders, which ONNX Runtime runs from a checkpoint's safetensors file.
 
-Read `checkpoint` (the files), `layers` (the forward pass), and then `encoder`,
-which puts a `cache` before them. Prediction needs only the forward pass.
+Read `checkpoint` (loading the files), `layers` (the forward pass) and then `encoder`, which adds
+the disk `cache`. Prediction needs only the forward pass.
 """

@@ -1,9 +1,9 @@
-"""A checkpoint of the BERT family, as small whole numbers under names of our own.
+"""Loads a BERT-style checkpoint, quantises it to int8 and gives its weights these names:
 
-    table, table_scales    a vector for each piece
-    places                 what is added at each position
+    table, table_scales    the embedding of each word piece
+    places                 the position embeddings
     distances              in MPNet only, each head's bias for each distance between two pieces
-    start_gain, start_bias the first normalisation
+    start_gain, start_bias the first layer normalisation
 
 Layer `i` has the matrices `i_qkv`, `i_mix`, `i_up` and `i_down`, each with a row for an output and
 with its `_scales` and `_bias`, and the normalisations `i_attended` and `i_fed`.
@@ -66,7 +66,7 @@ _POOLINGS = {"pooling_mode_mean_tokens": "mean", "pooling_mode_cls_token": "cls"
 
 @dataclass(frozen=True)
 class Usage:
-    """How a checkpoint's makers say to use it."""
+    """The pooling, prompt prefix and length limit that a checkpoint's authors prescribe."""
 
     pooling: str = "mean"  # Or "cls", which takes the state of the first piece.
     prefix: str = ""
@@ -75,7 +75,7 @@ class Usage:
 
 @dataclass(frozen=True, eq=False)
 class Checkpoint:
-    """A tokeniser, the sizes that the weights do not show, and the weights."""
+    """A sentence encoder's tokenizer, hyperparameters and quantised weights."""
 
     pieces: PieceEncoder
     shape: dict[str, Any]  # `layers`, `heads`, `epsilon` and `pooling`.
@@ -83,7 +83,7 @@ class Checkpoint:
 
 
 def checkpoint_file(name: str, file: str) -> Path:
-    """The local copy of a checkpoint's file, from a folder or from huggingface.co."""
+    """Return the local path of one file of a checkpoint, given its folder or Hugging Face name."""
     if not Path(name).is_dir():
         return hub_file(name, file)
     if not Path(name, file).is_file():
@@ -92,12 +92,15 @@ def checkpoint_file(name: str, file: str) -> Path:
 
 
 def checkpoint_files(name: str) -> list[Path]:
-    """The same for all of `FILES`."""
+    """Return the local paths of the checkpoint's config, tokenizer and weights."""
     return [checkpoint_file(name, file) for file in FILES]
 
 
 def read_usage(name: str) -> Usage:
-    """What a checkpoint's small files say. One that we cannot run as they say is refused."""
+    """Read a checkpoint's pooling, prefix and length limit from its configuration files.
+
+    Raises `ValueError` if the checkpoint needs something that we cannot run.
+    """
     config = json.loads(checkpoint_file(name, "config.json").read_bytes())
     if config.get("model_type") not in _FAMILIES:
         raise ValueError(f"its model_type is {config.get('model_type')!r}")
@@ -128,7 +131,7 @@ def read_usage(name: str) -> Usage:
 
 
 def read_checkpoint(files: list[Path], usage: Usage) -> Checkpoint:
-    """The checkpoint in the local copies of `FILES`."""
+    """Load and quantise a checkpoint, given the local paths of its `FILES`."""
     config = json.loads(files[0].read_bytes())
     parts = _FAMILIES[config["model_type"]]
     first_place = 2 if config["model_type"] == "mpnet" else 0
@@ -170,23 +173,23 @@ def read_checkpoint(files: list[Path], usage: Usage) -> Checkpoint:
 
 
 def piece_tokenizer(tokenizer_file: Path, max_tokens: int) -> PieceEncoder:
-    """The encoder of a checkpoint's `tokenizer.json`."""
+    """Return the word-piece tokenizer that a checkpoint's `tokenizer.json` describes."""
     tokenizer = tokenizer_file.read_text(encoding="utf-8")
     special = {token["content"] for token in json.loads(tokenizer)["added_tokens"]}
     names = next((pair for pair in _PAD_AND_MASK if special.issuperset(pair)), None)
     if names is None:
-        raise ValueError("its tokeniser has no padding piece or no mask piece")
+        raise ValueError("its tokenizer has no padding token or no mask token")
     return PieceEncoder(tokenizer, *names, max_tokens=max_tokens)
 
 
 def _optional(name: str, file: str) -> Any:
-    """The JSON in a file that a checkpoint need not have."""
+    """Return the parsed JSON of an optional file of a checkpoint, or None if it is unavailable."""
     try:
         return json.loads(checkpoint_file(name, file).read_bytes())
     except NoSuchFile:
         return None
     except DownloadError as error:
-        messages.warn(f"Taking the mean of {name}'s states, which may not suit it: {error}.")
+        messages.warn(f"Using mean pooling for {name}, since its settings cannot be read: {error}.")
         return None
 
 
@@ -201,14 +204,14 @@ def _pooling(config: dict[str, Any]) -> str:
 
 
 def _plain_name(name: str) -> str:
-    """Without the model's own prefix, and with today's names for a normalisation's weights."""
+    """Return a weight's name without the model's prefix, and with `gamma` and `beta` renamed."""
     prefix, _, rest = name.partition(".")
     name = rest if prefix in _FAMILIES else name
     return name.replace("Norm.gamma", "Norm.weight").replace("Norm.beta", "Norm.bias")
 
 
 def _table(stored: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Read in blocks, since a multilingual table takes 400 MB as floats."""
+    """Quantise an embedding table in blocks, since a multilingual one takes 400 MB as floats."""
     rows = stored.get_shape()[0]
     starts = range(0, rows, 10_000)
     blocks = [to_8_bits(stored[i : min(i + 10_000, rows)].astype(np.float32)) for i in starts]
@@ -237,7 +240,7 @@ def _layer(
 
 
 def _buckets(places: int) -> np.ndarray:
-    """MPNet's bucket for a key that is 1 - places, ..., places - 1 pieces after its query."""
+    """Return MPNet's relative-position bucket for each offset from 1 - places to places - 1."""
     after = np.arange(1 - places, places)
     distance = np.abs(after)
     far = 8 + (2 * np.log2(np.maximum(distance, 8) / 8)).astype(int)

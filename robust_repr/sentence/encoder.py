@@ -1,4 +1,4 @@
-"""A pretrained sentence encoder by its name: texts in, cached vectors out."""
+"""Loads a pretrained sentence encoder by name, and turns texts into cached vectors."""
 
 import functools
 import time
@@ -19,10 +19,10 @@ SHORT_NAMES = {
     "e5": "intfloat/e5-small-v2",
     "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
-_ARITHMETIC = 2  # Part of the cache's keys. Raise it when the same files give other vectors.
+_CACHE_VERSION = 2  # Raise this when the same checkpoint files start to give other vectors.
 _BLOCK = 2000  # Texts between two writes to the cache.
 # Some checkpoints, such as RoBERTa's, have a few huge activations, which 8 bits cannot hold.
-_PROBES = (
+_SAMPLE_TEXTS = (
     "Where is my card?",
     "A dull film, and far too long.",
     "The battery was really good",
@@ -34,36 +34,36 @@ _LEAST_COSINE = 0.98
 
 
 class SentenceEncoder:
-    """The unit vectors of a checkpoint on huggingface.co or in a folder."""
+    """Turns texts into unit vectors, with a checkpoint from Hugging Face or from a folder."""
 
     def __init__(self, name: str) -> None:
         source = SHORT_NAMES.get(name, name)
         usage = read_usage(source)  # First, so that a refusal costs no large download.
         files = checkpoint_files(source)
         self.name, self.prefix, self.checkpoint = name, usage.prefix, read_checkpoint(files, usage)
-        self._identity = [_ARITHMETIC, usage, *map(sha256, files)]
+        self._identity = [_CACHE_VERSION, usage, *map(sha256, files)]
         shape, weights = self.checkpoint.shape, self.checkpoint.weights
         self._exact, self._quick = (Layers(shape, weights, integers) for integers in (False, True))
         if source not in PINS and not self._agreement() >= _LEAST_COSINE:
             self._quick = self._exact
 
     def compute(self, texts: Sequence[str], exact: bool = False) -> np.ndarray:
-        """A row for each text, without the cache. Unless `exact`, products may be in 8 bits."""
+        """Return a vector for each text, bypassing the cache. `exact` forbids int8 arithmetic."""
         ids, offsets, _ = self.checkpoint.pieces.encode(self.prefix + text for text in texts)
         return (self._exact if exact else self._quick).vectors(ids, offsets)
 
     def cache(self, exact: bool = False) -> VectorCache:
-        """Where its vectors are kept."""
+        """Return the disk cache of this encoder's vectors. `exact` selects the float vectors."""
         return VectorCache(repr([*self._identity, self.uses_integers and not exact]))
 
     def vectors(self, texts: Sequence[str], exact: bool = False) -> np.ndarray:
-        """`compute`, rounded as the cache holds it, whether it came from there or not."""
+        """Return a vector for each text, using the cache. All vectors are rounded to float16."""
         cache = self.cache(exact)
         distinct = list(dict.fromkeys(texts))
         known = cache.get(distinct)
         missing = [text for text in distinct if text not in known]
         if len(missing) > _BLOCK:
-            messages.note(f"{self.name} is reading {len(missing):,} texts")
+            messages.note(f"{self.name} is encoding {len(missing):,} texts")
         with messages.progress_bar(total=len(missing), desc=self.name, unit=" texts") as bar:
             for start in range(0, len(missing), _BLOCK):
                 block = missing[start : start + _BLOCK]
@@ -76,25 +76,25 @@ class SentenceEncoder:
 
     @property
     def uses_integers(self) -> bool:
-        """Whether its products are in 8 bits, unless they are asked to be exact."""
+        """Whether the encoder multiplies in int8 when `exact` is not asked for."""
         return self._quick.integers
 
     def words_a_second(self) -> float:
-        """How fast it reads on this machine, from a brief trial."""
-        self.compute(_PROBES)
-        texts, began = _PROBES * 8, time.perf_counter()
+        """Time a few texts, and return how many words a second the encoder processes here."""
+        self.compute(_SAMPLE_TEXTS)
+        texts, began = _SAMPLE_TEXTS * 8, time.perf_counter()
         self.compute(texts)
         return len(" ".join(texts).split()) / (time.perf_counter() - began)
 
     def _agreement(self) -> float:
-        """The cosine between the two arithmetics, after centring, which is how a head sees them."""
-        exact, quick = self.compute(_PROBES, exact=True), self.compute(_PROBES)
+        """Return the cosine between the centred int8 and float vectors of a few sample texts."""
+        exact, quick = self.compute(_SAMPLE_TEXTS, exact=True), self.compute(_SAMPLE_TEXTS)
         exact, quick = exact - exact.mean(axis=0), quick - quick.mean(axis=0)
         return float((exact * quick).sum() / (np.linalg.norm(exact) * np.linalg.norm(quick)))
 
 
 def load_encoder(name: str) -> SentenceEncoder:
-    """The encoder with this short name, name on huggingface.co, or folder."""
+    """Load a sentence encoder by its short name, its name on Hugging Face, or its folder."""
     try:
         return SentenceEncoder(name) if Path(name).is_dir() else _from_hub(name)
     except MemoryError:

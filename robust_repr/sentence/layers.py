@@ -1,4 +1,4 @@
-"""A checkpoint's layers as an ONNX graph: from the ids of pieces to a unit vector for each text."""
+"""Runs a checkpoint's transformer layers as an ONNX graph, from word-piece ids to vectors."""
 
 import functools
 import os
@@ -14,11 +14,11 @@ _BATCH_PIECES = 192  # A batch's states then stay in the CPU's cache.
 
 
 class Layers:
-    """The last layer's states, pooled and scaled to length 1.
+    """A sentence encoder's forward pass: the last layer's states, pooled and scaled to length 1.
 
     Args:
-        shape: A checkpoint's shape.
-        weights: Its weights.
+        shape: The checkpoint's `layers`, `heads`, `epsilon` and `pooling`.
+        weights: The checkpoint's weights.
         integers: Whether to multiply in 8 bits, which is about twice as fast.
     """
 
@@ -31,7 +31,11 @@ class Layers:
     def vectors(
         self, ids: np.ndarray, offsets: np.ndarray, shift: np.ndarray | None = None
     ) -> np.ndarray:
-        """A row for each of the texts that lie end to end. `shift[t]` is added to piece t."""
+        """Return a unit vector for each text.
+
+        Text i has the pieces `ids[offsets[i]:offsets[i + 1]]`. If `shift` is given, its row t is
+        added to the embedding of piece t.
+        """
         lengths, session = np.diff(offsets), self._session
         vectors = np.zeros((len(lengths), self.dimension), np.float32)
 
@@ -78,7 +82,7 @@ def _batches_of_one_length(lengths: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def _threads() -> int:
-    """As many as NumPy may use, so that `--threads` and OMP_NUM_THREADS apply here too."""
+    """Return NumPy's thread limit, so that `--threads` and OMP_NUM_THREADS apply here too."""
     import threadpoolctl
 
     libraries = [each for each in threadpoolctl.threadpool_info() if each["user_api"] == "blas"]
@@ -88,10 +92,11 @@ def _threads() -> int:
 
 
 def build_graph(shape: dict[str, Any], weights: dict[str, np.ndarray], integers: bool) -> bytes:
-    """The serialised model. Its texts all have one length, so it needs no mask.
+    """Return the encoder as a serialised ONNX model, for batches of texts of one length.
 
-    With `integers`, matrices multiply in 8 bits. Each piece has a scale of its own, where ONNX
-    Runtime's quantiser takes one for the batch, so a text's result does not depend on the others.
+    With `integers`, matrices multiply in int8. Each token is quantised with its own scale, not one
+    for the whole batch as in ONNX Runtime's quantiser. A text's vector therefore does not depend on
+    the other texts in its batch.
     """
     graph = _Graph(shape, weights, integers)
     states = graph.normalised("inputs", "start")

@@ -1,4 +1,4 @@
-"""The paper's method for any Keras model. It knows nothing of text. Read in this order:
+"""The paper's method for any Keras model, whether or not it reads text. Read in this order:
 
 regularizer   `RobustRegularizer`, whose `train_step` is Equation 1
 penalties     what it adds to the loss, from a `probe` of the layers that `layer_paths` finds

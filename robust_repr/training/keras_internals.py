@@ -1,7 +1,7 @@
-"""Every private name of Keras and TensorFlow that we rely on.
+"""Wraps every private name of Keras and TensorFlow that this package relies on.
 
-They can change in any release. Each has a test in `test_keras_internals.py`, so after an upgrade
-a failure there says which one moved.
+These names can change in any release. Each has a test in `test_keras_internals.py`, so after an
+upgrade a failure there shows which one changed.
 """
 
 import contextlib
@@ -18,40 +18,41 @@ _LOOP_GRAPHS = ("one_step_on_data", "multi_step_on_iterator", "one_step_on_data_
 
 
 def mask_of(tensor: tf.Tensor) -> tf.Tensor | None:
-    """The mask that Keras has attached to a tensor, which is false at padding."""
+    """Return the mask that Keras has attached to a tensor (false at padding), or None."""
     return getattr(tensor, "_keras_mask", None)
 
 
 def copy_mask(source: tf.Tensor, target: tf.Tensor) -> None:
+    """Attach the Keras mask of `source`, if it has one, to `target`."""
     if (mask := mask_of(source)) is not None:
         target._keras_mask = mask
 
 
 def sublayers(layer: keras.Layer) -> list[keras.Layer]:
-    """The layers directly inside a layer. Only models have a public list of them."""
+    """Return the layers directly inside a layer. Keras lists them publicly only for models."""
     if isinstance(layer, keras.Model):
         return layer.layers
     return layer._flatten_layers(include_self=False, recursive=False)
 
 
 def adam_moments(optimizer: keras.optimizers.Adam, variable: Any) -> tuple[Any, Any]:
-    """The TensorFlow variables that hold Adam's first and second moments of `variable`."""
+    """Return the TensorFlow variables that hold Adam's first and second moments of `variable`."""
     index = optimizer._get_variable_index(variable)
     return optimizer._momentums[index].value, optimizer._velocities[index].value
 
 
 def compiled_loss(model: keras.Model) -> Any:
-    """The loss given to `compile`, or None. Unlike `compute_loss`, it adds no weight penalties."""
+    """Return the loss given to `compile`, or None. Unlike `compute_loss`, it has no penalties."""
     return model._compile_loss
 
 
 def loss_tracker(model: keras.Model) -> keras.metrics.Metric:
-    """The running mean that `fit` logs as `loss`."""
+    """Return the running mean that `fit` logs as `loss`."""
     return model._loss_tracker
 
 
 def marked_as_minimised(metric: keras.metrics.Metric) -> keras.metrics.Metric:
-    """`metric` in the one form in which `EarlyStopping` and the like look up its direction."""
+    """Wrap `metric` so that callbacks such as `EarlyStopping` know that lower is better."""
     metric._direction = "down"
     return _ListOfOne([metric], name=metric.name)
 
@@ -62,18 +63,18 @@ class _ListOfOne(MetricsList):
 
 
 def in_keras_loop() -> bool:
-    """Whether the graph being traced is that of `fit`, `evaluate` or `predict`."""
+    """Return whether the graph being traced belongs to `fit`, `evaluate` or `predict`."""
     return tf.compat.v1.get_default_graph().name in _LOOP_GRAPHS
 
 
 def in_xla() -> bool:
-    """Whether the graph being traced will be compiled by XLA."""
+    """Return whether the graph being traced will be compiled by XLA."""
     return tf.__internal__.get_enclosing_xla_context() is not None
 
 
 @contextlib.contextmanager
 def temporary_custom_gradients() -> Iterator[None]:
-    """Unregister the custom gradients of what the block traces, which must be a finished step.
+    """Unregister the custom gradients that the block traces. The block must be a whole step.
 
     `tf.custom_gradient` puts a closure in a process-wide table at each call, and never removes it.
     The closure holds the traced graph, and through it the weights and the optimiser's state, so

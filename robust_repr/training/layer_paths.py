@@ -1,4 +1,4 @@
-"""Finding layers inside a model by name, and naming the one that lacks a second derivative."""
+"""Finds layers inside a model by name, and reports a layer that has no second derivative."""
 
 import contextlib
 import re
@@ -14,7 +14,7 @@ Path = tuple[keras.Layer, ...]
 
 
 def walk(model: keras.Layer) -> Iterator[Path]:
-    """The path from `model` down to each layer inside it, shallowest first, each layer once."""
+    """Yield the path from `model` to each layer inside it, shallowest first and each layer once."""
     seen: set[int] = set()
     paths: list[Path] = [(model,)]
     for path in paths:
@@ -26,7 +26,7 @@ def walk(model: keras.Layer) -> Iterator[Path]:
 
 
 def find(model: keras.Layer, wanted: str | keras.Layer) -> keras.Layer:
-    """The layer that a name, a path such as "encoder/dense" or the layer itself stands for."""
+    """Return the layer of `model` given by a name, a path such as "block/dense" or the layer."""
     paths = list(walk(model))
     matches = [path for path in paths if _matches(path, wanted)]
     if not matches:
@@ -36,18 +36,20 @@ def find(model: keras.Layer, wanted: str | keras.Layer) -> keras.Layer:
         raise InputError(
             f"The model has no layer {name!r}. Its layers are: {', '.join(names[:60])}{more}."
         )
-    rivals = [_name(path) for path in matches if len(path) == len(matches[0])]
-    if len(rivals) > 1:
-        raise InputError(f"Several layers are named {wanted!r}. Choose from: {', '.join(rivals)}.")
+    namesakes = [_name(path) for path in matches if len(path) == len(matches[0])]
+    if len(namesakes) > 1:
+        raise InputError(
+            f"Several layers are named {wanted!r}. Choose from: {', '.join(namesakes)}."
+        )
     return matches[0][-1]
 
 
 def last_with_weights(model: keras.Layer) -> keras.Layer:
-    """The model's head: its last layer with weights, looking inside nested models."""
+    """Return the model's last layer that has weights, looking inside nested models."""
     if not _has_graph(model):
         raise InputError(
             "The order of a subclassed model's layers is unknown. Pass layer=, or wrap "
-            "keras.Sequential([encoder, head]) with layer=encoder."
+            "keras.Sequential([body, head]) with layer=body."
         )
     for layer in reversed(_children(model)):
         if layer.weights:
@@ -56,7 +58,7 @@ def last_with_weights(model: keras.Layer) -> keras.Layer:
 
 
 def stable_name(model: keras.Layer, layer: keras.Layer) -> str:
-    """A path that `find` resolves to the same layer after saving and loading."""
+    """Return a path that `find` resolves to the same layer after the model is saved and loaded."""
     return _name(next(path for path in walk(model) if path[-1] is layer), stable=True)
 
 
@@ -88,7 +90,11 @@ def _name(path: Path, stable: bool = False) -> str:
 
 @contextlib.contextmanager
 def checked(model: keras.Model, objective: tf.Tensor) -> Iterator[None]:
-    """Wraps the outer backward pass. That is traced before any weight moves, so this is free."""
+    """Turn a missing second derivative in the block into an `InputError` that names the layer.
+
+    The block is the outer backward pass. It is traced before training starts, so the check costs
+    nothing per step.
+    """
     if not tf.executing_eagerly() and (opaque := _gradient_made_in_numpy(objective)):
         custom = [op for op in opaque.graph.get_operations() if op.type == "IdentityN"]
         raise _refusal(model, opaque.type, custom if len(custom) == 1 else [])
@@ -104,7 +110,10 @@ def checked(model: keras.Model, objective: tf.Tensor) -> Iterator[None]:
 
 
 def _gradient_made_in_numpy(objective: tf.Tensor) -> tf.Operation | None:
-    """TensorFlow would take such a gradient for a constant, and say nothing."""
+    """Return an operation that computes part of a gradient in NumPy, if `objective` has one.
+
+    TensorFlow would silently treat such a gradient as a constant.
+    """
     waiting, seen = [objective.op], set()
     while waiting:
         op = waiting.pop()
@@ -129,7 +138,7 @@ def _refusal(model: keras.Model, operation: str, made: list[tf.Operation]) -> In
 
 
 def _owner(model: keras.Model, made: list[tf.Operation]) -> str:
-    """The layer that made one of these operations, told by the scopes in its name."""
+    """Return words that name the layer which made one of these operations, from their scopes."""
     names = {path[-1].name for path in walk(model)}
     for op in reversed(made):
         for scope in reversed(op.name.split("/")[:-1]):

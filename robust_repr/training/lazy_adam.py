@@ -1,4 +1,4 @@
-"""Adam that touches only the rows of a table that a batch used."""
+"""A variant of Adam that updates only the embedding rows that a batch used."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from .keras_internals import adam_moments, in_xla
 class LazyAdam(keras.optimizers.Adam):
     """Adam whose step costs the same however large the vocabulary is.
 
-    Dense gradients get Adam's update. For an embedding, it differs from Keras's Adam twice: the
+    Dense gradients get Adam's update. For an embedding, it differs from Keras in two ways: the
     gradients of a repeated id are summed before they are squared, and a row that the batch did
     not use keeps its value and its moments. It takes Adam's arguments, except `amsgrad`. Weight
     decay and `use_ema` still visit every row.

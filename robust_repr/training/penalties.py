@@ -20,19 +20,22 @@ MOST_EXACT_OUTPUTS = 100
 
 
 def safe_norm(rows: tf.Tensor) -> tf.Tensor:
-    """The ℓ2 norm of each row. At a zero row its gradient is 0, where `tf.norm` gives NaN."""
+    """Return the ℓ2 norm of each row.
+
+    At a zero row its gradient is 0, where `tf.norm` gives NaN.
+    """
     squares = tf.reduce_sum(tf.square(rows), axis=1)
     zero = tf.equal(squares, 0)
     return tf.where(zero, squares, tf.sqrt(tf.where(zero, tf.ones_like(squares), squares)))
 
 
 def l2(probe: Probe) -> tf.Tensor:
-    """‖∂L/∂h‖₂: Equation 1 of Li, Cohn and Baldwin (2016)."""
+    """Return ‖∂L/∂h‖₂ for each example: Equation 1 of Li, Cohn and Baldwin (2016)."""
     return safe_norm(probe.gradient)
 
 
 def authors(probe: Probe) -> tf.Tensor:
-    """½ Σᵢ ‖∂Lᵢ/∂hᵢ‖₂² over a batch of 64: the form in the authors' code.
+    """Return the penalty of the authors' code, ½ Σᵢ ‖∂Lᵢ/∂hᵢ‖₂² summed over a batch of 64.
 
     Their code differentiates each example's own loss and sums over its batch. We take 64 times the
     mean, which is the same at their batch size and keeps λ's meaning at any other. As in their
@@ -42,7 +45,7 @@ def authors(probe: Probe) -> tf.Tensor:
 
 
 def jacobian(probe: Probe) -> tf.Tensor:
-    """‖∂y/∂h‖_F, exactly, at the cost of a backward pass for each output."""
+    """Return the exact ‖∂y/∂h‖_F of each example, using one backward pass for each output."""
     y = probe.outputs
     size = y.shape[1]
     if size is None or size > MOST_EXACT_OUTPUTS:
@@ -56,7 +59,7 @@ def jacobian(probe: Probe) -> tf.Tensor:
 
 
 def jacobian_projection(probe: Probe) -> tf.Tensor:
-    """√C ‖vᵀ ∂y/∂h‖₂ for a random unit vector v over the C outputs (Hoffman et al., 2019).
+    """Return √C ‖vᵀ ∂y/∂h‖₂ for a random unit vector v over the C outputs (Hoffman et al., 2019).
 
     Its square is an unbiased estimate of ‖∂y/∂h‖²_F. Hoffman et al. penalise half that square; the
     root keeps λ on the scale of `jacobian`.
@@ -68,7 +71,7 @@ def jacobian_projection(probe: Probe) -> tf.Tensor:
 
 
 def adversarial(probe: Probe, epsilon: float = 1.0) -> tf.Tensor:
-    """L(h + ε g/‖g‖₂), where g = ∂L/∂h is held constant (Miyato et al., 2017).
+    """Return the loss L(h + ε g/‖g‖₂), with g = ∂L/∂h held constant (Miyato et al., 2017).
 
     It needs no second derivative. Set ε with `functools.partial(adversarial, epsilon=0.5)`.
     """
@@ -79,19 +82,20 @@ def adversarial(probe: Probe, epsilon: float = 1.0) -> tf.Tensor:
 def worst_case(
     probe: Probe, shifts: Any = None, neighbours: Any = None, weights: Any = None
 ) -> tf.Tensor:
-    """L(h + δ), for the one of some given shifts δ that has the greatest positive δ · ∂L/∂h.
+    """Return the loss L(h + δ) for the given shift δ that has the largest positive δ · ∂L/∂h.
 
-    Equation 1 guards against a step in any direction, and this against those that a noise really
-    takes. It needs no second derivative. Give it `shifts` or `neighbours` by `functools.partial`.
+    Equation 1 guards against a step in any direction. This penalty guards only against the steps
+    that a particular noise makes, and needs no second derivative. Pass `shifts` or `neighbours`
+    with `functools.partial`.
 
     Args:
-        probe: The batch.
+        probe: The batch's forward pass.
         shifts: A matrix with a row for each shift of the flattened h. Or a function of the probe
             that gives such a matrix for each example.
         neighbours: Where h is an `Embedding`'s output: for each id, the ids that may replace it,
             padded with -1. A shift then replaces one id of an example.
-        weights: With them, `neighbours` has a third axis, and a neighbour is the weighted sum of
-            the rows along it.
+        weights: If given, `neighbours` has a third axis, and each neighbour is the weighted sum
+            of the rows along that axis.
 
     Returns:
         The batch's mean loss under each example's worst shift.
@@ -111,7 +115,7 @@ def worst_case(
 
 
 def _worst_replacement(probe: Probe, neighbours: Any, weights: Any) -> tf.Tensor:
-    """For each example, the shift that puts the most harmful neighbour in place of one id."""
+    """Return each example's shift of h that replaces one id by its most harmful neighbour."""
     ids, table = probe.embedding()
     rows = np.atleast_3d(neighbours).astype(np.int32)
     shares = (rows >= 0) * np.asarray(1 if weights is None else weights, np.float32)
@@ -156,7 +160,7 @@ BUILT_IN: dict[str, Penalty] = {
 
 
 def get(penalty: str | Penalty) -> Penalty:
-    """The function for a name, for `file.py:function`, or for a function."""
+    """Return the penalty function for a built-in name, a `file.py:function` or a callable."""
     if isinstance(penalty, functools.partial) and "epsilon" in penalty.keywords:
         check_number("epsilon", penalty.keywords["epsilon"], float, least=0)
     if callable(penalty):
@@ -171,7 +175,7 @@ def get(penalty: str | Penalty) -> Penalty:
 
 
 def to_config(penalty: Penalty) -> dict[str, Any]:
-    """A penalty's name and the keywords of a `functools.partial`; never its code."""
+    """Return a penalty's name and any `functools.partial` keywords for saving, but no code."""
     options = {}
     if isinstance(penalty, functools.partial):
         options, penalty = dict(penalty.keywords), penalty.func
@@ -184,7 +188,10 @@ def to_config(penalty: Penalty) -> dict[str, Any]:
 
 
 def from_config(config: dict[str, Any]) -> Penalty:
-    """The stored penalty. A user's own is looked up among Keras's custom objects, not imported."""
+    """Return the penalty that `to_config` described.
+
+    A user's own is looked up among Keras's custom objects, and never imported.
+    """
     name = config["name"]
     found = keras.saving.get_registered_object(name) if config["own"] else BUILT_IN.get(name)
     penalty = _Absent(name) if found is None or isinstance(found, type) else found
@@ -193,7 +200,10 @@ def from_config(config: dict[str, Any]) -> Penalty:
 
 
 class _Absent:
-    """Stands for a function that the loader was not given, so that the model can still predict."""
+    """A placeholder for a user's penalty that was not supplied on loading.
+
+    The model can still predict, but training or evaluating it raises `InputError`.
+    """
 
     def __init__(self, name: str) -> None:
         self.name = name

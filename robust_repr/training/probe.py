@@ -1,4 +1,4 @@
-"""What a penalty is given: one batch's forward pass, with the model's hidden tensors.
+"""The argument of a penalty function: one batch's forward pass, with its hidden tensors.
 
 A layer's `call` is wrapped for the length of one forward pass. Unlike cutting the model's graph in
 two, that also works inside nested models, shared layers and subclassed layers.
@@ -29,7 +29,7 @@ _lock = threading.Lock()
 
 @dataclass(frozen=True)
 class Site:
-    """Where h lies: at the outputs of `layers`, or at their inputs."""
+    """The place in a model where h is taken: the outputs of `layers`, or their inputs."""
 
     layers: tuple[keras.Layer, ...]
     at_input: bool = False
@@ -51,7 +51,7 @@ class Recording:
 
     @contextlib.contextmanager
     def watching(self, tape: tf.GradientTape) -> Iterator[None]:
-        """Record h, and make `tape` watch it."""
+        """Record the tensors of h during the block's forward pass, and make `tape` watch them."""
         outside = tf.compat.v1.get_default_graph()
 
         def watch(tensor: tf.Tensor) -> tf.Tensor:
@@ -108,6 +108,7 @@ class Recording:
 
 
 def is_float(value: Any) -> bool:
+    """Return whether a value is a floating-point tensor."""
     return isinstance(value, tf.Tensor) and value.dtype.is_floating
 
 
@@ -123,7 +124,7 @@ def _map_floats(function: Callable[[tf.Tensor], tf.Tensor], values: Any) -> Any:
 
 
 class _Wrapper:
-    """Stands in for one layer's `call` while any thread has a hook on it."""
+    """Replaces one layer's `call` while any thread has a hook on that layer."""
 
     def __init__(self, layer: keras.Layer) -> None:
         functools.update_wrapper(self, layer.call)  # Keras reads the signature.
@@ -208,7 +209,7 @@ class Probe:
         return self._step_seed()
 
     def embedding(self) -> tuple[tf.Tensor, tf.Variable]:
-        """Where h is the output of one `Embedding`: the ids that it was given, and its table."""
+        """Return the input ids and the table of the `Embedding` layer whose output is h."""
         layer, inputs = self._recording.site.layers[0], self._recording.inputs
         if not (isinstance(layer, keras.layers.Embedding) and inputs and len(self._gradients) == 1):
             raise InputError(
@@ -218,13 +219,13 @@ class Probe:
         return tf.cast(inputs[-1], tf.int32), layer.embeddings.value
 
     def pull_back(self, v: tf.Tensor) -> tf.Tensor:
-        """vᵢᵀ ∂yᵢ/∂hᵢ, for `v` shaped like `outputs`."""
+        """Return the vector-Jacobian product vᵢᵀ ∂yᵢ/∂hᵢ, for `v` shaped like `outputs`."""
         h = self._recording.tensors
         parts = _split(v, self._outputs)
         return self._masked(self._tape.gradient(self._outputs, h, output_gradients=parts))
 
     def loss_at(self, shift: tf.Tensor) -> tf.Tensor:
-        """The batch's mean loss with h + `shift` in place of h. It costs a second forward pass."""
+        """Return the batch's mean loss with h + `shift` in place of h, by a second forward pass."""
         # The scope discards what the pass would update, such as batch normalisation's averages.
         with (
             self._recording.shifted(_split(shift, self._recording.tensors)),

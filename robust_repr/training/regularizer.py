@@ -31,7 +31,7 @@ class RobustRegularizer(keras_internals.UnevenBatchModel):
 
     Args:
         model: The Keras model to train. It stays available as `.model`.
-        layer: The layer whose output is h: a name, a path such as "encoder/dense", a layer, or a
+        layer: The layer whose output is h: a name, a path such as "block/dense", a layer, or a
             list of them. By default the layer named "h", or else the input of the last layer with
             weights.
         lambda_: The penalty's weight. Assign to `.lambda_` to change it, even during `fit`.
@@ -82,7 +82,7 @@ class RobustRegularizer(keras_internals.UnevenBatchModel):
         return self.compute_metrics(x, y, y_pred, sample_weight)
 
     def _objective(self, x: Any, y: Any, sample_weight: Any, training: bool) -> tuple[Any, Any]:
-        """Equation 1 as this replica's part of the mean over the global batch, and the outputs."""
+        """Return this replica's share of the batch mean of Equation 1, and the model's outputs."""
         count, share = self._count_examples(x)
         h = self._start_recording(x)
 
@@ -116,7 +116,7 @@ class RobustRegularizer(keras_internals.UnevenBatchModel):
         return self.model(inputs, training=training)
 
     def build(self, input_shape: Any) -> None:
-        """Nothing to do: the model builds itself when it is first called."""
+        """Do nothing, since the wrapped model builds itself when it is first called."""
 
     def export(self, *args: Any, **kwargs: Any) -> Any:
         """Export the wrapped model, with the arguments of `keras.Model.export`."""
@@ -124,7 +124,7 @@ class RobustRegularizer(keras_internals.UnevenBatchModel):
 
     @property
     def metrics(self) -> list[keras.metrics.Metric]:
-        """Keras's list, from which callbacks learn that `task_loss` and `penalty` should fall."""
+        """The model's metrics, with `task_loss` and `penalty` marked as better when lower."""
         ours = (self._task_loss_tracker, self._penalty_tracker)
         return [
             keras_internals.marked_as_minimised(metric) if metric in ours else metric
@@ -141,7 +141,7 @@ class RobustRegularizer(keras_internals.UnevenBatchModel):
         self._lambda.assign(check_number("lambda_", value, float, least=0))
 
     def _mean_loss(self, y: Any, y_pred: Any, sample_weight: Any) -> tf.Tensor:
-        """The compiled loss over this replica's examples, without the model's own penalties."""
+        """Return the mean compiled loss of this replica's examples, without weight penalties."""
         loss = keras_internals.compiled_loss(self)
         if loss is None:
             raise InputError("There is no loss to differentiate. Pass loss= to compile().")
@@ -150,7 +150,7 @@ class RobustRegularizer(keras_internals.UnevenBatchModel):
         return tf.reduce_sum(loss(y, y_pred, sample_weight)) * replicas
 
     def _count_examples(self, x: Any) -> tuple[tf.Tensor, tf.Tensor | float]:
-        """The number of examples on this replica, and their share of the global batch."""
+        """Return the number of examples on this replica, and their share of the global batch."""
         first = next(part for part in keras.tree.flatten(x) if part is not None)
         count = tf.cast(tf.shape(first)[0], keras.config.floatx())
         replica = tf.distribute.get_replica_context()
@@ -159,7 +159,7 @@ class RobustRegularizer(keras_internals.UnevenBatchModel):
         return count, count / replica.all_reduce("SUM", count)
 
     def _step_seed(self) -> tf.Tensor:
-        """It follows from the optimiser's step alone, so a repeated or resumed run draws alike."""
+        """Return a random seed from the step and replica numbers, so that a resumed run repeats."""
         step = 0 if self.optimizer is None else self.optimizer.iterations
         replica = tf.distribute.get_replica_context().replica_id_in_sync_group
         return tf.stack([tf.cast(step, tf.int32), tf.cast(replica, tf.int32)])
@@ -212,7 +212,7 @@ class RobustRegularizer(keras_internals.UnevenBatchModel):
         super().compile_from_config(config)
 
     def get_build_config(self) -> None:
-        """None: the wrapped model stores its own."""
+        """Return None, since the wrapped model stores its own build config."""
 
 
 def _mean_penalty(values: tf.Tensor, count: tf.Tensor) -> tf.Tensor:

@@ -1,8 +1,8 @@
-"""Word vectors: load them from any source, train them, and look inside. No TensorFlow.
+"""Loads, trains and explores word vectors, without TensorFlow.
 
-Start at `loading`, which picks one of the `sources`: `files` of `records`, a transformer's
-`pieces`, or a `spacy_folder`. `skipgram` trains on a `corpus`;
-`explore` and `plotting` look inside.
+Start at `loading`, which picks one of the `sources`: vector `files` made of `records`, a
+transformer's word `pieces`, or a `spacy_folder`. `skipgram` trains vectors on a `corpus`. `explore`
+and `plotting` find and show neighbours and analogies.
 """
 
 from .loading import Vectors, load_vectors, word_list

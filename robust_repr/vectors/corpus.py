@@ -1,4 +1,4 @@
-"""Unlabelled text from files, archives, folders and tables, in constant memory."""
+"""Streams unlabelled text from files, archives, folders and tables, in constant memory."""
 
 import contextlib
 import io
@@ -30,7 +30,15 @@ def stream_corpus(
     announce: Callable[[str], object] | None = None,
     options: ReadOptions = DETECT,
 ) -> Iterator[str]:
-    """Each line of a text file and each row of a table. Folders are read to any depth."""
+    """Yield each line of the text files and each row's text of the tables among `paths`.
+
+    Args:
+        paths: Files or folders. Folders are read to any depth.
+        text_columns: The names or numbers of a table's text columns. Detected if empty.
+        skip: A file to leave out, such as an earlier output.
+        announce: Called with a line that names the columns in use.
+        options: The encoding, header row and separator, where they should not be detected.
+    """
     reader = LineReader(options.encoding)
     says_table = bool(text_columns or options.separator or options.header_row)
     for path in paths:
@@ -53,7 +61,7 @@ def stream_corpus(
 
 
 def _files(folder: Path, skip: Path | None) -> Iterator[Path]:
-    """Files in a fixed order, without hidden ones or `skip`, which is an earlier output."""
+    """Yield the files under a folder in a fixed order, except hidden ones and `skip`."""
 
     def fail(error: OSError) -> None:
         raise error
@@ -82,14 +90,14 @@ def _lines(path: Path, reader: LineReader) -> Iterator[str]:
 
 
 class _Wrapped(io.BufferedIOBase):
-    """Breaks an endless line at a space. Corpora such as text8 are a single line."""
+    """A stream that breaks very long lines at a space, since a corpus may be one single line."""
 
     def __init__(self, file: io.BufferedIOBase) -> None:
         self._file = file
         self._length = 0
 
     def seekable(self) -> bool:
-        """Whether reading ahead is safe, which is what `LineReader` asks by this."""
+        """Return whether the file is seekable, which tells `LineReader` that it may read ahead."""
         return self._file.seekable()
 
     def read(self, size: int | None = -1) -> bytes:

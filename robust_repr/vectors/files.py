@@ -1,6 +1,6 @@
-"""Vector files: word2vec (binary or text), GloVe and fastText's .vec, compressed or not.
+"""Reads vector files: word2vec (binary or text), GloVe and fastText's .vec, compressed or not.
 
-gensim's reader holds every vector in memory and misreads keys with spaces, so this one streams.
+gensim's reader holds every vector in memory and misreads keys with spaces. This one streams.
 """
 
 import codecs
@@ -33,7 +33,7 @@ _OTHER_FORMATS = {
 
 
 class VectorFile(WordTable):
-    """A file of keys and vectors, whose format is told from its content."""
+    """A file of words and their vectors, whose format is detected from its content."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -77,7 +77,7 @@ class VectorFile(WordTable):
         return records.parse_values(handles, self._dimension)
 
     def _records(self, file: IO[bytes]) -> Iterator[tuple[bytes | None, Any]]:
-        """Reads enough to tell the format, and returns that format's reader."""
+        """Detect the format from the start of the file, and return an iterator over its records."""
         lines = _lines(file, 1)
         first = next(lines, None)
         if first is None:
@@ -101,7 +101,10 @@ class VectorFile(WordTable):
         return records.text_records(lines, self._dimension)
 
     def _report_overlong(self, first: Line, overlong: int, count: int) -> None:
-        """A few lines with too many numbers have keys like `route 66`. Most cannot."""
+        """Warn of lines with too many numbers, or raise an error if they are over half of the file.
+
+        A few such lines are normal, because a key such as `route 66` ends in a number.
+        """
         number, values = first
         if overlong > count / 2:
             raise records.wrong_length(number, len(values.split()), self._dimension)
@@ -112,7 +115,7 @@ class VectorFile(WordTable):
 
 
 def _lines(file: IO[bytes], first_number: int) -> Iterator[Line]:
-    """The lines that are not blank, with their numbers."""
+    """Yield each line that is not blank, with its line number."""
     for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), b""), first_number):
         if number == 1:
             _refuse_other_formats(line)
@@ -132,7 +135,7 @@ def _refuse_other_formats(start: bytes) -> None:
 
 
 def _is_binary(start: bytes, dimension: int) -> bool:
-    """Whether the bytes after a header are raw floats. Damaged text is still called text."""
+    """Return whether the bytes after a header are raw floats. Damaged text counts as text."""
     fields = start.lstrip().partition(b"\n")[0].split()
     if len(fields) >= max(dimension, 2) and all(map(records.is_number, fields[-dimension:])):
         return False

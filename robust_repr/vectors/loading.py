@@ -1,4 +1,4 @@
-"""From the value of `--vectors` to the vectors of the words that are needed."""
+"""Loads the vectors of chosen words from any source that `--vectors` can name."""
 
 import contextlib
 import functools
@@ -39,7 +39,11 @@ MD5 = {  # From the collection's own list.
 
 @dataclass(frozen=True, eq=False)
 class Vectors:
-    """Row i of `matrix` belongs to `words[i]`. `words` starts with `common`, commonest first."""
+    """Words and their vectors: row i of `matrix` belongs to `words[i]`.
+
+    `words` starts with the source's commonest words, which `common` also lists. `index` maps each
+    word to its row.
+    """
 
     source: str
     words: list[str] = field(repr=False)
@@ -59,7 +63,7 @@ class Vectors:
 
 
 def load_vectors(source: str | os.PathLike[str], words: Iterable[str], common: int = 0) -> Vectors:
-    """The vectors of those `words` (tokens) that `source` knows, and of its `common` commonest.
+    """Load the vectors of `words`, and of the source's `common` commonest words.
 
     One factor scales the whole source, so that its first 50,000 vectors have a mean norm of 3.
 
@@ -78,7 +82,7 @@ def load_vectors(source: str | os.PathLike[str], words: Iterable[str], common: i
 
 
 def word_list(source: str | os.PathLike[str], limit: int) -> list[str]:
-    """The `limit` commonest tokens of a source, without their vectors.
+    """Return the `limit` commonest tokens of a source, without their vectors.
 
     Args:
         source: As in `load_vectors`.
@@ -93,13 +97,13 @@ def word_list(source: str | os.PathLike[str], limit: int) -> list[str]:
 
 
 def piece_names(source: str) -> dict[str, int]:
-    """The number of each piece of one of `HUB_SOURCES`. One inside a word starts with `##`."""
+    """Return the id of each word piece of one of `HUB_SOURCES`. Inner pieces start with `##`."""
     with _reading(source):
         return _piece_table(source).names()
 
 
 def piece_vectors(source: str, numbers: np.ndarray) -> np.ndarray:
-    """A row for each of these pieces of one of `HUB_SOURCES`, scaled as in `load_vectors`."""
+    """Return the scaled vectors of the word pieces with these ids in one of `HUB_SOURCES`."""
     ascending, positions = np.unique(numbers, return_inverse=True)
     with _reading(source):
         return _piece_table(source).vectors(ascending)[positions]
@@ -142,7 +146,7 @@ def _open(name: str) -> Source:
     path = Path(os.path.expanduser(name))
     if not name or not path.exists():
         names = ", ".join([*HUB_SOURCES, *GENSIM_SOURCES])
-        raise UnusableVectors(f"there is no such file, and the names are {names}")
+        raise UnusableVectors(f"there is no such file, and the built-in names are {names}")
     if (path / "model.keras").is_file():
         path /= "model.keras"
     if path.is_dir():
@@ -161,7 +165,7 @@ def _is_model(path: Path) -> bool:
 
 
 class _TrainedModel(WordTable):
-    """A saved classifier's vectors, as training left them."""
+    """The fine-tuned word vectors of a saved classifier, as a source of vectors."""
 
     def __init__(self, path: Path) -> None:
         from ..inference.model_file import load_predictor
@@ -178,7 +182,7 @@ class _TrainedModel(WordTable):
 
 
 def gensim_file(name: str) -> Path:
-    """The copy that gensim has downloaded, or else one of our own beside it.
+    """Return the path of a gensim-data file: gensim's cached copy, or else one that we download.
 
     gensim's downloader leaves its partial file behind when it is interrupted.
     """

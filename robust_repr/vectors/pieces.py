@@ -1,4 +1,4 @@
-"""Word vectors from a transformer's input table: a word is the mean of its pieces."""
+"""Makes word vectors from a transformer's embedding table, as the mean of a word's pieces."""
 
 import json
 from collections.abc import Iterator
@@ -33,9 +33,10 @@ _BLOCK = 2000
 
 
 class PieceTable:
-    """An English table can spell out other scripts, but its pieces then mean nothing.
+    """A Hugging Face model's embedding table, as a source of word vectors.
 
-    `latin_only` counts such words as not found, so that low coverage is seen and reported.
+    With `latin_only`, words in other scripts count as not found. An English table can spell them,
+    but its pieces then carry no meaning, and the user should be warned of low coverage.
     """
 
     def __init__(self, repository: str, latin_only: bool) -> None:
@@ -44,11 +45,13 @@ class PieceTable:
         self._definition = hub_file(repository, "tokenizer.json").read_text(encoding="utf-8")
 
     def commonest(self, limit: int) -> list[str]:
-        return first_tokens(filter(self._speaks, self._whole_words()), limit) if limit else []
+        return first_tokens(filter(self._is_in_script, self._whole_words()), limit) if limit else []
 
     def read(self, wanted: set[str], common: int) -> tuple[list[str], list[str], np.ndarray]:
         commonest = self.commonest(common)
-        pieces = self._pieces([*commonest, *filter(self._speaks, sorted(wanted - set(commonest)))])
+        pieces = self._pieces(
+            [*commonest, *filter(self._is_in_script, sorted(wanted - set(commonest)))]
+        )
         counts = np.array([len(ids) for ids in pieces.values()], np.int64)
         flat = np.array([i for ids in pieces.values() for i in ids], np.int64)
         needed, positions = np.unique(flat, return_inverse=True)
@@ -62,7 +65,7 @@ class PieceTable:
         return [word for word in commonest if word in pieces], list(pieces), matrix
 
     def names(self) -> dict[str, int]:
-        """Each piece's number, under its key; that of a piece inside a word starts with `##`."""
+        """Return each piece's id under its `word_key`. A piece inside a word starts with `##`."""
         vocabulary = json.loads(self._definition)["model"]["vocab"]
         if isinstance(vocabulary, dict):
             named = [(p, n) for p, n in vocabulary.items() if not _SPECIAL.fullmatch(p)]
@@ -82,18 +85,18 @@ class PieceTable:
         return numbers
 
     def vectors(self, numbers: np.ndarray) -> np.ndarray:
-        """The vectors of the pieces with these numbers, which must ascend."""
+        """Return the vectors of the pieces with these ids, which must be in ascending order."""
         weights = hub_file(self._repository, "model.safetensors")
         try:
             return _reduced_rows(weights, numbers)
         except SafetensorError as error:
             raise UnusableVectors(f"{weights} is damaged ({error}); delete it") from error
 
-    def _speaks(self, word: str) -> bool:
+    def _is_in_script(self, word: str) -> bool:
         return not self._latin_only or word.isascii() or not _OTHER_SCRIPT.search(word)
 
     def _whole_words(self) -> Iterator[str]:
-        """The pieces that can stand alone. Both kinds of vocabulary are sorted by frequency."""
+        """Yield the pieces that are words by themselves, roughly commonest first."""
         vocabulary = json.loads(self._definition)["model"]["vocab"]
         if isinstance(vocabulary, dict):
             # WordPiece lists its alphabet apart, by code point: all but the commonest go last.
@@ -109,7 +112,7 @@ class PieceTable:
                 yield piece
 
     def _pieces(self, words: list[str]) -> dict[str, list[int]]:
-        """The known pieces of each word that has any."""
+        """Return the piece ids of each word, leaving out words that have no known piece."""
         tokenizer = Tokenizer.from_str(self._definition)
         tokenizer.no_padding()
         # A bare word-start mark precedes most Chinese characters, and would make them all alike.
@@ -124,7 +127,7 @@ class PieceTable:
 
 
 def _reduced_rows(weights: Path, rows: np.ndarray) -> np.ndarray:
-    """The given rows (ascending) of the table after centring, PCA and scaling.
+    """Return these rows (ascending) of the embedding table after centring, PCA and scaling.
 
     One thread and fixed blocks make each row's bits independent of the cores and the other rows.
     """

@@ -1,4 +1,4 @@
-"""Words on their first two principal components, with arrows between pairs."""
+"""Plots words on their first two principal components, with arrows between pairs."""
 
 import warnings
 from collections.abc import Sequence
@@ -35,7 +35,7 @@ _PLAIN, _TARGET = "#1f5fa8", "#c4501b"
 
 
 def project(vectors: Vectors, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """The words' two coordinates, and the share of their variance that each explains."""
+    """Return the words' first two PCA coordinates, and the share of variance that each explains."""
     centred = unit_vectors(vectors, words).astype(np.float64)
     centred -= centred.mean(axis=0)
     if len(words) < 3 or centred.shape[1] < 2 or np.allclose(centred, 0):
@@ -45,7 +45,11 @@ def project(vectors: Vectors, words: Sequence[str]) -> tuple[np.ndarray, np.ndar
 
 
 def plot_words(vectors: Vectors, groups: Sequence[Sequence[str]]) -> "Figure":
-    """A group is one word, or two with an arrow from the first to the second."""
+    """Plot words on their first two principal components, and return the matplotlib figure.
+
+    Each of `groups` is one word, or two words with an arrow from the first to the second. `vectors`
+    must hold all of the words.
+    """
     words = list(dict.fromkeys(word for group in groups for word in group))
     points, explained = project(vectors, words)
     place = dict(zip(words, points, strict=True))
@@ -69,6 +73,7 @@ def plot_words(vectors: Vectors, groups: Sequence[Sequence[str]]) -> "Figure":
 
 
 def save_figure(figure: "Figure", path: PathLike, *, overwrite: bool = True) -> None:
+    """Write a figure atomically, in the format of the path's suffix. Warn of missing glyphs."""
     kind = Path(path).suffix[1:].lower()
     matplotlib = require("matplotlib", "plot", "Plotting")
     with (
@@ -84,7 +89,7 @@ def save_figure(figure: "Figure", path: PathLike, *, overwrite: bool = True) -> 
 
 
 def _label(axes: "Axes", words: list[str], points: np.ndarray, colours: list[str]) -> None:
-    """Put each word on the side of its point where it covers least, outwards if it can."""
+    """Write each word beside its point, on the side where it overlaps least with the others."""
     axes.figure.draw_without_rendering()  # type: ignore[union-attr]
     dots = axes.transData.transform(points)
     taken: list = []

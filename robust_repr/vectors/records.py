@@ -1,6 +1,7 @@
-"""The records of vector files: a key, and then its numbers as text or as raw 32-bit floats.
+"""Parses the records of vector files: a key, a space, and numbers as text or raw 32-bit floats.
 
-Nothing marks the end of a key but that space, so `new york` can be read in two ways.
+Only that space marks the end of a key, so a key that contains spaces, such as `new york`, is
+ambiguous.
 """
 
 import itertools
@@ -26,7 +27,7 @@ _USUAL = 1e-6, 1e2
 
 
 def infer_dimension(lines: Sequence[Line]) -> int:
-    """How many numbers most of these lines end in. One alone may have a key like `route 66`."""
+    """Return the size of the vectors: the count of numbers that most of these lines end in."""
     rows = [line.split() for _, line in lines]
     if all(is_number(row[0]) and b"." in row[0] for row in rows):
         raise UnusableVectors("its lines hold numbers but no words; put each word first")
@@ -44,10 +45,10 @@ def infer_dimension(lines: Sequence[Line]) -> int:
 
 
 def text_records(lines: Iterable[Line], dimension: int) -> Iterator[tuple[bytes | None, Line]]:
-    """Each key with its line's number and values.
+    """Yield the key of each line of a text file, with the line's number and its values.
 
-    The key is None where it seems to end in a number: `route 66` cannot be told from `route` with
-    a value too many.
+    The key is None if it seems to end in a number, because the key `route 66` cannot be told from
+    `route` with one value too many.
     """
     for number, whole in lines:
         line = whole.strip()
@@ -69,7 +70,7 @@ def text_records(lines: Iterable[Line], dimension: int) -> Iterator[tuple[bytes 
 
 
 def parse_values(lines: Sequence[Line], dimension: int) -> np.ndarray:
-    """A row for the values of each line."""
+    """Parse the numbers on these lines into a matrix with one row for each line."""
     try:
         return _matrix([values for _, values in lines], dimension)
     except ValueError as error:
@@ -78,10 +79,12 @@ def parse_values(lines: Sequence[Line], dimension: int) -> np.ndarray:
 
 
 def wrong_length(number: int, values: int, dimension: int) -> UnusableVectors:
+    """Return the error for line `number`, which has `values` numbers in place of `dimension`."""
     return UnusableVectors(f"line {number} has {values} values where {dimension} are expected")
 
 
 def is_number(field: bytes) -> bool:
+    """Return whether a field parses as a float."""
     try:
         float(field)
     except ValueError:
@@ -103,7 +106,7 @@ def _parses(values: bytes, dimension: int) -> bool:
 
 
 def binary_records(start: bytes, file: IO[bytes], dimension: int) -> Iterator[tuple[bytes, bytes]]:
-    """Each key with the bytes of its vector. `start` was already taken from the file."""
+    """Yield each key with its vector's bytes. `start` holds the bytes already read from `file`."""
     size = 4 * dimension
     buffer, position, ended = start, 0, False
     while True:
@@ -123,10 +126,10 @@ def binary_records(start: bytes, file: IO[bytes], dimension: int) -> Iterator[tu
 
 
 def _vector_start(buffer: bytes, first: int, last: int, dimension: int) -> int:
-    """Where the vector begins, when it could be after any space from `first` to `last`.
+    """Return where a binary vector begins, if it could follow any space from `first` to `last`.
 
-    Of the places that give ordinary numbers, those followed by a key are preferred, then those
-    whose numbers are of a usual size, and then the first.
+    A position must give plausible floats. Among those, prefer one whose vector is followed by a
+    key, then one whose floats have a typical size, and then the first.
     """
     size = 4 * dimension
     doubts = {}
@@ -139,8 +142,10 @@ def _vector_start(buffer: bytes, first: int, last: int, dimension: int) -> int:
         begin = buffer.find(b" ", begin, last) + 1
     # Floats that are read from the wrong byte can all look usual only in a very short vector.
     # So can a whole record pass for the start of the next key, but it is then seldom UTF-8.
-    rivals = [at for at, doubt in doubts.items() if not any(doubt) and _is_text(buffer[first:at])]
-    if len({begin % 4 for begin in rivals}) > 1:
+    plausible = [
+        at for at, doubt in doubts.items() if not any(doubt) and _is_text(buffer[first:at])
+    ]
+    if len({begin % 4 for begin in plausible}) > 1:
         messages.warn(
             "A record of the binary vector file can be read in two ways, so a key with a space "
             "may be misread. If it has such keys, save it as text."

@@ -1,4 +1,4 @@
-"""Skip-gram with negative sampling and subsampling, on gensim."""
+"""Trains skip-gram vectors with negative sampling and subsampling, using gensim."""
 
 import gzip
 import os
@@ -28,7 +28,7 @@ _WORDS_PER_WORKER = 100_000  # On less, the workers' batches would overlap notic
 
 
 class _Codes(dict[str, str]):
-    """Names of one length for words.
+    """Gives each word a code of a fixed length, which stands for it in gensim's corpus file.
 
     gensim starts its workers at even byte offsets but stops them at even word counts. With real
     words, a corpus whose words are longer in one part would have stretches that nobody reads.
@@ -41,7 +41,7 @@ class _Codes(dict[str, str]):
 
 @dataclass(frozen=True)
 class TokenFile:
-    """A corpus tokenised once, in the form that gensim's workers read without Python."""
+    """A tokenized corpus in a file that gensim's workers can read, with its word counts."""
 
     path: Path
     counts: Counter[str]
@@ -51,13 +51,18 @@ class TokenFile:
 def train_skipgram(
     texts: Iterable[str], settings: SkipGramSettings, *, progress: bool = False
 ) -> Word2Vec:
-    """Train on texts that are read once. Windows do not cross from one text to the next."""
+    """Train skip-gram vectors on texts, and return gensim's model, whose `wv` holds them.
+
+    `texts` is read once, so it may be a stream. Context windows do not cross from one text to the
+    next. `progress` draws progress bars on a terminal.
+    """
     with cleanup_before_termination(), tempfile.TemporaryDirectory(prefix="robust_repr-") as folder:
         tokens = write_tokens(texts, Path(folder, "tokens"), progress=progress)
         return train_on_tokens(tokens, settings, progress=progress)
 
 
 def write_tokens(texts: Iterable[str], path: Path, *, progress: bool = False) -> TokenFile:
+    """Tokenize the texts into the file `path`, writing each word as a code of fixed length."""
     codes = _Codes()
     codes_of = _Memo(lambda chunk: "".join([codes[token] + " " for token in tokenize(chunk)]))
     size = _LINE_TOKENS * _CODE_BYTES
@@ -74,14 +79,17 @@ def write_tokens(texts: Iterable[str], path: Path, *, progress: bool = False) ->
         if error.filename:  # A file of the corpus, which the message names already.
             raise
         raise InputError(
-            f"Cannot keep the tokenised corpus in {path.parent}: {error.strerror or error}. "
+            f"Cannot keep the tokenized corpus in {path.parent}: {error.strerror or error}. "
             "It takes about 9 bytes a token; set TMPDIR to a folder with room."
         ) from error
     return TokenFile(path, _count(path, codes), codes)
 
 
 def _count(path: Path, codes: dict[str, str]) -> Counter[str]:
-    """A code and its space are eight bytes, so NumPy can count them as integers."""
+    """Count each word in a token file.
+
+    A code and its space are 8 bytes, which NumPy counts fast.
+    """
     found: Counter[bytes] = Counter()
     with open(path, "rb") as file:
         while block := file.read(_CODE_BYTES << 19):
@@ -93,6 +101,7 @@ def _count(path: Path, codes: dict[str, str]) -> Counter[str]:
 def train_on_tokens(
     tokens: TokenFile, settings: SkipGramSettings, *, progress: bool = False
 ) -> Word2Vec:
+    """Train skip-gram vectors on a corpus that `write_tokens` has written."""
     total = tokens.counts.total()
     kept = {word: count for word, count in tokens.counts.items() if count >= settings.min_count}
     if len(kept) < 2:
@@ -129,10 +138,11 @@ def train_on_tokens(
 
 
 def save_word2vec(vectors: KeyedVectors, path: PathLike, *, overwrite: bool = True) -> None:
-    """Write word2vec's text format for .txt and .vec, else its binary one; .gz compresses.
+    """Write vectors in word2vec's format: as text for .txt and .vec, else binary.
 
-    Without `overwrite`, a file at `path` stays, and the error says where the new one was put.
-    gensim's writer is slow over text, and picks compressions by suffix that we do not read.
+    A further .gz compresses the file. If `path` exists and `overwrite` is false, the new file gets
+    another name, which an `InputError` gives. gensim's own writer is not used because it is slow
+    for text, and picks compressions that we cannot read.
     """
     name = Path(path).name.lower()
     as_text = name.removesuffix(".gz").endswith((".txt", ".vec"))
@@ -149,16 +159,17 @@ def save_word2vec(vectors: KeyedVectors, path: PathLike, *, overwrite: bool = Tr
 
 
 def keep_probabilities(model: Word2Vec) -> np.ndarray:
-    """The chance that subsampling keeps an occurrence of each word, from the model's own table."""
+    """Return the probability that subsampling keeps an occurrence of each word of `model.wv`."""
     return model.wv.expandos["sample_int"] / (2**32 - 1)
 
 
 def negative_probabilities(model: Word2Vec) -> np.ndarray:
-    """The chance that each word is drawn as a negative, from the model's own table."""
+    """Return the probability that each word of `model.wv` is drawn as a negative sample."""
     return np.diff(model.cum_table.astype(np.int64), prepend=0) / model.cum_table[-1]
 
 
 def available_cores() -> int:
+    """Return the number of cores that this process may use."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1

@@ -1,4 +1,4 @@
-"""What every source of vectors offers, and how our tokens are matched to a source's keys."""
+"""The interface of a source of word vectors, and the matching of our tokens to its keys."""
 
 import itertools
 import unicodedata
@@ -13,31 +13,36 @@ from ..data.tokens import RESERVED, tokenize
 MEAN_NORM = 3.0
 SCALE_SAMPLE = 50_000  # A source's first entries set its scale, whichever words are asked for.
 _BLOCK = 1000
-_OUTLIER = 1e5  # So many times the usual length is damage, and would scale the others to nothing.
+_OUTLIER = 1e5  # A vector this many times the median length marks the file as damaged.
 
 
 class UnusableVectors(Exception):
-    """Why a source cannot be used. The caller adds its name and the way out."""
+    """A source of vectors cannot be used. The caller adds the source's name and the remedy."""
 
 
 class Source(Protocol):
+    """Anything that word vectors can be loaded from."""
+
     def commonest(self, limit: int) -> list[str]:
-        """Up to `limit` tokens, commonest first."""
+        """Return up to `limit` tokens, commonest first."""
 
     def read(self, wanted: set[str], common: int) -> tuple[list[str], list[str], np.ndarray]:
-        """The commonest tokens; those and then the other wanted ones found; their vectors."""
+        """Return the `common` commonest tokens, all tokens loaded, and a matrix of their vectors.
+
+        The tokens loaded are the commonest ones, followed by those of `wanted` that were found.
+        """
 
 
 class WordTable(ABC):
-    """A source that lists whole words, commonest first. One pass keeps what is needed."""
+    """A source that lists whole words, commonest first. It is read in one streaming pass."""
 
     @abstractmethod
     def entries(self) -> Iterator[tuple[str, Any]]:
-        """Each word as the source spells it, with a handle that `decode` turns into a vector."""
+        """Yield each word as the source spells it, with a handle for `decode` to get its vector."""
 
     @abstractmethod
     def decode(self, handles: Sequence[Any]) -> np.ndarray:
-        """A row for each handle."""
+        """Return a matrix with the vector of each handle that `entries` gave."""
 
     def commonest(self, limit: int) -> list[str]:
         return first_tokens((spelling for spelling, _ in self.entries()), limit)
@@ -72,7 +77,7 @@ class WordTable(ABC):
         return list(commonest), words, matrix
 
     def _measured_entries(self, norms: list[np.ndarray]) -> Iterator[tuple[str, Any]]:
-        """All entries. The lengths of the first vectors are added to `norms` on the way."""
+        """Yield all entries, and append the lengths of the first 50,000 vectors to `norms`."""
         entries = self.entries()
         sample = itertools.islice(entries, SCALE_SAMPLE)
         while block := list(itertools.islice(sample, _BLOCK)):
@@ -92,25 +97,26 @@ class WordTable(ABC):
 
 
 def scale_factor(norms: np.ndarray) -> np.float32:
-    """What gives vectors of these lengths a mean length of `MEAN_NORM`."""
+    """Return the factor that gives vectors of these lengths a mean length of `MEAN_NORM`."""
     if norms.mean() < 1e-30:
         raise UnusableVectors("its vectors are all zero")
     return np.float32(MEAN_NORM / norms.mean())
 
 
 def fold(spelling: str) -> str:
-    """A word in the case and Unicode form that the tokeniser gives it."""
+    """Return a word in lower case and NFC, the form that the tokenizer gives it."""
     word = spelling.lower()
     return word if word.isascii() else unicodedata.normalize("NFC", word)
 
 
 def is_token(word: str) -> bool:
+    """Return whether the tokenizer would keep this word as one token, and it is not reserved."""
     plain = word.isascii() and word.isalnum()
     return (plain or tokenize(word) == [word]) and word not in RESERVED
 
 
 def first_tokens(spellings: Iterable[str], limit: int) -> list[str]:
-    """The first `limit` distinct words that are single tokens once folded."""
+    """Return the first `limit` distinct words that are single tokens, in lower case."""
     tokens: dict[str, None] = {}
     for word in map(fold, spellings):
         if len(tokens) >= limit:
@@ -121,13 +127,13 @@ def first_tokens(spellings: Iterable[str], limit: int) -> list[str]:
 
 
 def _case_distance(spelling: str, word: str) -> int:
-    """`paris` is preferred to `Paris`, that to `PARIS`, and that to any other spelling."""
+    """Rank a spelling of `word`, lowest best: `paris`, then `Paris`, then `PARIS`, then others."""
     forms = (word, word.capitalize(), word.upper())
     return forms.index(spelling) if spelling in forms else len(forms)
 
 
 def principal_axes(centred: np.ndarray, count: int) -> np.ndarray:
-    """The leading axes as columns, each signed so that its largest entry is positive."""
+    """Return the first `count` PCA axes as columns, each with its largest entry positive."""
     axes = np.linalg.eigh((centred.T @ centred).astype(np.float64))[1][:, ::-1][:, :count]
     signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
     return np.ascontiguousarray(axes * signs, np.float32)

@@ -1,4 +1,4 @@
-"""The vectors in a spaCy model's folder, read without spaCy."""
+"""Reads the vectors in a spaCy model's folder, without spaCy."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -27,7 +27,7 @@ _SYMBOLS = {
 
 
 class SpacyFolder(WordTable):
-    """`key2row` lists the words commonest first, unless the table was pruned."""
+    """A spaCy model as a source of vectors. Unless it was pruned, it lists common words first."""
 
     def __init__(self, folder: Path) -> None:
         for depth in range(4):
@@ -62,7 +62,7 @@ class SpacyFolder(WordTable):
         return np.asarray(self._matrix[list(handles)], np.float32)
 
     def _keys_and_rows(self) -> tuple[np.ndarray, np.ndarray]:
-        """The hash of each word, and the row of its vector."""
+        """Return the hash of each word, and the row of its vector."""
         content = (self._vocab / "key2row").read_bytes()
         try:
             table = msgpack.unpackb(content, strict_map_key=False)
@@ -77,12 +77,12 @@ class SpacyFolder(WordTable):
         return keys, rows
 
     def _is_pruned(self, rows: np.ndarray) -> bool:
-        """Pruning lists the words that keep their vectors first, then those that borrow one."""
+        """Return whether the table was pruned, so that rarer words borrow other words' vectors."""
         kept = len(self._matrix)
         return len(rows) > kept and np.array_equal(rows[:kept], np.arange(kept))
 
     def _by_frequency(self, entries: Iterator[tuple[str, int]]) -> Iterator[tuple[str, int]]:
-        """A pruned model holds no trace of frequency, so the order comes from wordfreq."""
+        """Sort the entries by wordfreq's frequencies, since a pruned model records none."""
         import wordfreq
 
         problem = f"{self._vocab.parent} has pruned vectors, which do not say what words are common"
@@ -111,7 +111,7 @@ def _open_table(path: Path) -> np.ndarray:
 
 
 def murmur_hashes(strings: Sequence[str]) -> np.ndarray:
-    """MurmurHash64A with seed 1, which spaCy keys words by, for all the strings at once."""
+    """Return spaCy's key for each string, which is its MurmurHash64A with seed 1."""
     encoded = [string.encode(errors="replace") for string in strings]
     lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
     data = b"".join(encoded) + bytes(8)

@@ -341,7 +341,7 @@ def test_command_keeps_results_that_are_not_a_sweeps(cli):
         ("--dataset=sst --workers=0", "", "--workers"),
         ("--dataset=sst --workers=2 --cluster=x", "", "--cluster"),
         ("--dataset=mr --test_dataset=sst", "", "share"),
-        ("--data=x.csv --folds=2", "", "--folds goes with --dataset"),
+        ("--data=x.csv --folds=2", "", "--folds can be used only with --dataset"),
         ("missing.toml", "", "missing.toml"),
         ("g.toml", "dataset = ", "line 1|end of document"),
         ("g.toml", "lamda = 1", "lamda"),

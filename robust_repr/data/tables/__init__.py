@@ -1,7 +1,7 @@
-"""Users' files: CSV, TSV, xlsx, JSON, Parquet, fastText's lines and a folder per class.
+"""Reads users' files: CSV, TSV, xlsx, JSON, Parquet, fastText's lines and a folder per class.
 
-Start at `reading`. It has `formats` turn a file into a `table`, by `delimited`, `json_tables` or
-`binary`; finds the `columns`; and reads the `label_cells`.
+Start at `reading`. It calls `formats` to open a file as a `table`, through `delimited`,
+`json_tables` or `binary`. It then finds the text and label `columns`, and parses the `label_cells`.
 """
 
 from .formats import is_table

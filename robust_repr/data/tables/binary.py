@@ -1,4 +1,4 @@
-"""The binary formats, xlsx and Parquet, which need the `tables` extra."""
+"""Reads the binary formats, xlsx and Parquet, which need the `tables` extra."""
 
 import contextlib
 import itertools
@@ -20,7 +20,7 @@ _ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")
 def read_workbook(
     name: str, file: IO[bytes], wanted: Sequence[str], header_row: int | None
 ) -> Table:
-    """The visible sheet with the clearest header, the first among equals."""
+    """Read the visible sheet whose header looks most like a table of texts and labels."""
     openpyxl = require("openpyxl", "tables", "Reading xlsx")
     with _damage(name, "an xlsx workbook"):
         book = openpyxl.load_workbook(file, read_only=True, data_only=True)
@@ -43,6 +43,7 @@ def read_workbook(
 
 
 def read_parquet(name: str, file: IO[bytes]) -> Table:
+    """Read a Parquet file as a stream of rows. Nested fields become columns such as `data.text`."""
     parquet = require("pyarrow.parquet", "tables", "Reading Parquet")
     with _damage(name, "a Parquet file"):
         source = parquet.ParquetFile(file, pre_buffer=False, buffer_size=1 << 20)
@@ -68,7 +69,7 @@ def _sheet_rows(sheet: Any) -> Iterator[Row]:
 
 
 def _shown(cell: Any) -> Any:
-    """A cell's value as the sheet shows it, where that changes its meaning. An error has none."""
+    """Return a cell's value as the sheet displays it, such as `007`. An error cell gives None."""
     value = cell.value
     if cell.data_type == "e":
         return None

@@ -1,4 +1,4 @@
-"""Which column holds the text, and which the label."""
+"""Finds which columns of a table hold the text and the label."""
 
 import re
 import statistics
@@ -24,19 +24,22 @@ LABEL_NAMES = frozenset(
 _HEADINGS = ("subject", "title", "headline")  # Beside a body, these may belong to the text.
 # A word, or one character of the scripts from Thai on, most of which have no spaces.
 _WORD = re.compile(r"[\u0e00-\u109f\u3040-\u9fff]|(?<!\S)[^\W\d_]")
-_SEVERAL = {"text": "joined", "label": "a 0/1 column for each label"}
+_SEVERAL = {"text": "joined", "label": "the levels of one label, or a 0/1 column for each label"}
 _PREDICTED = re.compile(r"(label|confidence)(_\d+)?")
 _SUGGESTED = ("likely_label", "doubt")  # The columns that `suggest` adds.
 _CONFIDENCE = re.compile(r"[01][.,]\d{6}")
 
 
 def plain(name: Any) -> str:
-    """A column's name without its case, spaces and joiners."""
+    """Return a column's name in lower case, without spaces, underscores or hyphens."""
     return re.sub(r"[\s_\-\u200b\ufeff]+", "", unicodedata.normalize("NFC", as_text(name))).lower()
 
 
 def find(table: Table, name: str, flag: str) -> int:
-    """The position of the column that the user named, or numbered from 1."""
+    """Return the index of the column that the user gave by name, or by number from 1.
+
+    If there is no such column, the `InputError` tells the user to change `flag`.
+    """
     for same in (str.strip, plain):
         found = [i for i, column in enumerate(table.columns) if same(column) == same(name)]
         if len(found) == 1:
@@ -55,7 +58,7 @@ def find(table: Table, name: str, flag: str) -> int:
 
 
 def find_texts(table: Table, names: Sequence[str], taken: Collection[int] = ()) -> list[int]:
-    """The named columns, else the one whose name or content marks it as the text."""
+    """Return the indices of the text columns: those named, else detected by name or content."""
     if names:
         whole = set(map(plain, table.columns))  # A comma parts names, unless it is within one.
         parts = [[name] if plain(name) in whole else name.split(",") for name in names]
@@ -78,7 +81,7 @@ def find_texts(table: Table, names: Sequence[str], taken: Collection[int] = ()) 
 
 
 def find_named_labels(table: Table, name: str) -> list[int]:
-    """The label's column, or a column for each label: `a,b,c`, or `a:c` for a run of them."""
+    """Return the indices of the columns in --label_column: `a`, `a,b,c` or the range `a:c`."""
     whole = set(map(plain, table.columns))
     found: list[int] = []
     for part in [name] if plain(name) in whole else name.split(","):
@@ -96,10 +99,11 @@ def find_labels(
     known: Collection[Any] | None = None,
     multi_label: bool | None = None,
 ) -> list[int]:
-    """The column whose name marks it as the label, else whose values repeat, or the 0/1 columns.
+    """Detect the label column, and return its index in a list.
 
-    Unless one is `needed`, data in which none is evident is unlabelled. A column that is found by
-    its values must hold one of the `known` labels.
+    The first choice is a column with a name such as `label`. Next come several 0/1 columns, one for
+    each label, and then a column whose values repeat, which must hold one of any `known` labels. If
+    nothing fits, the list is empty, unless a label is `needed`.
     """
     predicted = _predicted(table, rows)
     free = [i for i, name in enumerate(table.columns) if i not in taken and name not in _SUGGESTED]
@@ -130,7 +134,11 @@ def _indicators(
     needed: bool,
     known: Collection[Any] | None,
 ) -> list[int]:
-    """The 0/1 columns named as `known` labels; else all, if no other column could be the label."""
+    """Return the 0/1 columns that each stand for a label, or none if they may be something else.
+
+    With `known` labels, these are the columns named after them. Otherwise they are all the 0/1
+    columns, provided that no other column could be the label.
+    """
     found = [i for i in free if is_indicator([cells[i] for cells in rows])]
     if known:
         keys = set(map(label_key, known))
@@ -138,8 +146,8 @@ def _indicators(
         return found if len(found) > 1 else []
     if len(found) < 2 or not needed:
         return []
-    rivals = _by_values(table, rows, free, needed, None)
-    if len(rivals) == 1 or not set(rivals) <= set(found):
+    others = _by_values(table, rows, free, needed, None)
+    if len(others) == 1 or not set(others) <= set(found):
         return []
     messages.warn(
         f"{table.name}: each of {quoted(table.columns[i] for i in found)} is read as a label that "
@@ -175,7 +183,7 @@ def _by_values(
 
 
 def _predicted(table: Table, rows: Sequence[list[Any]]) -> list[int]:
-    """The columns that `predict` added, if it wrote this table."""
+    """Return the columns that `robust-repr predict` added, if this table is its output."""
     names = [name.strip() for name in table.columns]
     if "label" not in names or names[names.index("label") + 1 :][:1] != ["confidence"]:
         return []
@@ -187,7 +195,10 @@ def _predicted(table: Table, rows: Sequence[list[Any]]) -> list[int]:
 
 
 def _beside_predictions(table: Table, found: list[int], predicted: int, needed: bool) -> list[int]:
-    """Say that `label` holds predictions. They serve only for training, and as a last resort."""
+    """Warn that the column `label` holds predictions, and return the label columns to use.
+
+    The predictions are used only if labels are `needed` and no other column was `found`.
+    """
     if found:
         outcome = f"so the label is read from {quoted(table.columns[i] for i in found)}"
     elif needed:
@@ -207,7 +218,10 @@ def _has_labels(rows: Sequence[list[Any]], column: int) -> bool:
 
 
 def _by_name(table: Table, free: list[int], best: str, others: frozenset[str]) -> list[int]:
-    """The columns with the `best` name, else one of the `others`, else nested under such a key."""
+    """Return the columns named `best`, else those with one of the `others` names.
+
+    If none matches, nested names such as `data.text` are matched by their last part.
+    """
     names = {i: plain(table.columns[i]) for i in free}
     nested = {i: name.rpartition(".")[2] for i, name in names.items() if table.typed}
     for candidates in (names, nested):
@@ -243,4 +257,4 @@ def _only(table: Table, found: list[int], role: str, flag: str) -> int:
 def _layout_hint(table: Table) -> str:
     if table.typed or len(table.columns) > 1:
         return ""
-    return " If its lines have several columns, say what parts them, as in --separator=';'."
+    return " If its lines have several columns, give their separator, as in --separator=';'."

@@ -1,4 +1,4 @@
-"""CSV and TSV, whatever the separator, and with quotes that do not always pair up."""
+"""Reads CSV and TSV files with any separator, including files with stray quotes."""
 
 import collections
 import csv
@@ -23,7 +23,7 @@ _R_HEADER = re.compile(r'"[\w.]+"( "[\w.]+")+')  # R's write.table parts cells w
 def read(
     name: str, lines: Iterator[str], suffix: str, wanted: Sequence[str], options: ReadOptions
 ) -> Table:
-    """A delimited table. Where no suffix, header or option promises one, a line is a text."""
+    """Read lines as a delimited table. If nothing suggests columns, each line is one text."""
     head, lines = peek(lines, len)
     if not head:
         raise headers.empty(name)
@@ -54,7 +54,7 @@ def _unguarded(cell: str) -> str:
 
 
 def _layout(filled: list[str], suffix: str, wanted: Sequence[str]) -> tuple[str, int]:
-    """The separator that gives the best header, else the most even rows; and the rows' width."""
+    """Detect the separator and the number of columns, from the header or else the row widths."""
     alone = bool(filled) and headers.evidence([filled[0].strip('"')], wanted) > 0
     best, layout = (0, 0.0, False), (NO_SEPARATOR, 1)
     for separator in _SEPARATORS:
@@ -88,9 +88,9 @@ def _layout(filled: list[str], suffix: str, wanted: Sequence[str]) -> tuple[str,
 
 
 def _records(name: str, source: Iterable[str], separator: str, width: int | None) -> Iterator[Row]:
-    """Records by the rules of CSV, else, where a quote is stray, by splitting the line.
+    """Yield the rows by the rules of CSV. A line with a stray quote is split at each separator.
 
-    With no `width` this is a trial of the separator, which never fails.
+    With `width` None, this only tries out a separator, and never raises an error.
     """
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_CHARACTERS))
     lines = _Lines(source)
@@ -125,7 +125,7 @@ def _records(name: str, source: Iterable[str], separator: str, width: int | None
 
 
 def _are_whole_rows(record: list[str], width: int | None) -> bool:
-    """Whether a TSV record of several lines is really rows joined by two stray quotes."""
+    """Return whether a TSV record of several lines is really rows joined by two stray quotes."""
     return len(record) > 1 and {record[end].count("\t") + 1 for end in (0, -1)} == {width}
 
 
@@ -141,7 +141,7 @@ def _parse(lines: "_Lines", separator: str, **options: Any) -> list[str] | None:
 
 
 def _split(line: str, separator: str) -> tuple[list[str], bool]:
-    """The cells of a line that breaks the rules, and whether one opens a quote and leaves it."""
+    """Split a line that is not valid CSV. Return its cells, and whether a quote is left open."""
     end = re.escape(separator)
     found = re.findall(rf' *"((?:[^"]++|"")*+)" *{end}|([^{end}]*){end}', line + separator)
     unclosed = any(bare.lstrip().startswith('"') and bare.count('"') % 2 for _, bare in found)
@@ -149,7 +149,7 @@ def _split(line: str, separator: str) -> tuple[list[str], bool]:
 
 
 class _Lines:
-    """Lines, with those of the current record kept so that it can be read another way."""
+    """An iterator over lines that can rewind, so that a record can be parsed in another way."""
 
     def __init__(self, source: Iterable[str]) -> None:
         self._source = iter(source)

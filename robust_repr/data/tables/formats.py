@@ -1,4 +1,4 @@
-"""Unpacks a file, tells its format by content before suffix, and hands it to its reader."""
+"""Decompresses a file, detects its format and passes it to that format's reader."""
 
 import bz2
 import contextlib
@@ -19,6 +19,7 @@ from ...errors import InputError, require
 from ..labels import quoted
 from . import binary, delimited, headers, json_tables
 from .lines import MAX_CHARACTERS, LineReader, is_binary, too_long
+from .parquet_parts import parquet_parts, read_parquet_parts
 from .table import DETECT, ReadOptions, Row, Table, peek
 
 _TABLE_SUFFIXES = (*delimited.SUFFIXES, *json_tables.SUFFIXES, ".xlsx", ".xlsm", ".xls", ".parquet")
@@ -33,7 +34,7 @@ _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
 
 
 def is_table(path: PathLike) -> bool:
-    """Whether a path is a folder, or has the suffix of a table rather than of plain text."""
+    """Return whether a path is a folder, or has the suffix of a table rather than of plain text."""
     return Path(path).is_dir() or _suffix(path) in _TABLE_SUFFIXES
 
 
@@ -41,13 +42,18 @@ def is_table(path: PathLike) -> bool:
 def open_table(
     path: PathLike, wanted: Sequence[str] = (), options: ReadOptions = DETECT
 ) -> Iterator[Table]:
-    """Any supported file as a stream of rows. `wanted` column names help to find the header."""
+    """Open any supported file as a stream of rows.
+
+    `wanted` column names help to find the header.
+    """
     name, location = str(path), Path(path).expanduser()
     if not name:
         raise InputError("The path of the data is empty. Give a file or a folder.")
     with contextlib.ExitStack() as stack:
         with explained(name):
-            if location.is_dir():
+            if location.is_dir() and (parts := parquet_parts(location)):
+                table = read_parquet_parts(name, location, parts)
+            elif location.is_dir():
                 table = _read_folder(name, location, LineReader(options.encoding))
             else:
                 file = stack.enter_context(open(location, "rb"))
@@ -59,7 +65,7 @@ def open_table(
 
 @contextlib.contextmanager
 def explained(name: str) -> Iterator[None]:
-    """Turn whatever stops the reading of a file into one message."""
+    """Turn any error in reading the file `name` into an `InputError` with a one-line message."""
     try:
         yield
     except MemoryError as error:
@@ -122,13 +128,13 @@ def _fasttext_rows(lines: Iterator[str]) -> Iterator[Row]:
 
 
 def _unquoted(line: str) -> str:
-    """doccano writes fastText's lines as a CSV file of one column, so some are in quotes."""
+    """Remove the CSV quotes that doccano puts around some lines of its fastText export."""
     found = _QUOTED.fullmatch(line.strip())
     return found[1].replace('""', '"') if found else line
 
 
 def _suffix(path: PathLike) -> str:
-    """The last suffix that is not a compression's."""
+    """Return a path's last suffix, ignoring those of compression such as `.gz`."""
     suffixes = Path(str(path).lower()).suffixes
     return next((each for each in reversed(suffixes) if each not in COMPRESSED_SUFFIXES), "")
 
@@ -139,7 +145,7 @@ def _explained_rows(name: str, rows: Iterator[Row]) -> Iterator[Row]:
 
 
 def _read_folder(name: str, folder: Path, reader: LineReader) -> Table:
-    """Each text is labelled by its subfolder; with no subfolders, there are no labels."""
+    """Read each file as one text, labelled by its subfolder's name if there are subfolders."""
     classes = [path for path in _entries(folder) if path.is_dir()]
     width = 3 if classes else 2
     if classes and (loose := [path.name for path in _entries(folder) if not path.is_dir()]):
@@ -197,14 +203,14 @@ _COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
 
 @contextlib.contextmanager
 def unpacked(file: Any, name: str) -> Iterator[Any]:
-    """The content of a buffered binary file, as another. Reading it may raise any of `DAMAGE`."""
+    """Yield the decompressed content of a binary file. Reading it may raise any of `DAMAGE`."""
     with unpacked_member(file, name) as (content, _):
         yield content
 
 
 @contextlib.contextmanager
 def unpacked_member(file: Any, name: str) -> Iterator[tuple[Any, str]]:
-    """As `unpacked`, with the name that the content has in its archive, else `name`."""
+    """Yield a binary file's decompressed content, and its name in its archive or else `name`."""
     with contextlib.ExitStack() as stack:
 
         def buffered(stream: Any) -> Any:
@@ -239,7 +245,7 @@ def unpacked_member(file: Any, name: str) -> Iterator[tuple[Any, str]]:
 
 
 def is_clutter(name: str) -> bool:
-    """Whether a file or folder is one that operating systems leave behind."""
+    """Return whether a file or folder is hidden, or is system litter such as `Thumbs.db`."""
     return name.startswith(".") or name.lower() in _CLUTTER
 
 

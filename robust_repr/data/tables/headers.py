@@ -1,4 +1,4 @@
-"""Finds the header of a grid of cells, which may lie under a title or be missing."""
+"""Finds the header row of a grid of cells. It may lie under a title, or be missing."""
 
 import itertools
 import re
@@ -20,7 +20,11 @@ _GAP = 50  # Empty columns, beyond which a sheet's cells are no part of its tabl
 
 
 def evidence(cells: Sequence[Any], wanted: Sequence[str]) -> int:
-    """How many signs of a header a row shows: the name of a text, of a label, those `wanted`."""
+    """Score how much a row looks like a header.
+
+    A usual name for a text column counts 1, as does one for a label column. A name in `wanted`
+    counts 2.
+    """
     names = {plain(cell) for cell in cells if isinstance(cell, str) and 0 < len(cell) < 500}
     parts = [*wanted, *",".join(wanted).split(",")]
     asked = {plain(name) for name in parts if name and not name.isdigit()}
@@ -30,7 +34,10 @@ def evidence(cells: Sequence[Any], wanted: Sequence[str]) -> int:
 def under_header(
     name: str, rows: Iterator[Row], wanted: Sequence[str], header_row: int | None, *, typed: bool
 ) -> Table:
-    """The table that a grid holds. `wanted` are the column names that the user gave."""
+    """Find the header among the rows, and return the table below it.
+
+    `wanted` are the column names that the user gave, and `header_row` overrides the search.
+    """
     rows = itertools.dropwhile(lambda row: row[0] < (header_row or 0) or not _reach(row[1]), rows)
     head, rows = peek(rows, lambda row: len(row[1]) + sum(len(as_text(cell)) for cell in row[1]))
     head = [row for row in head if _reach(row[1])]
@@ -58,11 +65,12 @@ def under_header(
 
 
 def empty(name: str) -> InputError:
+    """Return the error for a file that holds no rows."""
     return InputError(f"{name} is empty. Give a file that holds texts.")
 
 
 def _locate(name: str, head: list[Row], wanted: Sequence[str]) -> tuple[int | None, str]:
-    """The position of the header, if any, and a note. What is skipped or in doubt is quoted."""
+    """Return the header's position in `head`, or None, and a note. Warn if the choice is unsure."""
     grid = [cells for _, cells in head]
     usual = statistics.median_high(map(_reach, grid))
     wide = next(i for i, cells in enumerate(grid) if _reach(cells) >= usual)
@@ -94,7 +102,10 @@ def _locate(name: str, head: list[Row], wanted: Sequence[str]) -> tuple[int | No
 
 
 def _named_header(head: list[Row], wanted: Sequence[str], wide: int, usual: int) -> int | None:
-    """The row that best names a text or a label. `wide` is the first of the `usual` width."""
+    """Return the position of the row that best names a text or label column, or None.
+
+    `wide` is the position of the first row that has the `usual` number of cells.
+    """
     grid = [cells for _, cells in head]
     scores = [evidence(cells, wanted) for cells in grid[:_SEARCHED]]
     for i in sorted(range(len(scores)), key=lambda i: -scores[i]):
@@ -115,7 +126,7 @@ def _named_header(head: list[Row], wanted: Sequence[str], wide: int, usual: int)
 
 
 def _judge(grid: list[list[Any]], position: int) -> tuple[bool, bool]:
-    """Whether a row with no known name is a header, and whether that is beyond doubt."""
+    """Return whether a row without any known column name is a header, and whether that is sure."""
     texts = [as_text(cell).strip() for cell in grid[position]]
     filled = _filled(texts)
     if filled == list(map(str, range(len(filled)))):  # pandas numbers columns that have no names.
@@ -132,7 +143,7 @@ def _judge(grid: list[list[Any]], position: int) -> tuple[bool, bool]:
 
 
 def _judge_lone(cell: Any) -> tuple[bool, bool]:
-    """As `_judge`, for the first cell of a single column."""
+    """Return whether the first cell of a one-column file is a header, and whether that is sure."""
     text = as_text(cell).strip()
     if _IDENTIFIER.fullmatch(text):
         return True, True
@@ -140,13 +151,13 @@ def _judge_lone(cell: Any) -> tuple[bool, bool]:
 
 
 def _is_sentence(cell: Any) -> bool:
-    """Whether a cell reads as an example. A survey's columns are named by its questions."""
+    """Return whether a cell looks like a sentence of data. A question may be a survey's header."""
     text = as_text(cell).strip()
     return len(text.split()) >= 4 and not text.endswith(("?", ":"))
 
 
 def _recurs(grid: list[list[Any]], position: int) -> bool:
-    """Whether a cell of this row comes again further down its column, as a label would."""
+    """Return whether a cell of this row recurs further down its column, as a label would."""
     row = grid[position]
     return any(
         cell == other and not is_blank(cell)
@@ -157,7 +168,7 @@ def _recurs(grid: list[list[Any]], position: int) -> bool:
 
 
 def _has_row_names(grid: list[list[Any]]) -> bool:
-    """Whether each row starts with a name that the header has no cell for, as R writes it."""
+    """Return whether each row starts with a name that has no header cell, as R writes tables."""
     header, *body = grid
     return (
         {len(cells) for cells in body} == {len(header) + 1}
@@ -175,7 +186,7 @@ def _used_width(grid: list[list[Any]]) -> int:
 def _fitted(
     name: str, rows: Iterator[Row], width: int, header: list[str] | None, typed: bool
 ) -> Iterator[Row]:
-    """Rows of one width. Empty ones and repeats of the header are counted and left out."""
+    """Yield the rows padded to `width`. Skip and count empty rows and repeats of the header."""
     previous, warned, repeats, gaps = None, False, 0, 0
     for number, cells in rows:
         reach = _reach(cells)
@@ -216,7 +227,7 @@ def _shown(cells: Sequence[Any]) -> str:
 
 
 def _reach(cells: Sequence[Any]) -> int:
-    """The number of cells up to the last that holds anything."""
+    """Return the number of cells in a row, not counting blank ones at its end."""
     count = len(cells)
     while count and is_blank(cells[count - 1]):
         count -= 1

@@ -1,4 +1,4 @@
-"""JSON Lines, the shapes that one JSON document gives a table, and nested keys as columns."""
+"""Reads JSON Lines and JSON documents as tables, with nested keys as columns."""
 
 import itertools
 import json
@@ -24,12 +24,12 @@ _INDENTED = re.compile(r'(\[|\[?\s*\{)\n(\{\n?)?"[^"]*"\s*:')
 
 
 def looks_like(filled: Sequence[str]) -> bool:
-    """Whether the first lines that hold anything are JSON."""
+    """Return whether a file whose first non-blank lines are these seems to be JSON."""
     return bool(_ONE_LINE.fullmatch(filled[0]) or _INDENTED.match("\n".join(filled[:3])))
 
 
 def read(name: str, lines: Iterator[str], wanted: Sequence[str], header_row: int | None) -> Table:
-    """A value on each line, which is streamed, or one document."""
+    """Read JSON Lines as a stream of rows, or else one JSON document as a whole."""
     filled = ((row, line) for row, line in enumerate(lines, 1) if line.strip())
     top = list(itertools.islice(filled, 1))
     if _is_whole_value(top[0][1]):
@@ -67,7 +67,7 @@ def _from_values(
 
 
 def _rows_of(name: str, document: dict[str, Any], wanted: Sequence[str]) -> tuple[list[Any], str]:
-    """The rows that an object holds, and a note on where they were found."""
+    """Find the rows in a JSON object. Return them, and a note that says where they were."""
     match document:
         case {"columns": list(columns), "data": list(rows)} if _all(rows, list):
             names = [each.get("name") if isinstance(each, dict) else each for each in columns]
@@ -102,7 +102,7 @@ def _rows_of(name: str, document: dict[str, Any], wanted: Sequence[str]) -> tupl
 
 
 def _rows_of_grid(name: str, grid: dict[str, Any], wanted: Sequence[str]) -> list[Any]:
-    """An object of objects has a row under each key, or a column."""
+    """Return the rows of an object of objects, whose outer keys name either rows or columns."""
     inner = list(dict.fromkeys(key for value in grid.values() for key in value))
     outer_signs = (not _are_numbers(grid), headers.evidence(list(grid), wanted))
     inner_signs = (not _are_numbers(inner), headers.evidence(inner, wanted))
@@ -168,7 +168,7 @@ def _as_object(name: str, row: int, value: Any) -> dict[str, Any]:
 
 
 def as_table(name: str, records: Iterator[Record], note: str = "") -> Table:
-    """A table whose columns are the keys of the first records."""
+    """Return JSON records as a table, whose columns are the keys of the first 1,000 records."""
     flat = ((row, dict(dotted(record))) for row, record in with_plain_labels(name, records))
     head, rest = peek(flat, lambda item: len(str(item[1])))
     known = dict.fromkeys(key for _, record in head for key in record)
@@ -194,7 +194,7 @@ def as_table(name: str, records: Iterator[Record], note: str = "") -> Table:
 
 
 def dotted(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Every value at any depth of objects, under a name such as `data.text`."""
+    """Yield every value of a nested object with its dotted name, such as `data.text`."""
     for key, value in record.items():
         yield f"{prefix}{key}", value
         if isinstance(value, dict):

@@ -1,4 +1,4 @@
-"""From the cells of a label column, or of a 0/1 column for each label, to answers."""
+"""Parses labels from the cells of a label column, or of a 0/1 column for each label."""
 
 import ast
 import contextlib
@@ -24,16 +24,16 @@ _EVIDENT = re.compile(r"""\s*(?:[\[(]["'].*["'],? ["']|\["[^"]*",|\[?\{"(?:choic
 
 
 def is_indicator(cells: Sequence[Any]) -> bool:
-    """Whether a column holds nothing but ticks, such as 0 and 1, and gaps."""
+    """Return whether a column holds only yes/no marks, such as 0 and 1, and blanks."""
     ticks = {label_key(tick) for tick in set(map(as_text, cells))} - {""}
     return bool(ticks) and ticks <= _TICKS.keys()
 
 
 def ticked(table: Table, rows: Sequence[Row], used: Sequence[int]) -> list[Any]:
-    """For each row, the names of the columns in which it has a tick.
+    """Return, for each row, the names of the `used` columns in which it has a 1 or a yes.
 
-    A gap means no, unless the file writes its noes out or the row has nothing else: then the row
-    is unlabelled, and has None.
+    A blank cell means no, unless the file writes its noes out or the whole row is blank. In those
+    cases the row is unlabelled, and gets None.
     """
     ticks = {as_text(cells[i]) for _, cells in rows for i in used}
     meanings = {tick: _TICKS.get(label_key(tick)) for tick in ticks}
@@ -55,7 +55,7 @@ def ticked(table: Table, rows: Sequence[Row], used: Sequence[int]) -> list[Any]:
 
 
 def with_lists_read(cells: list[Any], expected: bool) -> list[Any]:
-    """The cells with each set of labels made a list, however it is written.
+    """Return the cells with each written list of labels, such as `['a', 'b']`, parsed as a list.
 
     Lists of 0 and 1 that are all of one length give the positions of their ones.
     """
@@ -67,7 +67,10 @@ def with_lists_read(cells: list[Any], expected: bool) -> list[Any]:
 
 
 def _parsed(cells: list[Any], expected: bool) -> list[Any]:
-    """Unless lists are `expected`, a class may look like one: `[0, 5]` and `[5, 9]` are two."""
+    """Parse the cells that are written lists, if lists are `expected` or are clearly meant.
+
+    A class name can look like a list: `[0, 5]` and `[5, 9]` may be two ranges.
+    """
     filled = set(cells) - missing_labels(cells) - {None}
     lists = {cell: found for cell in filled if (found := _written_list(cell.strip())) is not None}
     if len(lists) < len(filled):
@@ -85,7 +88,7 @@ def _are_flags(cells: list[Any]) -> bool:
 
 
 def _written_list(cell: str) -> list[Any] | None:
-    """The items of a list as JSON, Python, NumPy, PostgreSQL or Label Studio writes it."""
+    """Parse a list as JSON, Python, NumPy, PostgreSQL or Label Studio writes it, or return None."""
     if cell[:1] + cell[-1:] not in ("[]", "()", "{}") or len(cell) > _LONGEST_LIST:
         return None
     inner = cell[1:-1].strip().removesuffix(",")
@@ -143,7 +146,7 @@ def with_empty_lists_read(name: str, cells: list[Any], meaning: str | None) -> l
 
 
 def one_label(cell: Any, name: str, row: int) -> Any:
-    """The label in a cell of single-label data. A missing one is an empty string."""
+    """Return the label in a cell of single-label data, or an empty string if it is missing."""
     if isinstance(cell, list) and len(cell) > 1:
         raise InputError(
             f"{name}, row {row}, has the labels {quoted(cell)}, but the model or the training "
@@ -155,7 +158,7 @@ def one_label(cell: Any, name: str, row: int) -> Any:
 
 
 def several_labels(cell: Any, name: str, row: int, separator: str | None) -> Any:
-    """The labels in a cell of multi-label data as a tuple, or a string that marks them missing."""
+    """Return a multi-label cell's labels as a tuple. An unlabelled cell gives a string instead."""
     if is_blank(cell):
         return ""
     if cell == "[]":

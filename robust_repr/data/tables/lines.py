@@ -1,4 +1,4 @@
-"""Bytes to lines of text, in bounded memory and as soon as they arrive."""
+"""Decodes a stream of bytes into lines of text, in bounded memory and as they arrive."""
 
 import codecs
 import io
@@ -20,13 +20,14 @@ codecs.register_error(_MARK_UNDECODED, lambda error: (_UNDECODED, error.end))  #
 
 
 def too_long(name: str, place: str, limit: int = MAX_CHARACTERS) -> InputError:
+    """Return the error for a line, row or cell that exceeds the limit of characters."""
     return InputError(
         f"{name}, {place}, is longer than the limit of {limit:,} characters. Split or shorten it."
     )
 
 
 def is_binary(start: bytes) -> bool:
-    """Whether a file with this start is not text in any encoding."""
+    """Return whether a file that starts with these bytes is not text in any encoding."""
     return _CONTROL.search(start) is not None and _encoding_of(start[:1024]) is None
 
 
@@ -45,7 +46,7 @@ def _encoding_of(content: bytes) -> str | None:
 
 
 class LineReader:
-    """Reads streams in the given `encoding`, else each in its own. Says each thing once."""
+    """Decodes streams in the given `encoding`, or detects each one's. Warnings are not repeated."""
 
     def __init__(self, encoding: str | None = None, limit: int = MAX_CHARACTERS) -> None:
         self._encoding = encoding
@@ -54,13 +55,14 @@ class LineReader:
         self._warned = False
 
     def lines(self, stream: io.BufferedIOBase, name: str) -> Iterator[str]:
+        """Yield the lines of a stream, without their line ends."""
         for batch in self.batches(stream, name):
             yield from batch
 
     def batches(
         self, stream: io.BufferedIOBase, name: str, *, cr_ends_line: bool = True
     ) -> Iterator[list[str]]:
-        """The lines, without their ends, that each read of the stream completes."""
+        """Yield a list of the lines that each read of the stream completes, without their ends."""
         newlines = io.IncrementalNewlineDecoder(None, translate=cr_ends_line)
         pending, done = "", 0
         for text in self._decoded(stream, name):

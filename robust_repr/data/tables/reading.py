@@ -1,4 +1,4 @@
-"""Texts and labels out of a table."""
+"""Reads texts and labels from users' files."""
 
 import contextlib
 import dataclasses
@@ -22,7 +22,7 @@ Paths = PathLike | Sequence[PathLike]
 
 @dataclasses.dataclass(frozen=True)
 class _File:
-    """One file's rows, whose labels are still its cells, and the columns that they came from."""
+    """One file's rows, with their labels still unparsed, and the columns that they came from."""
 
     table: Table
     examples: Examples
@@ -124,7 +124,7 @@ def read_examples(
 def column_names(
     path: PathLike, text_columns: Sequence[str], label_column: str | None, options: ReadOptions
 ) -> tuple[list[str], list[str]]:
-    """The names of a file's columns of text, and of labels if it has any."""
+    """Return the names of a file's text columns, and of its label columns if it has any."""
     with open_table(path, text_columns, options) as table, messages.without_warnings():
         labels = columns.find_named_labels(table, label_column) if label_column else []
         texts = columns.find_texts(table, text_columns, labels)
@@ -160,6 +160,7 @@ def stream_texts(
 
 
 def as_paths(path: Paths) -> list[PathLike]:
+    """Return one path or several as a list. Raise `InputError` if there is none."""
     paths: list[PathLike] = [path] if isinstance(path, str | os.PathLike) else list(path)
     if not paths:
         raise InputError("No data was named. Give a file or a folder.")
@@ -167,11 +168,12 @@ def as_paths(path: Paths) -> list[PathLike]:
 
 
 def joined(cells: list[Any], positions: list[int]) -> str:
+    """Return the cells at these positions as one text, joined by spaces."""
     return " ".join([as_text(cells[i]).strip() for i in positions]).strip()
 
 
 def with_plain_texts(table: Table, rows: Iterable[Row], texts: list[int]) -> Iterator[Row]:
-    """The rows, unless one has an object or a list where its text should be."""
+    """Yield the rows, and raise `InputError` at one whose text cell holds a list or an object."""
     for row, cells in rows:
         for i in texts:
             if isinstance(cells[i], list | dict):
@@ -183,7 +185,7 @@ def with_plain_texts(table: Table, rows: Iterable[Row], texts: list[int]) -> Ite
 
 
 def describe(table: Table, announce: Announce, **roles: Sequence[int | None]) -> None:
-    """Say which columns are in use, so that a wrong guess is seen."""
+    """Tell `announce` which columns are in use, so that the user can notice a wrong guess."""
     parts = [
         f"{role} from {' + '.join(repr(table.columns[i]) for i in used if i is not None)}"
         for role, used in roles.items()
@@ -230,7 +232,7 @@ def _examples(
 def _complete(
     file: _File, multi_label: bool, options: ReadOptions, unlabelled: list[str] | None
 ) -> Examples:
-    """The file's examples that have a text and, if it is labelled, an answer."""
+    """Parse a file's labels, and drop the rows that have no text or lack a label."""
     table, examples = file.table, file.examples
     if file.label_columns:
         cells, separator = examples.labels, options.label_delimiter
@@ -272,7 +274,7 @@ def _without(
     used: list[int],
     remark: str = "",
 ) -> Examples:
-    """The examples but those `lacking` a text or a label, which a warning counts."""
+    """Return the examples except those marked as `lacking` a text or label, and warn of those."""
     if lacking and all(lacking):
         raise InputError(
             f"{table.name} has no row with a {role} in {quoted(table.columns[i] for i in used)}. "

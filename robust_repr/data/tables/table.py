@@ -1,4 +1,4 @@
-"""The shape that every format is read into, and what the user can state about a file."""
+"""The `Table` that every file format is read into, and the user's options for reading."""
 
 import datetime
 import itertools
@@ -19,7 +19,10 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "none": NO_SEPARATOR
 
 @dataclass
 class Table:
-    """Rows as wide as `columns`, read once. Only a `typed` format holds more than strings."""
+    """A stream of rows, each as wide as `columns`, that can be read once.
+
+    Cells are strings, unless the format is `typed`, as JSON, xlsx and Parquet are.
+    """
 
     name: str
     columns: list[str]
@@ -28,13 +31,13 @@ class Table:
     note: str = ""
 
     def sample(self) -> list[list[Any]]:
-        """The cells of the first rows, which stay in `rows`."""
+        """Return the cells of the first rows, without removing them from `rows`."""
         head, self.rows = peek(self.rows, lambda row: sum(len(as_text(c)) for c in row[1]))
         return [cells for _, cells in head]
 
 
 def peek(items: Iterator[T], size: Callable[[T], int]) -> tuple[list[T], Iterator[T]]:
-    """Up to 1,000 first items, fewer if they are large, and an iterator that still has them."""
+    """Return up to 1,000 first items (fewer if they are large), and an iterator over all items."""
     head, total = [], 0
     for item in items:
         head.append(item)
@@ -45,7 +48,7 @@ def peek(items: Iterator[T], size: Callable[[T], int]) -> tuple[list[T], Iterato
 
 
 def as_text(cell: Any) -> str:
-    """A cell of any format as its owner would write it. A missing one is empty."""
+    """Return a cell of any type as text. A missing value gives an empty string."""
     if isinstance(cell, str):
         return cell
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
@@ -60,6 +63,7 @@ def as_text(cell: Any) -> str:
 
 
 def is_blank(cell: Any) -> bool:
+    """Return whether a cell is missing or holds only white space."""
     return not as_text(cell).strip()
 
 
@@ -71,7 +75,7 @@ class ReadOptions:
         encoding: The name of a text encoding, such as `cp1251`.
         header_row: The row, from 1, that holds the column names; 0 if there is none.
         separator: The character between columns, `tab`, `space`, or `none` for a single column.
-        label_separator: What parts the labels in a cell, or `space`. It makes the data multi-label.
+        label_separator: The text between labels in a cell, or `space`. It implies multi-label data.
         empty_list: What an empty list of labels means: `none` (no label fits) or `unlabelled`.
     """
 
@@ -87,12 +91,14 @@ class ReadOptions:
         if self.encoding is not None:
             check_encoding(self.encoding)
         if self.label_separator == "":
-            raise InputError("--label_separator is empty. Give what parts the labels, such as '|'.")
+            raise InputError(
+                "--label_separator is empty. Give the text between labels, such as '|'."
+            )
         if self.header_row is not None and self.header_row < 0:
             raise InputError("--header_row takes the number of a row, or 0 if there is no header.")
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\\'):
             raise InputError(
-                f"--separator={self.separator} cannot part columns. "
+                f"--separator={self.separator} cannot separate columns. "
                 "Give one character such as ';', or tab, space or none."
             )
 
@@ -115,6 +121,7 @@ DETECT = ReadOptions()
 
 
 def check_encoding(encoding: str) -> None:
+    """Raise `InputError` unless Python knows this text encoding."""
     try:
         "a".encode(encoding)
     except (LookupError, ValueError) as error:

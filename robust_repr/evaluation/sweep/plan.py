@@ -1,4 +1,4 @@
-"""What a sweep is to run, and each run made ready for a worker: its key, vectors and call."""
+"""Defines the runs of a sweep, and prepares each run's key, vectors and task for a worker."""
 
 import dataclasses
 import functools
@@ -33,7 +33,14 @@ MASKING: tuple[NoiseLevel, ...] = tuple(("mask", alpha) for alpha in (0.0, 0.1, 
 
 @dataclass(frozen=True)
 class Run:
-    """One training, scored under each (noise, alpha). `track_test` also scores every epoch."""
+    """One training in a sweep.
+
+    Args:
+        split: The training, validation and test sets.
+        settings: One of the settings that `grid` returns.
+        noises: The (noise, alpha) pairs to test the model under.
+        track_test: Whether to score the test set after every epoch too.
+    """
 
     split: Split
     settings: Settings
@@ -42,11 +49,11 @@ class Run:
 
 
 def grid(settings: Sequence[Mapping[str, Any]] = ({},), **axes: Any) -> list[Settings]:
-    """Each of `settings` with each combination of the axes, without repeats.
+    """Return each of `settings` with each combination of the axes, without repeats.
 
     Args:
-        settings: Fields of `Settings` by name, each with a value or a list of values. What an
-            entry names overrides the axis of that name.
+        settings: Fields of `Settings` by name, each with a value or a list of values. A
+            field that is given here overrides the axis of the same name.
         **axes: For a field of `Settings`, a list of values or a single value.
 
     Returns:
@@ -79,7 +86,11 @@ def _values(name: str, value: Any) -> list[Any]:
 
 @dataclass(frozen=True)
 class PreparedRun:
-    """`configuration` is what the key hashes; `columns` and `noises` name the run in results."""
+    """A run that is ready to send to a worker.
+
+    `configuration` holds all that determines the result, and its hash is the run's `key`. `columns`
+    and `noises` describe the run in the table of results.
+    """
 
     run: Run
     configuration: dict[str, Any]
@@ -92,7 +103,7 @@ class PreparedRun:
         return digest(self.configuration)
 
     def task(self) -> bytes:
-        """A pickled function of the vectors, which returns the run's record."""
+        """Return a pickled function that takes the word vectors, trains, and returns the record."""
         settings = self.run.settings
         named = [settings.penalty, settings.teacher, *(noise for noise, _ in self.run.noises)]
         run = functions.pack(self.run, list(filter(callable, named)))
@@ -101,7 +112,7 @@ class PreparedRun:
 
 
 def prepare(runs: Sequence[Run]) -> list[PreparedRun]:
-    """Load each function and each set of vectors once. A run that is listed twice is kept once."""
+    """Load the functions and vectors that the runs need, and drop duplicate runs."""
     load = functools.cache(load_function)
     hash_path = functools.cache(path_digest)
     splits = {id(run.split): run.split for run in runs}
@@ -145,7 +156,7 @@ def prepare(runs: Sequence[Run]) -> list[PreparedRun]:
 
 
 def train(packed_run: bytes, revision: int, vectors: Any) -> Record:
-    """Runs in a worker process, whose threads `worker.py` has limited."""
+    """Train and score one pickled run in a worker process, and return its record."""
     from ... import runtime
 
     if revision != fitting.REVISION:
@@ -176,7 +187,7 @@ def _noise_key(noise: Noise) -> str:
 def _teacher_key(
     teacher: str | Callable[..., Any], load: Callable[[str], Any], hash_path: Callable[[Path], str]
 ) -> list[str]:
-    """Each teacher by its code, by its files, or else by its name."""
+    """Identify each teacher by a hash of its code or its files, or else by its name."""
     if callable(teacher):
         return [functions.fingerprint(teacher)]
     keys = []
@@ -189,7 +200,7 @@ def _teacher_key(
 
 
 def _with_functions(run: Run, load: Callable[[str], Callable[..., Any]]) -> Run:
-    """The run with each `file.py:function` replaced by the function, which can travel."""
+    """Return the run with each `file.py:function` loaded, ready to be pickled for a worker."""
 
     def resolve(name: Any) -> Any:
         return load(name) if isinstance(name, str) and ":" in name else name
@@ -204,10 +215,10 @@ def _with_functions(run: Run, load: Callable[[str], Callable[..., Any]]) -> Run:
 
 
 def _vectors_of(runs: Sequence[Run]) -> list[tuple[bytes, str | None]]:
-    """Each run's pickled vectors and their fingerprint.
+    """Return each run's pickled word vectors and their fingerprint.
 
-    They are loaded for a whole corpus, so that adding folds or data sets to a sweep leaves the
-    keys of its other runs alone. A run takes from them only what its training part calls for.
+    Vectors are loaded for a whole corpus, so that adding folds or data sets to a sweep does not
+    change the keys of its other runs. A run uses only the vectors that its training set needs.
     """
     from ...fitting.vocabulary import vectors_for_texts
 

@@ -1,4 +1,4 @@
-"""The two places where jobs can run. Each yields (job, record) in the order of finishing."""
+"""Runs a sweep's jobs in local processes or on a Dask cluster."""
 
 import concurrent.futures
 import itertools
@@ -22,6 +22,7 @@ _dask_thread_numbers = itertools.count()
 
 
 def run_locally(jobs: Sequence[PreparedRun], count: int) -> Finished:
+    """Run the jobs in `count` local processes, and yield (job, record) as each finishes."""
     workers = [Worker(number) for number in range(count)]
     idle: queue.LifoQueue[Worker] = queue.LifoQueue()
     for worker in reversed(workers):
@@ -49,6 +50,7 @@ def run_locally(jobs: Sequence[PreparedRun], count: int) -> Finished:
 
 
 def connect(address: str) -> Any:
+    """Return a Dask client for the scheduler at `address`, or raise `InputError`."""
     distributed = require("distributed", "cluster", "A sweep on a cluster")
     try:
         return distributed.Client(address, set_as_default=False)
@@ -60,6 +62,7 @@ def connect(address: str) -> Any:
 
 
 def run_on_cluster(jobs: Sequence[PreparedRun], client: Any) -> Finished:
+    """Run the jobs on a Dask cluster, and yield (job, record) as each finishes."""
     import distributed
 
     sweep = uuid.uuid4().hex
@@ -90,10 +93,10 @@ def run_on_cluster(jobs: Sequence[PreparedRun], client: Any) -> Finished:
 
 
 def _call(task: bytes, vectors: bytes) -> Record:
-    """Runs in a thread of a Dask worker, which keeps a child process of its own."""
+    """Run one task from a Dask worker's thread, in a child process that the thread reuses."""
     if not hasattr(_dask_thread, "worker"):
-        # Dask's workers are daemons, which Python forbids to have children lest those be orphaned.
-        # Ours ends with its parent.
+        # Dask's workers are daemons, which may have no children in case those are orphaned.
+        # Our child exits with its parent, so it is safe.
         multiprocessing.current_process().daemon = False
         _dask_thread.worker = Worker(next(_dask_thread_numbers))
     return _dask_thread.worker.call(task, vectors)

@@ -1,4 +1,4 @@
-"""Running a sweep: skip what is stored, train the rest, and gather one table."""
+"""Runs a sweep: skips the stored runs, trains the rest, and gathers all results in tables."""
 
 import contextlib
 import datetime
@@ -24,7 +24,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Sweep:
-    """A row for each measurement and for each epoch, joined by `run`; a line for each failure."""
+    """The results of a sweep.
+
+    Attributes:
+        results: A row for each run, noise and alpha.
+        history: A row for each run and epoch. Its column `run` joins it to `results`.
+        failures: A line of text for each run that failed.
+    """
 
     results: "pd.DataFrame"
     history: "pd.DataFrame"
@@ -105,12 +111,12 @@ def sweep(
 
 
 def main_score(columns: Container[str]) -> str:
-    """The column of results that a sweep reports. Only multi-label data has a micro-F1."""
+    """Return the name of the score to report: `macro_f1` for multi-label data, else `accuracy`."""
     return "macro_f1" if "micro_f1" in columns else "accuracy"
 
 
 def _varied(jobs: Sequence[PreparedRun]) -> list[str]:
-    """The columns that tell the jobs apart, beside the data set's name."""
+    """Return the columns, other than the data set, whose values differ between the jobs."""
     rows = [job.columns for job in jobs]
     implied = {"dataset", "test_part"}
     if all(row["test_dataset"] == row["dataset"] for row in rows):
@@ -120,7 +126,7 @@ def _varied(jobs: Sequence[PreparedRun]) -> list[str]:
 
 
 def _gather(jobs: Sequence[PreparedRun], records: dict[str, Record], failures: list[str]) -> Sweep:
-    """The tables in the order of the jobs, under today's names: a file may have moved since."""
+    """Build the tables in the jobs' order, with the jobs' current names for files and settings."""
     import pandas as pd
 
     results: list[dict[str, Any]] = []

@@ -1,4 +1,4 @@
-"""Finished runs on disk: one small JSON file each, named by a hash of all that decides it."""
+"""Stores each finished run as a JSON file, named by a hash of all that determines its result."""
 
 import dataclasses
 import hashlib
@@ -17,16 +17,18 @@ Record = dict[str, Any]  # "results" and "history" are lists of rows.
 
 
 def digest(value: Any) -> str:
+    """Return a 16-digit hash of any value that JSON can hold."""
     text = json.dumps(value, sort_keys=True, default=_plain)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def examples_digest(examples: Examples) -> str:
+    """Return a hash of the examples' texts and labels."""
     return digest([examples.texts, examples.labels])
 
 
 def path_digest(folder: Path) -> str:
-    """A hash of the content of a folder, or of one file."""
+    """Return a hash of the content of a folder, or of one file."""
     hashes = {}
     for path in filter(Path.is_file, [folder, *folder.rglob("*")]):
         with open(path, "rb") as file:
@@ -36,7 +38,7 @@ def path_digest(folder: Path) -> str:
 
 
 def changed_settings(settings: Settings) -> dict[str, Any]:
-    """The settings that differ from their defaults, so that a new field leaves old keys valid."""
+    """Return the settings that differ from their defaults, so that a new field keeps old keys."""
     return {
         spec.name: getattr(settings, spec.name)
         for spec in dataclasses.fields(settings)
@@ -45,16 +47,18 @@ def changed_settings(settings: Settings) -> dict[str, Any]:
 
 
 class Store:
-    """The folder `finished` of a sweep's output."""
+    """Reads and writes the runs in the subfolder `finished` of a sweep's output."""
 
     def __init__(self, output_dir: PathLike) -> None:
         self.folder = Path(output_dir) / "finished"
 
     def put(self, key: str, record: Record) -> None:
+        """Store a finished run's record under its key."""
         text = json.dumps({"version": VERSION, "key": key, **record}, default=_plain)
         write_text(self.folder / f"{key}.json", text + "\n")
 
     def get(self, key: str) -> Record | None:
+        """Return the stored record with this key, or None if it is missing or damaged."""
         path = self.folder / f"{key}.json"
         if not path.exists():
             return None

@@ -1,4 +1,4 @@
-"""A one-thread child process that trains run after run, so that TensorFlow is imported once.
+"""A single-threaded child process that trains run after run, importing TensorFlow only once.
 
 Local sweeps and Dask workers both train through it, which gives them the same results to the last
 bit. Each child is a loky pool of its own, because a crash breaks a whole pool and should cost only
@@ -34,10 +34,10 @@ _held: dict[str, Any] = {}  # In the child: the word vectors of its latest run.
 
 
 class Worker:
-    """The parent's end. The child starts on first use, and again after a crash.
+    """A handle on one child process, which starts on first use and restarts after a crash.
 
     Args:
-        number: Its place among the workers of this machine, which chooses its GPU.
+        number: The worker's index on this machine, which selects its GPU.
     """
 
     def __init__(self, number: int = 0) -> None:
@@ -50,7 +50,10 @@ class Worker:
         self._lifeline = get_context("loky").Pipe(duplex=False)
 
     def call(self, task: bytes, vectors: bytes) -> dict[str, Any]:
-        """The task's record, or {"error": one line}."""
+        """Run a task in the child process.
+
+        Return its record, or {"error": message} if it failed.
+        """
         try:
             record = self._submit(task, None) if vectors is self._sent_vectors else None
             if record is None:
@@ -62,7 +65,7 @@ class Worker:
         return record
 
     def close(self) -> None:
-        """End the child for good. Another thread may be waiting in `call`."""
+        """Kill the child process permanently, even while another thread is waiting in `call`."""
         self._closed = True
         self._stop()
         for end in self._lifeline:
@@ -92,7 +95,7 @@ class Worker:
 
 
 def environment(number: int) -> dict[str, str]:
-    """The variables that a worker's process gets on top of its parent's."""
+    """Return the environment variables that limit worker `number` to one thread and its GPU."""
     variables = dict.fromkeys(_THREAD_COUNTS, "1")
     variables["PYTHONSAFEPATH"] = "1"  # A user's random.py must not hide the standard one.
     if listed := os.environ.get("CUDA_VISIBLE_DEVICES"):
@@ -124,7 +127,7 @@ def _start_child(lifeline: Any) -> None:
 
 
 def _run(task: bytes, vectors: bytes | None) -> dict[str, Any] | None:
-    """The task's record, or None if this child is new and must be sent the vectors first."""
+    """Run a task in the child. Return None if the child is new and has no word vectors yet."""
     if vectors is not None:
         _held["vectors"] = pickle.loads(vectors)
     if "vectors" not in _held:
