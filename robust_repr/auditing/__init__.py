@@ -1,10 +1,10 @@
-"""Shows what breaks a text classifier, ours or anyone's. No TensorFlow. Read in this order:
+"""Measures what breaks any text classifier, without TensorFlow. Read in this order:
 
-measure     `audit`, which follows a `plan` of noises and attacks
-audited     asks any model, with `foreign` for other libraries' and `multi_label` for label sets
-results     counts what changes, with `scores`
-findings    puts the worst losses into words
-report      prints and saves them, with `page`, `markup` and `charts`, and `gate` for CI
+measure     `audit` runs the noises and attacks that `plan` lists
+audited     calls any model; `foreign` adapts other libraries, and `multi_label` handles label sets
+results     records which answers change, and `scores` computes the intervals
+findings    ranks the losses and puts them into words
+report      prints and saves the results, with `page`, `markup` and `charts`; `gate` is for CI
 """
 
 from .measure import audit

@@ -1,4 +1,4 @@
-"""The model under audit: one way to ask any kind of classifier, and checks on its answers."""
+"""A wrapper that calls any kind of classifier in one way, and checks its answers."""
 
 import warnings
 from collections.abc import Iterable, Mapping
@@ -21,7 +21,7 @@ from .scores import Answers, Scores, accuracy_scores
 
 
 class Classes:
-    """Numbers the labels, by the rule that training uses. True and False are also 1 and 0."""
+    """Gives each label a number. Labels match as in training, and True and False match 1 and 0."""
 
     def __init__(self) -> None:
         self.labels: list[Any] = []
@@ -29,17 +29,21 @@ class Classes:
         self._exact: set[str] = set()
 
     def number(self, labels: Iterable[Any]) -> np.ndarray:
+        """Return the number of each label. A label that is new gets the next number."""
         return np.array([self._number(label) for label in labels], dtype=np.int64)
 
     def keep_apart(self, labels: Iterable[Any]) -> None:
-        """Give each of a model's classes its own number, even `A` and `a`. Call this first."""
+        """Keep a model's classes distinct even if they differ only in case.
+
+        Call this before `number`.
+        """
         spellings: dict[str, set[str]] = {}
         for label in labels:
             spellings.setdefault(label_key(label), set()).add(str(label))
         self._exact.update(*(each for each in spellings.values() if len(each) > 1))
 
     def find(self, label: Any) -> int | None:
-        """The number of a label that has been seen."""
+        """Return the number of a label, or None if it has not been numbered."""
         return self._numbers.get(self._key(label))
 
     def _key(self, label: Any) -> str:
@@ -57,24 +61,27 @@ class Classes:
         return self._numbers[key]
 
     def show(self, numbers: Iterable[int]) -> str:
+        """Return the first few of these classes' labels, quoted for a message."""
         names = [f"{self.labels[number]!r:.40}" for number in numbers]
         return ", ".join(names[:6] + ["..."] * (len(names) > 6))
 
 
 def own_classes(model: Any) -> Any:
-    """The `classes_` of a model, or of the model that a method belongs to; otherwise None."""
+    """Return the `classes_` of a model or of a bound method's owner, or None if it has none."""
     return getattr(getattr(model, "__self__", model), "classes_", None)
 
 
 def predictor_of(model: Any) -> Predictor | None:
-    """What is behind one of our models, if this is one."""
+    """Return the `Predictor` inside one of our models, or None for any other model."""
     predictor = getattr(model, "predictor_", model)
     return predictor if isinstance(predictor, Predictor) else None
 
 
 def _tokenizer_of(model: Any) -> BaseTokenizer | None:
-    """The tokenizer through which alone a model sees a text, if it has one."""
-    is_ours = type(model).__module__.startswith("robust_repr.")  # A subclass may read otherwise.
+    """Return the model's tokenizer if its token ids alone decide the answer, or else None."""
+    is_ours = type(model).__module__.startswith(
+        "robust_repr."
+    )  # A subclass may read texts differently.
     predictor = predictor_of(model)
     if not is_ours or predictor is None or isinstance(predictor, Cascade):
         return None
@@ -96,13 +103,18 @@ def _origin_of(model: Any) -> Origin:
 
 
 class GivesLabelSets(InputError):
-    """A model that was taken to give one label for each text gives several."""
+    """Raised when a model that was treated as single-label returns several labels for a text."""
 
 
 class AuditedModel:
-    """A model that gives one label for each text. `given` is the user's list of its classes.
+    """Wraps a single-label model, and returns its answers as class numbers.
 
-    Answers are numbers: `truths` are those of the data's `labels`, or None without any.
+    Args:
+        name: The model's name in messages and reports.
+        model: Anything that `audit` accepts as one model.
+        classes: The numbering of labels, which all models of an audit share.
+        labels: The texts' true labels, or None. `truths` holds their numbers.
+        given: The user's list of the model's classes, or None.
     """
 
     def __init__(
@@ -124,7 +136,7 @@ class AuditedModel:
             declared = self._names_or_positions(adapted.names)
         self._declared = None if declared is None else classes.number(declared)
 
-        # Whether one number for a text is a margin about 0, and not a probability.
+        # decision_function's single score is a margin around 0, not a probability.
         self._signed = getattr(self._call, "__name__", "") == "decision_function"
         if not callable(self._call):
             raise self._error(
@@ -138,15 +150,16 @@ class AuditedModel:
             self._check_classes([*self._declared.tolist(), *self._refusal], self._in_data)
 
     def _number_truths(self, labels: list[Any]) -> tuple[np.ndarray, list[int]]:
-        """The number of each answer, and of each class that occurs."""
+        """Return the number of each true label, and the distinct class numbers among them."""
         truths = self.classes.number(labels)
         return truths, self.classes_in(truths)
 
     def _declaration(self, model: Any, given: Any) -> Any:
+        """Return the model's own list of classes or, if it has none, the user's list."""
         return given if own_classes(model) is None else own_classes(model)
 
     def _names_or_positions(self, names: list[str]) -> list[Any]:
-        """A model's names for its classes, unless the data numbers them 0, 1, 2... instead."""
+        """Return the model's class names, or 0, 1, 2... if the data's labels are such positions."""
         positions = list(range(len(names)))
         in_data = set(self._in_data or ())
         if not in_data or in_data & set(map(self.classes.find, names)):
@@ -154,6 +167,7 @@ class AuditedModel:
         return positions if in_data <= set(map(self.classes.find, positions)) else names
 
     def _check_classes(self, declared: list[int], in_data: list[int]) -> None:
+        """Warn of labels in the data that the model lacks, and raise if it lacks them all."""
         unknown = [number for number in in_data if number not in declared]
         problem = (
             f"has the classes {self.classes.show(declared)}, "
@@ -166,22 +180,26 @@ class AuditedModel:
             messages.warn(message)
 
     def answer(self, number: int) -> Any:
-        """The answer that has this number, as the user knows it."""
+        """Return the label that has this class number."""
         return self.classes.labels[number]
 
     def renumbered(self, other: Any, answers: np.ndarray) -> np.ndarray:
-        """Another audited model's answers, in this one's numbers."""
+        """Convert answers from another audited model's numbering to this model's."""
         return answers
 
     def classes_in(self, answers: np.ndarray) -> list[int]:
+        """Return the distinct class numbers that occur in these answers."""
         return np.unique(answers).tolist()
 
     def scores(self, answers: Answers) -> tuple[Scores, dict[int, Scores]]:
-        """The scores over all texts, and by the number of each class."""
+        """Return the scores over all texts, and the scores of each class by its number."""
         return accuracy_scores(answers)
 
     def goals(self, clean: np.ndarray, truths: np.ndarray, target: int | None) -> dict[int, int]:
-        """For the position of each text to attack, what `judge` says until the attack wins.
+        """Choose the texts to attack: those that the model gets right, in class `target` if given.
+
+        The result maps each text's position to its true class. An attack succeeds when `judge`
+        returns another class.
 
         They are the texts that the model gets right, of the class `target` if one is given.
         """
@@ -190,10 +208,11 @@ class AuditedModel:
         return dict(zip(chosen.tolist(), truths[chosen].tolist(), strict=True))
 
     def predict(self, texts: list[str]) -> np.ndarray:
+        """Return the number of the model's answer for each text."""
         return self._ask(texts)[0] if texts else np.zeros(0, np.int64)
 
     def judge(self, texts: list[str], truths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The predictions, and by how much each true class leads the best other one."""
+        """Return the predicted classes, and each true class's score minus the best other score."""
         predictions, scores, columns = self._ask(texts)
         if columns is None:
             return predictions, np.where(predictions == truths, scores, -scores)
@@ -202,9 +221,9 @@ class AuditedModel:
         return predictions, best_true - np.where(true, -np.inf, scores).max(axis=1)
 
     def _ask(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-        """The predicted classes, the scores, and the class of each column of scores.
+        """Call the model. Return the predicted classes, the scores, and each score column's class.
 
-        A model that names one class for a text has no columns: its score is that of its answer.
+        For a model that returns only labels, the columns are None and each text has one score.
         """
         answer, confidence = self._without_pipeline_form(self._called(texts))
         if _are_label_sets(answer):
@@ -227,7 +246,7 @@ class AuditedModel:
     def _decided_by(
         self, predictor: Predictor, texts: list[str], scores: np.ndarray, columns: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return what `_ask` does, with the answers of `predict`: refusals and rules included."""
+        """Return the same as `_ask`, but with `predict`'s answers, so refusals and rules count."""
         positions, distinct = pd.factorize(np.array(predictor.decide(texts, scores), object))
         if self._refusal:  # For an attack, refusing competes at the confidence that answers need.
             floor = np.full(len(scores), predictor.abstention.floor)
@@ -235,9 +254,10 @@ class AuditedModel:
         return self.classes.number(distinct)[positions], scores, columns
 
     def _called(self, texts: list[str]) -> Any:
+        """Call the model on the texts, and turn any exception into an InputError."""
         try:
             with warnings.catch_warnings():
-                if self._asked:  # A text that is too long is named once, not at each noisy copy.
+                if self._asked:  # Warn of an overlong text once, not for each noisy copy.
                     warnings.simplefilter("ignore", InputWarning)
                 self._asked = True
                 answer = self._call(list(texts))
@@ -262,7 +282,7 @@ class AuditedModel:
         return scores
 
     def _named_columns(self, width: int, names: Any) -> np.ndarray:
-        """The class of each column of scores, which the answer may have named."""
+        """Return the class number of each score column, from `names` if the answer has them."""
         if names is None:
             return self._columns(width)
         columns = self.classes.number(names)
@@ -271,7 +291,10 @@ class AuditedModel:
         return columns
 
     def _without_pipeline_form(self, answer: Any) -> tuple[Any, list[float]]:
-        """A Hugging Face pipeline's answer as labels with their scores, or as dicts of scores."""
+        """Convert a Hugging Face pipeline's output to labels and confidences, or to score dicts.
+
+        Any other output is returned unchanged, with an empty list of confidences.
+        """
         if not isinstance(answer, list) or not answer:
             return answer, []
         rows = [row if isinstance(row, list) else [row] for row in answer]
@@ -290,7 +313,7 @@ class AuditedModel:
         return [absent | row for row in scores], []
 
     def _as_array(self, answer: Any, count: int) -> tuple[np.ndarray, Any]:
-        """One value or row for each text, and the names of the columns if the answer has them."""
+        """Return the model's output as an array with a row for each text, and any column names."""
         if isinstance(answer, list | tuple) and answer and isinstance(answer[0], Mapping):
             answer = pd.DataFrame([row if isinstance(row, Mapping) else {} for row in answer])
         named = isinstance(answer, pd.DataFrame) and not isinstance(answer.columns, pd.RangeIndex)
@@ -320,7 +343,7 @@ class AuditedModel:
         return values, answer.columns if named else None
 
     def _is_score(self, values: np.ndarray) -> bool:
-        """Whether single numbers are scores of the second class, and not labels."""
+        """Return whether a text's single number is the second class's score instead of a label."""
         if self._signed:
             return True
         if not all(isinstance(value, float | np.floating) for value in values):
@@ -347,7 +370,7 @@ class AuditedModel:
         return numbers[positions]
 
     def _columns(self, width: int) -> np.ndarray:
-        """The class of each column: as declared, or else its position, or the sorted labels."""
+        """Return each score column's class: as declared, else by position, else by sorted label."""
         if self._declared is not None:
             columns = self._declared
         else:
@@ -373,7 +396,7 @@ class AuditedModel:
 
 
 def _are_label_sets(answer: Any) -> bool:
-    """Whether an answer is a collection of strings for each text, and not always of one."""
+    """Return whether a model's output is a list of label sets, some with other than one label."""
     if not isinstance(answer, list):
         return False
     if not all(isinstance(row, list | tuple | set | frozenset) for row in answer):

@@ -1,4 +1,4 @@
-"""Where to draw the small line charts of both reports. `chart.html` draws them."""
+"""Computes the coordinates of the reports' small line charts, which `chart.html` draws."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -12,7 +12,7 @@ _MOST_STEPS = 5
 
 @dataclass(frozen=True)
 class Chart:
-    """Lines and their bands by name, as positions. The ticks map a position to the value there."""
+    """A chart in SVG coordinates. The ticks map a coordinate to the value that is printed there."""
 
     x_ticks: dict[float, float]
     y_ticks: dict[float, float]
@@ -23,11 +23,11 @@ class Chart:
 def chart(
     lines: Series, bands: Series | None = None, whole_x: bool = False, reach: Sequence[float] = ()
 ) -> Chart | None:
-    """A chart that holds every finite point, or None if there is none.
+    """Lay out a chart that holds every finite point. Return None if there is no such point.
 
     Args:
         lines: The points of each line, by its name.
-        bands: The outline of each one's interval.
+        bands: The outline of each line's confidence band.
         whole_x: Whether x counts something, and so has no ticks between whole numbers.
         reach: Further values that the y axis must hold, so that charts can share a scale.
 
@@ -60,7 +60,7 @@ def chart(
 
 
 def _ticks(values: list[float], whole: bool) -> list[float]:
-    """Round numbers, evenly spaced, that reach from the lowest value to the highest."""
+    """Return evenly spaced round numbers that cover the range of `values`."""
     low, high = min(values), max(values)
     least_step = max((high - low) / _MOST_STEPS or abs(high) / 100, 1 if whole else 1e-6)
     unit = 10 ** math.floor(math.log10(least_step))

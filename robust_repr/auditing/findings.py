@@ -1,4 +1,4 @@
-"""Which of an audit's losses matter most, each in plain words, and what would help."""
+"""Ranks an audit's losses, describes each in words and names a remedy."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +8,7 @@ import pandas as pd
 from .._core.pages import counted
 from ..noise.registry import REGISTRY, Defence
 
-# What a level means for each test; `{level}` stands for "30%" or "2 typos".
+# What each noise and attack does to the texts. `{level}` is replaced by, say, "30%" or "2 typos".
 _PHRASES = {
     "mask": "{level} of words masked",
     "delete": "{level} of words left out",
@@ -125,39 +125,42 @@ class Weakness:
 
 
 def loss_column(table: pd.DataFrame | pd.Series) -> str:
-    """What measures harm: points of accuracy lost or, without labels, predictions flipped."""
+    """Return the column that measures harm: "drop" with labels, and "flipped" without."""
     return "drop" if "drop" in table else "flipped"
 
 
 def score_column(table: pd.DataFrame | pd.Series) -> str:
-    """What is plotted: accuracy, F1 for multi-label data or, without labels, flips."""
+    """Return the main score column: "accuracy", "f1" if multi-label, or "flipped" if unlabelled."""
     return next((column for column in ("accuracy", "f1") if column in table), "flipped")
 
 
 def score_name(table: pd.DataFrame | pd.Series, in_class: bool = False) -> str:
-    """What labelled data's score is called, over all texts or in one class."""
+    """Return the name that reports give to the score, over all texts or within one class."""
     if "f1" in table:
         return "F1" if in_class else "micro-F1"
     return "recall" if in_class else "accuracy"
 
 
 def is_attack(row: Any) -> bool:
+    """Return whether a row of results comes from an attack instead of a noise."""
     return bool(pd.notna(row["edits"]))
 
 
 def level(row: Any) -> str:
+    """Return the strength of a row's test, such as "α = 0.3" or "2 edits"."""
     if is_attack(row):
         return counted(row["edits"], "edit")
     return "as given" if pd.isna(row["alpha"]) else f"α = {row['alpha']:g}"
 
 
 def cause(row: Any, wording: Wording) -> str:
-    """Such as "a typo in 30% of words"."""
+    """Describe what a test did to the texts, such as "a typo in 30% of words"."""
     amount = counted(row["edits"], wording.edit) if is_attack(row) else f"{100 * row['alpha']:g}%"
-    return wording.phrase.replace("{level}", amount)
+    return wording.phrase.replace("{level}", amount).replace(" 100% of texts", " every text")
 
 
 def interval(row: Any, column: str) -> str:
+    """Format the 95% interval of a row's column, such as "1.2 to 3.4"."""
     return f"{row[f'{column}_low']:.1f} to {row[f'{column}_high']:.1f}"
 
 
@@ -197,14 +200,14 @@ def account(weakness: Weakness, wording: Wording) -> str:
 
 
 def worst_levels(table: pd.DataFrame) -> pd.DataFrame:
-    """For each model and noise, the row of its most harmful level; the worst first."""
+    """Return the row of the most harmful level for each model and noise, the largest loss first."""
     rows = table[table["noise"] != "clean"]
     rows = rows.sort_values([loss_column(table), "alpha", "edits"], ascending=False, kind="stable")
     return rows.drop_duplicates(["model", "noise"])
 
 
 def is_clear(table: pd.DataFrame) -> pd.Series:
-    """For each row, whether the interval of its loss is above zero."""
+    """Return, for each row, whether the whole 95% interval of its loss is above zero."""
     return table[f"{loss_column(table)}_low"] > 0
 
 
@@ -219,7 +222,7 @@ def ranked_classes(by_class: pd.DataFrame) -> pd.DataFrame:
 
 
 def same_test(rows: pd.DataFrame, row: Any) -> pd.DataFrame:
-    """Those of `rows` that have the model, noise and level of `row`."""
+    """Return the `rows` that have the same model, noise and level as `row`."""
     rows = rows[(rows["model"] == row["model"]) & (rows["noise"] == row["noise"])]
     axis = "edits" if is_attack(row) else "alpha"
     return rows if pd.isna(row[axis]) else rows[rows[axis] == row[axis]]
@@ -239,7 +242,10 @@ def weaknesses(table: pd.DataFrame, by_class: pd.DataFrame, model: str) -> list[
 
 
 def headlines(found: list[Weakness], noises: int, attacks: int) -> list[Weakness]:
-    """The first few of each kind, since attacks would otherwise crowd out every noise."""
+    """Keep the first `noises` noises and the first `attacks` attacks of `found`, in their order.
+
+    Without separate limits, the attacks would often fill the whole list.
+    """
     room, chosen = {False: noises, True: attacks}, []
     for weakness in found:
         kind = is_attack(weakness.overall)
@@ -250,7 +256,7 @@ def headlines(found: list[Weakness], noises: int, attacks: int) -> list[Weakness
 
 
 def overall(rows: pd.DataFrame, found: list[Weakness], wording: dict[str, Wording]) -> str:
-    """How one model fared in all its tests, as the rest of a sentence that names it."""
+    """Summarise one model's weaknesses, as text that follows the model's name in a sentence."""
     tests = counted(rows["noise"].nunique() - 1, "test")
     if not found:
         return f"is not clearly harmed by any of the {tests}."
@@ -261,7 +267,7 @@ def overall(rows: pd.DataFrame, found: list[Weakness], wording: dict[str, Wordin
 
 
 def difference(row: Any) -> str:
-    """What a row of the comparison says of its two models."""
+    """Describe a row of the comparison table, which compares two models on clean text."""
     names = f"'{row['model']}'", f"'{row['reference']}'"
     if "difference" not in row:
         return f"{' and '.join(names)} disagree on {row['flipped']:.1f}% of the clean texts."
@@ -277,7 +283,7 @@ def difference(row: Any) -> str:
 
 
 def worse_classes(comparison: pd.DataFrame, model: str) -> pd.DataFrame:
-    """The classes in which `model` does worse than the reference, the clearest loss first."""
+    """Return the classes where `model` is worse than the first model, the clearest loss first."""
     if "difference" not in comparison:
         return comparison.head(0)
     rows = comparison[(comparison["model"] == model) & comparison["label"].notna()]

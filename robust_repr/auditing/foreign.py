@@ -1,4 +1,4 @@
-"""Models of other libraries: how to load each, and how to ask it for scores."""
+"""Loads other libraries' models, and adapts each to one way of calling it."""
 
 import json
 import os
@@ -25,7 +25,7 @@ _KERAS_BATCH = 512
 
 
 class PickleError(InputError):
-    """A file that only unpickling can open. `lines` is the Python that opens it."""
+    """Raised for a pickled model, which is never opened. `lines` is Python that would open it."""
 
     def __init__(self, path: str) -> None:
         super().__init__(
@@ -37,7 +37,7 @@ class PickleError(InputError):
 
 
 def load_foreign(reference: str) -> Any:
-    """The model that `reference` names, or None if it is not of another library."""
+    """Load a Hugging Face, fastText or Keras model. Return None if `reference` is none of these."""
     is_transformer = reference.startswith("hf:") and not is_hub_reference(reference)
     if is_transformer and not os.path.exists(reference):
         return _load_hugging_face(reference.removeprefix("hf:"))
@@ -89,13 +89,14 @@ def _load_fasttext(path: str) -> Any:
 
 
 def _is_keras_for_strings(path: str) -> bool:
+    """Return whether a file is someone else's Keras model that takes strings."""
     try:
         with zipfile.ZipFile(path) as archive:
             if MANIFEST in archive.namelist():
                 return False
             config = json.dumps(json.loads(archive.read("config.json")))
     except (zipfile.BadZipFile, KeyError, ValueError):
-        return False  # The reader of our own files says what is wrong with it.
+        return False  # `load_predictor` will report what is wrong with the file.
     return '"dtype": "string"' in config or '"TextVectorization"' in config
 
 
@@ -120,14 +121,17 @@ def _reason(error: Exception) -> str:
 
 @dataclass(frozen=True)
 class Adapted:
-    """How to ask a model, and its own names for the columns of its scores, if it has any."""
+    """A function that scores texts with a model, and the labels of its columns if known."""
 
     call: Callable[[list[str]], Any]
     names: list[str] | None = None
 
 
 def adapt(model: Any) -> Adapted:
-    """The way to ask `model`. Libraries are recognised by name, so that none is imported."""
+    """Return the function that calls `model`.
+
+    Libraries are recognised by name, without an import.
+    """
     ancestors = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(model).__mro__}
     if ("transformers", "TextClassificationPipeline") in ancestors:
         return _pipeline(model)
@@ -140,7 +144,7 @@ def adapt(model: Any) -> Adapted:
 
 
 def is_labelled_score(answer: Any) -> bool:
-    """Whether `answer` is a {"label": ..., "score": ...}, as a Hugging Face pipeline gives."""
+    """Return whether `answer` is a Hugging Face pipeline's dict of a label and a score."""
     return (
         isinstance(answer, Mapping) and "score" in answer and isinstance(answer.get("label"), str)
     )
@@ -151,7 +155,7 @@ def _pipeline(pipeline: Any) -> Adapted:
     batch_size = _PIPELINE_BATCH if pipeline.tokenizer.pad_token else 1
     longest = pipeline.tokenizer.model_max_length
     positions = getattr(pipeline.model.config, "max_position_embeddings", -1)
-    if longest > positions > 0:  # The tokeniser states no limit. RoBERTa skips two positions.
+    if longest > positions > 0:  # The tokenizer states no limit. RoBERTa skips two positions.
         longest = positions - 2
     cut = {"truncation": True, "max_length": min(longest, 2**20)}
 

@@ -1,4 +1,4 @@
-"""Limits on an audit's results, and the verdict on each as JUnit XML."""
+"""Checks an audit's results against limits, and writes the verdicts as JUnit XML."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _NOT_IN_XML = dict.fromkeys([0xFFFE, 0xFFFF], "\ufffd")
 
 @dataclass(frozen=True)
 class Limits:
-    """What a model must meet. Each is compared with a point estimate; None is no limit."""
+    """The limits that a model must meet, compared with point estimates. None means no limit."""
 
     min_accuracy: float | None = None
     max_drop: float | None = None
@@ -38,6 +38,7 @@ class Check:
 
 
 def checks(results: Results, limits: Limits) -> list[Check]:
+    """Return each model's verdicts: on clean text, on any failing examples, and on each test."""
     found: list[Check] = []
     for model, rows in results.table.groupby("model", sort=False):
         failures = results.failures[results.failures["model"] == model]
@@ -54,7 +55,7 @@ def checks(results: Results, limits: Limits) -> list[Check]:
 
 
 def exit_status(verdicts: list[Check]) -> int:
-    """2 if a test that was named could not run, 1 if a limit was passed, and otherwise 0."""
+    """Return 2 if a test that the user named could not run, 1 if a check failed, else 0."""
     outcomes = {check.outcome for check in verdicts}
     return 2 if "error" in outcomes else int("failure" in outcomes)
 
@@ -64,7 +65,11 @@ def _exceeds(value: float, limit: float) -> bool:
 
 
 def _clean_check(clean: pd.Series, commonest: float, wrong: int, limits: Limits) -> Check:
-    """A model that has learnt nothing loses nothing to noise, so it must not pass for robust."""
+    """Check the score on clean text.
+
+    A model that has learnt nothing loses nothing to noise. So if only losses are limited, the model
+    must also score better than always giving the commonest class.
+    """
     model, least = clean["model"], limits.min_accuracy
     is_gated = least is None and limits != Limits()
     if "drop" not in clean:
@@ -78,7 +83,9 @@ def _clean_check(clean: pd.Series, commonest: float, wrong: int, limits: Limits)
         return Check(model, "clean", "failure", f"Under --min_accuracy={least:g}: {model}. {text}")
     if is_gated and commonest < 100 and not _exceeds(score, commonest):
         cause = f"No better than the commonest class, which scores {commonest:.1f}%: {model}."
-        return Check(model, "clean", "failure", f"{cause} {text} --min_accuracy sets another bar.")
+        return Check(
+            model, "clean", "failure", f"{cause} {text} --min_accuracy replaces this check."
+        )
     return Check(model, "clean", "passed", text)
 
 
@@ -96,6 +103,7 @@ def _shortened(text: str, length: int) -> str:
 
 
 def _loss_checks(results: Results, model: str, limits: Limits) -> Iterator[Check]:
+    """Check the model's largest loss under each noise and attack."""
     loss = findings.loss_column(results.table)
     overall = findings.worst_levels(results.table[results.table["model"] == model])
     in_class = findings.worst_levels(results.by_class[results.by_class["model"] == model])
@@ -118,7 +126,7 @@ def _loss_checks(results: Results, model: str, limits: Limits) -> Iterator[Check
 
 
 def junit_xml(verdicts: list[Check]) -> str:
-    """A test suite for each model, with a test case for each check."""
+    """Return JUnit XML with a test suite for each model and a test case for each check."""
     root = ElementTree.Element("testsuites", name="robust-repr audit")
     for model in dict.fromkeys(check.model for check in verdicts):
         own = [check for check in verdicts if check.model == model]

@@ -1,4 +1,4 @@
-"""The marked differences between two texts."""
+"""Finds the differences between a text and its noisy copy, for the report to highlight."""
 
 import difflib
 import os
@@ -13,7 +13,7 @@ Piece = tuple[str, bool]  # A stretch of text, and whether it differs from the o
 
 
 def marked(before: str, after: str) -> tuple[list[Piece], list[Piece]]:
-    """Both texts in pieces, marking what went from the first and what came in the second."""
+    """Cut both texts into pieces, and flag the pieces that were removed or added."""
     start = 0
     if max(len(before), len(after)) > _SHOWN:
         start = max(len(os.path.commonprefix([before, after])) - _SHOWN // 4, 0)
@@ -22,7 +22,7 @@ def marked(before: str, after: str) -> tuple[list[Piece], list[Piece]]:
     excerpts = before[start : start + _SHOWN], after[start : start + _SHOWN]
     pieces = [piece for piece in _differences(*excerpts) if any(piece)]
     cut_short = max(len(before), len(after)) > start + _SHOWN
-    if cut_short and len(pieces) > 2 and pieces[-1][0] != pieces[-1][1]:
+    if cut_short and len(pieces) > 2 and pieces[-1][0] != pieces[-1][1] and before not in after:
         pieces.pop()  # The two excerpts end at different words, which is no real difference.
     for went, came in pieces:
         for side, piece in ((old, went), (new, came)):
@@ -35,7 +35,11 @@ def marked(before: str, after: str) -> tuple[list[Piece], list[Piece]]:
 
 
 def _differences(before: str, after: str) -> Iterator[tuple[str, str]]:
-    """Matching stretches: by words first, then by characters where the words are alike."""
+    """Yield aligned pairs of substrings, matched by word and then by character in similar words."""
+    if before.strip() and before in after:  # Text was only added around it.
+        head, _, tail = after.partition(before)
+        yield from (("", head), (before, before), ("", tail))
+        return
     old, new = _words(before), _words(after)
     for kind, a, b, c, d in difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         went, came = "".join(old[a:b]), "".join(new[c:d])
@@ -55,6 +59,6 @@ def _differences(before: str, after: str) -> Iterator[tuple[str, str]]:
 
 
 def _words(text: str) -> list[str]:
-    """Each word with the gap after it, so that bare spaces never count as a match."""
+    """Split a text into words with their trailing spaces, so that spaces alone never match."""
     parts = cut(text)
     return [parts[0], *(parts[i] + parts[i + 1] for i in range(1, len(parts), 2))]

@@ -1,4 +1,4 @@
-"""`audit`: put each model through the same noises and attacks, and count what changes."""
+"""`audit` puts each model through the same noises and attacks, and counts the changed answers."""
 
 import contextlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -57,21 +57,21 @@ def audit(
     Args:
         model: A classifier with `predict_proba` or `predict`, a function from a list of texts to
             labels or probabilities, a Hugging Face pipeline, a fastText model, a Keras model
-            that takes strings, or a dict of several by name. Each is then compared with
-            the first, which needs no noise.
+            that takes strings, or a dict of several by name. Each later model is then compared
+            with the first on the clean texts.
         texts: Clean texts that the model was not trained on.
         labels: Their true labels. Without them, only changes of prediction are counted. A list
             for each text, or a 0/1 matrix, makes the audit multi-label, with F1 as its score.
         noises: Names from `robust_repr.noise.NOISES`, or functions. By default, all the names.
         alphas: The levels at which each noise is applied. By default, a noise changes 0.1, 0.2
             and 0.3 of the words; one that adds text, such as "signature", changes every text.
-        noisy_texts: Your own noisy twin of each text, or None where it has none; or a dict of
+        noisy_texts: Your own noisy version of each text, or None where it has none; or a dict of
             several such lists by name. Each list is audited like a noise.
         attacks: Any of "worst_typo" and "worst_synonym" (the default is both) and "every_typo".
         target_class: A label. The attacks then edit only the texts of that class; in
             multi-label data, they try to remove that label.
         edits: The numbers of changed words at which each sampled attack is scored.
-        tries: Candidates that an attack tries for a word.
+        tries: The number of candidates that a sampled attack tries for a word.
         max_queries: The most queries that an attack spends on a text.
         classes: For a model without `classes_`, its labels in the order of its probabilities.
         mask_token: What the noise "mask" writes in place of a word.
@@ -132,6 +132,7 @@ def audit(
 def _results(
     model: Any, texts: list[str], labels: list[Any] | None, classes: Any
 ) -> list[ModelResults]:
+    """Wrap each model as single-label or multi-label, and score it on the clean texts."""
     models = model if isinstance(model, Mapping) else {"model": model}
     if not models or len(set(map(str, models))) < len(models):
         raise InputError("The dict of models is empty or repeats a name. Give each its own name.")
@@ -154,9 +155,9 @@ def _results_as(
 
 
 def _target(label: Any, plan: Plan, results: list[ModelResults]) -> int:
-    """The number of the class that the attacks aim at."""
+    """Return the class number of `target_class`, or raise InputError if no text has it."""
     if not plan.attacks:
-        raise InputError("target_class (--target_class) aims an attack, but none is to run.")
+        raise InputError("target_class (--target_class) applies to attacks, but none is to run.")
     numbering = results[0].model.classes
     present = sorted({n for each in results for n in each.model.classes_in(each.truths)})
     number = numbering.find(label)
@@ -168,6 +169,7 @@ def _target(label: Any, plan: Plan, results: list[ModelResults]) -> int:
 
 
 def _report(plan: Plan, results: list[ModelResults], target_class: Any) -> Report:
+    """Combine the models' results, and add notes on what limits them."""
     notes = plan.notes()
     sampled = [name for name, attack in plan.attacks.items() if attack in ATTACKS]
     labelled, is_multi = results[0].labelled, isinstance(results[0].model, AuditedMultiLabelModel)
@@ -216,7 +218,7 @@ def _report(plan: Plan, results: list[ModelResults], target_class: Any) -> Repor
 
 
 def _planned_pairs(plan: Plan, noisy_texts: Any, count: int) -> dict[str, list[str | None]]:
-    """Each list of noisy twins, under a name that it takes in `plan`."""
+    """Check the user's lists of noisy texts, add each to `plan`, and return them by name."""
     if noisy_texts is None:
         return {}
     if not isinstance(noisy_texts, Mapping | pd.DataFrame):
@@ -230,7 +232,7 @@ def _planned_pairs(plan: Plan, noisy_texts: Any, count: int) -> dict[str, list[s
 
 
 def _checked_twins(name: str, twins: list[Any], count: int) -> list[str | None]:
-    """The twins, with None for each that is blank."""
+    """Check one list of the user's noisy texts, and return it with None for each blank entry."""
     if len(twins) != count:
         raise InputError(
             f"There are {count} texts but {len(twins)} in '{name}'. Give one or None for each."
@@ -268,7 +270,7 @@ def _are_sets(labels: Any) -> bool:
 
 
 def _label_sets(labels: Any, classes: Any) -> list[Any]:
-    """A tuple for each text. `classes`, if given, name the columns of a matrix."""
+    """Return a tuple of labels for each text. `classes`, if given, name a 0/1 matrix's columns."""
     from ..data.in_memory import as_labels, indicator_matrix
 
     sets, matrix = as_labels(labels), indicator_matrix(labels)

@@ -1,4 +1,4 @@
-"""A model under audit that gives each text a set of labels."""
+"""The audit's wrapper for a model that gives each text a set of labels."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -13,16 +13,17 @@ _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
 def thresholds_of(model: Any) -> np.ndarray | None:
-    """The threshold of each label, if this is a multi-label model of ours or a method of one."""
+    """Return the label thresholds of our multi-label model or of its method's owner, else None."""
     predictor = predictor_of(getattr(model, "__self__", model))
     return None if predictor is None else getattr(predictor.task, "thresholds", None)
 
 
 class AuditedMultiLabelModel(AuditedModel):
-    """Each set of labels gets a number, so that answers are compared as single labels are.
+    """Wraps a multi-label model. Each label set gets a number, and is compared like a single label.
 
-    An attack wins when it removes a label that was rightly given or adds one that was rightly
-    withheld. What it must break in a text is its goal, whose number is negative.
+    An attack succeeds when it removes a right label or adds a wrong one. A text's goal records the
+    labels that must stay and those that may be added harmlessly. Goals have negative numbers, so
+    that they cannot be confused with label sets.
     """
 
     def __init__(
@@ -39,7 +40,7 @@ class AuditedMultiLabelModel(AuditedModel):
         return self._numbered(sets), sorted({number for each in sets for number in each})
 
     def _declaration(self, model: Any, given: Any) -> Any:
-        """A model that was fitted on a 0/1 matrix only numbers its columns, so names go first."""
+        """Return the model's class names, or the user's list if `classes_` holds positions."""
         own = own_classes(model)
         has_names = own is not None and all(map(np.isscalar, own))
         if has_names and list(own) != list(range(len(own))):
@@ -63,7 +64,10 @@ class AuditedMultiLabelModel(AuditedModel):
         return f1_scores(Answers(truths, before, after, answers.labelled), numbers)
 
     def goals(self, clean: np.ndarray, truths: np.ndarray, target: int | None) -> dict[int, int]:
-        """With a `target`, the only goal is to remove that label."""
+        """Map each text to attack to its goal's number.
+
+        With `target`, only that label is attacked.
+        """
         given, true = self._flags(clean), self._flags(truths)
         kept, wrong = given & true, given & ~true
         if target is None:
@@ -82,7 +86,10 @@ class AuditedMultiLabelModel(AuditedModel):
         return self._decided(self._margins(texts)) if texts else np.zeros(0, np.int64)
 
     def judge(self, texts: list[str], truths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each text's goal while that holds, else its answer; and how far the goal is from lost."""
+        """Return a verdict for each text, and its margin before the attack succeeds.
+
+        The verdict is the goal's number while the attack fails, and the label set's number after.
+        """
         margins = self._margins(texts)
         leads, is_lost = np.empty(len(texts)), np.empty(len(texts), bool)
         for goal in np.unique(truths).tolist():
@@ -99,7 +106,7 @@ class AuditedMultiLabelModel(AuditedModel):
         return verdicts, leads
 
     def _margins(self, texts: list[str]) -> np.ndarray:
-        """For each text and known label, its score minus its threshold. From 0 up, it is given."""
+        """Return each text's scores minus their thresholds. A label is given at 0 or more."""
         answer, _ = self._without_pipeline_form(self._called(texts))
         answer = answer.toarray() if hasattr(answer, "toarray") else answer
         if _is_one_array_for_each_label(answer):
@@ -129,7 +136,7 @@ class AuditedMultiLabelModel(AuditedModel):
         return margins
 
     def _lists_labels(self, answer: Any) -> bool:
-        """Whether an answer names labels. Rows of numbers from 0 to 1 are scores."""
+        """Return whether a model's output holds lists of labels instead of rows of scores."""
         if getattr(answer, "ndim", 1) != 1 or not hasattr(answer, "__len__"):
             return False
         if not all(isinstance(row, _COLLECTIONS) for row in answer):
@@ -154,7 +161,7 @@ class AuditedMultiLabelModel(AuditedModel):
         return np.array(numbers, np.int64)
 
     def _flags(self, numbers: np.ndarray) -> np.ndarray:
-        """A row for each of these sets, and a column for each known label."""
+        """Return a Boolean matrix with a row for each label set and a column for each label."""
         distinct, positions = np.unique(numbers, return_inverse=True)
         flags = np.zeros((len(distinct), len(self.classes.labels)), bool)
         for row, number in zip(flags, distinct.tolist(), strict=True):
@@ -163,5 +170,5 @@ class AuditedMultiLabelModel(AuditedModel):
 
 
 def _is_one_array_for_each_label(answer: Any) -> bool:
-    """Whether this is `predict_proba` of one of scikit-learn's multi-output classifiers."""
+    """Return whether `answer` is `predict_proba`'s output for a multi-output scikit-learn model."""
     return isinstance(answer, list) and {getattr(each, "ndim", 0) for each in answer} == {2}

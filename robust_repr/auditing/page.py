@@ -1,4 +1,4 @@
-"""The report as one page, with no script and nothing to fetch. Its markup is in `templates`."""
+"""Renders the report from `templates` as one HTML page that has no script and fetches nothing."""
 
 import itertools
 from collections.abc import Iterator
@@ -15,19 +15,20 @@ from .results import Results
 
 # Okabe and Ito's colours stay apart for colour-blind readers.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
-_EXAMPLES = 4  # For each model and noise.
+_EXAMPLES = 4  # Example texts shown for each model and noise.
 _EASY_LENGTH = 70  # Changes to a text of about this many characters are the easiest to judge.
-_NOTABLE = 2  # Points. The chart of a smaller loss is flat, and is folded away.
+_NOTABLE = 2  # The chart of a loss under this many points is flat, so it starts collapsed.
 _FAILURES_SHOWN = 100
-_CLASSES_SHOWN = 15  # The other classes are folded away.
+_CLASSES_SHOWN = 15  # The other classes start collapsed.
 
 
 def document(results: Results) -> str:
+    """Return the report as a complete HTML document."""
     return _render("document.html", results)
 
 
 def fragment(results: Results) -> str:
-    """The page's content. Its styles are scoped, so a notebook can show it in place."""
+    """Return the report as an HTML fragment with scoped styles, for a notebook to show."""
     return _render("report.html", results)
 
 
@@ -41,7 +42,7 @@ def _breakable(answer: Any) -> Markup:
 
 
 def _shade(loss: float) -> str:
-    """The opacity of a cell's red."""
+    """Return the opacity of the red background for a table cell with this loss."""
     return f"{0.42 * min(max(loss, 0) / 40, 1) ** 0.8:.2f}"
 
 
@@ -82,7 +83,7 @@ def _render(template: str, results: Results) -> str:
 
 
 def _verdict(results: Results, found: dict[str, list[findings.Weakness]]) -> Iterator[str]:
-    """The audit in a few plain sentences."""
+    """Yield the sentences of the summary at the top of the page."""
     for row in _records(results.comparison[results.comparison["label"].isna()]):
         yield findings.difference(row)
     for model, rows in results.table.groupby("model", sort=False):
@@ -99,7 +100,7 @@ def _verdict(results: Results, found: dict[str, list[findings.Weakness]]) -> Ite
 
 
 def _comparisons(results: Results) -> Iterator[tuple[Any, list[Any], int, list[Any]]]:
-    """For each later model: its row, its worse classes, and a count and sample of worse texts."""
+    """Yield each later model's comparison row, worse classes, and worse texts with their count."""
     for row in _records(results.comparison[results.comparison["label"].isna()]):
         classes = findings.worse_classes(results.comparison, row["model"]).head(_CLASSES_SHOWN)
         worse = results.worse[results.worse["model"] == row["model"]]
@@ -109,7 +110,7 @@ def _comparisons(results: Results) -> Iterator[tuple[Any, list[Any], int, list[A
 def _illustrated(
     results: Results, found: list[findings.Weakness]
 ) -> Iterator[tuple[findings.Weakness, list[Any]]]:
-    """The worst weaknesses, each with flips from its own test and class."""
+    """Yield the worst weaknesses, each with example texts from its own test and class."""
     for weakness in findings.headlines(found, noises=3, attacks=1):
         flips = findings.same_test(_harmful(results), weakness.overall)
         if weakness.in_class is not None:
@@ -124,7 +125,7 @@ def _illustrated(
 
 
 def _charts(table: pd.DataFrame) -> Iterator[tuple[str, str, Chart | None, bool]]:
-    """For each noise, the worst first: its axis, its chart, and whether that shows clear harm."""
+    """Yield for each noise its name, axis label, chart and whether it does clear harm."""
     score, loss = findings.score_column(table), findings.loss_column(table)
     clean = table[table["noise"] == "clean"].assign(edits=0)
     with_levels = table.dropna(subset=["alpha", "edits"], how="all")
@@ -149,7 +150,7 @@ def _records(rows: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def _overview(table: pd.DataFrame, models: list[str]) -> dict[str, list[dict[str, Any]]]:
-    """For each noise, the worst first, each model's row at its most harmful level."""
+    """Map each noise, the worst first, to each model's row at its most harmful level."""
     by_noise: dict[str, dict[str, Any]] = {}
     for row in _records(findings.worst_levels(table)):
         by_noise.setdefault(row["noise"], {})[row["model"]] = row
@@ -159,7 +160,7 @@ def _overview(table: pd.DataFrame, models: list[str]) -> dict[str, list[dict[str
 def _classes(
     results: Results, model: str, found: list[findings.Weakness]
 ) -> tuple[list[pd.Series], list[tuple[dict[str, Any], list[Any]]]]:
-    """The worst tests; and for each class, the most harmed first, its clean row and theirs."""
+    """Return the model's worst tests, and each class's scores on clean text and under them."""
     tests = [weakness.overall for weakness in findings.headlines(found, noises=2, attacks=2)]
     if not tests:
         worst = findings.worst_levels(results.table[results.table["model"] == model])
@@ -179,7 +180,7 @@ def _classes(
 
 
 def _examples(results: Results) -> Iterator[tuple[str, list[tuple[str, int, list[Any]]]]]:
-    """For each model and noise: how many texts flipped, and a few of them."""
+    """Yield each model with, for each noise, the count of changed answers and a few examples."""
     for model, own in _harmful(results).groupby("model", sort=False):
         ranked = findings.worst_levels(results.table[results.table["model"] == model])["noise"]
         groups = []
@@ -191,11 +192,12 @@ def _examples(results: Results) -> Iterator[tuple[str, list[tuple[str, int, list
 
 
 def _harmful(results: Results) -> pd.DataFrame:
-    """The flips of right answers. A set of labels that was partly right can be harmed too."""
+    """Return the changes to answers that were right. For multi-label data, return all changes."""
     flips = results.flips
     return flips[flips["before"] == flips["label"]] if "accuracy" in results.table else flips
 
 
 def _easiest(flips: pd.DataFrame) -> pd.DataFrame:
-    oddness = [abs(len(text) - _EASY_LENGTH) for text in flips["text"]]
-    return flips.assign(oddness=oddness).sort_values(["alpha", "edits", "oddness"])
+    """Sort changed answers so that the mildest noise and the most readable length come first."""
+    distance = [abs(len(text) - _EASY_LENGTH) for text in flips["noisy_text"]]
+    return flips.assign(distance=distance).sort_values(["alpha", "edits", "distance"])

@@ -1,4 +1,4 @@
-"""Which noises and attacks an audit runs, under which names, and which it must skip.
+"""Decides which noises and attacks an audit runs, what it calls them, and which it must skip.
 
 A user's function always keeps its name. A built-in of that name becomes `builtin_NAME`.
 """
@@ -27,9 +27,9 @@ class Plan:
         noises: The function of each noise.
         levels: The levels at which each noise is applied.
         attacks: The built-in name of each attack.
-        skipped: Why each of the others cannot run.
-        named: The tests that were asked for one by one, and not as part of a default.
-        wording: How to speak of each test.
+        skipped: For each test that cannot run, the reason.
+        named: The tests that the user asked for by name, instead of through "all".
+        wording: The words that the report uses for each test.
     """
 
     noises: dict[str, NoiseFunction] = field(default_factory=dict)
@@ -40,6 +40,7 @@ class Plan:
     wording: dict[str, Wording] = field(default_factory=dict)
 
     def free_name(self, wanted: str) -> str:
+        """Return `wanted`, with a number appended if another test already has that name."""
         taken = {"clean", *self.wording, *self.skipped}
         name, copies = wanted, 1
         while name in taken:
@@ -48,6 +49,7 @@ class Plan:
         return name
 
     def notes(self) -> list[str]:
+        """Return a sentence for each reason why tests were skipped."""
         by_reason: dict[str, list[str]] = {}
         for name, reason in self.skipped.items():
             by_reason.setdefault(reason, []).append(name)
@@ -77,12 +79,13 @@ def make_plan(noises: Any, attacks: Any, alphas: Sequence[float] | None, mask_to
 
 
 def listed(values: Any) -> list[Any]:
+    """Return an iterable as a list. A string or any other single value becomes a list of one."""
     many = isinstance(values, Iterable) and not isinstance(values, str)
     return list(values) if many else [values]
 
 
 def _expanded(choices: Any, default: Iterable[str]) -> dict[Any, bool]:
-    """Each choice once, with "all" spelt out, and whether it was named."""
+    """Expand "all" and "none". Map each chosen test to whether the user asked for it by name."""
     chosen: dict[Any, bool] = {}
     for choice in listed("all" if choices is None else choices):
         if choice == "all":
@@ -111,7 +114,7 @@ def _add_noises(plan: Plan, chosen: dict[Any, bool], mask_token: str) -> None:
 
 
 def _add_built_in(plan: Plan, name: str, built_in: str, is_named: bool) -> bool:
-    """Enter a built-in test under `name`, and say whether it can run."""
+    """Record a built-in noise or attack in the plan under `name`. Return whether it can run."""
     if is_named:
         plan.named.add(name)
     if reason := why_unavailable(built_in):

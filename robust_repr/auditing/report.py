@@ -1,4 +1,4 @@
-"""What an audit found: as plain text, and as files."""
+"""The audit's `Report`, its printed summary and its files."""
 
 import textwrap
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ _WORSE_SHOWN = 5
 
 
 class Report(Results):
-    """Print it for a summary; a notebook shows the whole page. Scores are in percent.
+    """The results of an audit, in percent. Print it for a summary; a notebook shows the full page.
 
     Attributes:
         table: A row for each model, noise and level, and one for its "clean" texts. For multi-label
@@ -39,7 +39,7 @@ class Report(Results):
         worse: The clean texts that the first model gets right and a later one wrong.
         notes: What was skipped, and what limits the results.
         skipped: For each noise or attack that could not run, the reason.
-        missing: Those of the skipped that were asked for by name.
+        missing: The skipped noises and attacks that were asked for by name.
     """
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
@@ -48,7 +48,7 @@ class Report(Results):
         Labels add failures.csv. Several models add comparison.csv and worse.csv.
 
         Args:
-            folder: Where they go. Either all of them are written or none.
+            folder: Where the files go. Either all of them are written or none.
             overwrite: Whether earlier results may be replaced.
         """
         verdicts = gate.checks(self, gate.Limits())
@@ -66,6 +66,7 @@ class Report(Results):
 def write_folder(
     results: Results, verdicts: list[gate.Check], folder: PathLike, overwrite: bool, remedy: str
 ) -> None:
+    """Write all the audit's files, or none. `remedy` ends the error if earlier results exist."""
     with atomic_folder(folder, FILES, overwrite, remedy) as scratch:
         by_class = findings.ranked_classes(results.by_class)
         write_csv(scratch / "audit.csv", results.table.round(4))
@@ -81,7 +82,7 @@ def write_folder(
 
 
 def summary(results: Results) -> str:
-    """The comparison of the models, if there are several, and then each one's weaknesses."""
+    """Return the printed summary: any comparison of models, then each model's weaknesses."""
     lines = list(_comparisons(results))
     for model, rows in results.table.groupby("model", sort=False):
         clean = rows.iloc[0]
@@ -128,7 +129,7 @@ def _headlines(results: Results, found: list[findings.Weakness], model: str) -> 
 
 
 def _table(rows: pd.DataFrame, found: list[findings.Weakness]) -> Iterator[str]:
-    """Each noise at its most harmful level, and the class that it clearly harms most."""
+    """Yield the lines of a table with each noise's worst level and its most harmed class."""
     loss, worst = findings.loss_column(rows), findings.worst_levels(rows)
     in_class = {weakness.overall["noise"]: weakness.in_class for weakness in found}
     width = max(map(len, worst["noise"]))

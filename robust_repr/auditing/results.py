@@ -1,4 +1,4 @@
-"""What an audit gathers: each model's results, a test at a time, and then all of them."""
+"""The results of an audit: one model's, gathered test by test, and then all models' together."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from ..noise.attacks import Budget, count_typos, run_attack
 from ..noise.registry import REGISTRY
 from .audited import AuditedModel
 from .findings import Origin, Wording
-from .scores import Answers, Scores, as_difference, without_doubt
+from .scores import Answers, Scores, as_difference, with_zero_loss
 
 _CONDITION = ["model", "noise", "alpha", "edits"]
 FLIP_COLUMNS = [*_CONDITION, "row", "text", "noisy_text", "label", "before", "after"]
@@ -23,7 +23,7 @@ WORSE_COLUMNS = ["model", "reference", "row", "text", "before", "after"]
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Results:
-    """The fields of a `Report`, which the console, the page and the gate all read."""
+    """The data of a `Report`, which the printed summary, the HTML page and the gate all read."""
 
     table: pd.DataFrame
     by_class: pd.DataFrame
@@ -41,7 +41,10 @@ class Results:
 
 
 class ModelResults:
-    """Without labels, the model's answers on the clean texts stand in for the truth."""
+    """Collects one model's results.
+
+    Without labels, its answers on clean text count as the truth.
+    """
 
     def __init__(self, model: AuditedModel, texts: list[str]) -> None:
         self.model, self.texts = model, texts
@@ -56,10 +59,11 @@ class ModelResults:
         self._record("clean", 0.0, math.nan, texts, self.clean.copy(), math.nan)
 
     def add_noise(self, name: str, alpha: float, noisy: list[str]) -> None:
+        """Score the model on a noisy copy of every text."""
         self._record(name, alpha, math.nan, noisy, self._predictions(noisy), math.nan)
 
     def add_pairs(self, name: str, twins: list[str | None]) -> None:
-        """Score the texts that have a noisy twin, and no others."""
+        """Score the model on the user's noisy texts, leaving out rows that have none."""
         noisy = [twin or text for text, twin in zip(self.texts, twins, strict=True)]
         paired = np.array([twin is not None for twin in twins])
         self._record(name, math.nan, math.nan, noisy, self._predictions(noisy), math.nan, paired)
@@ -71,6 +75,7 @@ class ModelResults:
         return predictions
 
     def cost_of_every_typo(self, target: int | None) -> str:
+        """Return a sentence on how many queries the attack `every_typo` may take."""
         texts = [self.texts[i] for i in self.model.goals(self.clean, self.truths, target)]
         return (
             f"every_typo will ask the model '{self.model.name}' about up to "
@@ -86,6 +91,7 @@ class ModelResults:
         seed: int,
         target: int | None,
     ) -> None:
+        """Run an attack, and score the model after each number of `edits`."""
         goals = self.model.goals(self.clean, self.truths, target)
         targets = [self.texts[i] for i in goals]
         judge, tokenizer = self.model.judge, self.model.tokenizer
@@ -109,13 +115,17 @@ class ModelResults:
         ]
 
     def commonest_score(self) -> float:
-        """The score of always giving the commonest true answer; without labels, its share."""
+        """Return the score of a baseline that always gives the commonest true answer."""
         always = np.full_like(self.truths, np.bincount(self.truths).argmax())
         scores, _ = self.model.scores(Answers(self.truths, always, always, labelled=True))
         return scores["f1" if "f1" in scores else "accuracy"]
 
     def compared_with(self, reference: "ModelResults") -> tuple[list[Scores], list[Scores]]:
-        """The paired differences on clean text, overall and by class; and the worse texts."""
+        """Compare this model with `reference` on clean text.
+
+        The first list has the paired differences, overall and by class. The second has the texts
+        that only `reference` gets right.
+        """
         before = self.model.renumbered(reference.model, reference.clean)
         truths = self.truths if self.labelled else before
         overall, by_class = self.model.scores(Answers(truths, before, self.clean, self.labelled))
@@ -139,7 +149,7 @@ class ModelResults:
         return rows, worse
 
     def _confirm(self, noisy: list[str], predictions: np.ndarray) -> None:
-        """Ask again about every flip, and undo those that the model does not repeat."""
+        """Ask the model again about each changed answer, and undo any that it does not repeat."""
         flipped = np.flatnonzero(predictions != self.clean)
         again = self.model.predict([noisy[i] for i in flipped])
         doubtful = flipped[(again != predictions[flipped]) | ~self.steady[flipped]]
@@ -156,6 +166,7 @@ class ModelResults:
         queries: float,
         among: np.ndarray | None = None,
     ) -> None:
+        """Add one test's scores and changed answers. `among` marks the texts to score."""
         self._confirm(noisy, predictions)
         labels, answer = self.model.classes.labels, self.model.answer
         among = np.ones(len(noisy), bool) if among is None else among
@@ -164,16 +175,17 @@ class ModelResults:
         changed = 100 * sum(map(str.__ne__, self.texts, noisy)) / int(among.sum())
         answers = Answers(self.truths, self.clean, predictions, self.labelled)
         overall, by_class = self.model.scores(answers.part(among))
-        settled = without_doubt if name == "clean" else dict
-        self.rows.append({**row, **settled(overall), "changed": changed, "queries": queries})
+        adjusted = with_zero_loss if name == "clean" else dict
+        self.rows.append({**row, **adjusted(overall), "changed": changed, "queries": queries})
         for number, scores in by_class.items():
-            self.class_rows.append({**row, "label": labels[number], **settled(scores)})
+            self.class_rows.append({**row, "label": labels[number], **adjusted(scores)})
         for i in np.flatnonzero(predictions != self.clean).tolist():
             label = answer(self.truths[i]) if self.labelled else None
             before, after = answer(self.clean[i]), answer(predictions[i])
             self.flips.append((*condition, i + 1, self.texts[i], noisy[i], label, before, after))
 
     def notes(self, sampled_attacks: bool) -> list[str]:
+        """Return sentences on anything that makes this model's results misleading."""
         name, notes = self.model.name, []
         if self.unconfirmed or not self.steady.all():
             notes.append(

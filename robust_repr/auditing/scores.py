@@ -18,10 +18,10 @@ _FOUND, _MISSED = (2, 2), (0, 1)  # What a text with one label adds to F1's frac
 
 @dataclass(frozen=True)
 class Answers:
-    """For the same texts: the truth, and the model's answers on the clean and the noisy copy.
+    """The true answers for some texts, and the model's answers before and after noise.
 
-    An answer is the number of a class or, in multi-label data, a row with a flag for each label.
-    Unless the texts are `labelled`, `truths` are the clean answers.
+    An answer is a class number or, in multi-label data, a row with a flag for each label. If the
+    texts are not `labelled`, `truths` holds the model's answers on the clean texts.
     """
 
     truths: np.ndarray
@@ -30,17 +30,18 @@ class Answers:
     labelled: bool
 
     def part(self, index: Any) -> "Answers":
+        """Return the answers that a NumPy index selects."""
         return Answers(self.truths[index], self.before[index], self.after[index], self.labelled)
 
 
 def accuracy_scores(answers: Answers) -> tuple[Scores, dict[int, Scores]]:
-    """Accuracy over all texts, and within each true class, by its number."""
+    """Return the accuracy over all texts, and the accuracy within each true class by its number."""
     numbers = np.unique(answers.truths).tolist()
     return _accuracy(answers), {n: _accuracy(answers.part(answers.truths == n)) for n in numbers}
 
 
 def f1_scores(answers: Answers, numbers: list[int]) -> tuple[Scores, dict[int, Scores]]:
-    """Micro-F1 and macro-F1 over all texts, and the F1 of each label in `numbers`."""
+    """Return micro-F1 and macro-F1 over all texts, and the F1 of each label in `numbers`."""
     by_label = {n: _f1(answers.part(np.s_[:, [n]])) for n in numbers}
     overall = _f1(answers) | {"examples": len(answers.truths)}
     if answers.labelled:
@@ -48,13 +49,13 @@ def f1_scores(answers: Answers, numbers: list[int]) -> tuple[Scores, dict[int, S
     return overall, by_label
 
 
-def without_doubt(scores: Scores) -> Scores:
-    """The scores of clean text: nothing was changed, so there is no loss to be unsure of."""
+def with_zero_loss(scores: Scores) -> Scores:
+    """Set the losses and their intervals to 0, for clean text, where nothing was changed."""
     return {name: 0.0 if name.startswith(("drop", "flipped")) else v for name, v in scores.items()}
 
 
 def as_difference(scores: Scores) -> Scores:
-    """The same with the loss as a gain, for where the answers `after` are another model's."""
+    """Turn `drop` and its interval into `difference`, with the opposite sign, to compare models."""
     gains = {"drop": "difference", "drop_high": "difference_low", "drop_low": "difference_high"}
     return {gains.get(name, name): 0 - v if name in gains else v for name, v in scores.items()}
 
@@ -66,7 +67,7 @@ def _accuracy(answers: Answers) -> Scores:
         estimates["accuracy"] = share_interval(int(now.sum()), count)
         estimates["drop"] = drop_interval(int((was > now).sum()), int((was < now).sum()), count)
     estimates["flipped"] = share_interval(int((answers.after != answers.before).sum()), count)
-    return _spread_out(estimates) | {"examples": count}
+    return _flattened(estimates) | {"examples": count}
 
 
 def _f1(answers: Answers) -> Scores:
@@ -76,10 +77,11 @@ def _f1(answers: Answers) -> Scores:
         estimates["drop"] = f1_drop_interval(answers.truths, answers.before, answers.after)
     changed = (answers.after != answers.before).any(axis=1)
     estimates["flipped"] = share_interval(int(changed.sum()), len(changed))
-    return _spread_out(estimates) | {"examples": int(answers.truths.sum())}
+    return _flattened(estimates) | {"examples": int(answers.truths.sum())}
 
 
-def _spread_out(estimates: dict[str, Interval]) -> Scores:
+def _flattened(estimates: dict[str, Interval]) -> Scores:
+    """Flatten each interval into the keys NAME, NAME_low and NAME_high."""
     return {
         name + suffix: value
         for name, values in estimates.items()
@@ -88,7 +90,7 @@ def _spread_out(estimates: dict[str, Interval]) -> Scores:
 
 
 def share_interval(count: int, total: int) -> Interval:
-    """A share, and the ends of its Wilson interval."""
+    """Return `count` as a percentage of `total`, and the ends of its 95% Wilson interval."""
     share = count / total
     centre = (count + Z**2 / 2) / (total + Z**2)
     half = Z * math.sqrt(total * share * (1 - share) + Z**2 / 4) / (total + Z**2)
@@ -97,7 +99,10 @@ def share_interval(count: int, total: int) -> Interval:
 
 
 def drop_interval(broken: int, corrected: int, total: int) -> Interval:
-    """The fall in accuracy on the same texts, and the ends of its Agresti-Min paired interval."""
+    """Return the fall in accuracy on the same texts, and its 95% Agresti-Min paired interval.
+
+    `broken` texts went from right to wrong, and `corrected` ones from wrong to right.
+    """
     size = total + 2  # Half a text is added to each cell of the 2 x 2 table.
     centre = (broken - corrected) / size
     half = Z * math.sqrt(broken + corrected + 1 - size * centre**2) / size
@@ -106,7 +111,7 @@ def drop_interval(broken: int, corrected: int, total: int) -> Interval:
 
 
 def f1_interval(truths: np.ndarray, answers: np.ndarray) -> Interval:
-    """Micro-F1 of flags with a row for each text, and the ends of its delta-method interval.
+    """Return micro-F1 of Boolean label matrices, and the ends of its 95% delta-method interval.
 
     As in Agresti and Coull's interval, two texts whose label is found and two whose label is
     missed are added, so that a rare label does not look certain.
@@ -118,7 +123,7 @@ def f1_interval(truths: np.ndarray, answers: np.ndarray) -> Interval:
 
 
 def f1_drop_interval(truths: np.ndarray, before: np.ndarray, after: np.ndarray) -> Interval:
-    """The fall in micro-F1 on the same texts, with half a text added as in `drop_interval`."""
+    """Return the fall in micro-F1 on the same texts, and the ends of its 95% paired interval."""
     was, now = _f1_terms(truths, before), _f1_terms(truths, after)
     weights = np.r_[np.ones(len(was)), [0.5] * 4]
     first, first_effects = _linearised(np.vstack([was, _FOUND, _FOUND, _MISSED, _MISSED]), weights)
@@ -128,7 +133,7 @@ def f1_drop_interval(truths: np.ndarray, before: np.ndarray, after: np.ndarray) 
 
 
 def _f1_terms(truths: np.ndarray, answers: np.ndarray) -> np.ndarray:
-    """What each text adds to the numerator and to the denominator of F1."""
+    """Return what each text adds to the numerator and to the denominator of F1."""
     hits = (truths & answers).sum(axis=1)
     return np.column_stack([2 * hits, truths.sum(axis=1) + answers.sum(axis=1)])
 
@@ -139,7 +144,7 @@ def _pooled_f1(terms: np.ndarray) -> float:
 
 
 def _linearised(terms: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
-    """F1, and its derivative by the weight of each text."""
+    """Return the weighted F1, and its derivative with respect to each text's weight."""
     numerator, denominator = (weights @ terms).tolist()
     f1 = numerator / denominator
     return f1, (terms[:, 0] - f1 * terms[:, 1]) / denominator

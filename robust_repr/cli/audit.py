@@ -49,10 +49,10 @@ if TYPE_CHECKING:
 
 _LIMITS = {
     "min_accuracy": "Exit with status 1 if the accuracy on clean text is under this percentage. "
-    "For multi-label data, this and the next two limit F1.",
+    "For multi-label data, the limit is on micro-F1.",
     "max_drop": "Exit with status 1 if a noise or attack costs more points of accuracy than this "
     "(without labels: flips a greater percentage of predictions).",
-    "max_class_drop": "As --max_drop, for the points of recall that any one class loses.",
+    "max_class_drop": "Exit with status 1 if any one class loses more points of recall than this.",
 }
 _SETS = ("all", "none")
 _EXAMPLES_SHOWN = 20
@@ -71,7 +71,7 @@ def define(values: flags.FlagValues) -> None:
     )
     define_reading(values)
     define_text(values, "label_column", None, "The column of the labels, if it is not found.")
-    define_list(values, "noisy_column", None, "Columns of your own noisy twins of the texts.")
+    define_list(values, "noisy_column", None, "Columns that hold noisy versions of the texts.")
     define_text(values, "dataset", None, "A benchmark corpus, such as sst, in place of --data.")
     define_text(values, "data_dir", None, "A folder that already holds the corpora.")
     noises = f"{', '.join(NOISES)}, {OWN_MISSPELLINGS}FILE and file.py:function"
@@ -84,15 +84,17 @@ def define(values: flags.FlagValues) -> None:
     attacks = f"Any of {', '.join(ATTACK_NAMES)}; or all, which leaves out every_typo; or none."
     define_list(values, "attack", "all", attacks)
     define_text(values, "target_class", None, "Attack only the texts of this class.")
-    define_list(values, "edits", "1,2", "Numbers of words that a sampled attack may change.")
-    define_text(values, "tries", "8", "Candidates that a sampled attack tries for a word.")
+    define_list(
+        values, "edits", "1,2", "How many words a sampled attack may change; each is scored."
+    )
+    define_text(values, "tries", "8", "How many edits a sampled attack tries for each word.")
     define_text(values, "max_queries", "1000", "The most queries of a sampled attack on a text.")
     define_list(values, "classes", None, "A function's labels, in the order of its probabilities.")
-    define_text(values, "mask_token", MASK, "What the noise mask writes in place of a word.")
+    define_text(values, "mask_token", MASK, "The word that --noise=mask writes in place of others.")
     define_text(values, "seed", "0", "Seed of the noises and attacks.")
     for name, text in _LIMITS.items():
         define_text(values, name, None, text)
-    define_text(values, "output_dir", "runs/audit", "Where the results go.")
+    define_text(values, "output_dir", "runs/audit", "The folder for the results.")
     define_switch(values, "overwrite", "Replace earlier results.")
 
 
@@ -191,7 +193,7 @@ def _options(values: flags.FlagValues) -> dict[str, Any]:
 
 
 def _named(references: list[str]) -> dict[str, str]:
-    """Each model under the shortest name that tells it from the others."""
+    """Map a short, distinct name to each --model value: its file name, its folder or all of it."""
     paths = {Path(reference): reference for reference in references}
     for shorten in (lambda path: path.name.removesuffix(".keras"), lambda path: path.parent.name):
         names = [shorten(path) for path in paths]
@@ -201,6 +203,7 @@ def _named(references: list[str]) -> dict[str, str]:
 
 
 def _load(reference: str) -> Any:
+    """Load a model of ours or of another library, or import the user's function."""
     from ..auditing.foreign import load_foreign
 
     _, colon, function = reference.rpartition(":")
@@ -239,7 +242,7 @@ def _read(values: flags.FlagValues, models: dict[str, Any]) -> Examples:
 def _with_origins(
     report: "Report", references: dict[str, str], examples: Examples, values: flags.FlagValues
 ) -> "Report":
-    """The report with the files named, and with what a model's run folder knows of its training."""
+    """Add the files' names to the report, and a note if a model was trained on these texts."""
     for name, reference in references.items():
         _, seen = run_folder.training_of(reference, examples.texts)
         report.origins[name] = dataclasses.replace(report.origins[name], file=reference)
@@ -253,7 +256,7 @@ def _with_origins(
 
 
 def _name_rows(flips: "pd.DataFrame", examples: Examples) -> None:
-    """Turn each flip's position into its row, and its file if there are several."""
+    """Replace the table's positions by row numbers, and add file names if there are several."""
     positions = [position - 1 for position in flips["row"]]
     flips["row"] = [examples.rows[i] for i in positions]
     if examples.files:

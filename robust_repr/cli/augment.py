@@ -4,7 +4,8 @@ usage: robust-repr augment --data=FILE --noise=leet,stretch [--output=FILE.csv]
 
 The output is CSV: each row, then its copies, with labels and other columns kept. A new column,
 source_row, is the same for a row and its copies. Keep those together when you split the file, as
-robust-repr run does with --group_column=source_row.
+robust-repr run does with --group_column=source_row. Such copies gave no gain in our measurements,
+so audit the model again after training on them.
 """
 
 import os
@@ -46,7 +47,7 @@ def main(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     if not values.data:
         raise InputError("--data is missing. Give the file that you train on.")
     if not values.noise:
-        raise InputError("--noise is missing. Name what an audit found, such as --noise=leet,typo.")
+        raise InputError("--noise is missing. Name one or more noises, such as --noise=leet,typo.")
     [alpha] = options.numbers("alpha", [values.alpha], above=0, most=1)
     [copies] = options.numbers("copies", [values.copies], int, least=1, most=100)
     [seed] = options.numbers("seed", [values.seed], int, least=0)
@@ -86,7 +87,7 @@ def main(values: flags.FlagValues, arguments: Sequence[str]) -> None:
                 "--noise or --text_column."
             )
     messages.note(f"Wrote {rows:,} rows and {added:,} noisy copies to {values.output}")
-    messages.note(f"To keep copies out of the test part, train with --group_column={SOURCE_COLUMN}")
+    messages.note(f"To keep copies out of the test set, train with --group_column={SOURCE_COLUMN}")
 
 
 def _check_output(output: str, data: str, overwrite: bool) -> None:
@@ -109,7 +110,7 @@ def noisy_copies(
     copies: int = 1,
     seed: int = 0,
 ) -> Iterator[list[str]]:
-    """Up to `copies` copies of a row for each noise, with only the text columns changed.
+    """Yield up to `copies` noisy copies of a row for each noise. Only the text columns change.
 
     A copy that repeats the row or an earlier copy, or has no text left, teaches nothing and is
     left out. So are the copies of a row that has no text.

@@ -15,10 +15,10 @@ from ..serving import Limits
 from . import options
 
 _LIMITS = {
-    "max_bytes": "The largest body of a request.",
+    "max_bytes": "The largest request body, in bytes.",
     "max_texts": "The most texts in a request.",
     "max_explained": "The most characters in a request that asks for explanations.",
-    "max_seconds": "The most work in a request, as estimated from its size and the model.",
+    "max_seconds": "The most seconds of work that a request may need, estimated from its size.",
     "timeout": "Seconds that a client may take to send a header, or a body.",
 }
 
@@ -28,7 +28,7 @@ def define(values: flags.FlagValues) -> None:
     options.define_text(values, "port", "8000", "The port to listen on; 0 takes a free one.")
     text = "The address to listen on. 0.0.0.0 lets in other machines, with no authentication."
     options.define_text(values, "host", "127.0.0.1", text)
-    options.define_text(values, "workers", "1", "Processes, each with a copy of the model.")
+    options.define_text(values, "workers", "1", "The number of processes, each with a model copy.")
     for name, default in dataclasses.asdict(Limits()).items():
         options.define_text(values, name, str(default), _LIMITS[name])
 

@@ -1,4 +1,4 @@
-"""Seeded noise for text. No TensorFlow.
+"""Seeded noise for text. This package does not import TensorFlow.
 
 A noise is a function `noise(text, alpha, rng) -> str`, where `alpha` is its level, from 0 to 1,
 and `rng` is a `random.Random` seeded from the seed, the function's name and the text alone.
@@ -55,7 +55,7 @@ def check_noise(noise: Noise) -> NoiseFunction:
 
 
 def acts_on_vectors(noise: Noise) -> bool:
-    """Whether a noise is added to the word vectors of one of our models, and not to the text."""
+    """Return whether a noise is added to a model's word vectors instead of to the text."""
     return noise in names("vectors")
 
 
@@ -66,12 +66,12 @@ def check_test_noise(noise: Noise) -> None:
 
 
 def level_limits(noises: Iterable[Noise]) -> dict[str, int]:
-    """The range of the levels that suit all of these noises, as `check_number` takes it."""
+    """Return `check_number`'s limits for a level that is valid for all of these noises."""
     return {"least": 0} if all(map(acts_on_vectors, noises)) else {"least": 0, "most": 1}
 
 
 def apply_noise(noise: Noise, texts: Iterable[str], alpha: float, seed: int = 0) -> list[str]:
-    """Noisy copies of `texts`. A text gets the same noise whatever its batch or position.
+    """Return noisy copies of `texts`. A text gets the same noise in any batch or position.
 
     Args:
         noise: Anything that `check_noise` takes.
@@ -108,13 +108,14 @@ def apply_noise(noise: Noise, texts: Iterable[str], alpha: float, seed: int = 0)
 
 
 def noise_name(noise: Noise) -> str:
-    """The name under which a noise is seeded and reported."""
+    """Return the name under which a noise is seeded and reported."""
     while isinstance(noise, functools.partial):
         noise = noise.func
     return noise if isinstance(noise, str) else getattr(noise, "__name__", type(noise).__name__)
 
 
 def checked_texts(texts: Iterable[str]) -> list[str]:
+    """Return `texts` as a list, or raise InputError if it is not a collection of strings."""
     if (
         isinstance(texts, str | bytes | Mapping)
         or not isinstance(texts, Iterable)

@@ -1,4 +1,4 @@
-"""Black-box attacks: run a search on each text, and put their queries to the model in batches."""
+"""Runs a black-box attack on many texts at once, and sends its queries to the model in batches."""
 
 import functools
 from collections import deque
@@ -29,7 +29,7 @@ def check_attack(name: str) -> None:
 
 
 def count_typos(texts: Iterable[str]) -> int:
-    """The most queries that `every_typo` can spend on these texts."""
+    """Return the most queries that `every_typo` can make for these texts."""
     return sum(
         count_inner_typos(text[start:end]) for text in texts for start, end in long_words(text)
     )

@@ -1,4 +1,4 @@
-"""Noises on characters: case, punctuation, Unicode that deceives, and disguised spellings."""
+"""Noises on characters: case, punctuation, deceptive Unicode and disguised spellings."""
 
 import functools
 import unicodedata
@@ -29,22 +29,22 @@ _Disguise = Callable[[str, int], str]
 
 
 def case(text: str, alpha: float, rng: Random) -> str:
-    """Words in the wrong case."""
+    """Write words in the wrong case."""
     return change_words(text, alpha, rng, _recase)
 
 
 def punctuation(text: str, alpha: float, rng: Random) -> str:
-    """Punctuation left out or added."""
+    """Strip a word's punctuation, or add some if it has none."""
     return change_words(text, alpha, rng, _repunctuate)
 
 
 def lookalike(text: str, alpha: float, rng: Random) -> str:
-    """Letters replaced by their twins from another alphabet."""
+    """Replace Latin letters by Cyrillic ones that look the same, or the reverse."""
     return change_words(text, alpha, rng, _disguise)
 
 
 def invisible(text: str, alpha: float, rng: Random) -> str:
-    """Invisible characters inside words."""
+    """Insert invisible characters inside words."""
     return change_words(text, alpha, rng, _hide)
 
 
@@ -72,22 +72,22 @@ def _hide(word: str, bits: int) -> str:
 
 
 def stretch(text: str, alpha: float, rng: Random) -> str:
-    """A vowel written three to five times, as in "looong"."""
+    """Write a vowel three to five times, as in "looong"."""
     return _disguise_words(text, alpha, rng, _stretched)
 
 
 def leet(text: str, alpha: float, rng: Random) -> str:
-    """Digits for the letters a, e, i, o and s, as in "n015y"."""
+    """Write digits for the letters a, e, i, o and s, as in "n015y"."""
     return _disguise_words(text, alpha, rng, lambda letters, _: letters.translate(_DIGITS))
 
 
 def spaced(text: str, alpha: float, rng: Random) -> str:
-    """A space after each letter, as in "w i d e"."""
+    """Put a space after each letter of a word, as in "w i d e"."""
     return _disguise_words(text, alpha, rng, _spaced)
 
 
 def starred(text: str, alpha: float, rng: Random) -> str:
-    """A star for a letter inside a word, as in "d*rn"."""
+    """Write a star for a letter inside a word, as in "d*rn"."""
     return _disguise_words(text, alpha, rng, _starred)
 
 

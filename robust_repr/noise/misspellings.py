@@ -1,4 +1,4 @@
-"""What people and machines miswrite: real misspellings, and errors of transcription.
+"""Noises from real mistakes: human misspellings, scanning errors and homophones.
 
 The public list is the dictionary of codespell (https://github.com/codespell-project/codespell),
 which derives from English Wikipedia and is under CC BY-SA 3.0. It is read where it is installed.
@@ -52,7 +52,7 @@ _SOUNDS = """
 
 
 def misspelling(text: str, alpha: float, rng: Random, table: Misspellings | None = None) -> str:
-    """Words replaced by human misspellings of them."""
+    """Replace words by human misspellings of them, from `table` or else codespell's list."""
     known = public_list() if table is None else table
     return change_words(text, alpha, rng, functools.partial(replace_from, known))
 
@@ -60,7 +60,7 @@ def misspelling(text: str, alpha: float, rng: Random, table: Misspellings | None
 def misspelling_from(
     pairs: str | os.PathLike[str] | Iterable[Pair],
 ) -> Callable[[str, float, Random], str]:
-    """The noise `misspelling`, with a list of your own.
+    """Return the noise `misspelling` with your own list of misspellings.
 
     >>> misspelling_from([("freind", "friend")])("Friend or foe?", 1.0, Random(0))
     'Freind or foe?'
@@ -83,7 +83,7 @@ def misspelling_from(
 
 @functools.cache
 def public_list() -> Misspellings:
-    """codespell's misspellings. Raises InputError if it is not installed."""
+    """Return codespell's misspellings of each word. Raise InputError if it is not installed."""
     package = require("codespell_lib", "misspellings", "The list of human misspellings")
     dictionary = importlib.resources.files(package) / "data" / "dictionary.txt"
     lines = (line.partition("->") for line in dictionary.read_text(encoding="utf-8").splitlines())
@@ -140,7 +140,7 @@ _SOUND_ALIKES = _sound_alikes()
 
 
 def apostrophe(text: str, alpha: float, rng: Random) -> str:
-    """Apostrophes left out, as in "dont"."""
+    """Leave out apostrophes, as in "dont"."""
 
     def leave_out(match: "regex.Match[str]") -> str:
         return "".join(filter(str.isalpha, match[0])) if rng.random() < alpha else match[0]
@@ -149,12 +149,12 @@ def apostrophe(text: str, alpha: float, rng: Random) -> str:
 
 
 def ocr(text: str, alpha: float, rng: Random) -> str:
-    """Letters taken for others of a like shape, as "rn" for "m"."""
+    """Replace letters by others of a similar shape, such as "rn" for "m"."""
     return change_words(text, alpha, rng, _misread)
 
 
 def sounds_alike(text: str, alpha: float, rng: Random) -> str:
-    """Words taken for others of a like sound, as "week" for "weak"."""
+    """Replace words by listed homophones, such as "week" for "weak"."""
     return change_words(
         text, alpha, rng, lambda word, bits: replace_from(_SOUND_ALIKES, word, bits)
     )

@@ -1,6 +1,6 @@
 """Noises that reword English: chat spellings, synonyms from WordNet, and an added sentence.
 
-One file, `index.sense`, holds all that is needed, so NLTK itself need not be installed.
+Synonyms are read directly from WordNet's `index.sense` file, so NLTK need not be installed.
 """
 
 import functools
@@ -16,7 +16,7 @@ from random import Random
 import regex
 
 from ..errors import InputError
-from .words import change_words, choices
+from .words import change_words, random_bits
 
 # WordNet has only content words, so it would take "are" for a unit of area and "who" for the WHO.
 _FUNCTION_WORDS = """
@@ -60,6 +60,8 @@ _ASIDES = (
 
 
 class WordNet:
+    """Looks up synonyms in the text of WordNet's `index.sense` file."""
+
     def __init__(self, index: str) -> None:
         self._senses: dict[str, list[tuple[int, int, _Synset]]] = defaultdict(list)
         self._members: dict[_Synset, list[tuple[int, str]]] = defaultdict(list)
@@ -73,7 +75,7 @@ class WordNet:
                 self._members[synset].append((-int(count), word))
 
     def synonyms(self, word: str) -> list[str]:
-        """Single words that share one of the word's main senses, commonest first."""
+        """Return the single words that share one of the word's main senses, commonest first."""
         if word in _SKIPPED or word not in self._senses:
             return []
         if word not in self._found:
@@ -86,12 +88,12 @@ class WordNet:
 
 
 def load() -> WordNet:
-    """The first WordNet in the folders where NLTK looks. Raises InputError if there is none."""
+    """Load the first WordNet in NLTK's data folders. Raise InputError if there is none."""
     return _load(os.environ.get("NLTK_DATA", ""))
 
 
 def _folders(nltk_data: str) -> list[Path]:
-    """The folders of `nltk.data.path`, in its order."""
+    """Return the folders of `nltk.data.path`, in the same order."""
     roots = [os.path.expanduser("~"), sys.prefix, f"{sys.prefix}/share", f"{sys.prefix}/lib"]
     if sys.platform == "win32":
         roots += [os.environ.get("APPDATA", "C:/"), "C:/", "D:/", "E:/"]
@@ -123,36 +125,39 @@ def _load(nltk_data: str) -> WordNet:
 
 
 def chat(text: str, alpha: float, rng: Random) -> str:
-    """Chat spellings, such as "u", "gr8" and "lookin"."""
+    """Write words in chat spellings, such as "u", "gr8" and "lookin"."""
     return change_words(text, alpha, rng, _shorten)
 
 
 def synonym(text: str, alpha: float, rng: Random) -> str:
-    """Words replaced by synonyms."""
+    """Replace words by synonyms from WordNet."""
     load()  # Fail at every level, not only when a word happens to be chosen.
     return change_words(text, alpha, rng, _reword)
 
 
 def distract(text: str, alpha: float, rng: Random) -> str:
-    """An irrelevant sentence added."""
+    """Add an irrelevant sentence before or after the text, with probability `alpha`."""
     if rng.random() >= alpha:
         return text
-    which, first = divmod(choices(rng), 2)
+    which, first = divmod(random_bits(rng), 2)
     aside = _ASIDES[which % len(_ASIDES)]
     return f"{aside} {text}" if first else f"{text} {aside}"
 
 
 def synonyms_of(word: str) -> list[str]:
-    """The word with each of its synonyms in its place, keeping its case and punctuation."""
+    """Return the word's synonyms, each with the word's own case and punctuation."""
     match = _CORE.fullmatch(word)
-    return _dressed(match, load().synonyms(match[2].lower())) if match else []
+    return _styled_like(match, load().synonyms(match[2].lower())) if match else []
 
 
 def replace_from(table: Mapping[str, Sequence[str]], word: str, bits: int) -> str:
-    """One of the table's entries for the word, keeping its case and punctuation."""
+    """Return one of the table's entries for the word, in the word's case and punctuation.
+
+    The random `bits` choose the entry. A word that has no entry is returned unchanged.
+    """
     match = _ANY_CORE.fullmatch(word)
     options = table.get(match[2].lower().replace("’", "'")) if match else None
-    return _dressed(match, [options[bits % len(options)]])[0] if match and options else word
+    return _styled_like(match, [options[bits % len(options)]])[0] if match and options else word
 
 
 def _reword(word: str, bits: int) -> str:
@@ -166,11 +171,12 @@ def _shorten(word: str, bits: int) -> str:
         return word
     core = match[2].lower().replace("’", "'")
     if core in _CHAT:
-        return _dressed(match, [_CHAT[core]])[0]
-    return _dressed(match, [core[:-1]])[0] if len(core) > 5 and core.endswith("ing") else word
+        return _styled_like(match, [_CHAT[core]])[0]
+    return _styled_like(match, [core[:-1]])[0] if len(core) > 5 and core.endswith("ing") else word
 
 
-def _dressed(match: "regex.Match[str]", cores: Sequence[str]) -> list[str]:
+def _styled_like(match: "regex.Match[str]", cores: Sequence[str]) -> list[str]:
+    """Give each replacement the case and surrounding punctuation of the matched word."""
     before, core, after = match.groups()
     style = str.upper if core.isupper() else str.capitalize if core[0].isupper() else str
     return [before + style(other) + after for other in cores]

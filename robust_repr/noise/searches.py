@@ -1,4 +1,4 @@
-"""The searches behind the attacks: which edits of one text to try, and which to keep.
+"""The search behind each attack, which chooses the edits to try on one text.
 
 A search is a generator. It yields the texts that it wants judged and is sent the verdicts, so
 `attacks.run_attack` can pool the queries of many searches into large batches.
@@ -14,7 +14,7 @@ import numpy as np
 from ..data.tokens import MASK
 from .rewording import synonyms_of
 from .typos import inner_typos, long_words, misspell, misspell_inside
-from .words import choices, cut
+from .words import cut, random_bits
 
 BATCH_CHARACTERS = 5_000_000
 TYPOS_AT_ONCE = 500  # How many typos of one text are judged before looking for a flip.
@@ -27,6 +27,8 @@ Judge = Callable[[list[str], np.ndarray], Verdicts]
 
 @dataclass(frozen=True)
 class Budget:
+    """The limits of a sampled attack on one text."""
+
     edits: int = 1  # Words changed in a text.
     tries: int = 8  # Candidates for a word, at each edit.
     queries: int = 1000  # Queries for a text, over all edits.
@@ -45,19 +47,19 @@ Search = Generator[list[str], Verdicts, list[Step]]
 
 
 def worst_typo(text: str, truth: int, budget: Budget, rng: Random) -> Search:
-    """The worst typo inside a word, then the worst second one (Pruthi et al., 2019)."""
+    """Apply the most harmful sampled typo, then repeat on another word (Pruthi et al., 2019)."""
     parts = cut(text)
     words = range(1, len(parts), 2)
     places = [i for i in words if misspell_inside(parts[i], 0) != parts[i]]
     make_typo = misspell_inside
-    if not places:  # Short words only, or a script such as Chinese: it must not look invincible.
+    if not places:  # With only short words, or in Chinese, any typo is tried instead.
         make_typo, places = misspell, [i for i in words if misspell(parts[i], 0) != parts[i]]
-    places.sort(key=lambda _: rng.random())  # If the budget is short, no part is favoured.
+    places.sort(key=lambda _: rng.random())  # So a small budget favours no part of the text.
 
     def options(i: int) -> list[str]:
         found: dict[str, None] = {}
         for _ in range(3 * budget.tries):
-            found[make_typo(parts[i], choices(rng))] = None
+            found[make_typo(parts[i], random_bits(rng))] = None
             if len(found) == budget.tries:
                 break
         return list(found)
@@ -83,7 +85,7 @@ def worst_synonym(text: str, truth: int, budget: Budget, rng: Random) -> Search:
 
 
 def every_typo(text: str, truth: int, budget: Budget, rng: Random) -> Search:
-    """Every typo inside a word, until one changes the prediction. It has no budget and one step."""
+    """Try every single typo inside a word until one changes the prediction. `budget` is unused."""
     copies = (
         text[:start] + typo + text[end:]
         for start, end in long_words(text)
@@ -109,7 +111,7 @@ def _greedy(
     width: int,
     spent: int,
 ) -> Search:
-    """For each edit, try the options of the first `width` unedited places and keep the worst."""
+    """For each edit, try the options of the first `width` unedited words and keep the worst."""
     step, steps = Step("".join(parts), truth, spent), []
     for edits_left in range(budget.edits, 0, -1):
         allowed = -(-(budget.queries - step.queries) // edits_left)
@@ -130,7 +132,7 @@ def _greedy(
 def _try(
     parts: list[str], edits: list[tuple[int, str]]
 ) -> Generator[list[str], Verdicts, Verdicts]:
-    """The verdict on each edit alone. A long text's copies are made a few at a time."""
+    """Ask for the model's verdict on each edit separately, in batches of bounded size."""
     size, answers = max(BATCH_CHARACTERS // sum(map(len, parts)), 1), []
     for start in range(0, len(edits), size):
         answers.append((yield [_with(parts, *edit) for edit in edits[start : start + size]]))

@@ -128,7 +128,7 @@ class _Vocabulary:
         self._costs = 1 - 0.5 * (groups[:, None] == groups) - 0.5 * np.eye(128)
 
     def similar(self, sounds: str, excluded: str) -> tuple[list[str], list[float]]:
-        """Return the heaviest candidates but `excluded`, and their cumulative weights."""
+        """Return the likeliest words for `sounds`, without `excluded`, and cumulative weights."""
         found = sorted(set().union(*(self._index.get(key, ()) for key in _keys(sounds))))
         if not sounds or not found:
             return [], []

@@ -10,7 +10,7 @@ _ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 
 
 def _keyboard() -> dict[str, str]:
-    """The keys that touch each key. Each QWERTY row starts half a key right of the one above."""
+    """Map each key to its neighbours. Each QWERTY row starts half a key right of the one above."""
     at = {(r, c): key for r, row in enumerate(_ROWS) for c, key in enumerate(row)}
     steps = ((0, -1), (0, 1), (-1, 0), (-1, 1), (1, -1), (1, 0))
     near = {
@@ -24,17 +24,17 @@ NEIGHBOURS = _keyboard()
 
 
 def typo(text: str, alpha: float, rng: Random) -> str:
-    """Typos: a neighbouring key, or a letter swapped, dropped, inserted or repeated."""
+    """Add typos: a neighbouring key, or a letter swapped, dropped, inserted or repeated."""
     return change_words(text, alpha, rng, misspell)
 
 
 def inner_typo(text: str, alpha: float, rng: Random) -> str:
-    """Typos inside words of four letters or more, with the first and last letters kept."""
+    """Add typos inside words of four letters or more, keeping the first and last letters."""
     return change_words(text, alpha, rng, misspell_inside)
 
 
 def misspell(word: str, bits: int) -> str:
-    """One edit at any letter. Only a word without letters comes back unchanged."""
+    """Make one typo at any letter, chosen by random `bits`. A word without letters is unchanged."""
     places = range(len(word)) if word.isalpha() else [i for i, c in enumerate(word) if c.isalpha()]
     if not places:
         return word
@@ -56,7 +56,7 @@ def misspell(word: str, bits: int) -> str:
 
 
 def misspell_inside(word: str, bits: int) -> str:
-    """One swap, drop, insertion or replacement inside a run of four letters or more."""
+    """Make one swap, drop, insertion or replacement inside a run of four letters or more."""
     if len(word) < 4:
         return word
     if word.isalpha():
@@ -91,12 +91,12 @@ def _edit_inside(word: str, bits: int) -> str:
 
 
 def long_words(text: str) -> list[tuple[int, int]]:
-    """Where each run of four letters or more starts and ends."""
+    """Return the start and end of each run of four letters or more."""
     return [match.span() for match in LONG_WORD.finditer(text)]
 
 
 def inner_typos(word: str) -> Iterator[str]:
-    """Every swap, drop, insertion and replacement (a to z) that keeps both ends, each once."""
+    """Yield each distinct swap, drop, insertion and replacement (a to z) inside the word."""
     for i in range(1, len(word)):
         # Beside an equal letter, an insertion or a drop gives what it gave one place earlier.
         previous = word[i - 1] if i > 1 else ""
@@ -115,7 +115,7 @@ def inner_typos(word: str) -> Iterator[str]:
 
 
 def count_inner_typos(word: str) -> int:
-    """How many words `inner_typos` gives, without making them."""
+    """Return how many words `inner_typos` yields, without making them."""
     inside = word[1:-1]
     replacements = sum(26 - (letter in string.ascii_lowercase) for letter in inside)
     insertions = 26 + replacements

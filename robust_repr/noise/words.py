@@ -1,4 +1,4 @@
-"""What counts as a word, how a text's noise is seeded, and the noises that move whole words."""
+"""Splitting a text into words, seeding its noise, and the noises that act on whole words."""
 
 import hashlib
 import re
@@ -16,15 +16,16 @@ LONG_WORD = regex.compile(rf"(?![{UNSPACED}])\p{{L}}(?:(?![{UNSPACED}])[\p{{L}}\
 
 
 def cut(text: str) -> list[str]:
-    """Gaps and words in turn: words have the odd positions, and joining gives the text back.
+    """Split a text into alternating gaps and words, which join to give the text back.
 
-    A word is a stretch without spaces, or one character of a script that uses no spaces.
+    Words have the odd positions. A word is a run of characters without spaces, or one character of
+    a script that uses no spaces.
     """
     return (_ASCII_WORD if text.isascii() else _WORD).split(text)
 
 
-def choices(rng: Random) -> int:
-    """53 random bits. Python promises the same numbers in every version only for `random()`."""
+def random_bits(rng: Random) -> int:
+    """Return 53 random bits, from `random()`, whose output is the same in every Python version."""
     return int(rng.random() * 2**53)
 
 
@@ -51,7 +52,7 @@ def _chosen(parts: list[str], alpha: float, rng: Random) -> list[int]:
 
 
 def mask(text: str, alpha: float, rng: Random, token: str = MASK) -> str:
-    """Words replaced by a non-word, as in the paper."""
+    """Replace words by a non-word, as in the paper."""
     parts = cut(text)
     for i in _chosen(parts, alpha, rng):
         parts[i] = token
@@ -62,7 +63,7 @@ def mask(text: str, alpha: float, rng: Random, token: str = MASK) -> str:
 
 
 def delete(text: str, alpha: float, rng: Random) -> str:
-    """Words left out."""
+    """Leave words out."""
     parts = cut(text)
     gone = set(_chosen(parts, alpha, rng))
     if not gone:
@@ -78,7 +79,7 @@ def delete(text: str, alpha: float, rng: Random) -> str:
 
 
 def swap(text: str, alpha: float, rng: Random) -> str:
-    """Neighbouring words in the wrong order."""
+    """Swap neighbouring words."""
     parts = cut(text)
     start = 1 if len(parts) < 7 or rng.random() < 0.5 else 3  # Pairs do not overlap.
     for i in range(start, len(parts) - 2, 4):
@@ -88,7 +89,7 @@ def swap(text: str, alpha: float, rng: Random) -> str:
 
 
 def join(text: str, alpha: float, rng: Random) -> str:
-    """Spaces left out between words."""
+    """Leave out spaces between words."""
     parts = cut(text)
     for gap in range(2, len(parts) - 1, 2):
         if rng.random() < alpha:
@@ -97,7 +98,7 @@ def join(text: str, alpha: float, rng: Random) -> str:
 
 
 def split(text: str, alpha: float, rng: Random) -> str:
-    """Spaces typed inside words."""
+    """Insert spaces inside words."""
     return change_words(text, alpha, rng, lambda word, bits: insert_inside(word, bits, " "))
 
 
@@ -111,5 +112,6 @@ def insert_inside(word: str, bits: int, character: str) -> str:
 
 
 def reseed(rng: Random, seed: int, name: str, text: str) -> None:
+    """Seed `rng` from a seed, the name of a noise or attack, and a text."""
     key = f"{seed}\0{name}\0{text}".encode("utf-8", "surrogatepass")
     rng.seed(int.from_bytes(hashlib.blake2b(key, digest_size=16).digest()))

@@ -1,6 +1,6 @@
-"""A model behind HTTP: `app` has the routes, with `schemas` and `metrics`, and `server` runs it.
+"""The HTTP server: `app` has the routes, which use `schemas` and `metrics`, and `server` runs it.
 
-Importing this package needs no extra. Its modules need `serve`.
+This package can be imported without any extra, but its modules need the `serve` extra.
 """
 
 from dataclasses import dataclass
@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Limits:
-    """How much one request may ask. Each is a flag of `robust-repr serve`."""
+    """The limits on one request. Each is a flag of `robust-repr serve`."""
 
     max_bytes: int = 1_000_000
     max_texts: int = 1000
     max_explained: int = 10_000  # Characters. An explanation costs a prediction for each word.
-    max_seconds: int = 5  # Of work, as estimated beforehand.
+    max_seconds: int = 5  # The most work that a request is estimated to need.
     timeout: int = 20  # Seconds for a request's header to arrive, and again for its body.

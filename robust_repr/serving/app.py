@@ -30,17 +30,18 @@ from . import Limits, metrics, schemas
 
 Body = TypeVar("Body", bound=BaseModel)
 
-_AT_ONCE, _SMALL = 0.0002, 0.05  # Estimated seconds: not worth a thread; and not worth waiting for.
-_MOST_WAITING = 64  # Large requests.
+_AT_ONCE = 0.0002  # A request of fewer estimated seconds is answered without a thread.
+_SMALL = 0.05  # A request of fewer estimated seconds never queues behind a large one.
+_MOST_WAITING = 64  # The most large requests in the queue.
 _NOISE_TRIES = 20
 
 
 def create_app(predictor: Predictor, limits: Limits) -> FastAPI:
-    """An ASGI application. Large requests have threads of their own, so they hold up no small one.
+    """Return the ASGI application. Large requests get their own threads, so small ones never wait.
 
     Args:
         predictor: The model to serve.
-        limits: How much a request may ask.
+        limits: The limits on one request.
 
     Returns:
         The application, with a page at `/` and the routes that `/openapi.json` describes.
@@ -69,7 +70,7 @@ def create_app(predictor: Predictor, limits: Limits) -> FastAPI:
 
     @app.post("/noise", **schemas.described(schemas.NoiseRequest))
     async def noise(request: Request) -> schemas.NoiseResponse:
-        """Damage a text, as the page's button does."""
+        """Add noise to a text, as the page's button does."""
         with service.answering("/noise"):
             example = '{"text": "one text", "noise": "typo", "level": 0.3, "seed": 0}'
             body = await _read_body(request, schemas.NoiseRequest, limits, example)
@@ -78,7 +79,7 @@ def create_app(predictor: Predictor, limits: Limits) -> FastAPI:
 
     @app.get("/health", response_model=schemas.Health)
     async def health() -> Response:
-        """Answers once the model is loaded."""
+        """Report that the model is loaded, and whether recent texts have drifted."""
         warning = {"drift": drift.WARNING} if service.monitor.has_drifted() else {}
         return JSONResponse({"status": "ok", **warning})
 
@@ -95,14 +96,14 @@ def create_app(predictor: Predictor, limits: Limits) -> FastAPI:
 
 @dataclasses.dataclass
 class _Batch:
-    """The texts of several requests that have the same options, and the answer to them all."""
+    """The texts of several requests with the same options, and the response for all of them."""
 
     texts: list[str] = dataclasses.field(default_factory=list)
     answer: dict[str, Any] | None = None
 
 
 class _Service:
-    """A model, with the threads that run it and the records of what it has answered."""
+    """Runs the model on thread pools, and keeps the metrics and the drift monitor."""
 
     def __init__(self, predictor: Predictor, limits: Limits) -> None:
         self.predictor, self.limits, self.metrics = predictor, limits, metrics.Metrics()
@@ -112,7 +113,7 @@ class _Service:
 
     @contextlib.contextmanager
     def answering(self, route: str) -> Iterator[None]:
-        """Count the block as a request, and turn what stops it into a status."""
+        """Record a request in the metrics, and turn its exceptions into HTTP statuses."""
         began, status = time.perf_counter(), 500
         try:
             try:
@@ -129,7 +130,7 @@ class _Service:
             self.metrics.count_request(route, status, time.perf_counter() - began)
 
     async def run(self, seconds: float, work: Callable[[], Any]) -> Any:
-        """Do work that is estimated to take so long."""
+        """Run `work` on the thread pool that suits its estimated duration in `seconds`."""
         loop = asyncio.get_running_loop()
         if seconds < _SMALL:
             return await loop.run_in_executor(self._small, work)
@@ -142,7 +143,7 @@ class _Service:
             self._waiting -= 1
 
     def estimate(self, body: schemas.PredictRequest) -> float:
-        """The seconds that a request will take. One that is past a limit is refused."""
+        """Return the seconds that a request should take. Raise status 413 if it is over a limit."""
         limits, size = self.limits, sum(map(len, body.texts))
         if len(body.texts) > limits.max_texts:
             raise _too_much(f"{len(body.texts):,} texts are", f"{limits.max_texts:,}", "max_texts")
@@ -156,19 +157,19 @@ class _Service:
         return seconds + _AT_ONCE * body.explain
 
     async def predicted_with_others(self, body: schemas.PredictRequest) -> dict[str, Any]:
-        """`predicted`, in one call for the tiny requests that have arrived together."""
+        """Answer a tiny request, sharing one call of the model with others that arrive with it."""
         options = body.model_dump_json(exclude={"texts"})
         batch = self._open_batches.setdefault(options, _Batch())
         own = slice(len(batch.texts), len(batch.texts) + len(body.texts))
         batch.texts += body.texts
-        await asyncio.sleep(0)  # The others join. None waits for a request that is yet to come.
+        await asyncio.sleep(0)  # Let requests that have already arrived join the batch.
         if batch.answer is None:
             self._open_batches.pop(options, None)
             batch.answer = self.predicted(body.model_copy(update={"texts": batch.texts}))
         return batch.answer | {"predictions": batch.answer["predictions"][own]}
 
     def predicted(self, body: schemas.PredictRequest) -> dict[str, Any]:
-        """The answer to a request."""
+        """Return the response body for a request to `/predict`."""
         predictor, texts = self.predictor, body.texts
         policy = predictor.policy(body.precision, body.recall)
         policy = dataclasses.replace(policy, refuses_blank=True)
@@ -203,7 +204,7 @@ def _explanation(predictor: Predictor, text: str) -> dict[str, Any]:
 
 
 def _noisy(body: schemas.NoiseRequest) -> str:
-    """The first draw that changes the text, since a short one often escapes."""
+    """Apply the noise with up to 20 seeds until it changes the text, which a short one may need."""
     seeds = range(body.seed * _NOISE_TRIES, (body.seed + 1) * _NOISE_TRIES)
     draws = (apply_noise(body.noise, [body.text], body.level, seed)[0] for seed in seeds)
     return next((draw for draw in draws if draw != body.text), body.text)
@@ -215,7 +216,7 @@ def _too_much(what: str, limit: str, flag: str) -> HTTPException:
 
 
 async def _read_body(request: Request, schema: type[Body], limits: Limits, example: str) -> Body:
-    """The request's body, whatever its content type says. `example` is shown with a refusal."""
+    """Read and validate a JSON body of any content type. Errors show `example` as a valid body."""
     declared, content = request.headers.get("content-length", ""), bytearray()
     size = int(declared) if declared.isdecimal() else 0
     try:
@@ -239,7 +240,7 @@ async def _read_body(request: Request, schema: type[Body], limits: Limits, examp
 
 
 def _page(predictor: Predictor) -> tuple[str, dict[str, str]]:
-    """The page at `/`, and a policy under which a browser runs its script and fetches nothing."""
+    """Return the try-it page, and headers that allow only its own script and this server."""
     templates = pages.environment("serving")
     script = templates.get_template("try.js").render()
     document = templates.get_template("try.html").render(

@@ -1,4 +1,4 @@
-"""What `/metrics` tells Prometheus. It counts labels, and never holds a text."""
+"""The Prometheus metrics at `/metrics`. They count labels, and never hold a text."""
 
 import collections
 import os
@@ -15,7 +15,7 @@ _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 
 
 
 class Metrics:
-    """One worker's counters."""
+    """The Prometheus counters of one worker process."""
 
     def __init__(self) -> None:
         self._registry = prometheus.CollectorRegistry()
@@ -25,7 +25,7 @@ class Metrics:
             "request_seconds", "Time to answer.", ["route"], buckets=_SECONDS, **own
         )
         self._labels = prometheus.Counter("labels", "Labels given.", ["label"], **own)
-        self._texts = prometheus.Counter("texts", "Texts judged.", **own)
+        self._texts = prometheus.Counter("texts", "Texts received.", **own)
         self._refused = prometheus.Counter("refused_texts", "Texts that got no label.", **own)
 
     def count_request(self, route: str, status: int, seconds: float) -> None:
@@ -42,14 +42,14 @@ class Metrics:
         self._refused.inc(len(predictions.given) - len(set(rows.tolist())))
 
     def report(self) -> bytes:
-        """The counts of all workers, in Prometheus's text format."""
+        """Return the counts of all workers, in Prometheus's text format."""
         registry = self._registry
         if SHARED_FOLDER in os.environ:
             multiprocess.MultiProcessCollector(registry := prometheus.CollectorRegistry())
         names = "robust_repr_refused_texts_total", "robust_repr_texts_total"
         refused, texts = (registry.get_sample_value(name) or 0 for name in names)
         share = (
-            "# HELP robust_repr_refused_share Of all texts so far, those that got no label.\n"
+            "# HELP robust_repr_refused_share The share of all texts that got no label.\n"
             "# TYPE robust_repr_refused_share gauge\n"
             f"robust_repr_refused_share {refused / max(texts, 1)}\n"
         )

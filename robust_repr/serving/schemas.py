@@ -1,4 +1,4 @@
-"""The bodies of requests and responses. They check the former, and describe both in OpenAPI."""
+"""The schemas of requests and responses, which validate the requests and describe the API."""
 
 from typing import Annotated, Any, Literal
 
@@ -28,7 +28,7 @@ class PredictRequest(_Body):
     recall: dict[str, Annotated[float, Field(gt=1, lt=100)]] | None = Field(
         None, description="For some labels, the percentage of their texts that should get them."
     )
-    explain: bool = Field(False, description="Add each word's push toward the likeliest label.")
+    explain: bool = Field(False, description="Add each word's weight for the likeliest label.")
 
 
 class Suggestion(BaseModel):
@@ -39,7 +39,7 @@ class Suggestion(BaseModel):
 class WeightedWord(BaseModel):
     word: str
     read_as: str
-    start: int = Field(description="Its place in the text, in Unicode code points.")
+    start: int = Field(description="The word's offset in the text, in Unicode code points.")
     end: int
     weight: float = Field(description="How far the label's log-odds fall without the word.")
 
@@ -47,12 +47,14 @@ class WeightedWord(BaseModel):
 class Explanation(BaseModel):
     label: Label
     words: list[WeightedWord]
-    unknown: list[int] = Field(description="The positions of the words that the model lacks.")
+    unknown: list[int] = Field(
+        description="Indexes into `words` of the words that the model does not know."
+    )
 
 
 class Prediction(BaseModel):
     label: Label | list[Label] | None = Field(
-        description="Null for a doubtful, unreadable or off-topic text. It may be a list."
+        description="Null for a doubtful, unreadable or off-topic text. A list if multi-label."
     )
     confidence: float | list[float] = Field(description="From 0 to 1; a list for a list of labels.")
     suggestions: list[Suggestion] | None = None
@@ -61,8 +63,8 @@ class Prediction(BaseModel):
 
 class PredictResponse(BaseModel):
     predictions: list[Prediction]
-    warning: str | None = Field(None, description="Why what was asked cannot be promised.")
-    note: str | None = Field(None, description="What precision to expect at that recall.")
+    warning: str | None = Field(None, description="Why the precision or recall may be missed.")
+    note: str | None = Field(None, description="The precision to expect at the given recall.")
 
 
 class NoiseRequest(_Body):
@@ -78,20 +80,22 @@ class NoiseResponse(BaseModel):
 
 class Health(BaseModel):
     status: Literal["ok"]
-    drift: str | None = Field(None, description="Present if recent texts are unlike the model's.")
+    drift: str | None = Field(
+        None, description="Present if recent texts differ from the training texts."
+    )
 
 
 class Refusal(BaseModel):
-    detail: str = Field(description="The cause, and the way out.")
+    detail: str = Field(description="What was wrong, and how to fix it.")
 
 
 def described(schema: type[BaseModel]) -> dict[str, Any]:
-    """The keywords that tell OpenAPI of a route that reads a body of this schema itself."""
+    """Return FastAPI's route options that document a request body which the route parses itself."""
     content = {"application/json": {"schema": schema.model_json_schema()}}
     causes = {
         408: "The body did not arrive in time",
-        413: "Past a limit of the server",
-        422: "Not the JSON that is described here",
+        413: "The request is over one of the server's limits",
+        422: "The body does not match the schema",
         503: "The server is stopping, or has too many large requests waiting",
     }
     return {

@@ -1,4 +1,4 @@
-"""Running the application on uvicorn, in one process or several, until it is told to stop."""
+"""Runs the application on uvicorn, in one process or several, until it is told to stop."""
 
 import contextlib
 import gc
@@ -45,12 +45,12 @@ def serve(model: str, host: str, port: int, limits: Limits, workers: int = 1) ->
         if workers == 1:
             _run(predictor, listener, limits, announce)
         else:
-            del predictor  # It has shown that the file loads, and filled Numba's cache.
+            del predictor  # Loading it checked the file and filled Numba's cache.
             _supervise(workers, (model, listener, limits), announce)
 
 
 def _ready(model: str) -> Predictor:
-    """The model, after the work that its first requests would otherwise wait for."""
+    """Load the model and warm it up, so that the first requests are not slow."""
     runtime.prepare()
     predictor = load_predictor(model)
     expect_large_job()
@@ -71,13 +71,13 @@ def _run(
         http=_impatient_protocol(limits.timeout),
         lifespan="off",
         proxy_headers=False,  # Nothing here uses a client's address.
-        log_config=None,  # Its own would close every handler in the process.
+        log_config=None,  # uvicorn's default would close every handler in the process.
         log_level="warning",
         access_log=False,
         timeout_graceful_shutdown=GRACE_SECONDS,
     )
     server = uvicorn.Server(config)
-    gc.freeze()  # Or a full collection walks through the model, and holds up every request.
+    gc.freeze()  # Otherwise a full collection would walk the model and delay every request.
     # uvicorn raises the signal again once it has stopped, which would otherwise kill the process.
     with _on_sigterm(server.handle_exit):
         announce()
@@ -85,6 +85,8 @@ def _run(
 
 
 def _impatient_protocol(seconds: float) -> Any:
+    """Return a uvicorn protocol that closes a connection whose header takes over `seconds`."""
+
     class Impatient(AutoHTTPProtocol):  # type: ignore[valid-type, misc]
         """Closes a connection that takes too long to send a request's header."""
 
@@ -110,7 +112,7 @@ def _impatient_protocol(seconds: float) -> Any:
 
 
 def _supervise(count: int, arguments: tuple[Any, ...], announce: Callable[[], None]) -> None:
-    """Keep so many workers on one socket, until SIGTERM or Ctrl-C."""
+    """Keep `count` worker processes running on one socket, until SIGTERM or Ctrl-C."""
     context = multiprocessing.get_context("spawn")
     workers: list[Any] = []
     with tempfile.TemporaryDirectory() as folder, _on_sigterm(lambda *_: sys.exit(0)):
@@ -134,6 +136,8 @@ def _supervise(count: int, arguments: tuple[Any, ...], announce: Callable[[], No
 
 
 def _work(model: str, listener: socket.socket, limits: Limits) -> None:
+    """Serve requests in a worker process, and stop if the parent process dies."""
+
     def stop_with_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
@@ -157,7 +161,7 @@ def _listening(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)
-    except (OSError, TypeError) as error:  # A name that is not a host's can raise either.
+    except (OSError, TypeError) as error:  # An invalid host name can raise either.
         reason = reason_of(error).partition(" (while")[0] if isinstance(error, OSError) else error
         raise InputError(
             f"Cannot listen on {host}:{port}: {reason}. Choose another --port or --host."

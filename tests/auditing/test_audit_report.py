@@ -37,6 +37,7 @@ def bracketed(pieces):
         ("a good film", "a god film", "a go[o]d film", "a god film"),
         ("a good film", "a xqzxq film", "a [good] film", "a [xqzxq] film"),
         ("a good film", "a goodfilm", "a good[ ]film", "a goodfilm"),
+        ("a good film", "Hi, a good film\nJo", "a good film", "[Hi, ]a good film[\nJo]"),
         ("good", "go\u200bod", "good", "go[‹U+200B›]od"),
     ],
 )

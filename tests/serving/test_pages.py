@@ -135,8 +135,8 @@ def test_labels_are_compared_at_any_confidence(
 def test_a_changed_control_updates_the_comparison_which_names_its_noise(browser, address, expect):
     page, _, _ = opened(browser, address)
     add_noise(page, "lovely staff and wonderful rooms", "typo")
-    title, words = page.locator("#after h3"), page.locator("#after .words")
-    expect(title).to_have_text("With noise: keyboard typos, in 100% of words")
+    title, words = page.locator("#applied"), page.locator("#after .words")
+    expect(title).to_have_text("Noise: keyboard typos, in 100% of words.")
     noisy = words.inner_text()
     page.select_option("#precision", "99")
     expect(page.locator("#note")).to_contain_text("99% precision")
@@ -144,7 +144,7 @@ def test_a_changed_control_updates_the_comparison_which_names_its_noise(browser,
     page.select_option("#noise", "leet")
     expect(words).to_have_text("l0v3ly 5t4ff and w0nd3rful r00m5")
     page.select_option("#level", "0.5")
-    expect(title).to_have_text("With noise: digits for letters, in 50% of words")
+    expect(title).to_have_text("Noise: digits for letters, in 50% of words.")
 
 
 def test_long_labels_wrap_only_at_underscores_on_a_phone(browser, address, expect):

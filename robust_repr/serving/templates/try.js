@@ -19,7 +19,7 @@ function element(tag, className, ...children) {
 
 // Return nodes for a text that may wrap after each underscore, as long labels need to.
 function breakable(text) {
-  return String(text).split(/(?<=_)/).flatMap((part) => [part, document.createElement("wbr")]);
+  return String(text).split(/(?<=_)/).flatMap((part) => [document.createElement("wbr"), part]).slice(1);
 }
 
 function say(id, text) {
@@ -152,7 +152,7 @@ async function classify(withNoise, signal) {
   say("verdict", verdict);
   byId("verdict").classList.toggle("changed", hasChanged);
   const [kind, level] = ["noise", "level"].map((id) => byId(id).selectedOptions[0].text);
-  byId("after").querySelector("h3").textContent = `With noise: ${kind}, ${level}`;
+  say("applied", after && `Noise: ${kind}, ${level}.`);
   show("before", before);
   show("after", after);
   byId("result").hidden = false;
