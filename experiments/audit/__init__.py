@@ -1,1 +1,1 @@
-"""What the audit finds in well-known models, and what it costs."""
+"""Experiments on the audit: what it finds in well-known models, and how long it takes."""

@@ -1,4 +1,4 @@
-"""Whether TF-IDF reads human misspellings better after training on `robust-repr augment`'s output.
+"""Measures whether training on `robust-repr augment`'s output helps TF-IDF with misspellings.
 
 It trains on SST and tests on SST's test sentences with the misspellings of TOEFL-Spell (Flor et
 al., 2019; CC BY-SA 4.0). No pair of that list is trained on. It writes audit_augment.csv.
@@ -26,7 +26,7 @@ NOISES = ("none", "typo", "misspelling")
 
 
 def augmented(train: Examples, noise: str, held_out: Sequence[Pair]) -> Examples:
-    """The output of the command with its defaults, read back as a user would."""
+    """Run `robust-repr augment` on the training set with its defaults, and read its output."""
     with tempfile.TemporaryDirectory() as folder:
         data, pairs, output = (Path(folder, f"{name}.csv") for name in ("data", "pairs", "output"))
         write_csv(data, pd.DataFrame({"text": train.texts, "label": train.labels}))
@@ -42,7 +42,7 @@ def augmented(train: Examples, noise: str, held_out: Sequence[Pair]) -> Examples
 
 
 def scores(split: Split, pairs: list[Pair], noise: str, quick: bool) -> pd.DataFrame:
-    """Which test sentences, clean and misspelt, a model trained with these copies gets right."""
+    """Train TF-IDF with one kind of copies. Return which clean and misspelt texts it gets right."""
     test = split.test
     misspelt = apply_noise(misspelling_from(pairs), test.texts, alpha=1.0)
     train = split.train if noise == "none" else augmented(split.train, noise, pairs)
@@ -85,7 +85,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     results = resumable.once(options.output_dir / "audit_augment.csv", {"model": "TF-IDF"}, run)
     print(markdown(results))
     if not options.quick:
-        publish.fill("docs/audit.md", "audit_augment", markdown(results))
+        publish.fill("docs/results/audit.md", "audit_augment", markdown(results))
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ def tfidf(split: Split, quick: bool) -> Scorer:
 
 
 def model2vec(split: Split, quick: bool) -> Scorer:
-    """Static vectors distilled from MiniLM, fine-tuned by model2vec's own classifier."""
+    """Train model2vec's classifier on static vectors distilled from MiniLM."""
     from model2vec.distill import distill
     from model2vec.train import StaticModelForClassification
 
@@ -69,7 +69,7 @@ MODELS = {"robust_repr": ours, "TF-IDF": tfidf, "model2vec": model2vec, "DistilB
 
 
 def remembering(score: Scorer) -> Scorer:
-    """Scores each text once, in order of length so that batches need little padding."""
+    """Wrap a scorer so that it scores each text once, in order of length to reduce padding."""
     known: dict[str, np.ndarray] = {}
 
     def remembered(texts: list[str]) -> np.ndarray:
@@ -81,7 +81,7 @@ def remembering(score: Scorer) -> Scorer:
 
 
 def audited(model: Callable[[], Scorer], test: Examples, noise: Noise | None) -> pd.DataFrame:
-    """The audit's row for a noise, or for clean text. `right` has a y or n for each sentence."""
+    """Return the audit's row for a noise, or for clean text. `right` has a y or n for each text."""
     classes = sorted(set(test.labels))
     options = {"noises": [noise or "mask"], "alphas": [ALPHA], "attacks": [], "classes": classes}
     clean, noisy = audit(model(), test.texts, test.labels, **options).table[COLUMNS].to_numpy()

@@ -1,4 +1,4 @@
-"""The table and the picture of experiments.audit.comparison, from its results."""
+"""Makes the table and the picture of experiments.audit.comparison from its results."""
 
 from collections import Counter
 
@@ -19,7 +19,7 @@ STYLES = {
 
 
 def by_noise(results: pd.DataFrame, column: str) -> pd.DataFrame:
-    """A row for each noise and a column for each model; clean text first, the worst noise last."""
+    """Return a table of noises by models, with clean text first and the worst noise last."""
     order = results.groupby("noise")["accuracy"].mean().sort_values(ascending=False, kind="stable")
     noises = ["clean", *order.index.drop("clean")]
     table = results.pivot(index="noise", columns="model", values=column)
@@ -27,7 +27,7 @@ def by_noise(results: pd.DataFrame, column: str) -> pd.DataFrame:
 
 
 def is_clearly_behind(answers: str, best: str) -> bool:
-    """Whether the paired 95% interval of the gap between two strings of y and n is above zero."""
+    """Return whether `best` beats `answers` beyond a paired 95% interval. Each is y/n by text."""
     pairs = Counter(zip(best, answers, strict=True))
     _, low, _ = drop_interval(pairs["y", "n"], pairs["n", "y"], len(best))
     return low > 0
@@ -84,6 +84,6 @@ def picture(results: pd.DataFrame) -> Figure:
 
 
 def publish_all(results: pd.DataFrame) -> None:
-    publish.fill("docs/audit.md", "audit_comparison", markdown(results))
+    publish.fill("docs/results/audit.md", "audit_comparison", markdown(results))
     with atomic_path(publish.IMAGES / "audit.png") as scratch:
         picture(results).savefig(scratch, dpi=110, format="png")

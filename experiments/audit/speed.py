@@ -1,4 +1,4 @@
-"""How long audits of an SST model take, and how fast typos are made beside nlpaug.
+"""Times audits of an SST model, and compares our speed of making typos with nlpaug's.
 
 The default audit and `every_typo` are each timed as a whole `robust-repr audit` process. Run it on
 an idle machine that has WordNet and the extra `misspellings`. It writes audit_speed.csv.
@@ -29,7 +29,7 @@ OURS = "robust_repr `typo`"
 
 
 def typo_makers() -> dict[str, Callable[[list[str]], list[str]]]:
-    """Each makes one edit in about 30% of words."""
+    """Return functions by name that each make one edit in about 30% of a text's words."""
     from nlpaug.augmenter import char
 
     level = {"aug_word_p": ALPHA, "aug_word_max": None, "aug_char_max": 1, "min_char": 2}
@@ -83,7 +83,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     write_csv(options.output_dir / "audit_speed.csv", results.round(5))
     print(markdown(results))
     if not options.quick:
-        publish.fill("docs/audit.md", "audit_speed", markdown(results))
+        publish.fill("docs/results/audit.md", "audit_speed", markdown(results))
 
 
 def _spread(values: pd.Series, form: str) -> str:
