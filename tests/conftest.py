@@ -1,5 +1,6 @@
 import gc
 import os
+import pickle
 import shutil
 from pathlib import Path
 
@@ -36,10 +37,24 @@ def corpora():
 
 @pytest.fixture(scope="session", autouse=True)
 def vector_cache(tmp_path_factory):
-    """Tests leave the user's cache of sentence vectors alone."""
+    """The test processes share one fresh cache of sentence vectors, and leave the user's alone."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("ROBUST_REPR_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("ROBUST_REPR_CACHE", str(shared / "cache"))
         yield
+
+
+@pytest.fixture
+def sweeps_in_process(monkeypatch):
+    """Sweeps train in this process, which saves importing TensorFlow in a worker for each."""
+
+    def run_here(jobs, count):
+        for job in jobs:
+            yield job, pickle.loads(job.task())(pickle.loads(job.vectors))
+
+    monkeypatch.setattr("robust_repr.evaluation.sweep.pools.run_locally", run_here)
+    monkeypatch.setattr("robust_repr.runtime.configure", lambda threads=None: None)
 
 
 @pytest.fixture(scope="session")

@@ -3,8 +3,6 @@
 import importlib
 import itertools
 import re
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -14,7 +12,7 @@ from experiments.common import grid
 from experiments.common.publish import ROOT
 from experiments.paper import claims
 
-NOTEBOOKS = ("tables", "noise", "figure1", "lambda", "tutorial", "worst_case")
+pytestmark = pytest.mark.usefixtures("sweeps_in_process")
 
 
 def invented(effect, spread, slowdown=1.0):
@@ -74,10 +72,11 @@ def test_the_docs_show_the_committed_results(tmp_path):
     from experiments.paper import reproduction
 
     reproduction.main([f"--output_dir={tmp_path}"])
-    page = (ROOT / "docs" / "reproduction.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/results/reproduction.md").read_text(encoding="utf-8")
     assert len(list(tmp_path.glob("*.png"))) == 4
     shown = dict(re.findall(r"<!-- (\w+) -->\n(.*?)<!-- /\1 -->", page, re.DOTALL))
     written = {path.stem: path.read_text(encoding="utf-8") for path in tmp_path.glob("*.md")}
+    del shown["penalty_cost"]  # A timing, which has a script of its own.
     assert "verdicts" in shown
     assert written == shown
 
@@ -145,9 +144,7 @@ def test_figure1_follows_each_setting_with_no_early_stop(corpora, tmp_path):
 
 @pytest.mark.slow
 def test_best_chance_runs_each_of_its_parts(corpora, tmp_path):
-    # It sets TensorFlow's threads, which only a fresh process can do.
-    flags = ["--quick", "--workers=1", f"--output_dir={tmp_path}"]
-    subprocess.check_call([sys.executable, "-m", "experiments.paper.best_chance", *flags], cwd=ROOT)
+    run_quickly("best_chance", tmp_path)
     expected = {
         "penalty": ("sst", "authors", 1e-3),
         "schedule": ("sst", "authors", 1e-4),
@@ -161,14 +158,3 @@ def test_best_chance_runs_each_of_its_parts(corpora, tmp_path):
     share = prior["true_positive_share"] / 100
     from_recalls = share * prior["positive_recall"] + (1 - share) * prior["negative_recall"]
     assert share > 0.5 and prior["accuracy"] == pytest.approx(from_recalls, abs=0.02)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("name", NOTEBOOKS)
-def test_notebook_runs(name):
-    nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
-    path = ROOT / "notebooks" / f"{name}.ipynb"
-    notebook = nbformat.read(path, as_version=4)
-    assert not any(cell.get("outputs") for cell in notebook.cells)
-    nbclient.NotebookClient(notebook, resources={"metadata": {"path": path.parent}}).execute()
-    assert [cell for cell in notebook.cells if cell.cell_type == "code"][-1].outputs

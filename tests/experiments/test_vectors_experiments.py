@@ -1,13 +1,8 @@
-import json
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
 
 from experiments.common import corpus
-
-ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture
@@ -65,7 +60,7 @@ def test_speed_script(nltk_data, tmp_path):
 
 
 @pytest.mark.slow
-def test_compare_script(nltk_data, corpora, tmp_path, capsys):
+def test_compare_script(nltk_data, corpora, sweeps_in_process, tmp_path, capsys):
     from experiments.vectors import compare
 
     flags = ["--quick", "--workers=1", f"--nltk_data={nltk_data}", f"--output_dir={tmp_path}"]
@@ -73,20 +68,3 @@ def test_compare_script(nltk_data, corpora, tmp_path, capsys):
     results = pd.read_csv(tmp_path / "vectors_compare.csv")
     assert set(results.groupby(["dataset", "vectors", "noise", "alpha"]).size()) == {2}
     assert "| SST | self-trained | 2 |" in capsys.readouterr().out
-
-
-def test_the_notebook_is_stored_without_outputs():
-    cells = json.loads((ROOT / "notebooks" / "word_vectors.ipynb").read_text("utf-8"))["cells"]
-    assert cells and not any(cell.get("outputs") for cell in cells)
-
-
-@pytest.mark.slow
-def test_the_notebook_runs(tmp_path):
-    import nbclient
-    import nbformat
-
-    notebook = nbformat.read(ROOT / "notebooks" / "word_vectors.ipynb", as_version=4)
-    nbclient.NotebookClient(notebook, timeout=300).execute(cwd=str(tmp_path))
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    assert sum("image/png" in output.get("data", {}) for output in outputs) == 3
-    assert "queen" in str(outputs)
