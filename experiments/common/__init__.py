@@ -1,1 +1,1 @@
-"""What the experiments share: data sets, peers, resuming, and filling the docs."""
+"""Code that the experiments share: data sets, baselines, resuming, and writing tables to docs."""

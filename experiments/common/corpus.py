@@ -20,7 +20,7 @@ SHORTEST, RUN = 4, 8
 
 
 def nltk_texts(nltk_data: Path, corpora: Sequence[str]) -> Iterator[str]:
-    """A sentence or paragraph at a time, without tags or line wrapping."""
+    """Yield the sentences or paragraphs of NLTK's corpora, without tags or line wrapping."""
     for name in corpora:
         files = sorted((nltk_data / "corpora" / name).glob(_FILES[name]))
         if not files:
@@ -35,10 +35,10 @@ def nltk_texts(nltk_data: Path, corpora: Sequence[str]) -> Iterator[str]:
 
 
 def without(texts: Iterable[str], held_out: Iterable[str]) -> Iterator[str]:
-    """The texts that neither contain a held-out sentence nor share a run of 8 words with one.
+    """Yield the texts that neither contain a held-out sentence nor share 8 running words with one.
 
-    Case and punctuation are ignored. A sentence under 4 words, such as "easy to use", is an
-    everyday phrase: only a text that says nothing else is dropped for it.
+    Case and punctuation are ignored. A held-out sentence of under 4 words, such as "easy to use",
+    is an everyday phrase, so it removes only a text that says nothing else.
     """
     sentences = set(map(_words, held_out))
     runs = {

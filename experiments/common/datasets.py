@@ -1,7 +1,7 @@
 """The real tasks and the real noise of the benchmark, from pinned downloads.
 
 sources.csv has each file's address and checksum. A file is also looked for, under the same
-name, in ROBUST_REPR_DATA. docs/benchmark.md credits the people who made and labelled them.
+name, in ROBUST_REPR_DATA. docs/results/benchmark.md credits the people who made and labelled them.
 """
 
 import csv
@@ -62,7 +62,7 @@ def fetch(name: str) -> Path:
 
 
 def load(task: str, seed: int = 0) -> Split:
-    """A task's parts. Where it has no validation part, the seed draws one."""
+    """Return a task's training, validation and test sets. `seed` draws a missing validation set."""
     train, validation, test = _parts(task)
     if validation is None:
         train, validation = stratified_hold_out(train, VALIDATION, seed)
@@ -70,7 +70,7 @@ def load(task: str, seed: int = 0) -> Split:
 
 
 def left_out(task: str) -> Examples:
-    """The training rows of the full task that a few-shot task does not have."""
+    """Return the training rows of the full task that its few-shot version does not use."""
     whole, taken = _parts(task.rpartition("-")[0])[0], set(map(str.lower, _parts(task)[0].texts))
     return whole.take(
         i
@@ -80,7 +80,7 @@ def left_out(task: str) -> Examples:
 
 
 def unlabelled(task: str) -> list[str]:
-    """The rest of Banking77's training part, or NLTK's film reviews less SST's own sentences."""
+    """Return a task's unlabelled texts: Banking77's unused rows, or NLTK's film reviews for SST."""
     if task == "banking77-10":
         return left_out(task).texts
     held_out = [text for part in _parts("sst") for text in part.texts]
@@ -96,14 +96,14 @@ def nltk_data() -> Path:
 
 @functools.cache
 def toefl_pairs() -> list[tuple[str, str]]:
-    """TOEFL-Spell's misspellings that are one non-word, each as often as it occurs."""
+    """Return TOEFL-Spell's one-word misspellings with their corrections, repeats included."""
     table = _table("toefl_spell/Annotations.tsv", sep="\t", quoting=csv.QUOTE_NONE)
     table = table[table["Type"] == "M"]
     return list(zip(table["Misspelling"].str.lower(), table["Correction"].str.lower(), strict=True))
 
 
 def hatecheck_pairs() -> tuple[list[str], list[str]]:
-    """HateCheck's clean hateful cases, and their disguised twins."""
+    """Return HateCheck's plainly spelt hateful cases, and the disguised version of each."""
     cases = _table("hatecheck/test_suite_cases.csv").set_index("case_id")
     disguised = cases[cases.functionality.str.startswith("spell_")]
     twins = disguised.ref_case_id.astype(float).astype(int).astype(str)
@@ -112,7 +112,7 @@ def hatecheck_pairs() -> tuple[list[str], list[str]]:
 
 @functools.cache
 def _parts(task: str) -> tuple[Examples, Any, Examples]:
-    """The training, validation (or None) and test parts."""
+    """Return a task's training set, its validation set or None, and its test set."""
     if task == "sst":
         (split,) = load_splits("sst")
         return split.train, split.validation, split.test
@@ -155,13 +155,13 @@ def _parts(task: str) -> tuple[Examples, Any, Examples]:
 
 
 def spam() -> Examples:
-    """The text messages of Almeida and Gómez Hidalgo (2011), as a user's own file."""
+    """Return the labelled text messages of Almeida and Gómez Hidalgo (2011), as private data."""
     pairs = [line.split("\t", 1)[::-1] for line in _lines("sms_spam/sms.tsv")]
     return dataclasses.replace(_pairs(pairs), is_public=False)
 
 
 def tweet_stream() -> list[str]:
-    """45,000 tweets without labels, each once."""
+    """Return the distinct texts among 45,000 unlabelled tweets."""
     return list(dict.fromkeys(_lines("tweeteval/emoji_train_text.txt")))
 
 

@@ -1,4 +1,4 @@
-"""What the scripts that train a grid share: their flags, and resuming from committed results.
+"""The flags of the scripts that train a grid, and their resuming from committed results.
 
 options = grid.options(__doc__)
 runs = grid.runs(options, "sst", [{}, {"beta": 0.5}], seeds=5)
@@ -37,7 +37,7 @@ QUICK = {"vectors": "none", "dimension": 8, "filters": 4, "epochs": 2}
 
 
 def parser(description: str | None, vectors: str | None = None) -> argparse.ArgumentParser:
-    """The shared flags, for a script that adds its own. `vectors` is the default of --vectors."""
+    """Return a parser with the shared flags. `vectors` is the default of --vectors."""
     flags = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -76,7 +76,7 @@ def runs(
     noises: Sequence[Noise] = MASKING,
     track_test: bool = False,
 ) -> list[Run]:
-    """Every setting on the first `folds` folds (default: all) for each seed.
+    """Return a run for every setting, seed and fold, using the first `folds` folds or else all.
 
     The order is fold by fold, so that an unfinished grid is still paired. --quick keeps two seeds
     and two folds.
@@ -93,7 +93,7 @@ def runs(
 
 
 def run(name: str, planned: Sequence[Run], options: argparse.Namespace) -> Sweep:
-    """Finish the runs that NAME.csv lacks; keep it and NAME_history.csv up to date meanwhile."""
+    """Train the planned runs that NAME.csv lacks, keeping it and NAME_history.csv up to date."""
     folder = options.output_dir
 
     def save(so_far: Sweep) -> None:
@@ -110,7 +110,7 @@ def finish(
     options: argparse.Namespace,
     checkpoint: Callable[[Sweep], None] | None = None,
 ) -> Sweep:
-    """The results of `planned`, taken from NAME.csv where it has them. It is not rewritten."""
+    """Return the results of `planned`, reusing those in NAME.csv without rewriting that file."""
     folder = options.output_dir
     scratch = (ROOT if folder.resolve() == RESULTS.resolve() else folder) / "runs" / name
     _unpack(name, folder, Store(scratch))
@@ -152,7 +152,7 @@ def _splits(dataset: str, test_dataset: str | None, seed: int, quick: bool) -> l
 
 
 def _unpack(name: str, folder: Path, store: Store) -> None:
-    """Put the runs of an earlier table into the store. Their keys say whether they still count."""
+    """Copy the runs of NAME.csv into the store, where they are reused if their keys still match."""
     if not all((folder / f"{table}.csv").exists() for table in (name, f"{name}_history")):
         return
     histories = dict(iter(read(f"{name}_history", folder).groupby("run")))
@@ -163,7 +163,7 @@ def _unpack(name: str, folder: Path, store: Store) -> None:
 
 
 def _portable(table: pd.DataFrame) -> pd.DataFrame:
-    """The table without local paths, and with measurements cut to the digits that matter."""
+    """Return the table without local paths, and with its measurements rounded."""
     table = table.copy()
     for column in {"vectors", "pretrained"} & set(table):
         table[column] = [Path(v).name if os.path.exists(v) else v for v in table[column]]

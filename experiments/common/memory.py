@@ -1,11 +1,11 @@
-"""The most memory that this process has held."""
+"""Measures the peak memory of this process."""
 
 import resource
 from pathlib import Path
 
 
 def peak_mb() -> float:
-    """On Linux, getrusage counts the parent's memory at the fork too, and VmHWM does not."""
+    """Return this process's peak memory in MB. Unlike getrusage, VmHWM leaves out the parent's."""
     status = Path("/proc/self/status")
     if status.exists():
         return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 1024

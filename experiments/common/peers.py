@@ -3,8 +3,8 @@
     model = PEERS["fastText"](split)
     model.predict_proba(texts), model.classes_, model.chosen_
 
-They read the same tokens as our models, so that none loses by its tokeniser. `quick=True` tries
-one setting. fastText comes from experiments/requirements.txt.
+They get the same tokens as our models, so that tokenizers do not affect the comparison.
+`quick=True` tries one setting. fastText comes from experiments/requirements.txt.
 """
 
 import functools
@@ -24,7 +24,7 @@ from robust_repr.data.tokens import tokenize
 
 
 def train_tfidf(split: Split, seed: int = 0, quick: bool = False) -> Pipeline:
-    """TF-IDF on word 1-2-grams and character 2-5-grams, with logistic regression."""
+    """Train logistic regression on TF-IDF of word 1-2-grams and character 2-5-grams."""
     features = make_union(
         TfidfVectorizer(
             tokenizer=tokenize, token_pattern=None, ngram_range=(1, 2), sublinear_tf=True
@@ -46,7 +46,7 @@ def train_tfidf(split: Split, seed: int = 0, quick: bool = False) -> Pipeline:
 
 
 class FastText:
-    """A trained fastText model, with scikit-learn's names."""
+    """A trained fastText model with scikit-learn's prediction interface."""
 
     def __init__(self, model: Any, classes: np.ndarray, chosen: dict[str, Any]) -> None:
         self.model, self.classes_, self.chosen_ = model, classes, chosen
@@ -54,7 +54,7 @@ class FastText:
 
     def predict_proba(self, texts: Sequence[str]) -> np.ndarray:
         scores = np.zeros((len(texts), len(self.classes_)))
-        # Its call for many texts returns wrong probabilities beside NumPy 2, so ask one by one.
+        # With NumPy 2, fastText's batch call returns wrong probabilities, so ask one by one.
         predict = self.model.f.predict
         for row, text in zip(scores, texts, strict=True):
             for probability, label in predict(f"{fasttext_line(text)}\n", -1, 0.0, "strict"):
@@ -72,14 +72,16 @@ def train_fasttext(
     subwords: bool = False,
     grid: Sequence[dict[str, Any]] = (),
 ) -> FastText:
-    """fastText, with the settings of `grid` that do best on the validation part.
+    """Train fastText with each setting of `grid`, and return the best on the validation set.
 
     By default, the grid is of word n-grams, rates and epochs.
     """
     import fasttext
 
     classes, numbers = np.unique(split.train.labels, return_inverse=True)
-    order = np.random.default_rng(seed).permutation(len(numbers))  # It never shuffles its input.
+    order = np.random.default_rng(seed).permutation(
+        len(numbers)
+    )  # fastText never shuffles its input.
     lines = [f"__label__{numbers[i]} {fasttext_line(split.train.texts[i])}\n" for i in order]
     fixed = {"dim": 32, "bucket": 500_000, "thread": 1, "seed": seed, "verbose": 0}
     fixed |= {"minn": 3, "maxn": 6} if subwords else {}

@@ -14,7 +14,7 @@ IMAGES = ROOT / "docs" / "images"
 
 
 def fill(page: str, name: str, markdown: str) -> None:
-    """Replace what stands between `<!-- name -->` and `<!-- /name -->` on a page."""
+    """Replace the text between `<!-- name -->` and `<!-- /name -->` on a page of the docs."""
     start, end = f"<!-- {name} -->", f"<!-- /{name} -->"
     text = (ROOT / page).read_text(encoding="utf-8")
     before, after = text[: text.index(start)], text[text.index(end) :]
@@ -22,13 +22,13 @@ def fill(page: str, name: str, markdown: str) -> None:
 
 
 def markdown_table(table: pd.DataFrame) -> str:
-    """A table whose cells are already formatted, without its index."""
+    """Return a table of already formatted cells as Markdown, without its index."""
     rows = [list(table.columns), ["---"] * table.shape[1], *table.to_numpy().tolist()]
     return "\n".join("| " + " | ".join(map(str, row)) + " |" for row in rows)
 
 
 def hardware() -> str:
-    """The processor and its core count, to print beside a timing."""
+    """Return the processor's name and core count, to print beside a timing."""
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
@@ -36,7 +36,7 @@ def hardware() -> str:
 
 
 def ranges_table(results: pd.DataFrame) -> str:
-    """The mean and range over the seeds of each `measure` of each `case`."""
+    """Return a Markdown table of the mean and range over seeds of each `case` and `measure`."""
     rows, last = [], None
     for (case, measure), values in results.groupby(["case", "measure"], sort=False)["value"]:
         spread = f" ({values.min():.1f} to {values.max():.1f})" if len(values) > 1 else ""

@@ -1,1 +1,1 @@
-"""Damaged files against the readers of tables and vectors."""
+"""Fuzzers that feed damaged files to the readers of tables and vectors."""

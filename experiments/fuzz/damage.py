@@ -1,4 +1,4 @@
-"""What the fuzzers share: ways to damage bytes, and a loop under caps on memory and time."""
+"""The fuzzers' common code: ways to damage bytes, and a loop with memory and time limits."""
 
 import argparse
 import bz2
@@ -29,7 +29,7 @@ SPLINTERS = [
 
 
 class Hang(BaseException):
-    """A case ran out of time. No reader's `except` may catch it."""
+    """Raised when a case runs out of time. It is no `Exception`, so that no reader catches it."""
 
 
 def zipped(content: bytes) -> bytes:

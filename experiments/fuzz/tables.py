@@ -62,7 +62,7 @@ def tarred(content: bytes) -> bytes:
 
 
 def written(table: pd.DataFrame, rng: random.Random) -> tuple[bytes, str]:
-    """The table in one of the formats, and that format's suffix."""
+    """Return the table's bytes in a randomly chosen format, and that format's suffix."""
     suffix = rng.choice([".csv", ".csv", ".tsv", ".jsonl", ".json", ".txt", ".xlsx", ".parquet"])
     if suffix in (".xlsx", ".parquet"):
         file = io.BytesIO()
@@ -83,7 +83,7 @@ def written(table: pd.DataFrame, rng: random.Random) -> tuple[bytes, str]:
 
 
 def damaged_workbook(content: bytes, rng: random.Random) -> bytes:
-    """A sound archive with one damaged member."""
+    """Return a valid xlsx archive in which one member is damaged."""
     result = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(result, "w") as new:
         victim = rng.choice([*old.namelist(), *["xl/worksheets/sheet1.xml"] * 5])
@@ -93,7 +93,7 @@ def damaged_workbook(content: bytes, rng: random.Random) -> bytes:
 
 
 def any_json(rng: random.Random, depth: int) -> Any:
-    """A valid value of no particular shape, with the keys that the readers look for."""
+    """Return a random valid JSON value that uses the keys that the readers look for."""
     kind = rng.choice(["atom", "list", "object", "object"]) if depth else "atom"
     if kind == "atom":
         return rng.choice(ATOMS)
@@ -112,7 +112,7 @@ def spoilt(content: bytes, suffix: str, rng: random.Random) -> bytes:
 
 
 def run_case(number: int, folder: Path) -> str:
-    """Returns the outcome, and raises if the reader is at fault."""
+    """Write and read one file. Return the outcome, or raise if the reader misbehaved."""
     rng = random.Random(number)
     texts = [" ".join(rng.choices(WORDS, k=rng.randint(2, 6))) for _ in range(rng.randint(3, 12))]
     classes = rng.choice(LABELS)

@@ -76,7 +76,7 @@ def write_source(
 
 
 def run_case(number: int, folder: Path) -> str:
-    """Returns the outcome, and raises if the reader is at fault."""
+    """Write and read one set of vectors. Return the outcome, or raise if the reader misbehaved."""
     rng = random.Random(number)
     words = rng.sample(WORDS, rng.randint(4, len(WORDS)))
     keys = words + rng.sample(ODD_KEYS, rng.randint(0, 2))

@@ -1,4 +1,4 @@
-"""What might rescue the paper's claims, or explain its figures.
+"""Variations that might support the paper's claims, or explain its figures.
 
   penalty    the authors' own penalty, on Table 1's runs of SST and half those of MR
   schedule   their slow schedule (Adam at 1e-4), on a few of those runs and from MR to CR
@@ -50,7 +50,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 
 def prior(options: argparse.Namespace) -> pd.DataFrame:
-    """Table 2's baseline from MR to CR again, for its probabilities.
+    """Retrain Table 2's baseline from MR to CR, and measure the effect of CR's class balance.
 
     `accuracy_at_true_share` moves the threshold until as many texts are called positive as are.
     That uses the test labels, so it is a diagnosis and not a score.

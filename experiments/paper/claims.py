@@ -26,7 +26,7 @@ SLOWEST_PUBLISHED = 40 / 30
 
 
 def published(table: int) -> pd.DataFrame:
-    """One of the paper's tables, shaped like a single run of ours."""
+    """Return the paper's table 1 or 2, in the columns of our own results."""
     rows = pd.read_csv(PUBLISHED)
     return rows[rows["table"] == table].assign(noise="mask", seed=0, fold=0)
 
@@ -48,13 +48,13 @@ def scores(
     column: str = "accuracy",
     noise: str = "mask",
 ) -> pd.Series:
-    """For each fold and seed, the mean over these settings and levels."""
+    """Return each fold's and seed's mean score over these settings and noise levels."""
     rows = rows_of(results, settings)
     return rows[(rows["noise"] == noise) & rows["alpha"].isin(alphas)].groupby(RUN)[column].mean()
 
 
 def pooled(values: pd.Series, results: pd.DataFrame) -> Estimate:
-    """The mean over data sets of `values`, which has one entry for each fold and seed."""
+    """Return the mean over data sets of `values`, which has one entry for each fold and seed."""
     return average(
         [
             estimate(part, overlap_of(results[results["dataset"] == dataset]))
@@ -75,20 +75,20 @@ def gain(
 
 
 def tuned(results: pd.DataFrame, settings: Sequence[Setting]) -> pd.Series:
-    """Each fold's score with the setting that did best on that fold's validation data."""
+    """Return each fold's test score with the setting that did best on its validation set."""
     rows = rows_of(results[results["noise"] == "mask"], settings)
     best = rows.groupby(RUN)["validation_accuracy"].transform("max")
     return rows[rows["validation_accuracy"] == best].groupby(RUN)["accuracy"].mean()
 
 
 def columns(results: pd.DataFrame) -> pd.DataFrame:
-    """Mean accuracy as in the paper's tables: a row a setting, a column a data set and α."""
+    """Return mean accuracy with a row for each setting, and a column for each data set and α."""
     masked = results[results["noise"] == "mask"]
     return masked.pivot_table("accuracy", ["beta", "lambda"], ["dataset", "alpha"])
 
 
 def lead_by_column(results: pd.DataFrame) -> pd.Series:
-    """The paper's own comparison: the best row with the regulariser minus the best without."""
+    """Return the best score with the regulariser minus the best without, by data set and α."""
     table = columns(results)
     return table.loc[[*REGULARISER, BOTH]].max() - table.loc[[BASELINE, *DROPOUT]].max()
 
@@ -98,9 +98,9 @@ def smaller_fall(results: pd.DataFrame) -> pd.Series:
 
 
 def log_time_ratio(results: pd.DataFrame, history: pd.DataFrame) -> pd.Series:
-    """The time to the chosen epoch with λ = 0.01 against λ = 0, with and without dropout.
+    """Return the log ratio of the time to the chosen epoch at λ = 0.01 to that at λ = 0.
 
-    Each run is priced at its fastest epoch, which other work on the machine disturbs least.
+    A run's time is its chosen epoch times its fastest epoch, which other load disturbs least.
     """
     fastest = history.groupby("run")["seconds"].agg(lambda seconds: seconds.diff().min())
     timed = results.assign(log_time=np.log(results["best_epoch"] * results["run"].map(fastest)))
@@ -109,14 +109,18 @@ def log_time_ratio(results: pd.DataFrame, history: pd.DataFrame) -> pd.Series:
 
 
 def verdict(low: float, high: float, claimed: float) -> str:
-    """A gain holds if the interval lies above 0, and fails if it spans 0 but not the claim."""
+    """Judge a claimed gain by our interval from `low` to `high`.
+
+    It holds if the interval lies above 0, and does not hold if the interval is not above 0 and
+    excludes the `claimed` size. Otherwise the result is undecided.
+    """
     if low > 0:
         return "holds"
     return "does not hold" if high < max(claimed, 0) else "cannot be told apart"
 
 
 def verdicts(table1: pd.DataFrame, history: pd.DataFrame, table2: pd.DataFrame) -> pd.DataFrame:
-    """The five claims, with simultaneous 95% intervals."""
+    """Return a table of the five claims, with simultaneous 95% intervals and a verdict on each."""
     paper1, paper2 = published(1), published(2)
     with_it, without = [*REGULARISER, BOTH], [BASELINE, *DROPOUT]
     tests = [

@@ -19,7 +19,7 @@ LAYERS = ("h", "embedding")
 
 
 def stepper(train: Examples, steps: int, layer: str, penalty: str) -> Callable[[], float]:
-    """A function that trains for `steps` batches of 64, and returns the milliseconds of each."""
+    """Return a function that trains for `steps` batches of 64 and returns milliseconds a step."""
     import keras
     import tensorflow as tf
 
@@ -75,7 +75,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     )
     print(text)
     if not options.quick:
-        publish.fill("docs/keras.md", "penalty_cost", text)
+        publish.fill("docs/results/reproduction.md", "penalty_cost", text)
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ def measure(split: Split, settings: Settings, vectors: Vectors | None) -> pd.Dat
 
 
 def cells(rows: pd.DataFrame, baseline: pd.DataFrame | None = None) -> dict[str, str]:
-    """Accuracy, or the paired gain over `baseline`, with half its 95% interval over the seeds."""
+    """Format the accuracy, or the paired gain over `baseline`, ± half its 95% interval."""
     place = {"dataset": "sst", "test_dataset": "sst", "fold": 0, "alpha": ALPHA}
     result = {}
     for noise, title in CONDITIONS.items():
@@ -101,7 +101,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     table = publish.markdown_table(pd.DataFrame(lines))
     print(table)
     if not options.quick:
-        publish.fill("docs/models.md", "penalty_depth", table)
+        publish.fill("docs/results/models.md", "penalty_depth", table)
 
 
 if __name__ == "__main__":

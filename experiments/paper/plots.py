@@ -1,4 +1,4 @@
-"""The plots of docs/reproduction.md and of the notebooks."""
+"""The plots of docs/results/reproduction.md and of the notebooks."""
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -23,7 +23,7 @@ COLOURS = {BASELINE: "#444444", (0.5, 0): "#E69F00", (0, 0.01): "#0072B2", BOTH:
 
 
 def gains(table1: pd.DataFrame, table2: pd.DataFrame) -> Figure:
-    """Each setting's gain over the baseline, ours and the paper's."""
+    """Plot each setting's gain over the baseline, in our runs and in the paper."""
     panels = [
         ("Clean text", table1, published(1), 0.0),
         ("30% of words masked", table1, published(1), 0.3),
@@ -74,7 +74,7 @@ def accuracy_by_alpha(table1: pd.DataFrame) -> Figure:
 
 
 def convergence(results: pd.DataFrame, history: pd.DataFrame) -> Figure:
-    """The paper's Figure 1."""
+    """Plot accuracy against training time, as the paper's Figure 1 does."""
     figure, axes = plt.subplots(1, 2, figsize=(9, 3.4), layout="constrained")
     for setting, colour in COLOURS.items():
         epochs = history[history["run"] == rows_of(results, [setting])["run"].iloc[0]]
@@ -87,7 +87,7 @@ def convergence(results: pd.DataFrame, history: pd.DataFrame) -> Figure:
 
 
 def effect_of_lambda(table1: pd.DataFrame) -> Figure:
-    """Without dropout, on clean test text; bars are 95% intervals."""
+    """Plot gradient norm, confidence and accuracy against λ, on clean text and without dropout."""
     settings = [setting for setting in SETTINGS if not setting[0]]
     titles = {"gradient_norm": "‖∂L/∂h‖₂", "confidence": "confidence", "accuracy": "accuracy, %"}
     figure, axes = plt.subplots(1, 3, figsize=(10, 3.2), layout="constrained")

@@ -1,4 +1,4 @@
-"""Writes the tables and plots of docs/reproduction.md from the committed results. No training."""
+"""Writes the tables and plots of docs/results/reproduction.md from the committed results."""
 
 import argparse
 from collections.abc import Sequence
@@ -51,7 +51,7 @@ def verdict_table(
 
 
 def counts(table1: pd.DataFrame, table2: pd.DataFrame) -> str:
-    """The claims as the paper counts them, and the cell-by-cell tests."""
+    """Return a Markdown list of the claims counted as the paper counts them, and of cell tests."""
     won = (claims.lead_by_column(table1) > 0).sum()
     noisiest = claims.columns(table1).xs(0.3, axis=1, level="alpha")
     top = (noisiest.loc[BOTH] == noisiest.max()).sum()
@@ -72,7 +72,7 @@ def counts(table1: pd.DataFrame, table2: pd.DataFrame) -> str:
 
 
 def beside_paper(results: pd.DataFrame, paper: pd.DataFrame, dataset: str) -> pd.DataFrame:
-    """One data set's cells: our mean with its 95% interval, and the paper's in brackets."""
+    """Return one data set's table: our means with 95% intervals, and the paper's in brackets."""
     ours, theirs = (select(rows, {"dataset": dataset}) for rows in (results, paper))
     table = {corpus(ours): list(map(label, SETTINGS))}
     for alpha in sorted(set(theirs["alpha"])):
@@ -109,7 +109,7 @@ def gain_table(table1: pd.DataFrame, table2: pd.DataFrame) -> pd.DataFrame:
 
 
 def inflation(results: pd.DataFrame, history: pd.DataFrame) -> pd.Series:
-    """What choosing the epoch on the test part would add to each fold's clean accuracy."""
+    """Return what choosing the epoch on the test set would add to each fold's clean accuracy."""
     epochs = history.merge(results[["run", "best_epoch"]].drop_duplicates())
     chosen = epochs[epochs["epoch"] == epochs["best_epoch"]].set_index("run")["test_accuracy"]
     bias = epochs.groupby("run")["test_accuracy"].max() - chosen
@@ -139,7 +139,7 @@ def agreement(results: pd.DataFrame, history: pd.DataFrame, paper: pd.DataFrame)
 
 
 def noise_table(table1: pd.DataFrame, noise: str) -> pd.DataFrame:
-    """The baseline's accuracy under another noise, then each setting's gain over it."""
+    """Return the baseline's accuracy under `noise`, and each other setting's gain over it."""
     noisy = select(table1, {"noise": noise})
     table = {"Setting": list(map(label, SETTINGS))}
     cells = noisy.groupby(["dataset", "alpha"], sort=False)
@@ -169,7 +169,7 @@ def penalty_table(table1: pd.DataFrame, authors: pd.DataFrame) -> pd.DataFrame:
 
 
 def schedule_table(slow: pd.DataFrame, history: pd.DataFrame, fast: pd.DataFrame) -> pd.DataFrame:
-    """Too few runs for a useful interval, so each mean has its range."""
+    """Compare the authors' slow schedule with ours. Runs are few, so means come with ranges."""
 
     def span(values: pd.Series, sign: str = "") -> str:
         values = values.dropna()
@@ -254,7 +254,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         if folder:
             write_text(folder / f"{name}.md", markdown + "\n")
         else:
-            fill("docs/reproduction.md", name, markdown)
+            fill("docs/results/reproduction.md", name, markdown)
     table1 = read("table1")
     figures = {
         "reproduction": plots.gains(table1, read("table2")),

@@ -26,7 +26,7 @@ CLEAN = [("mask", 0.0)]
 
 
 def with_unlabelled_reviews(vectors: str) -> pd.DataFrame:
-    """MR → CR, with product reviews that share no sentence or run of words with CR."""
+    """Train on MR and test on CR, adding unlabelled product reviews that do not overlap CR."""
     (split,) = load_splits("mr", test_dataset="cr")
     reviews = list(corpus.nltk_texts(datasets.nltk_data(), ["pros_cons"]))
     kept = list(corpus.without(reviews, split.test.texts))

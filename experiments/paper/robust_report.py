@@ -1,4 +1,4 @@
-"""The tables of docs/recipes.md, from the committed results. It trains nothing."""
+"""Writes the robust recipe's tables in docs/results/models.md from the committed results."""
 
 import argparse
 from collections.abc import Sequence
@@ -84,7 +84,7 @@ def blocks() -> dict[str, str]:
 def main(argv: Sequence[str] | None = None) -> None:
     argparse.ArgumentParser(description=__doc__).parse_args(argv)
     for name, markdown in blocks().items():
-        publish.fill("docs/recipes.md", name, markdown)
+        publish.fill("docs/results/models.md", name, markdown)
 
 
 if __name__ == "__main__":

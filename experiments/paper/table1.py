@@ -1,7 +1,7 @@
 """Table 1: nine settings on MR, Subj and CR (10 folds) and SST (5 seeds), under word masking.
 
 Training is the costly part, so the same models are also scored with typos, with Gaussian noise
-on the word vectors (SST and CR), and on the test part after every epoch, which chooses nothing.
+on the word vectors (SST and CR), and on the test set after every epoch, which is only recorded.
 """
 
 import argparse

@@ -72,7 +72,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     table = publish.markdown_table(pd.DataFrame(lines))
     print(table)
     if not options.quick:
-        publish.fill("docs/models.md", "transformer", table)
+        publish.fill("docs/results/models.md", "transformer", table)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Whether the penalty `worst_case` pays. It fills docs/hardening.md.
+"""Measures what the penalty `worst_case` gains and costs. It fills docs/results/hardening.md.
 
     python -m experiments.paper.worst_case --vectors=EN_CORE_WEB_LG_FOLDER
 
@@ -46,7 +46,7 @@ NO_PENALTY = "none 0"
 
 
 def attacked(model: Any, test: Examples, two_edits: bool = True, target: Any = None) -> Figures:
-    """Accuracy, clean and attacked; with a `target`, that class's recall."""
+    """Measure accuracy on clean and attacked text, or the recall of the class `target` if given."""
     attacks = ["every_typo", "worst_typo"][: 1 + two_edits]
     report = audit(
         model, test.texts, test.labels, noises=[], attacks=attacks, edits=[2], target_class=target
@@ -61,7 +61,7 @@ def of_recipe(task: str, model: str, seed: int) -> Figures:
 
 
 def cost(model: str) -> Figures:
-    """The processor's seconds for a fit of SST on an empty cache, and for the same fit again."""
+    """Measure the CPU seconds of a fit of SST with an empty cache, and then with a warm one."""
     split, figures = datasets.load("sst"), {}
     with tempfile.TemporaryDirectory() as cache:
         os.environ["ROBUST_REPR_CACHE"] = cache
@@ -82,7 +82,7 @@ def on_curve(penalty: str, weight: float) -> Figures:
 
 
 def under_masking(task: str, weight: float, number: int, vectors: str) -> Figures:
-    """The paper's recipe, on a seed of SST or a fold of CR."""
+    """Measure the paper's recipe under masking, on seed `number` of SST or that fold of CR."""
     split = load_splits(task, folds=None if task == "sst" else SEEDS)[number * (task != "sst")]
     penalty = {"penalty": "worst_case", "lambda_": weight} if weight else {}
     settings = resolve_settings(vectors=vectors, seed=number * (task == "sst"), **penalty)
@@ -109,7 +109,7 @@ def plan(part: str, vectors: str) -> Iterator[Entry]:
 
 
 def _alone(measure: Callable[[], Figures]) -> pd.DataFrame:
-    """In a fresh process with one thread, so that its time and memory are its own."""
+    """Run `measure` in a fresh one-thread process, so that time and memory are measured alone."""
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, context, runtime.configure, (1,)) as pool:
         figures = pool.submit(measure).result()
@@ -119,7 +119,7 @@ def _alone(measure: Callable[[], Figures]) -> pd.DataFrame:
 def _paired(
     results: pd.DataFrame, task: str, pair: Sequence[str], titles: dict[str, str]
 ) -> list[list[str]]:
-    """For each measure: its mean under both models, and the second's gain with a 95% interval."""
+    """Return table rows with each measure's mean under two models, and the second one's gain."""
     values, rows = select(results, {"task": task}).set_index(["measure", "model", "seed"]).value, []
     for measure, title in titles.items():
         first, second = (values.sort_index()[measure, model] for model in pair)
@@ -171,7 +171,7 @@ def blocks(results: pd.DataFrame) -> dict[str, str]:
 
 
 def trade_off(results: pd.DataFrame) -> Any:
-    """A figure of clean against certified accuracy as each penalty's weight grows."""
+    """Plot clean against certified accuracy as each penalty's weight grows."""
     import matplotlib.pyplot as plt
 
     points = select(results, {"task": "sst"}).pivot_table("value", "model", "measure")
@@ -207,7 +207,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if options.output_dir == publish.RESULTS and set(options.parts) == set(PARTS):
         results = grid.read("worst_case")
         for name, markdown in blocks(results).items():
-            publish.fill("docs/hardening.md", name, markdown)
+            publish.fill("docs/results/hardening.md", name, markdown)
         with atomic_path(publish.IMAGES / "worst_case.png") as scratch:
             trade_off(results).savefig(scratch, dpi=130)
 

@@ -58,11 +58,11 @@ def main(argv: Sequence[str] | None = None) -> None:
     )
     print(report)
     if not options.quick:
-        publish.fill("docs/vectors.md", "compare", report)
+        publish.fill("docs/results/vectors.md", "compare", report)
 
 
 def self_trained(options: argparse.Namespace) -> Path:
-    """Train once, on one thread, so that a rerun gets the same vectors and can resume."""
+    """Train skip-gram vectors on one thread, so that they repeat, and return their path."""
     root = publish.ROOT if options.output_dir == publish.RESULTS else options.output_dir
     path, record = root / "runs" / SELF_TRAINED, options.output_dir / f"{NAME}_corpus.json"
     if path.exists() and record.exists():
@@ -84,7 +84,7 @@ def self_trained(options: argparse.Namespace) -> Path:
 
 
 def table(results: pd.DataFrame) -> pd.DataFrame:
-    """Mean accuracy ± half its 95% interval, and the paired gain over none on clean text."""
+    """Return mean accuracy ± half its 95% interval, and the clean gain over no vectors."""
     summary = summarise(results, ["vectors"])
     rows = []
     for (dataset, source), cells in summary.groupby(["dataset", "vectors"], sort=False):

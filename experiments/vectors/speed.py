@@ -59,7 +59,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     text = report(results.to_dict("records"))
     print(text)
     if not options.quick:
-        publish.fill("docs/vectors.md", "speed", text)
+        publish.fill("docs/results/vectors.md", "speed", text)
 
 
 def write_corpora(nltk_data: Path, folder: Path, limit: int | None) -> int:
@@ -87,7 +87,7 @@ def measure(who: str, folder: Path, epochs: int, copies: int = 1, light: bool = 
 
 
 def child(who: str, folder: str, epochs: int, copies: int, light: bool) -> None:
-    """One job, from its input file to its output file. `light` cuts the work but not the memory."""
+    """Time one training by `who`, from input file to output file. `light` cuts only the work."""
     train, figures = Word2Vec.train, {}
 
     def timed_train(model: Word2Vec, *arguments: object, **keywords: object) -> tuple[int, int]:

@@ -89,14 +89,9 @@ def _dispatch(arguments: list[str]) -> int:
                 print(f"  {command:<20}{summary}")
         return 0
 
-    first, _, second = name.partition(" ")
-    module: Any = importlib.import_module(f"{__package__}.{first}")
-    module = getattr(module, second.capitalize()) if second else module
-    values = flags.FlagValues()
-    values.set_gnu_getopt()
-    module.define(values)
+    module, values = load_command(name)
     if {"-h", "--help", "--helpfull", "--helpshort"} & set(arguments):
-        print(_help(inspect.getdoc(module) or "", values, getattr(module, "HELP_SECTIONS", {})))
+        print(_help(module, values))
         return 0
     try:
         rest = values([name, *arguments[len(name.split()) :]])[1:]
@@ -108,18 +103,40 @@ def _dispatch(arguments: list[str]) -> int:
     return module.main(values, rest) or 0
 
 
-def _help(summary: str, values: flags.FlagValues, sections: dict[str, Sequence[str]]) -> str:
-    """Format a command's help. Flags that `sections` does not list come last."""
-    lines, named = [summary.strip()], {name for names in sections.values() for name in names}
+def load_command(name: str) -> tuple[Any, flags.FlagValues]:
+    """Import the subcommand `name`, and return it with its flags, defined but not yet parsed."""
+    first, _, second = name.partition(" ")
+    module = importlib.import_module(f"{__package__}.{first}")
+    command: Any = getattr(module, second.capitalize()) if second else module
+    values = flags.FlagValues()
+    values.set_gnu_getopt()
+    command.define(values)
+    return command, values
+
+
+def flag_help(command: Any, values: flags.FlagValues) -> dict[str, dict[str, str]]:
+    """Return the help of each flag, grouped under the headings of the command's `HELP_SECTIONS`."""
+    sections = getattr(command, "HELP_SECTIONS", {})
+    listed = {name for names in sections.values() for name in names}
     last = "for research" if sections else "flags"
-    for heading, names in {**sections, last: [n for n in values if n not in named]}.items():
-        lines += ["", f"{heading}:"]
+    described: dict[str, dict[str, str]] = {}
+    for heading, names in {**sections, last: [n for n in values if n not in listed]}.items():
         for flag in map(values.__getitem__, names):
             default = ",".join(flag.default) if isinstance(flag.default, list) else flag.default
             suffix = "" if default in (None, "") or default is False else f" (default: {default})"
-            lines.append(f"  --{'[no]' if flag.boolean else ''}{flag.name}")
             text = flag.help.partition(";\n")[0]  # What follows is absl's note on repeating a flag.
-            lines.append(textwrap.indent(textwrap.fill(f"{text}{suffix}", 74), " " * 6))
+            spelling = f"--{'[no]' if flag.boolean else ''}{flag.name}"
+            described.setdefault(heading, {})[spelling] = text + suffix
+    return described
+
+
+def _help(command: Any, values: flags.FlagValues) -> str:
+    """Return the text that `--help` prints for a command."""
+    lines = [inspect.getdoc(command) or ""]
+    for heading, described in flag_help(command, values).items():
+        lines += ["", f"{heading}:"]
+        for spelling, text in described.items():
+            lines += [f"  {spelling}", textwrap.indent(textwrap.fill(text, 74), " " * 6)]
     return "\n".join(lines)
 
 

@@ -185,7 +185,7 @@ def test_the_first_format_still_loads_and_a_newer_one_is_refused():
 
 @pytest.mark.slow
 def test_the_examples_in_the_docs_run(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs" / "keras.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/guides/keras.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
     names = {}
     first, *others = re.findall(r"```python\n(.*?)```", page, re.S)
