@@ -151,3 +151,9 @@ def test_a_character_that_was_cut_in_half_leaves_other_rows_intact(tmp_path, wor
     rows = "".join(f"{i % 2},{text}\n" for i, text in enumerate(texts)).encode()
     (tmp_path / "a.csv").write_bytes(b"label,text\n0,cut " + half + b"\n" + rows)
     assert read_examples(tmp_path / "a.csv").texts[1:] == texts
+
+
+def test_verdicts_merge_despite_the_spacing_of_texts_and_the_case_of_labels(tmp_path):
+    passes = [("a b", "x", 1), ("c", "X", 0), ("a\xa0b ", "y", 1), ("c", "y", 1)]
+    content = lines(prodigy_verdict(*each) for each in passes)
+    assert read(tmp_path, "a.jsonl", content) == (["a b", "c"], [("x", "y"), ("y",)])

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..._core import messages
-from ..labels import quoted
-from .table import peek
+from ..labels import label_key, quoted
+from .table import as_text, peek
 
 Record = tuple[int, dict[str, Any]]
 Verdicts = dict[str, bool]  # Whether a text has each label that it was judged on.
@@ -107,10 +107,13 @@ def _with_merged_verdicts(
     multi-label if some text has two labels or was rejected for all. A multi-label text needs a
     verdict on every label, since a missing verdict is not a rejection.
     """
-    labels = {label for _, _, verdicts in judged for label in verdicts}
+    spellings = {label_key(y): y for _, _, verdicts in reversed(judged) for y in verdicts}
+    labels = set(spellings.values())
     merged, partial = [], dict[str, Verdicts]()
-    for row, record, verdicts in judged:
-        if 0 < len(verdicts) < len(labels) and isinstance(text := record.get("text"), str):
+    for row, record, as_written in judged:
+        verdicts = {spellings[label_key(label)]: fits for label, fits in as_written.items()}
+        text = " ".join(as_text(record.get("text")).split())
+        if text and 0 < len(verdicts) < len(labels):
             if text in partial:
                 partial[text].update(verdicts)
                 continue
