@@ -13,6 +13,7 @@ from .._core import messages
 from .._core.output import csv_cell, terminal_safe
 from ..data.labels import missing_labels
 from ..data.streaming import Source
+from ..data.tables.label_cells import with_empty_lists_read
 from ..data.tables.reading import joined
 from ..data.tables.table import as_text
 from ..inference import drift
@@ -78,8 +79,10 @@ def predicted(
                 results[0] = [
                     each if text else None for each, text in zip(results[0], texts, strict=True)
                 ]
-            if source.label_column is not None:
-                _fill(inputs[source.label_column], results)
+            if (column := source.label_column) is not None:
+                meaning = source.empty_list if model.task.multi_label else "unlabelled"
+                inputs[column] = with_empty_lists_read(source.name, inputs[column], meaning)
+                _fill(inputs[column], results)
             yield inputs, results
             monitor.add(texts, most=drift.WINDOW if number == 0 else 50)
             if not has_warned and (len(texts) > 1 or number % 100 == 0) and monitor.has_drifted():

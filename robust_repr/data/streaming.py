@@ -28,6 +28,8 @@ class Source:
     text_columns: list[int]
     batches: Iterator[list[Row]]
     label_column: int | None = None
+    name: str = ""
+    empty_list: str | None = None  # As in `ReadOptions`.
 
 
 def from_lines(stream: Any, name: str, encoding: str | None = None) -> Source:
@@ -79,7 +81,8 @@ def from_file(
             for table, order in zip(tables, orders, strict=True)
             for row, cells in reading.with_plain_texts(table, table.rows, [order[i] for i in texts])
         )
-        yield Source(first.columns, texts, _batched(rows), *labels)
+        label = labels[0] if labels else None
+        yield Source(first.columns, texts, _batched(rows), label, first.name, options.empty_list)
 
 
 def _column_order(table: Table, first: Table) -> list[int]:

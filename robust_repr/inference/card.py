@@ -105,7 +105,7 @@ def credits_of(predictor: Predictor) -> list[str]:
     """Return a sentence of credit for each third-party work that a model was made from."""
     settings = predictor.settings
     sentences = []
-    if predictor.architecture != "cnn" and predictor.architecture != "bilstm":
+    if predictor.architecture in ("cascade", "encoder", "transformer"):
         sentences.append(
             "The model holds the weights of a pretrained checkpoint, under that checkpoint's "
             f"licence. The standard checkpoints are {'; '.join(_CHECKPOINTS.values())}."

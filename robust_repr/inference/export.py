@@ -1,4 +1,4 @@
-"""A saved classifier as a SavedModel or ONNX file that runs without this package."""
+"""Exports a model as a SavedModel or ONNX file, with the Python tokenizer that it needs."""
 
 import json
 import math
@@ -17,12 +17,12 @@ from .standalone import write_tokenizer
 
 _SIGNATURE = [tf.TensorSpec((None, None), tf.int32, name="ids")]
 _OPSET = 17
-_LARGE = 100_000  # Numbers in a weight.
+_LARGE = 100_000  # A weight with more elements than this is kept out of the ONNX converter.
 _TOLERANCE = 1e-4
 
 
 def export(predictor: Predictor, format: str, folder: Path) -> None:
-    """Write the model and its tokeniser into an empty `folder`, and check the model's answers."""
+    """Write the model and its tokenizer into an empty `folder`, and check the model's answers."""
     try:
         (_write_onnx if format == "onnx" else _write_savedmodel)(predictor, folder)
     except tf.errors.OpError as error:
@@ -45,7 +45,7 @@ def _write_onnx(predictor: Predictor, folder: Path) -> None:
     tf2onnx = require("tf2onnx", "onnx", "Export to ONNX")
     onnxruntime = require("onnxruntime", "onnx", "Export to ONNX")
     model = predictor.keras_model()
-    # The converter copies its constants dozens of times, so large weights pass it as inputs.
+    # The converter copies its constants dozens of times, so large weights are added afterwards.
     large = {f"weight_{i}": v for i, v in enumerate(model.weights) if math.prod(v.shape) > _LARGE}
     signature = _SIGNATURE + [tf.TensorSpec(v.shape, v.dtype, name) for name, v in large.items()]
 
@@ -88,7 +88,7 @@ def _write_descriptions(predictor: Predictor, folder: Path) -> None:
 
 
 def _decision(predictor: Predictor) -> dict[str, Any]:
-    """The thresholds by which the package itself goes from probabilities to labels."""
+    """Return the content of `decision.json`: the thresholds that turn probabilities into labels."""
     abstention = predictor.abstention
     targets = {"default": None, **{str(target): target for target in TARGETS}}
     return {
@@ -101,6 +101,7 @@ def _decision(predictor: Predictor) -> dict[str, Any]:
 
 
 def _probes(predictor: Predictor) -> list[str]:
+    """Return a few texts, made from the model's own words, on which to check an export."""
     words = predictor.tokenizer.words
     spread = words[2 :: max(1, len(words) // 30)]
     misspelt = " ".join(word[:2] + word[3:] for word in spread)

@@ -11,11 +11,6 @@ from pathlib import Path
 from ..data.tokens import BaseTokenizer
 
 _ROOT = Path(__file__).parent.parent
-_REQUIRED = ("numpy>=2.0.2,<3", "numba>=0.60,<0.69", "regex>=2025.11.3", "h5py>=3.11,<4")
-_FOR_SERVING = (
-    "absl-py>=1.4,<3", "fastapi>=0.115,<1", "jinja2>=3.1,<4", "prometheus-client>=0.20,<1",
-    "pydantic>=2.8,<3", "uvicorn>=0.30,<1",
-)  # fmt: skip
 _TOKENIZER_CODE = (
     *("__init__.py", "_core/__init__.py", "_core/version.py"),
     *("data/__init__.py", "data/tokens.py", "text/**/*"),

@@ -15,9 +15,14 @@ from ..errors import InputError
 from . import architectures
 from .card import TEMPLATES, credits_of, model_card
 from .predictor import Predictor
-from .standalone import _FOR_SERVING, _REQUIRED, package_files
+from .standalone import package_files
 
 _GENERATOR = "Generator: robust_repr\n"
+_REQUIRED = ("numpy>=2.0.2,<3", "numba>=0.60,<0.69", "regex>=2025.11.3", "h5py>=3.11,<4")
+_FOR_SERVING = (
+    "absl-py>=1.4,<3", "fastapi>=0.115,<1", "jinja2>=3.1,<4", "prometheus-client>=0.20,<1",
+    "pydantic>=2.8,<3", "uvicorn>=0.30,<1",
+)  # fmt: skip
 # A wheel's other dependencies are also this package's, so they are found among the installed ones.
 _MAYBE_NOT_INSTALLED = """robust_repr pip setuptools wheel fastapi starlette anyio sniffio idna
     annotated_doc pydantic pydantic_core annotated_types typing_inspection uvicorn click h11
@@ -158,7 +163,7 @@ def _library_names() -> set[str]:
     Wheels of exported models are left out, since a new export is meant to replace the old one.
     """
     names = {*sys.stdlib_module_names, *_MAYBE_NOT_INSTALLED.split()}
-    exported = set()
+    exported: set[str] = set()
     for library in metadata.distributions():
         is_export = _GENERATOR in (library.read_text("WHEEL") or "")
         (exported if is_export else names).add(library.name or "")

@@ -103,6 +103,13 @@ def test_fill_keeps_the_labels_that_a_file_has(predict, trained, tmp_path):
     assert [row["labelled_by"] == "model" for row in rows] == [False, True]
 
 
+def test_fill_takes_an_empty_list_for_a_blank(predict, tmp_path):
+    rows = [{"text": "great food", "label": ["mine"]}, {"text": "great staff", "label": []}]
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    rows = predict(f"--data={tmp_path / 'a.jsonl'}", "--fill")[1]
+    assert [row["labelled_by"] for row in rows] == ["file", "model"]
+
+
 def test_a_recall_gives_the_label_more_often_as_python_does(predict, trained):
     texts = load_splits("sample")[0].test.texts
     _, rows, err = predict("--recall=negative:99", stdin="\n".join(texts))

@@ -121,6 +121,7 @@ def test_a_folder_of_other_things_is_left_alone(cli, tmp_path):
     [
         (["--format=tflite"], "--format must be"),
         (["--output=out"], "--model is missing"),
+        (["--model=m.keras", "--output=out", "--data=a.csv"], "only to --format=portable"),
         (["--model=m.keras"], "--output is missing"),
         (["--model=m.keras", "--output=m.onnx"], "must name a folder"),
     ],

@@ -1,5 +1,6 @@
 """A model as a package, installed where nothing else of ours is."""
 
+import configparser
 import json
 import os
 import re
@@ -18,6 +19,7 @@ from packaging.utils import parse_wheel_filename
 from robust_repr import TextClassifier
 from robust_repr.data.corpora import SAMPLE
 from robust_repr.inference import wheel as wheels
+from robust_repr.inference.architectures.encoder import FrozenEncoder
 from robust_repr.inference.model_file import load_predictor
 from robust_repr.noise import apply_noise
 
@@ -142,3 +144,11 @@ def test_a_wheel_holds_the_licence_the_credits_and_the_card(tmp_path):
     assert "wordfreq" in credits and "CC BY-SA 4.0" in credits
     assert "router.load()" in metadata.description
     assert (root / "router/README.md").read_text("utf-8").endswith(metadata.description)
+
+
+def test_a_wheel_asks_for_the_versions_that_we_test():
+    setup = configparser.ConfigParser()
+    setup.read(MODELS.parents[2] / "setup.cfg", encoding="utf-8")
+    tested = setup["options"]["install_requires"] + setup["options.extras_require"]["serve"]
+    asked = {*wheels._REQUIRED, *wheels._FOR_SERVING, *FrozenEncoder.requirements}
+    assert asked <= set(tested.split())
