@@ -9,6 +9,7 @@ WordNet, Gutenberg and State of the Union corpora.
 
 import functools
 import json
+import math
 import os
 import re
 import zlib
@@ -32,8 +33,9 @@ from robust_repr.noise.misspellings import public_list
 from robust_repr.noise.typos import misspell, misspell_inside
 from robust_repr.text.lexicon import TRUSTED, Lexicon
 from robust_repr.text.spelling import search, strings
+from robust_repr.text.spelling.candidates import DOUBT
 from robust_repr.text.spelling.keys import LONGEST_WORD
-from robust_repr.text.spelling.speller import DOUBT
+from robust_repr.text.spelling.scratch import Scratch
 from robust_repr.text.spelling.tables import (
     EDITS,
     EVIDENCE,
@@ -43,6 +45,7 @@ from robust_repr.text.spelling.tables import (
     REPEAT,
     START,
     Tables,
+    code_points,
 )
 from robust_repr.text.spelling.words import is_correct, misspelling_odds
 
@@ -56,7 +59,7 @@ Edit = tuple[str, int, int]  # Its name, and its row and column in that table.
 
 
 def codespell_pairs() -> tuple[list[Pair], list[Pair]]:
-    """The pairs to fit on, and those to check on."""
+    """Return the pairs to fit on, and the pairs to check the fit on."""
     tested, words = set(toefl_pairs()), set(word_list(("en",)).costs)
     parts: tuple[list[Pair], list[Pair]] = [], []
     corrections = Counter(wrong for wrongs in public_list().values() for wrong in wrongs)
@@ -69,17 +72,17 @@ def codespell_pairs() -> tuple[list[Pair], list[Pair]]:
 
 
 def weight_of(wrong: str) -> float:
-    """How much a pair counts. Most of codespell's were made once, by one programmer."""
+    """Return how much a pair counts. Most of codespell's were made once, by one programmer."""
     return ATTESTED if wrong in wordfreq.get_frequency_dict("en") else 1.0
 
 
 def before(word: str, i: int) -> int:
-    """The row, in the tables `drop` and `add`, of a word's letter."""
+    """Return the row, in the tables `drop` and `add`, of a word's letter."""
     return START if i == 0 else REPEAT if word[i - 1] == word[i] else KINDS.index(word[i - 1])
 
 
 def fewest_edits(wrong: str, right: str) -> tuple[Edit, ...]:
-    """A shortest way from `right` to `wrong`, which matches letters as early as it can."""
+    """Return the fewest edits from `right` to `wrong`, matching letters as early as possible."""
 
     @functools.cache
     def rest(i: int, j: int) -> tuple[Edit, ...]:
@@ -102,7 +105,7 @@ def fewest_edits(wrong: str, right: str) -> tuple[Edit, ...]:
 
 
 def edit_costs(pairs: Iterable[Pair]) -> dict[str, list[list[int]]]:
-    """−10 ln of how often each edit is made, out of the times that it could have been."""
+    """Return −10 ln of how often each edit is made, out of the times that it could have been."""
     size = len(KINDS)
     made = {edit: np.zeros((size, size)) for edit in EDITS}
     chances = {edit: np.zeros((size, size)) for edit in EDITS}
@@ -145,34 +148,32 @@ class Candidate:
 
 
 def searcher(weights: dict[str, Any]) -> Callable[[str], list[Candidate]]:
-    """Gives the candidates of a string in general English, the cheapest first."""
+    """Return a function that gives the candidates of a string in English, the cheapest first."""
     listed = word_list(("en",))
     tables = Tables(Lexicon(weights, general=listed.groups, vouched=listed.vouched))
-    t, w = tables.view(), strings.Workspace().view()
-    ranked = list(listed.costs)
+    view, scratch, ranked = tables.view(), Scratch().view(), list(listed.costs)
 
     def candidates(text: str) -> list[Candidate]:
-        w.top, found = 0, []
-        written = strings.begin(w)
-        for letter in text:
-            strings.push(w, ord(letter))
-        keys = search.start_search(t, w, strings.finish(t, w, written), 2)
-        for i in range(search.shortlist(t, w, keys, 0, t.ranks, 99.0)):
-            rank = search.shortlisted(w, i)
+        letters, found = code_points(text).data, []
+        written = strings.string_in(view, letters, 0, len(text), int(tables.ids([text])[0]))
+        if not search.start_search(view, scratch.search, written, 2):
+            return []
+        for i in range(search.fill_shortlist(view, scratch.search, 0, view.ranks, 99.0)):
+            rank = search.shortlisted(scratch.search, i)
             if ranked[rank] != text:
-                typo = search.typo_cost(t, w, len(text), rank)
-                misspelling_odds(t, w, written, strings.spelt(t, w, t.ranked[rank]), typo)
-                prior = t.ranked_cost[rank] + DOUBT * (not is_correct(t, t.ranked[rank]))
-                found.append(
-                    Candidate(ranked[rank], prior, typo, list(w.features), list(w.evidence))
-                )
+                typo = search.typo_cost(view, scratch.search, rank, math.inf)
+                meant = search.ranked_word(view, rank)
+                misspelling_odds(view, scratch, written, meant, typo)
+                prior = view.ranked_cost[rank] + DOUBT * (not is_correct(view, meant.id))
+                features, evidence = list(scratch.search.features), list(scratch.evidence)
+                found.append(Candidate(ranked[rank], prior, typo, features, evidence))
         return sorted(found, key=lambda each: each.prior + each.typo)
 
     return candidates
 
 
 def feature_weights(pairs: list[Pair], weights: dict[str, Any]) -> dict[str, float]:
-    """The weights under which the right word is likeliest among a misspelling's candidates."""
+    """Return the weights that make the right word likeliest among a typo's candidates."""
     candidates, cases = searcher(weights), []
     for wrong, right in pairs:
         near = sorted(candidates(wrong), key=lambda each: each.word != right)
@@ -199,7 +200,7 @@ def feature_weights(pairs: list[Pair], weights: dict[str, Any]) -> dict[str, flo
 
 
 def random_pairs() -> list[Pair]:
-    """One or two typos in words of any frequency, so that those are ranked too."""
+    """Return words of any frequency with one or two random typos, to be ranked as well."""
     rng, listed = Random(0), word_list(("en",)).costs
     words = [word for word in list(listed)[:20_000] if word.isascii() and word.isalpha()]
     pairs = []
@@ -213,7 +214,7 @@ def random_pairs() -> list[Pair]:
 
 
 def correct_words() -> set[str]:
-    """The lower-case words of some edited texts, less any that codespell would correct."""
+    """Return the lower-case words of some edited texts, less any that codespell would correct."""
     corpora, words = Path(os.environ["NLTK_DATA"], "corpora"), set()
     for pattern in ("wordnet/data.*", "gutenberg/[ac]*.txt", "state_union/*.txt"):
         for path in corpora.glob(pattern):
@@ -222,7 +223,7 @@ def correct_words() -> set[str]:
 
 
 def listed_weights(pairs: list[Pair], weights: dict[str, Any]) -> dict[str, float]:
-    """A logistic regression on whether a rare word of the word list is a misspelling."""
+    """Return the weights of a logistic regression on whether a rare listed word is a typo."""
     candidates, wrong = searcher(weights), dict(pairs)
     listed, judged = word_list(("en",)).costs, correct_words() | wrong.keys()
     rows, answers, counts = [], [], []
@@ -238,7 +239,7 @@ def listed_weights(pairs: list[Pair], weights: dict[str, Any]) -> dict[str, floa
 
 
 def ranked_first(pairs: list[Pair], weights: dict[str, Any]) -> float:
-    """The share of misspellings whose cheapest candidate is the right word."""
+    """Return the share of misspellings whose cheapest candidate is the right word."""
     candidates = searcher(weights)
     hits = [[each.word for each in candidates(wrong)[:1]] == [right] for wrong, right in pairs]
     return float(np.mean(hits))

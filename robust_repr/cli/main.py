@@ -29,6 +29,7 @@ COMMANDS = {
     "suggest": "List the unlabelled rows most worth labelling.",
     "serve": "Serve a saved model over HTTP.",
     "export": "Write a saved model as a portable folder, a Python package, a SavedModel or ONNX.",
+    "compile": "Compile the prediction code ahead of time, as for a Dockerfile.",
     "sweep": "Run a grid of experiments, locally or on a cluster.",
     "audit": "Show what breaks a classifier.",
     "augment": "Write a training file with noisy copies of each row.",

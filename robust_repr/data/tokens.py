@@ -1,4 +1,4 @@
-"""Text to word ids.
+"""The interface of all tokenizers, and tokenizer 1, which turns text into word ids.
 
 `robust-repr export` copies this file beside the model, so it imports nothing from robust_repr.
 It needs only NumPy and regex:
@@ -18,7 +18,7 @@ import os
 import struct
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -30,6 +30,7 @@ MASK_ID = 1  # Stands for a masked word, and for any word outside the vocabulary
 MASK = "xqzxq"  # The non-word that masking noise writes.
 RESERVED = ("<pad>", MASK)
 MAX_TOKENS = 50_000
+LONGEST_RULE = 200  # Characters, on either side of a spelling rule and in a phrase.
 
 # Scripts that put no spaces between words are read one character (with its marks) at a time.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー"
@@ -55,7 +56,7 @@ TO_CYRILLIC = str.maketrans(_ITS_TWINS, _CYRILLIC)
 
 
 def tokenize(text: str) -> list[str]:
-    """Lower-cased words, punctuation and emoji.
+    """Return the lower-cased words, punctuation and emoji of a text.
 
     >>> tokenize("Don’t miss the café!")
     ['do', "n't", 'miss', 'the', 'café', '!']
@@ -64,7 +65,7 @@ def tokenize(text: str) -> list[str]:
 
 
 def _tokenize_chunk(chunk: str) -> tuple[str, ...]:
-    """The tokens of a stretch of text without spaces."""
+    """Return the tokens of a stretch of text without spaces."""
     chunk = unicodedata.normalize("NFC", chunk.lower())
     if chunk.isascii() and chunk.isalnum():
         return (chunk,)
@@ -72,7 +73,7 @@ def _tokenize_chunk(chunk: str) -> tuple[str, ...]:
 
 
 class _Memo(dict[str, Any]):
-    """A function's results for short strings, in bounded memory. A hit costs one dict look-up."""
+    """Remembers a function's results for short strings, in bounded memory."""
 
     def __init__(self, function: Callable[[str], Any]) -> None:
         self._function = function
@@ -90,17 +91,17 @@ _tokens_of = _Memo(_tokenize_chunk)
 
 
 class NewerVersion(ValueError):
-    """A stored tokeniser has rules that this code lacks."""
+    """A stored tokenizer is of a newer version than this code can run."""
 
 
 def check_version(config: dict[str, Any], newest: int) -> None:
-    """Refuse a stored tokeniser whose `version` is past the `newest` known."""
+    """Raise `NewerVersion` if a stored tokenizer's `version` is above `newest`."""
     if config["version"] > newest:
-        raise NewerVersion(f"its tokeniser has version {config['version']}, newer than {newest}")
+        raise NewerVersion(f"its tokenizer has version {config['version']}, newer than {newest}")
 
 
 class Word(NamedTuple):
-    """One word of a text: `written` is `text[start:end]`, and `reading` what it is taken for."""
+    """One word of a text: `written` is `text[start:end]`, and `reading` is its corrected form."""
 
     written: str
     start: int
@@ -109,7 +110,7 @@ class Word(NamedTuple):
 
 
 def chunks_of(text: str) -> Iterator[tuple[str, int]]:
-    """Each stretch that `text.split()` gives, and where it starts."""
+    """Yield each stretch that `text.split()` gives, and where it starts."""
     end = 0
     for chunk in text.split():
         start = text.index(chunk, end)
@@ -118,7 +119,7 @@ def chunks_of(text: str) -> Iterator[tuple[str, int]]:
 
 
 def align(written: str, parts: Sequence[str]) -> list[tuple[int, int]]:
-    """Where each of `parts` lies in `written`, of which they are a plainer spelling.
+    """Return where each of `parts` lies in `written`, of which they are a plainer spelling.
 
     >>> align("Wait…what", ["wait", "...", "what"])
     [(0, 4), (4, 5), (5, 9)]
@@ -144,7 +145,7 @@ class Speller:
     sequences says, so one that is spelt like a real word or name is left alone.
     """
 
-    JOIN, SPLIT, NEW_WORD = 8.0, 4.0, 5.0  # The cost of each happening, beside a typo.
+    JOIN, SPLIT, NEW_WORD = 8.0, 4.0, 5.0  # The costs of a lost space, an added one and a new word.
     AT_AN_END = 1.5  # People make fewer typos at a word's first and last letters.
     CAPITAL = 4.0  # How much cheaper a new word is when it is written as a name.
     AFFIX = 4.0  # How much cheaper a new word is when it differs from a known one at an end.
@@ -198,7 +199,7 @@ class Speller:
         return counts
 
     def typos(self, word: str) -> Iterator[tuple[float, str]]:
-        """Known words one edit away. An edit that adds a letter is one of 26, so it costs more."""
+        """Yield the cost of each known word that is one edit away, and that word."""
         last, any_letter = len(word) - 1, math.log(26)
 
         def edit(known: str, cost: float, at_an_end: bool) -> tuple[float, str]:
@@ -220,7 +221,7 @@ class Speller:
                 yield edit(known, 0, i in (0, last - 1))
 
     def _with_a_gap(self, length: int) -> dict[str, str]:
-        """Each known word of one length with a `*` for one letter, and the letters that fit."""
+        """Return the letters that fit each pattern: a known word of this length with one `*`."""
         if length not in self._shortened:
             index: dict[str, str] = {}
             for word in [word for word in self.costs if len(word) == length]:
@@ -243,12 +244,126 @@ class Speller:
         return best.get(len(word), (math.inf, ()))
 
 
+class Rules:
+    """A user's spellings, and the phrases that `BaseTokenizer.find_phrases` looks for.
+
+    Args:
+        spellings: What each word or phrase is read as. One that is read as itself is protected.
+        phrases: Words or phrases.
+
+    Raises:
+        ValueError: If a text is blank, or longer than `LONGEST_RULE`.
+    """
+
+    def __init__(self, spellings: Mapping[str, str], phrases: Sequence[str]) -> None:
+        self.spellings, self.phrases = dict(spellings), list(phrases)
+        for text in (*self.spellings, *self.spellings.values(), *self.phrases):
+            if not (isinstance(text, str) and len(text) <= LONGEST_RULE and tokenize(text)):
+                raise ValueError(
+                    f"a rule needs a text of 1 to {LONGEST_RULE} characters, not {text!r:.60}"
+                )
+        self._by_tokens = {tuple(tokenize(text)): to for text, to in self.spellings.items()}
+        self._first_tokens = {tokens[0] for tokens in self._by_tokens}
+        self._most_tokens = max(map(len, self._by_tokens), default=0)
+
+    def to_config(self) -> dict[str, Any]:
+        """Return the entries that these rules add to a tokenizer's `to_config`."""
+        own = {"spellings": list(map(list, self.spellings.items())), "phrases": self.phrases}
+        return {"rules": own} if self.spellings or self.phrases else {}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        """Return the rules in a tokenizer's `to_config`."""
+        own = config.get("rules", {"spellings": [], "phrases": []})
+        return cls(dict(own["spellings"]), own["phrases"])
+
+    def respelt(self, texts: Iterable[str]) -> Iterable[str]:
+        """Return the texts with the spellings applied, for a tokenizer without a `Reader`."""
+        return (self._respelt(text)[0] for text in texts) if self.spellings else texts
+
+    def read(self, text: str, read: Callable[[str], list[Word]]) -> list[Word]:
+        """Return the words that `read` finds in the respelt text, placed in the original text."""
+        respelt, places = self._respelt(text)
+        if not places:
+            return read(text)
+        places.append((len(text), len(text)))
+        words = []
+        for _, first, last, reading in read(respelt):
+            start = places[first][0]
+            end = places[last - 1][1] if last > first else start
+            words.append(Word(text[start:end], start, end, reading))
+        return words
+
+    def _respelt(self, text: str) -> tuple[str, list[tuple[int, int]]]:
+        """Return the respelt text and, if any rule matched, each character's original place."""
+        tokens = tuple(tokenize(text)) if self.spellings else ()
+        if self._first_tokens.isdisjoint(tokens):
+            return text, []
+        spans = [
+            (start + first, start + last)
+            for chunk, start in chunks_of(text)
+            for first, last in align(chunk, _tokens_of[chunk])
+        ]
+        parts, places, done, i = [], [], 0, 0
+        while i < len(tokens):
+            sizes = range(min(self._most_tokens, len(tokens) - i), 0, -1)
+            size = next((size for size in sizes if tokens[i : i + size] in self._by_tokens), 0)
+            if size:
+                start, end = spans[i][0], spans[i + size - 1][1]
+                spelling = self._by_tokens[tokens[i : i + size]]
+                parts += text[done:start], spelling
+                places += [*itertools.pairwise(range(done, start + 1))]
+                places += [(start, end)] * len(spelling)
+                done = end
+            i += size or 1
+        places += itertools.pairwise(range(done, len(text) + 1))
+        return "".join(parts) + text[done:], places
+
+
+NO_RULES = Rules({}, ())
+
+
+class _PhraseIndex:
+    """Finds phrases in texts, where both are given as uint64 hashes of words and offsets."""
+
+    _FACTOR = np.uint64(0x9E3779B97F4A7C15)
+
+    def __init__(self, hashes: np.ndarray, offsets: np.ndarray) -> None:
+        self._phrases_of: dict[int, list[int]] = {}  # By the hash of all their words.
+        prefixes: list[set[int]] = [set() for _ in range(np.diff(offsets).max(initial=0))]
+        for phrase, words in enumerate(np.split(hashes, offsets[1:-1])):
+            key = 0
+            for size, word in enumerate(words.tolist()):
+                key = (key * int(self._FACTOR) + word) % 2**64
+                prefixes[size].add(key)
+            self._phrases_of.setdefault(key, []).append(phrase)
+        self._prefixes = [np.array(sorted(keys), np.uint64) for keys in prefixes]
+
+    def find(self, hashes: np.ndarray, offsets: np.ndarray) -> list[tuple[int, int]]:
+        """Return the position of the text and of the phrase, for each occurrence of a phrase."""
+        found, keys, last = [], hashes, np.arange(len(hashes))  # A match's last word so far.
+        for prefixes in self._prefixes:
+            matches = (prefixes.take(prefixes.searchsorted(keys), mode="clip") == keys).nonzero()[0]
+            if not len(matches):
+                break
+            keys, last = keys[matches], last[matches]
+            texts = offsets.searchsorted(last, "right") - 1
+            for text, key in zip(texts.tolist(), keys.tolist(), strict=True):
+                for phrase in self._phrases_of.get(key, ()):
+                    found.append((text, phrase))
+            continues = last + 1 < offsets[texts + 1]
+            last = last[continues] + 1
+            keys = keys[continues] * self._FACTOR + hashes[last]
+        return found
+
+
 class BaseTokenizer(abc.ABC):
     """Turns texts into ids. `words[i]` has id `i`; 0 pads and 1 masks."""
 
     kind: ClassVar[str]  # Its name in a model file.
     marks_ends: bool = False  # Whether each text starts and ends with a marker.
-    mixes: ClassVar[bool] = False  # Whether its ids are the codes of `codes.py`.
+    mixes: ClassVar[bool] = False  # Whether its ids are the codes of `text/codes.py`.
+    rules = NO_RULES
 
     def __init__(self, words: Sequence[str], max_tokens: int, trained: int = 0) -> None:
         if not (isinstance(max_tokens, int) and max_tokens > 0):
@@ -261,41 +376,84 @@ class BaseTokenizer(abc.ABC):
 
     @abc.abstractmethod
     def encode(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray, list[int]]:
-        """All ids end to end; the offsets that part them; the positions of texts that were cut."""
+        """Return all ids end to end, the offsets between texts, and which texts were cut."""
 
     @abc.abstractmethod
     def read(self, text: str) -> list[Word]:
-        """One entry for each word that `encode` gives for this text, in order."""
+        """Return an entry for each word that `encode` gives for this text, in order."""
 
     @abc.abstractmethod
     def to_config(self) -> dict[str, Any]:
-        """Plain data for `from_config`, with a `version`."""
+        """Return plain data for `from_config`, with a `version`."""
 
     @classmethod
     @abc.abstractmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        """The tokenizer that gave this `to_config`, in this version or an earlier one."""
+        """Return the tokenizer that `to_config` described, in this release or an earlier one."""
 
     def corrected(self, texts: Iterable[str]) -> list[str]:
         """Return the texts with this tokenizer's corrections, for a teacher to read."""
-        return list(texts)
+        return list(self.rules.respelt(texts))
+
+    def with_spellings(self, spellings: Mapping[str, str], phrases: Sequence[str] = ()) -> Self:
+        """Return a tokenizer with the same ids, whose rules are these in place of any others.
+
+        Args:
+            spellings: What each word or phrase is read as, whatever its case, and before any
+                correction. The longest match wins. One that is read as itself is never corrected.
+            phrases: The phrases for `find_phrases`. A speller learns the words of both arguments.
+
+        Raises:
+            ValueError: If a text is blank, or longer than `LONGEST_RULE`.
+        """
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self), rules=Rules(spellings, phrases))
+        vars(copy).pop("_phrase_index", None)
+        copy._apply_rules()
+        return copy
+
+    def find_phrases(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Find where `rules.phrases` occur as whole words in the corrected texts.
+
+        Returns:
+            For each occurrence, the position of its text; and that of its phrase.
+        """
+        found = []
+        for start in range(0, len(texts) if self.rules.phrases else 0, 2048):
+            pairs = self._phrase_index.find(*self._word_hashes(list(texts[start : start + 2048])))
+            found += [(start + text, phrase) for text, phrase in pairs] if start else pairs
+        flat = np.fromiter(itertools.chain.from_iterable(found), np.int64, 2 * len(found))
+        return flat[::2], flat[1::2]
+
+    def _apply_rules(self) -> None:  # noqa: B027
+        """Rebuild whatever depends on `rules`, in a new copy of a tokenizer."""
+
+    @functools.cached_property
+    def _phrase_index(self) -> _PhraseIndex:
+        return _PhraseIndex(*self._word_hashes(self.rules.phrases))
+
+    def _word_hashes(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Return a uint64 hash of each corrected word, and the offsets that separate the texts."""
+        words = list(map(tokenize, self.rules.respelt(texts)))
+        hashes = np.fromiter(map(hash, itertools.chain.from_iterable(words)), np.int64)
+        return hashes.view(np.uint64), np.cumsum([0, *map(len, words)])
 
     def listed_spellings(self) -> list[str]:
         """Return the spellings that a table, and not a search, turns into other words."""
-        return []
+        return list(self.rules.spellings)
 
     def can_read(self, word: str) -> bool:
-        """Whether the model gets anything from a word but the mask."""
+        """Return whether a word gives any id other than the mask's."""
         return bool((self.encode([word])[0] != MASK_ID).any())
 
     def padded(self, texts: Iterable[str]) -> np.ndarray:
-        """An int32 matrix with one row for each text, padded with zeros on the right."""
+        """Return an int32 matrix with one row for each text, padded with zeros on the right."""
         ids, offsets, _ = self.encode(texts)
         return pad(ids, offsets)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """The tokenizer in an export's `vocabulary.json`."""
+        """Return the tokenizer in an export's `vocabulary.json`."""
         with open(path, encoding="utf-8") as file:
             return cls.from_config(json.load(file))
 
@@ -329,11 +487,18 @@ class Encoder(BaseTokenizer):
         costs = {word: tenths / 10 for word, tenths in zip(self.words, self.rarity, strict=False)}
         costs.pop(MASK, None)
         self.speller = Speller(costs)
+        self._apply_rules()
+
+    def _apply_rules(self) -> None:
+        self._protected = set(
+            tokenize(" ".join([*self.rules.spellings.values(), *self.rules.phrases]))
+        )
         self._packed_ids_if_whole = _Memo(self._pack_if_whole)
         self._packed_ids_of = _Memo(self._pack_chunk)
 
     def encode(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray, list[int]]:
         look_up, limit = self._packed_ids_of.__getitem__, 4 * self.max_tokens
+        texts = self.rules.respelt(texts)
         if self.recover_words:
             packed = [self._pack_corrected(text.split()) for text in texts]
         else:
@@ -348,6 +513,9 @@ class Encoder(BaseTokenizer):
         return np.frombuffer(bytearray().join(packed), np.int32), offsets, cut
 
     def read(self, text: str) -> list[Word]:
+        return self.rules.read(text, self._read)
+
+    def _read(self, text: str) -> list[Word]:
         found = list(chunks_of(text))
         chunks = [chunk for chunk, _ in found]
         if self.recover_words:
@@ -377,14 +545,14 @@ class Encoder(BaseTokenizer):
         fold = self.fold_unicode and not chunk.isascii()
         words = []
         for token in self._folded(chunk) if fold else _tokenize_chunk(chunk):
-            if token in self._ids or not self.recover_words:
+            if token in self._ids or token in self._protected or not self.recover_words:
                 words.append(token)
             else:
                 words += self.speller.read(token, capitalised=token.capitalize() in chunk)
         return words
 
     def _folded(self, chunk: str) -> tuple[str, ...]:
-        """The chunk's tokens, in plainer letters if that leaves fewer of them unknown."""
+        """Return a chunk's tokens, in plainer letters if that leaves fewer of them unknown."""
         chunk = _INVISIBLE.sub("", chunk)
         tokens = _tokenize_chunk(chunk)
         if all(token in self._ids for token in tokens):
@@ -397,7 +565,7 @@ class Encoder(BaseTokenizer):
         )
 
     def _pack_corrected(self, chunks: list[str]) -> bytes:
-        """The ids of a text's chunks, with the halves of a split word put together in place."""
+        """Return the ids of a text's chunks. The halves of a split word are joined in `chunks`."""
         parts = list(map(self._packed_ids_if_whole.__getitem__, chunks))
         doubts = [i for i, part in enumerate(parts) if part is None] if None in parts else []
         for i in doubts:
@@ -412,23 +580,26 @@ class Encoder(BaseTokenizer):
         return b"".join(parts)
 
     def _pack_if_whole(self, chunk: str) -> bytes | None:
-        """None for a chunk that may be half of a word: letters that training never met."""
+        """Return a chunk's ids, or None if it is not a training word and so may be half of one."""
         if chunk.isalpha() and self._ids.get(chunk.lower(), self.trained) >= self.trained:
             return None
         return self._pack_chunk(chunk)
 
     def to_config(self) -> dict[str, Any]:
         names = ("max_tokens", "fold_unicode", "recover_words", "trained", "words", "rarity")
-        return {"version": VERSION, **{name: getattr(self, name) for name in names}}
+        own = {name: getattr(self, name) for name in names}
+        return {"version": VERSION, **own, **self.rules.to_config()}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         check_version(config, VERSION)
-        return cls(**{name: value for name, value in config.items() if name != "version"})
+        rules = Rules.from_config(config)
+        own = {name: value for name, value in config.items() if name not in ("version", "rules")}
+        return cls(**own).with_spellings(rules.spellings, rules.phrases)
 
 
 def pad(ids: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Texts that lie end to end, as rows padded with zeros. There is always one column."""
+    """Return ids that lie end to end as rows padded with zeros, with at least one column."""
     lengths = np.diff(offsets)
     rows = np.zeros((len(lengths), lengths.max(initial=1)), np.int32)
     rows[np.arange(rows.shape[1]) < lengths[:, None]] = ids[offsets[0] : offsets[-1]]

@@ -1,4 +1,4 @@
-"""Makes the lexicon of a training text: its languages, its own words and the pairs they form."""
+"""Fits the speller's lexicon to the training texts: their languages, words and word pairs."""
 
 import dataclasses
 import functools
@@ -11,16 +11,17 @@ from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from robust_repr.data.duplicates import duplicate_groups
-from robust_repr.data.tokens import MASK
-from robust_repr.fitting.languages import WordList, count_keys, detect_languages, word_list
-from robust_repr.fitting.privacy import shared, without_secrets
-from robust_repr.settings import Settings
-from robust_repr.text.lexicon import TRUSTED, Groups, Lexicon, grouped
-from robust_repr.text.normalise import without_markup
-from robust_repr.text.reader import Reader
+from ..data.duplicates import duplicate_groups
+from ..data.tokens import MASK
+from ..settings import Settings
+from ..text.lexicon import TRUSTED, Groups, Lexicon, grouped
+from ..text.normalise import without_markup
+from ..text.reader import Reader
+from .chat_spellings import IN_CAPITALS, chat_spellings
+from .languages import WordList, count_keys, detect_languages, word_list
+from .privacy import shared, without_secrets
 
-LEAST_UNLABELLED = 3  # A word of the unlabelled text counts once it is met this often.
+LEAST_UNLABELLED = 3  # A word of the unlabelled text counts once it occurs this often.
 MOST_PAIRS = 20_000
 # Where a word list misses next to nothing, a string outside it is mostly a typo. Its cost as a new
 # word is raised by this much, and by less as the list's gaps near a fifth of running words.
@@ -32,12 +33,12 @@ FLAT_MIXTURES, WIDE_MIXTURES = {"mixing_power": 0.4}, {"mixing_power": 0.25, "ma
 
 @dataclass(frozen=True)
 class FittedLexicon:
-    """A lexicon, and how often each word that a model may keep was found in each kind of text."""
+    """A lexicon, with the counts of the words that a model may store, for each kind of text."""
 
     lexicon: Lexicon
     labelled: Counter[str]
     unlabelled: Counter[str]
-    letters: frozenset[str]  # Of all words, the rare ones too.
+    letters: frozenset[str]  # The letters of all words, including the rare ones.
 
 
 def fit_lexicon(
@@ -47,16 +48,16 @@ def fit_lexicon(
     is_public: bool = False,
     listed_elsewhere: Container[str] = (),
 ) -> FittedLexicon:
-    """Learn to read text like this, which may be misspelt itself.
+    """Return a lexicon that is fitted to these texts, which may have typos themselves.
 
-    A first reader judges each word by its other occurrences. So a misspelling that is met once
+    A first reader judges each word by its other occurrences. So a misspelling that occurs once
     counts toward the right word, and a term that is used again becomes known.
 
     Args:
         texts: The labelled texts.
-        settings: They say what the reader corrects.
-        unlabelled: Further texts.
-        is_public: Whether the reader may keep everything, and not only what `privacy` allows.
+        settings: Its switches say what the speller corrects.
+        unlabelled: Further texts of the same kind.
+        is_public: Whether the lexicon may store any word, and not only what `privacy` allows.
         listed_elsewhere: Words that are no secret, beside those of the languages' lists.
     """
     written = list(map(without_markup, [*texts, *unlabelled]))
@@ -64,12 +65,15 @@ def fit_lexicon(
     keys, spellings = count_keys(safe)
     languages = detect_languages(keys)
     listed = word_list(tuple(languages))
+    if languages == ["en"]:  # Many chat spellings, such as `da`, are words in other languages.
+        listed = dataclasses.replace(listed, aliases=chat_spellings(listed) | listed.aliases)
     general = listed.costs
     others = {word: n - (general.get(word, math.inf) >= TRUSTED) for word, n in keys.items()}
-    habits = Lexicon(
+    base = Lexicon(
         error_model(),
         general=listed.groups,
         aliases=listed.aliases,
+        aliases_in_capitals=[alias for alias in IN_CAPITALS if alias in listed.aliases],
         vouched=listed.vouched,
         keeps_ends=not listed.is_english,
         languages=languages,
@@ -77,8 +81,12 @@ def fit_lexicon(
         recover_words=settings.recover_words,
         reads_markup=True,
         spares_jargon=True,
+        spares_abbreviations=True,
+        reads_dropped_vowels=True,
+        reads_inner_at=True,
+        reads_bare_entities=True,
     )
-    first = dataclasses.replace(_with_domain(habits, listed, others), trusts_domain=False)
+    first = dataclasses.replace(_with_domain(base, listed, others), trusts_domain=False)
 
     words = list(Reader(first).likeliest(safe))
     own, extra = (_counted(part) for part in (words[: len(texts)], words[len(texts) :]))
@@ -93,7 +101,7 @@ def fit_lexicon(
     extra = Counter(
         {w: n for w, n in extra.items() if w in kept and everywhere[w] >= LEAST_UNLABELLED}
     )
-    lexicon = _with_domain(habits, listed, own + extra)
+    lexicon = _with_domain(base, listed, own + extra)
     bonuses = _bonuses(pairs, everywhere) if settings.recover_words else ()
     spellings = {key: spelling for key, spelling in spellings.items() if key in kept}
     mixing: dict[str, Any] = WIDE_MIXTURES if settings.wide_mixtures else FLAT_MIXTURES
@@ -103,7 +111,7 @@ def fit_lexicon(
 
 @functools.cache
 def error_model() -> dict[str, Any]:
-    """The costs of misspellings, which `experiments/reading/error_model.py` fits."""
+    """Return the costs of misspellings, which `experiments/reading/error_model.py` fits."""
     file = importlib.resources.files(__package__) / "error_model.json"
     return json.loads(file.read_text(encoding="utf-8"))
 
@@ -113,7 +121,7 @@ def _counted(texts: Iterable[Iterable[Any]]) -> Counter[Any]:
 
 
 def _with_domain(lexicon: Lexicon, listed: WordList, counts: dict[str, int]) -> Lexicon:
-    """The more text there is, the more a word's frequency in it outweighs its general one."""
+    """Return the lexicon with these word counts. The more text, the more its counts weigh."""
     words = {
         word: count
         for word, count in counts.items()
@@ -139,7 +147,7 @@ def _with_domain(lexicon: Lexicon, listed: WordList, counts: dict[str, int]) -> 
 
 
 def _bonuses(pairs: Counter[tuple[str, str]], counts: Counter[str]) -> Groups:
-    """By how many nats a pair is likelier than one never seen, in an interpolated bigram model."""
+    """Return by how many nats each word pair is likelier than an unseen one, in a bigram model."""
     total, bonuses = counts.total(), {}
     for (left, right), count in pairs.most_common():
         if MASK not in (left, right):

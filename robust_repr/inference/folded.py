@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from robust_repr.inference.network import Weights
-from robust_repr.text.codes import mixed, rows_of, vectors_of, word_offsets
-from robust_repr.text.spelling.compiling import should_compile
+from ..text.codes import mixed, rows_of, vectors_of, word_offsets
+from ..text.compiling import Program
+from .network import Weights
 
 if TYPE_CHECKING:
     import keras
 
 CACHE_BYTES = 200_000_000
+_SECONDS_A_CODE = 2e-5  # Without Numba.
 
 
 class FoldedCNN:
@@ -30,6 +31,8 @@ class FoldedCNN:
     def __init__(self, weights: Weights, widths: Sequence[int], mixtures: bool = False) -> None:
         self._mixtures = mixtures
         self._weights, self._scores = weights, weights.get("word_scores")
+        if self._scores is not None:
+            self._scores = _as_compiled_for(self._scores, np.float32)
         self._table, self._kernel, self._bias = weights["table"], weights["kernel"], weights["bias"]
         self._head, self._head_bias = weights["head"], weights["head_bias"]
         self._widths = np.array(widths, np.int64)
@@ -49,11 +52,13 @@ class FoldedCNN:
     def logits(
         self, ids: np.ndarray, offsets: np.ndarray, shift: np.ndarray | None = None
     ) -> np.ndarray:
-        if not should_compile(len(ids)):
+        kernels = _PROGRAM.code_for(len(ids) * _SECONDS_A_CODE)
+        if kernels is None:
             return self._without_numba(ids, offsets, shift)
-        pooled_scores = _kernels().pooled_scores
+        ids, offsets = _as_compiled_for(ids, np.int32), _as_compiled_for(offsets, np.int64)
+        pooled_scores = kernels.pooled_scores
         if shift is None:
-            logits = pooled_scores(*self._cache_with(ids), ids, offsets, *self._layers)
+            logits = pooled_scores(*self._cache_with(kernels, ids), ids, offsets, *self._layers)
         else:
             vectors = vectors_of(self._table, ids) + shift
             projected = np.matmul(vectors, self._kernel.T, dtype=np.float32)
@@ -61,7 +66,7 @@ class FoldedCNN:
             logits = pooled_scores(projected, rows, rows, word_offsets(ids, offsets), *self._layers)
         logits += self._head_bias
         if self._scores is not None:
-            return logits + _kernels().word_evidence(self._scores, ids, offsets)
+            return logits + kernels.word_evidence(self._scores, ids, offsets)
         return logits
 
     def _without_numba(
@@ -76,13 +81,13 @@ class FoldedCNN:
             return logits + summed_scores(self._scores, ids, offsets)
         return logits
 
-    def _cache_with(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The folded rows and each word's place among them, with every word of `ids` there.
+    def _cache_with(self, kernels: Any, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the folded rows and each word's place among them, having added those of `ids`.
 
         A row is never written twice, so other threads can read them without the lock.
         """
         with self._lock:
-            while not _kernels().fold(ids, *self._factors, *self._cache):
+            while not kernels.fold(ids, *self._factors, *self._cache):
                 needed = len(np.unique(rows_of(ids)))  # Full: start again from this batch.
                 self._cache = self._empty_cache(max(needed, len(self._cache[0])))
             return self._cache
@@ -94,7 +99,9 @@ class FoldedCNN:
 
     @functools.cached_property
     def _factors(self) -> tuple[np.ndarray, np.ndarray]:
-        return np.ascontiguousarray(self._table, np.float32), _kernels().in_blocks(self._kernel)
+        from ..kernels import in_blocks
+
+        return _as_compiled_for(self._table, np.float32), in_blocks(self._kernel)
 
     def word_vectors(self) -> np.ndarray:
         return self._table.astype(np.float32)
@@ -103,9 +110,9 @@ class FoldedCNN:
         return self._weights
 
     def keras_model(self) -> "keras.Model":
-        from robust_repr.models import build_cnn
-        from robust_repr.models.embedding import with_evidence
-        from robust_repr.models.weights import set_weights
+        from ..models import build_cnn
+        from ..models.embedding import with_evidence
+        from ..models.weights import set_weights
 
         model = build_cnn(
             len(self._table),
@@ -123,16 +130,30 @@ class FoldedCNN:
         return FoldedCNN, (self._weights, self._widths.tolist(), self._mixtures)
 
 
-@functools.cache
-def _kernels() -> Any:
-    """Importing them starts Numba, which a small job and an export do without."""
-    from robust_repr import kernels
+def _load_kernels() -> Any:
+    """Return the module `kernels`, with the functions that prediction calls compiled."""
+    from .. import kernels
 
+    matrix, vector = np.zeros((1, 1), np.float32), np.zeros(1, np.float32)
+    codes, slot_of, offsets = np.zeros(0, np.int32), np.zeros(2, np.int32), np.zeros(1, np.int64)
+    kernels.fold(codes, matrix, kernels.in_blocks(matrix), matrix, slot_of)
+    kernels.pooled_scores(matrix, slot_of, codes, offsets, np.ones(1, np.int64), vector, matrix)
+    kernels.word_evidence(matrix, codes, offsets)
     return kernels
 
 
+_PROGRAM = Program(_load_kernels, compile_seconds=5)
+
+
+def _as_compiled_for(array: np.ndarray, dtype: type) -> np.ndarray:
+    """Return an array in the form that `_load_kernels` passes. Another would be compiled anew."""
+    return (
+        array if array.dtype == dtype and array.flags.carray else np.array(array, dtype, order="C")
+    )
+
+
 def pooled_windows(projected: np.ndarray, offsets: np.ndarray, widths: Sequence[int]) -> np.ndarray:
-    """Each filter's best window in each text. `projected` has a row for each word in turn."""
+    """Return each filter's best window in each text, given each word's products with the kernel."""
     filters, lengths = projected.shape[1] // sum(widths), np.diff(offsets)
     gap = max(widths) - 1  # Zeros around each text, for the windows that hang over its ends.
     texts = np.repeat(np.arange(len(lengths)), lengths)
@@ -151,7 +172,7 @@ def pooled_windows(projected: np.ndarray, offsets: np.ndarray, widths: Sequence[
 
 
 def summed_scores(scores: np.ndarray, codes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """`kernels.word_evidence`."""
+    """Return what `kernels.word_evidence` does, computed with NumPy."""
     rows = rows_of(codes)
     of_words = mixed(scores[np.where(rows < len(scores), rows, 0)], codes)
     lengths = np.diff(word_offsets(codes, offsets))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import regex
 
-from robust_repr.data.tokens import RESERVED, UNSPACED, BaseTokenizer, Word
+from ..data.tokens import RESERVED, UNSPACED, BaseTokenizer, Word
 
 # How subword tokenizers mark a piece: WordPiece, and SentencePiece.
 _CONTINUES, _BEGINS = "##", "▁"

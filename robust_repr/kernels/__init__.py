@@ -3,8 +3,8 @@
 `predicting` labels texts. `convolution` trains, on `products`. All are written in `simd`.
 """
 
-from robust_repr.kernels.convolution import by_kernel, by_upstream, by_vectors, pool_block
-from robust_repr.kernels.predicting import fold, in_blocks, pooled_scores, word_evidence
+from .convolution import by_kernel, by_upstream, by_vectors, pool_block
+from .predicting import fold, in_blocks, pooled_scores, word_evidence
 
 __all__ = [
     "by_kernel",

@@ -10,8 +10,8 @@ Unsigned indices spare Numba its check for negative ones, which would stop vecto
 import numpy as np
 from numba import uint64
 
-from robust_repr.kernels.products import BLOCK, aligned, multiply, weighted_sums
-from robust_repr.kernels.simd import compiled
+from .products import BLOCK, aligned, multiply, weighted_sums
+from .simd import compiled
 
 
 @compiled

@@ -7,9 +7,9 @@ Numba's parallel loops, some of whose back ends fail after a fork.
 import numpy as np
 from numba import uint64
 
-from robust_repr.kernels.products import BLOCK, WORDS, tile
-from robust_repr.kernels.simd import LANES, add, compiled, larger, load, load_one, prefetch, store
-from robust_repr.text.codes import CONTINUES, ROWS, STEPS
+from ..text.codes import CONTINUES, ROWS, STEPS
+from .products import BLOCK, WORDS, tile
+from .simd import LANES, add, compiled, larger, load, load_one, prefetch, store
 
 _PASSAGE = 48  # Words whose rows stay in the processor's cache while each filter visits them.
 

@@ -7,7 +7,7 @@ from numba import void
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from robust_repr.kernels.simd import INDEX, VectorCode, compiled
+from .simd import INDEX, VectorCode, compiled
 
 BLOCK = 64  # Taps that are multiplied at a time.
 WORDS = 6  # With 4 registers of sums for each, 24 of AVX-512's 32; with 2, 12 of AVX2's 16.

@@ -1,9 +1,8 @@
 """How the CNN's loops are compiled, and the vector operations that they are written in.
 
-A Numba loop keeps its running sums in memory, which is several times slower.
-
 Numba vectorises a loop over one array well, but cannot keep a running result in registers while
-it goes from row to row. LLVM splits this type into whatever registers the processor has.
+it goes from row to row. The vector types here can, and LLVM splits them into
+ whatever registers the processor has.
 """
 
 from collections.abc import Callable
@@ -14,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from robust_repr.text.spelling.compiling import jit
+from ..text.compiling import jit
 
 INDEX = ir.IntType(64)
 

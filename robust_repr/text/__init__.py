@@ -1,5 +1,5 @@
-"""From text to ids. Exports carry this package, so it imports only `data.tokens` of ours.
+"""Turns text into ids. Exports carry this package, so it imports only `data.tokens` of ours.
 
-`tokenizers` lists the tokenisers. Tokeniser 2 is `reader`, which runs `normalise` and then the
-compiled stages of `spelling`; `mixing` makes it a tokenizer, whose ids are those of `codes`.
+`registry` lists the tokenizers. Tokenizer 2 is `mixing`, whose ids are the codes of `codes`. It
+uses `reader`, which runs `normalise` and then the speller in `spelling`. `compiling` wraps Numba.
 """

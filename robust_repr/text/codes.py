@@ -1,4 +1,4 @@
-"""How a word that is a weighted mixture of table rows travels as int32 ids.
+"""The int32 codes that stand for a word whose vector is a weighted mixture of table rows.
 
 A word is one code, or several in a row. Its vector is the sum of their weights times their rows.
 
@@ -17,33 +17,33 @@ CONTINUES = ROWS * STEPS
 
 
 def rows_of(codes: np.ndarray) -> np.ndarray:
-    """The table row of each code."""
+    """Return the table row of each code."""
     return codes & (ROWS - 1)
 
 
 def weights_of(codes: np.ndarray) -> np.ndarray:
-    """The weight of each code, as float32."""
+    """Return the weight of each code, as float32."""
     shortfall = codes // ROWS % STEPS
     return (1 - shortfall / STEPS).astype(np.float32)
 
 
 def starts_word(codes: np.ndarray) -> np.ndarray:
-    """Whether each code is the first of its word."""
+    """Return whether each code is the first of its word."""
     return codes < CONTINUES
 
 
 def word_offsets(codes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """`offsets`, counted in words instead of codes."""
+    """Return `offsets` into `codes`, counted in words instead of codes."""
     return np.concatenate([[0], np.cumsum(starts_word(codes))])[offsets]
 
 
 def mixed(rows: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """A row for each word, from a row for each code."""
+    """Return each word's weighted sum of `rows`, which has one row for each code."""
     weighted = rows * weights_of(codes)[:, None]
     starts = np.flatnonzero(starts_word(codes))
     return weighted if len(starts) == len(codes) else np.add.reduceat(weighted, starts)
 
 
 def vectors_of(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """The vector of each word, as float32."""
+    """Return the vector of each word, as float32."""
     return mixed(table[rows_of(codes)].astype(np.float32, copy=False), codes)

@@ -1,4 +1,4 @@
-"""What a model knows of words: the plain data that its file holds and the reader works from."""
+"""The plain data from which the reader works, and which a model file stores: words and switches."""
 
 import dataclasses
 import itertools
@@ -7,11 +7,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from robust_repr.data.tokens import check_version
+from ..data.tokens import check_version
 
 Groups = tuple[tuple[int, str], ...]  # A cost in tenths of a nat and its words, cheapest first.
 
 VERSION = 2
+RULE_WORD = 10.0  # The cost of a new word that a user's rule has.
 TRUSTED = 13.0  # A listed word that costs less than this (1 in 440,000) is taken as written.
 CREDIT = (
     "Word frequencies are from wordfreq by Robyn Speer, under CC BY-SA 4.0, which draws on the "
@@ -23,7 +24,10 @@ _OF_SPELLER = ("general", "domain", "shift", "novelty", "aliases", "keeps_ends",
 
 @dataclass(frozen=True)
 class Lexicon:
-    """Words and their costs, and the habits of the reader. A cost is −ln of a frequency.
+    """Words and their costs, and the reader's switches. A cost is −ln of a frequency.
+
+    Every switch is off by default, so a model that was stored before a switch existed keeps its
+    answers. `fitting/lexicon.py` turns the switches on for new models.
 
     Attributes:
         error_model: The costs of typos. `spelling.search` describes its parts.
@@ -32,6 +36,7 @@ class Lexicon:
         shift: What a general word costs more for not being in the training text.
         novelty: The cost of writing a word that no list has, before its letters are paid for.
         aliases: Spellings that always stand for something else, such as `dont`.
+        aliases_in_capitals: The short aliases that are not taken for acronyms in capitals: `PLS`.
         vouched: Rare words that are certainly correct, with spaces between them.
         keeps_ends: Whether a word's first and last letters are never corrected. In most languages
             but English, a string that differs there from a listed word is another form of it.
@@ -42,9 +47,13 @@ class Lexicon:
         recover_words: Whether to correct words at all.
         reads_markup: Whether to undo HTML, mojibake, hashtags and emoticons.
         spares_jargon: Whether an unknown word in a well-spelt text is corrected only with care.
-        mixing_power: Raises the weights of a word's readings. Under 1, its mixture is flatter.
-        margin: A candidate that costs this much more than the likeliest is no reading.
-        trusts_domain: Whether every word of `domain` is taken as written. It is, once fitted.
+        spares_abbreviations: Whether a short listed word such as `otp` stays in a well-spelt text.
+        reads_dropped_vowels: Whether consonants such as `frm` may be a common word less a vowel.
+        reads_inner_at: Whether `@` among digits, or twice in a word, may be an `a`: `7h@7`.
+        reads_bare_entities: Whether to decode HTML entities that lack their semicolon: `&amp`.
+        mixing_power: The exponent of a reading's weight. Under 1, the mixture is flatter.
+        margin: A candidate that costs this much more than the cheapest is dropped.
+        trusts_domain: Whether every word of `domain` is taken as written, as in a fitted model.
     """
 
     error_model: dict[str, Any]
@@ -62,12 +71,33 @@ class Lexicon:
     recover_words: bool = True
     reads_markup: bool = False
     spares_jargon: bool = False
+    spares_abbreviations: bool = False
+    reads_dropped_vowels: bool = False
+    reads_inner_at: bool = False
+    reads_bare_entities: bool = False
+    aliases_in_capitals: list[str] = field(default_factory=list)
     mixing_power: float = 1.0
     margin: float = -math.log(0.02)
     trusts_domain: bool = True
 
+    def with_words(self, words: Iterable[str], aliases: Mapping[str, str]) -> Self:
+        """Return this lexicon with more known words, which typos can be corrected to.
+
+        Args:
+            words: Keys of words. Those that are known already keep their costs.
+            aliases: Further aliases. One that stands for itself removes the alias.
+        """
+        domain = ungrouped(self.domain)
+        trusted = ungrouped(group for group in self.general if group[0] < 10 * TRUSTED)
+        for word in words:
+            is_known = word in domain or word in trusted or word in self.aliases
+            if word[0].isalnum() and not (is_known or word.isdigit() or "'" in word):
+                domain[word] = RULE_WORD
+        merged = {text: to for text, to in {**self.aliases, **aliases}.items() if text != to}
+        return dataclasses.replace(self, domain=grouped(domain), aliases=merged)
+
     def to_config(self) -> dict[str, Any]:
-        """Plain data for `from_config`."""
+        """Return plain data for `from_config`."""
         config = {spec.name: getattr(self, spec.name) for spec in dataclasses.fields(self)}
         speller = {name: config.pop(name) for name in _OF_SPELLER}
         speller["slips"] = config.pop("error_model")
@@ -75,7 +105,7 @@ class Lexicon:
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        """The lexicon that gave this `to_config`, in this version or an earlier one."""
+        """Return the lexicon that `to_config` described, in this release or an earlier one."""
         check_version(config, VERSION)
         stored = {**config, **config["speller"], "error_model": config["speller"]["slips"]}
         for name in ("general", "domain", "pairs"):
@@ -84,7 +114,7 @@ class Lexicon:
 
 
 def grouped(costs: Mapping[str, float], separator: str = " ") -> Groups:
-    """Strings gathered by their costs, which is how a model file holds them.
+    """Return strings grouped by their costs, which is how a model file stores them.
 
     >>> grouped({"cat": 9.0, "the": 3.02, "dog": 8.98})
     ((30, 'the'), (90, 'cat dog'))
@@ -96,7 +126,7 @@ def grouped(costs: Mapping[str, float], separator: str = " ") -> Groups:
 
 
 def ungrouped(groups: Iterable[tuple[int, str]], separator: str = " ") -> dict[str, float]:
-    """The costs that `grouped` was given, to a tenth, cheapest first."""
+    """Return the cost of each string in `groups`, to a tenth of a nat, the cheapest first."""
     costs: dict[str, float] = {}
     for tenths, words in groups:
         costs.update(zip(words.split(separator), itertools.repeat(tenths / 10)))

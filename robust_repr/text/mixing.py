@@ -1,14 +1,14 @@
-"""Tokeniser 2: text to codes, where a word is a weighted mixture of its readings' rows."""
+"""Tokenizer 2, in which a word's vector is a weighted mixture of its likely readings' vectors."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from robust_repr.data.tokens import MAX_TOKENS, BaseTokenizer, Word
-from robust_repr.text.codes import ROWS, starts_word
-from robust_repr.text.lexicon import Lexicon
-from robust_repr.text.reader import Reader, batches_of
+from ..data.tokens import MAX_TOKENS, NO_RULES, BaseTokenizer, Rules, Word
+from .codes import ROWS, starts_word
+from .lexicon import Lexicon
+from .reader import Reader, batches_of
 
 
 class MixingTokenizer(BaseTokenizer):
@@ -17,28 +17,34 @@ class MixingTokenizer(BaseTokenizer):
     Args:
         words: What each row of the table stands for: `RESERVED`, the training words, then other
             words and pieces of words.
-        lexicon: What its reader knows of words.
+        lexicon: The words that the speller knows, and its switches.
         max_tokens: The most words of a text that are read.
         trained: How many of the first rows are reserved or those of training words.
+        rules: The user's spellings and phrases.
     """
 
     kind = "readings"
     mixes = True
 
     def __init__(
-        self, words: Sequence[str], lexicon: Lexicon, max_tokens: int = MAX_TOKENS, trained: int = 0
+        self,
+        words: Sequence[str],
+        lexicon: Lexicon,
+        max_tokens: int = MAX_TOKENS,
+        trained: int = 0,
+        rules: Rules = NO_RULES,
     ) -> None:
         super().__init__(words, max_tokens, trained)
         if len(self.words) > ROWS:
             raise ValueError(f"it has {len(self.words):,} words, and at most {ROWS:,} fit")
-        self.reader = Reader(lexicon, self.words)
+        self.reader, self.rules = Reader(lexicon, self.words, rules), rules
 
     def encode(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray, list[int]]:
         found = [self.reader.codes(batch) for batch in batches_of(texts)] or [self.reader.codes([])]
         codes, offsets = found[0]
         if len(found) > 1:
-            codes = np.concatenate([theirs for theirs, _ in found])
-            offsets = np.concatenate([[0], *(np.diff(theirs) for _, theirs in found)]).cumsum()
+            codes = np.concatenate([part for part, _ in found])
+            offsets = np.concatenate([[0], *(np.diff(part) for _, part in found)]).cumsum()
         return self._cut(codes, offsets) if len(codes) > self.max_tokens else (codes, offsets, [])
 
     def read(self, text: str) -> list[Word]:
@@ -48,12 +54,18 @@ class MixingTokenizer(BaseTokenizer):
         return self.reader.for_encoders(texts)
 
     def listed_spellings(self) -> list[str]:
-        return list(self.reader.lexicon.aliases)
+        return [*self.reader.lexicon.aliases, *self.rules.spellings]
+
+    def _apply_rules(self) -> None:
+        self.reader = Reader(self.reader.lexicon, self.words, self.rules)
+
+    def _word_hashes(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        return self.reader.word_hashes(texts)
 
     def _cut(
         self, codes: np.ndarray, offsets: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, list[int]]:
-        """Keep the first `max_tokens` words of each text."""
+        """Return what `encode` does, keeping only the first `max_tokens` words of each text."""
         sizes, kept, cut = np.diff(offsets), np.ones(len(codes), bool), []
         for position in np.flatnonzero(sizes > self.max_tokens).tolist():
             starts = np.flatnonzero(starts_word(codes[offsets[position] : offsets[position + 1]]))
@@ -65,9 +77,15 @@ class MixingTokenizer(BaseTokenizer):
 
     def to_config(self) -> dict[str, Any]:
         own = {"max_tokens": self.max_tokens, "trained": self.trained, "words": self.words}
-        return {**self.reader.lexicon.to_config(), **own}
+        return {**self.reader.lexicon.to_config(), **own, **self.rules.to_config()}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         lexicon = Lexicon.from_config(config)
-        return cls(config["words"], lexicon, config["max_tokens"], config["trained"])
+        return cls(
+            config["words"],
+            lexicon,
+            config["max_tokens"],
+            config["trained"],
+            Rules.from_config(config),
+        )

@@ -1,13 +1,17 @@
-"""Text as it arrives, made plain: HTML, mojibake, hashtags, emoticons and fancy letters."""
+"""Normalises raw text: HTML, mojibake, hashtags, emoticons and fancy letters.
+
+`spelling/markup.py` lets most texts skip this module. A new pattern here needs a test there too.
+"""
 
 import html
+import html.entities
 import re
 import unicodedata
 from collections.abc import Callable
 
 import regex
 
-from robust_repr.text.spelling.characters import symbol_name
+from .spelling.characters import symbol_name
 
 Places = list[tuple[int, int]]  # For each character, where it lies in the text as it arrived.
 
@@ -23,10 +27,19 @@ _TAG = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _ENTITY = re.compile(r"&(?:amp;)*(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,15});")
+# Browsers also decode these without a semicolon, though not in a link such as `?a=1&copy=2`.
+_BARE_NAMES = "|".join(name for name in html.entities.html5 if not name.endswith(";"))
+_ANY_ENTITY = re.compile(
+    r"&(?:amp;)*(?:#\d{1,7};?|#[xX][0-9a-fA-F]{1,6};?|[A-Za-z][A-Za-z0-9]{1,15};"
+    rf"|(?:{_BARE_NAMES})(?![\w=]))"
+)
 # What the bytes of UTF-8 look like when they are read as Windows-1252 or Latin-1.
 _BYTE_OF = {bytes([b]).decode("cp1252", "ignore") or chr(b): b for b in range(0x80, 0x100)}
 _FOLLOWS = "[\x80-\xbf" + "".join(c for c, byte in _BYTE_OF.items() if byte < 0xA0) + "]"
-_MOJIBAKE = re.compile(f"(?:[Â-ß]{_FOLLOWS}|[à-ï]{_FOLLOWS}{{2}}|ð{_FOLLOWS}{{3}})+")
+_ENDS_SHOUTED_WORD = r"(?<=[A-ZÀ-ÖØ-Þ])[Ã-ß][…“”‘’»›«‹–—](?![^\W\d_])"  # Such as `AMANHÃ…`.
+_MOJIBAKE = re.compile(
+    f"(?!{_ENDS_SHOUTED_WORD})(?:[Â-ß]{_FOLLOWS}|[à-ï]{_FOLLOWS}{{2}}|ð{_FOLLOWS}{{3}})+"
+)
 _HASHTAG = re.compile(r"#(?<![\w/&]#)\w*[a-z]\w*")
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=#)(?=\w*[a-z][A-Z])")
 EMOTICONS = {
@@ -39,7 +52,7 @@ _EMOTICON = re.compile(
     r"(?:(?<![^\s.,!?])|(?<=[a-z])(?=[:;]-?[()]))"
     r"(?:>?[:;=]['^-]?(?:\)+|\(+|D+|[][PpOo/\\|*])|\(:|-_-|\^_?\^|</?3+)(?![^\s.,!?])(?![.,]\d)"
 )
-# The patterns above are slow to scan with. These quick ones find a part of whatever they match.
+# The patterns above are slow to scan with. These quick ones match a part of each of their matches.
 _MAY_BE_MOJIBAKE = re.compile(f"[Â-ð]{_FOLLOWS}")
 _MAY_BE_EMOTICON = re.compile(r"[:;=^_<(]['^/-]?[][()DPpOo/\\|*:^3-]")
 _LONGEST_CLUSTER = 9  # A letter keeps at most eight marks, so normalising takes linear time.
@@ -53,20 +66,21 @@ _EMOJI = regex.compile(r"(?![©®™])\p{Extended_Pictographic}")
 _PICTURE = regex.compile(r"[\p{Extended_Pictographic}\p{Emoji_Modifier}]")
 
 
-def without_markup(text: str, places: Places | None = None) -> str:
-    """The text that its writer saw, with hashtags in words and emoticons as emoji.
+def without_markup(text: str, places: Places | None = None, bare_entities: bool = True) -> str:
+    """Return the text as its writer saw it, with hashtags in words and emoticons as emoji.
 
     >>> without_markup("<p>It isn&#39;t <b>good</b> :( #EpicFail</p>").strip()
     "It isn't good 🙁 # Epic Fail"
 
     Args:
         text: Any text.
-        places: If given, it is changed to match.
+        places: Where each character lay in the original text. If given, it is updated in place.
+        bare_entities: Whether to decode entities that lack their semicolon, such as `&amp`.
     """
     if "<" in text:
         text = _rewritten(text, places, _TAG, lambda tag: "" if _INLINE.match(tag) else " ")
     if "&" in text:
-        text = _rewritten(text, places, _ENTITY, _unescaped)
+        text = _rewritten(text, places, _ANY_ENTITY if bare_entities else _ENTITY, _unescaped)
     for _ in range(0 if text.isascii() else 2):  # It may have been misread twice.
         if _MAY_BE_MOJIBAKE.search(text):
             text = _rewritten(text, places, _MOJIBAKE, _decoded)
@@ -76,7 +90,7 @@ def without_markup(text: str, places: Places | None = None) -> str:
 
 
 def composed(text: str, fold: bool, places: Places | None = None) -> str:
-    """The text in composed characters; if `fold`, also without invisible and fancy ones."""
+    """Return the text in composed characters; with `fold`, without invisible and fancy ones."""
 
     def plain(cluster: str) -> str:
         if fold and not _PICTURE.match(cluster):  # Joiners hold an emoji's parts together.
@@ -125,12 +139,12 @@ def _in_words(found: "re.Match[str]") -> str:
 
 
 def _unescaped(entity: str) -> str:
-    """It may have been escaped several times."""
-    return html.unescape("&" + entity[1:].split(";")[-2] + ";")
+    """Return the character of an entity, which may have been escaped several times."""
+    return html.unescape("&" + entity[1:].removesuffix(";").split(";")[-1] + ";")
 
 
 def _decoded(run: str) -> str:
-    """A capital before a curly quote is no mojibake, unless it is one of the usual ones."""
+    """Return a run of mojibake decoded. A short run must start with a usual letter to count."""
     if len(run) < 4 and run[0] not in "ÂÃÄÅâï":
         return run
     try:
@@ -145,5 +159,5 @@ def _emoji(face: str) -> str:
 
 
 def with_emoji_named(text: str) -> str:
-    """The text with each emoji as the words of its name, for an encoder that knows none."""
+    """Return the text with each emoji as the words of its name, for a sentence encoder."""
     return text if text.isascii() else _EMOJI.sub(lambda found: f" {symbol_name(found[0])} ", text)

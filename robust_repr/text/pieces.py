@@ -1,4 +1,4 @@
-"""Text to the word-piece ids of a pretrained encoder, through its own tokeniser."""
+"""Tokenizers that give the word-piece ids of a pretrained sentence encoder."""
 
 import math
 from collections.abc import Iterable
@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 import regex
 
-from robust_repr.data.tokens import MASK, MASK_ID, BaseTokenizer, Word, check_version
-from robust_repr.text.lexicon import Lexicon
-from robust_repr.text.reader import Reader
+from ..data.tokens import MASK, MASK_ID, BaseTokenizer, Rules, Word, check_version
+from .lexicon import Lexicon
+from .reader import Reader
 
 PIECES_VERSION = 1
 _UNKNOWN = frozenset(["[UNK]", "<unk>"])
@@ -19,10 +19,10 @@ _OTHER_SCRIPT = regex.compile(r"(?!\p{Latin})\p{L}")
 
 
 class PieceEncoder(BaseTokenizer):
-    """An encoder whose words are pieces. Each text starts and ends with the tokeniser's markers.
+    """A checkpoint's own tokenizer. Each text starts and ends with the checkpoint's markers.
 
     Pieces are renumbered so that, as everywhere here, 0 pads and 1 masks; `order[i]` is the
-    tokeniser's number for id `i`. The word that masking noise writes becomes the mask piece.
+    checkpoint's number for id `i`. The word that masking noise writes becomes the mask piece.
     """
 
     kind = "pieces"
@@ -49,7 +49,7 @@ class PieceEncoder(BaseTokenizer):
     def encode(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray, list[int]]:
         numbers: list[int] = []
         offsets, cut = [0], []
-        for position, text in enumerate(texts):
+        for position, text in enumerate(self.rules.respelt(texts)):
             pieces = self._tokenizer.encode(text.encode("utf-8", "ignore").decode()).ids
             if len(pieces) > self.max_tokens:
                 del pieces[self.max_tokens - 1 : -1]
@@ -59,7 +59,10 @@ class PieceEncoder(BaseTokenizer):
         return self._id_of_number[np.array(numbers, np.int64)], np.array(offsets), cut
 
     def read(self, text: str) -> list[Word]:
-        """One entry for each piece. A marker is written nowhere, so its start is its end."""
+        """Return an entry for each piece. A marker is not in the text, so its start is its end."""
+        return self.rules.read(text, self._read)
+
+    def _read(self, text: str) -> list[Word]:
         kept = [i for i, character in enumerate(text) if not _SURROGATE.match(character)]
         pieces = self._tokenizer.encode("".join(text[i] for i in kept))
         words, end = [], 0
@@ -75,26 +78,28 @@ class PieceEncoder(BaseTokenizer):
         return word not in _UNKNOWN and not _UNKNOWN.issuperset(pieces)
 
     def spells_out(self, word: str) -> bool:
-        """Whether a word takes a piece for every letter or two, as a foreign script does."""
+        """Return whether a word takes a piece for every letter or two, as a foreign script does."""
         pieces = self._tokenizer.encode(_SURROGATE.sub("", word), add_special_tokens=False)
         return 2 * len(pieces) > len(word)
 
     def to_config(self) -> dict[str, Any]:
-        return {"version": PIECES_VERSION, **self._config}
+        return {"version": PIECES_VERSION, **self._config, **self.rules.to_config()}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         check_version(config, PIECES_VERSION)
-        return cls(config["tokenizer"], config["pad"], config["mask"], config["max_tokens"])
+        plain = cls(config["tokenizer"], config["pad"], config["mask"], config["max_tokens"])
+        rules = Rules.from_config(config)
+        return plain.with_spellings(rules.spellings, rules.phrases)
 
 
 class CorrectedPieceTokenizer(BaseTokenizer):
-    """The encoder of `--model=encoder`.
+    """The tokenizer of `--model=encoder`: it corrects a text, and then cuts it into pieces.
 
     Args:
-        pieces: The checkpoint's own tokeniser.
+        pieces: The checkpoint's own tokenizer.
         prefix: What the checkpoint expects before each text.
-        reader: Corrects the words. With None, texts stay as they are.
+        reader: Corrects the words. With None, only the user's spellings are applied.
     """
 
     kind = "mended_pieces"
@@ -103,19 +108,39 @@ class CorrectedPieceTokenizer(BaseTokenizer):
         super().__init__(pieces.words, pieces.max_tokens)
         self.pieces, self.prefix, self.reader = pieces, prefix, reader
         self.marks_ends = reader is None
+        if reader is not None:
+            self.rules = reader.rules
 
     def encode(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray, list[int]]:
-        corrected = texts if self.reader is None else self.reader.for_encoders(texts)
+        corrected = (
+            self.corrected(texts) if self.reader is None else self.reader.for_encoders(texts)
+        )
         return self.pieces.encode(self.prefix + text for text in corrected)
 
     def read(self, text: str) -> list[Word]:
-        return self.pieces.read(text) if self.reader is None else self.reader.read(text)
+        return (
+            self.rules.read(text, self.pieces.read)
+            if self.reader is None
+            else self.reader.read(text)
+        )
 
     def listed_spellings(self) -> list[str]:
-        return [] if self.reader is None else list(self.reader.lexicon.aliases)
+        return [
+            *(() if self.reader is None else self.reader.lexicon.aliases),
+            *self.rules.spellings,
+        ]
+
+    def _apply_rules(self) -> None:
+        if self.reader is not None:
+            self.reader = Reader(self.reader.lexicon, rules=self.rules)
+
+    def _word_hashes(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        return (
+            super()._word_hashes(texts) if self.reader is None else self.reader.word_hashes(texts)
+        )
 
     def can_read(self, word: str) -> bool:
-        """An English checkpoint can spell out other scripts, but their pieces mean nothing."""
+        """Return whether a word's pieces mean anything, as a foreign script's do not in English."""
         is_english = self.reader is not None and self.reader.lexicon.languages == ["en"]
         if is_english and _OTHER_SCRIPT.search(word) and self.pieces.spells_out(word):
             return self.reader is not None and self.reader.costs([word])[0] < math.inf
@@ -123,9 +148,14 @@ class CorrectedPieceTokenizer(BaseTokenizer):
 
     def to_config(self) -> dict[str, Any]:
         reader = None if self.reader is None else self.reader.lexicon.to_config()
-        return {"pieces": self.pieces.to_config(), "prefix": self.prefix, "reader": reader}
+        own = {"pieces": self.pieces.to_config(), "prefix": self.prefix, "reader": reader}
+        return own | self.rules.to_config()
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        reader = None if config["reader"] is None else Reader(Lexicon.from_config(config["reader"]))
-        return cls(PieceEncoder.from_config(config["pieces"]), str(config["prefix"]), reader)
+        rules, reader = Rules.from_config(config), None
+        if config["reader"] is not None:
+            reader = Reader(Lexicon.from_config(config["reader"]), rules=rules)
+        tokenizer = cls(PieceEncoder.from_config(config["pieces"]), str(config["prefix"]), reader)
+        tokenizer.rules = rules
+        return tokenizer

@@ -1,68 +1,102 @@
-"""Reads texts as people type them: which word each stretch of characters stands for."""
+"""Reads texts as people type them: finds the word that each stretch of characters stands for."""
 
 import itertools
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from robust_repr.data.tokens import Word, align
-from robust_repr.text.lexicon import Lexicon
-from robust_repr.text.normalise import Places, composed, with_emoji_named, without_markup
-from robust_repr.text.spelling import characters, compiling, passages
-from robust_repr.text.spelling.strings import PASSAGE, Workspace
-from robust_repr.text.spelling.tables import Tables
+from ..data.tokens import NO_RULES, Rules, Word, align, tokenize
+from .compiling import Program, compiled
+from .lexicon import Lexicon
+from .normalise import Places, composed, with_emoji_named, without_markup
+from .spelling import characters, markup, output
+from .spelling.records import empty_block
+from .spelling.scratch import PASSAGE
+from .spelling.tables import Tables, code_points
 
-Span = tuple[int, int, str]  # A start, an end and a reading.
+Span = tuple[int, int, str]  # A token's start, its end and its likeliest reading.
 
-_MOST_IDLE = 4  # Workspaces, each with its cache.
+_SECONDS_A_CHARACTER = 2e-5  # Uncompiled, on new text.
+_MOST_IDLE = 4  # Workspaces that are kept between calls, each with its cache.
 _PASSAGE = re.compile(rf"(?s).{{1,{PASSAGE}}}(?:\Z|(?<=\s))|.{{{PASSAGE}}}")
-_SEPARATOR = re.compile(f"[ {chr(passages.BEFORE_CLITIC)}]")
+_SEPARATOR = re.compile(f"[ {chr(output.BEFORE_CLITIC)}]")
+
+
+class _Kernels(NamedTuple):
+    """The speller's two entry points, compiled or not."""
+
+    mark_texts: Callable[..., int]
+    read_batch: Callable[..., int]
+    is_compiled: bool
+
+
+def _load_kernels() -> _Kernels:
+    kernels = _Kernels(compiled(markup.mark_texts), compiled(output.read_batch), True)
+    tables, no_texts = empty_block(Tables), (*_joined([]), np.zeros(0, np.uint8))
+    kernels.mark_texts(tables, *no_texts)
+    kernels.read_batch(tables, empty_block(output.Workspace), *no_texts, output.AS_CODES)
+    return kernels
+
+
+_UNCOMPILED = _Kernels(markup.mark_texts, output.read_batch, False)
+_PROGRAM = Program(_load_kernels, compile_seconds=60)
 
 
 class Reader:
-    """Turns texts into words or codes, correcting those that are misspelt or disguised.
+    """Turns texts into words or codes, and corrects the words that are misspelt or disguised.
 
-    A text's result depends on nothing else. Any number of threads may share a reader.
+    A text's result does not depend on other texts. Any number of threads may share a reader.
 
     Args:
-        lexicon: What it knows of words.
-        vocabulary: What each row of a word table stands for, if it is to give codes.
+        lexicon: The words that the reader knows, and its switches.
+        vocabulary: What each row of the word table stands for. Only `codes` and `rows` need it.
+        rules: The user's spellings, which apply before correction, and phrases.
     """
 
-    def __init__(self, lexicon: Lexicon, vocabulary: Sequence[str] = ()) -> None:
-        self.lexicon, self.tables = lexicon, Tables(lexicon, vocabulary)
-        self._boxed = {compiled: self.tables.boxed(compiled) for compiled in (False, True)}
-        self._idle: dict[bool, list[tuple[Workspace, Any]]] = {False: [], True: []}
-        self._care = characters.UNUSUAL | characters.MARKUP * lexicon.reads_markup
+    def __init__(
+        self, lexicon: Lexicon, vocabulary: Sequence[str] = (), rules: Rules = NO_RULES
+    ) -> None:
+        self.lexicon, self.rules = lexicon, rules
+        self._is_turkish = lexicon.languages[:1] == ["tr"]
+        readings = {self._plain(text): self._key(to) for text, to in rules.spellings.items()}
+        self._rule_outputs = {self._key(to): to for to in rules.spellings.values()}
+        self.tables = Tables(self._lexicon_with_rules(readings), vocabulary, readings)
+        self._boxed = {is_compiled: self.tables.boxed(is_compiled) for is_compiled in (False, True)}
+        self._idle: dict[bool, list[tuple[output.Workspace, Any]]] = {False: [], True: []}
 
     def codes(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        """The codes of the texts end to end; and where each starts, and the last ends."""
-        return self._run(texts, passages.AS_CODES, normalise=True)
+        """Return the codes of the texts end to end, and the offsets that separate the texts."""
+        return self._run(texts, output.AS_CODES, is_raw=True)
+
+    def word_hashes(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Return a uint64 hash of each corrected word, and the offsets that separate the texts."""
+        halves, offsets = self._run(texts, output.AS_HASHES, is_raw=True)
+        return halves.view(np.uint64), offsets // 2
 
     def rows(self, keys: Sequence[str]) -> list[list[int]]:
-        """For each word's key, the rows whose mean is its vector."""
-        rows, offsets = self._run([key[:PASSAGE] for key in keys], passages.AS_ROWS)
+        """Return, for each word's key, the rows of the word table whose mean is its vector."""
+        rows, offsets = self._run([key[:PASSAGE] for key in keys], output.AS_ROWS)
         return [rows[start:end].tolist() for start, end in itertools.pairwise(offsets.tolist())]
 
     def costs(self, keys: Sequence[str]) -> np.ndarray:
-        """The cost of each word; infinite if no list has it."""
-        return self.tables.cost[self.tables.numbers(keys)]
+        """Return the cost of each word's key, which is infinite if no word list has it."""
+        return self.tables.cost[self.tables.ids(keys)]
 
     def likeliest(self, texts: Iterable[str]) -> Iterator[list[str]]:
-        """The keys of the likeliest words of each text."""
+        """Yield the keys of the corrected words of each text."""
         for batch in batches_of(texts):
             for spans in self._spans([self._plain(text) for text in batch]):
                 yield _SEPARATOR.split(" ".join(span[2] for span in spans)) if spans else []
 
     def read(self, text: str) -> list[Word]:
-        """Each word of a text, with its place and its likeliest reading.
+        """Return each word of a text, with its place and its likeliest reading.
 
-        A word that has no reading is given as it is written.
+        A word that no list has is given as it is written.
         """
-        [spans], words = self._placed([text], self.lexicon.reads_markup), []
+        [spans], words = self._placed([text], has_markup=True), []
         costs = self.costs([reading for _, _, reading in spans]).tolist()
         for (start, end, reading), cost in zip(spans, costs, strict=True):
             written, parts = text[start:end], _SEPARATOR.split(reading)
@@ -75,129 +109,171 @@ class Reader:
         return words
 
     def corrected(self, texts: Iterable[str]) -> list[str]:
-        """The texts without markup, and with each misspelt or disguised stretch replaced."""
+        """Return the texts without markup, and with each misspelt or disguised word replaced."""
         found: list[str] = []
-        for batch in batches_of(map(without_markup, texts) if self.lexicon.reads_markup else texts):
+        for batch in batches_of(map(self._without_markup, texts)):
             found += map(self._with_corrections, batch, self._placed(batch, has_markup=False))
         return found
 
     def for_encoders(self, texts: Iterable[str]) -> list[str]:
-        """`corrected`, with emoji in words, since pretrained encoders know few of them."""
+        """Return the `corrected` texts with emoji in words, since encoders know few emoji."""
         corrected = self.corrected(texts)
         return list(map(with_emoji_named, corrected)) if self.lexicon.reads_markup else corrected
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Reader, (self.lexicon,)
+        return Reader, (self.lexicon, (), self.rules)
+
+    def _key(self, text: str) -> str:
+        """Return a rule's text as a reading: the keys of its tokens, with spaces between."""
+        tokens = tokenize(self._plain(text).replace("I", "ı" if self._is_turkish else "I"))
+        return " ".join(map(characters.word_key, tokens))
+
+    def _lexicon_with_rules(self, readings: dict[str, str]) -> Lexicon:
+        """Return the lexicon with the rules' words, so that typos of them are corrected too."""
+        if not (readings or self.rules.phrases):
+            return self.lexicon
+        meanings = {self._key(text): reading for text, reading in readings.items()}
+        phrases = [*meanings, *meanings.values(), *map(self._key, self.rules.phrases)]
+        aliases = {key: to for key, to in meanings.items() if key.isalnum() and len(key) > 2}
+        return self.lexicon.with_words(" ".join(phrases).split(), aliases)
 
     def _with_corrections(self, text: str, spans: list[Span]) -> str:
         parts: list[str] = []
         done = 0
         for start, end, reading in spans:
-            written, reading = text[start:end], reading.replace(chr(passages.BEFORE_CLITIC), "")
-            if written.lower() == reading or start < done or not any(map(str.isalpha, reading)):
+            written, reading = text[start:end], reading.replace(chr(output.BEFORE_CLITIC), "")
+            if written.lower() == reading or start < done:
                 continue
-            plain = "".join(map(characters.plain_character, composed(written, fold=False)))
-            if characters.word_key(plain, self.tables.is_turkish) != reading:
+            if reading in self._rule_outputs:
+                if self._key(written) == reading:
+                    continue
+                reading = self._rule_outputs[reading]
+            else:
+                plain = "".join(map(characters.plain_character, composed(written, fold=False)))
+                is_same = characters.word_key(plain, self._is_turkish) == reading
+                if is_same or not any(map(str.isalpha, reading)):
+                    continue
                 reading = self.lexicon.spellings.get(reading, reading)
-                parts += text[done:start], _in_case_of(written, reading)
-                done = end
+            parts += text[done:start], _in_case_of(written, reading)
+            done = end
         return "".join(parts) + text[done:]
 
     def _shown(self, written: str, reading: str, cost: float) -> str:
-        if characters.word_key(written, self.tables.is_turkish) == reading:
+        if characters.word_key(written, self._is_turkish) == reading:
             if cost == math.inf:
                 return written
             if "ß" in written:
                 return written.lower()
         return self.lexicon.spellings.get(reading, reading)
 
+    def _without_markup(self, text: str, places: Places | None = None) -> str:
+        if not self.lexicon.reads_markup:
+            return text
+        return without_markup(text, places, self.lexicon.reads_bare_entities)
+
     def _plain(self, text: str, places: Places | None = None, has_markup: bool = True) -> str:
-        if has_markup and self.lexicon.reads_markup:
-            text = without_markup(text, places)
+        if has_markup:
+            text = self._without_markup(text, places)
         return text if text.isascii() else composed(text, self.lexicon.fold_unicode, places)
 
     def _placed(self, texts: list[str], has_markup: bool) -> list[list[Span]]:
-        """The spans of each text, placed in it as it arrived."""
+        """Return the spans of each text, with their places in the text as it arrived."""
         places = [list(itertools.pairwise(range(len(text) + 1))) for text in texts]
         plain = [self._plain(*pair, has_markup) for pair in zip(texts, places, strict=True)]
         return [
-            [(theirs[start][0], theirs[end - 1][1], reading) for start, end, reading in spans]
-            for spans, theirs in zip(self._spans(plain), places, strict=True)
+            [(own[start][0], own[end - 1][1], reading) for start, end, reading in spans]
+            for spans, own in zip(self._spans(plain), places, strict=True)
         ]
 
     def _spans(self, texts: list[str]) -> Iterator[list[Span]]:
-        """The spans of texts that are plain already."""
-        parts = [_PASSAGE.findall(text) for text in texts]
-        output, offsets = self._run(list(itertools.chain(*parts)), passages.AS_READINGS)
-        letters = output.tobytes().decode("utf-32-le", "surrogatepass")
+        """Yield the spans of each text. The texts must be normalised already."""
+        passages = [_PASSAGE.findall(text) for text in texts]
+        values, offsets = self._run(list(itertools.chain(*passages)), output.AS_READINGS)
+        letters = values.tobytes().decode("utf-32-le", "surrogatepass")
         bounds = itertools.pairwise(offsets.tolist())
-        for own in parts:
+        for own in passages:
             spans, offset = [], 0
             for passage, (place, last) in zip(own, bounds, strict=False):
                 while place < last:
-                    start, end, stop = (
-                        *map(ord, letters[place : place + 2]),
-                        letters.index("\0", place + 2),
-                    )
+                    start, end = ord(letters[place]), ord(letters[place + 1])
+                    stop = letters.index("\0", place + 2)
                     spans.append((offset + start, offset + end, letters[place + 2 : stop]))
                     place = stop + 1
                 offset += len(passage)
             yield spans
 
     def _run(
-        self, texts: list[str], wanted: int, normalise: bool = False
+        self, texts: list[str], wanted: int, is_raw: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The kernels' output for the texts end to end, and the offsets that part it."""
-        letters, bounds, classes = self._joined(texts)
-        if normalise and len(places := (classes & self._care).nonzero()[0]):
-            texts = list(texts)
-            for i in set((bounds.searchsorted(places, "right") - 1).tolist()):
-                texts[i] = self._plain(texts[i])
-            letters, bounds, _ = self._joined(texts)
-        if max(map(len, texts), default=0) > PASSAGE:
-            parts = [_PASSAGE.findall(text) or [""] for text in texts]
-            output, offsets = self._run(list(itertools.chain(*parts)), wanted)
-            return output, offsets[np.cumsum([0, *map(len, parts)])]
+        """Return the speller's output for the texts end to end, and the offsets that part it.
 
-        is_compiled = compiling.should_compile(len(letters))
-        read, idle = passages.read_passages, self._idle[is_compiled]
+        Args:
+            texts: The texts.
+            wanted: The kind of output, such as `output.AS_CODES`.
+            is_raw: Whether the texts are as they arrived. Otherwise they are normalised already.
+        """
+        letters, bounds = _joined(texts)
+        kernels = _PROGRAM.code_for(len(letters) * _SECONDS_A_CHARACTER) or _UNCOMPILED
+        marks = np.empty(len(texts), np.uint8)
+        if not is_raw:
+            marks[:] = markup.NEEDS_NORMALISING
+            self.tables.describe(letters)
+            return self._read(kernels, letters, bounds, marks, wanted)
+        arrays = (letters, bounds) if kernels.is_compiled else (letters.data, bounds.data)
+        if not kernels.mark_texts(self._boxed[kernels.is_compiled], *arrays, marks):
+            return self._read(kernels, letters, bounds, marks, wanted)
+
+        texts, marked = list(texts), marks.nonzero()[0].tolist()
+        for i in marked:
+            texts[i] = self._plain(texts[i])
+        self.tables.describe(code_points("".join([texts[i] for i in marked])))
+        if all(len(texts[i]) <= PASSAGE for i in marked):
+            return self._read(kernels, *_joined(texts), marks, wanted)
+        passages = [_PASSAGE.findall(text) or [""] for text in texts]
+        counts = list(map(len, passages))
+        letters, bounds = _joined(list(itertools.chain(*passages)))
+        values, offsets = self._read(kernels, letters, bounds, marks.repeat(counts), wanted)
+        return values, offsets[np.cumsum([0, *counts])]
+
+    def _read(
+        self, kernels: _Kernels, letters: Any, bounds: Any, marks: np.ndarray, wanted: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Run `output.read_batch` on all passages, in a workspace that no other thread is using."""
+        tables, idle = self._boxed[kernels.is_compiled], self._idle[kernels.is_compiled]
         try:
             workspace, boxed = idle.pop()
         except IndexError:
-            boxed = (workspace := Workspace()).boxed(is_compiled)
-        if is_compiled:
-            read = compiling.compiled(read)
-        text, starts = (letters, bounds) if is_compiled else (letters.data, bounds.data)
-        outputs, offsets, done = [letters[:0]], np.zeros(len(texts) + 1, np.int64), 0
-        while done < len(texts):
-            count = read(self._boxed[is_compiled], boxed, text, starts[done:], wanted)
-            ends = workspace.output_end[:count]
-            outputs.append(workspace.output[: ends[-1]].copy())
-            offsets[done + 1 : done + count + 1] = offsets[done] + ends if done else ends
+            boxed = (workspace := output.Workspace()).boxed(kernels.is_compiled)
+        if not kernels.is_compiled:
+            letters, bounds = letters.data, bounds.data
+        result = workspace.output
+        done = kernels.read_batch(tables, boxed, letters, bounds, marks, wanted)
+        offsets = result.ends[: done + 1].copy()
+        parts = [result.values[: offsets[done]].copy()]
+        while done < len(marks):
+            count = kernels.read_batch(tables, boxed, letters, bounds[done:], marks[done:], wanted)
+            parts.append(result.values[: result.ends[count]].copy())
+            offsets = np.concatenate([offsets, offsets[-1] + result.ends[1 : count + 1]])
             done += count
-        if len(idle) < _MOST_IDLE:  # After an error it is dropped, since its cache may be uneven.
+        if len(idle) < _MOST_IDLE:  # After an error the workspace is dropped with its cache.
             idle.append((workspace, boxed))
-        return np.concatenate(outputs), offsets
-
-    def _joined(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The texts' characters end to end, the bounds that part them, and their classes."""
-        letters = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.int32)
-        classes = self.tables.classes.take(letters)
-        if np.count_nonzero(classes) < len(classes):
-            self.tables.describe(letters)
-            classes = self.tables.classes.take(letters)
-        bounds = itertools.accumulate(map(len, texts), initial=0)
-        return letters, np.fromiter(bounds, np.int64, len(texts) + 1), classes
+        return parts[0] if len(parts) == 1 else np.concatenate(parts), offsets
 
 
 def batches_of(texts: Iterable[str]) -> Iterator[list[str]]:
-    """Texts in lists that are short enough to keep memory small."""
+    """Yield the texts in lists that are short enough to keep memory small."""
     remaining = iter(texts)
     while batch := list(itertools.islice(remaining, 2048)):
         yield batch
 
 
+def _joined(texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the code points of the texts end to end, and the offsets that separate the texts."""
+    bounds = itertools.accumulate(map(len, texts), initial=0)
+    return code_points("".join(texts)), np.fromiter(bounds, np.int64, len(texts) + 1)
+
+
 def _in_case_of(written: str, reading: str) -> str:
     if written.isupper() and sum(map(str.isalpha, written)) > 1:
         return reading.upper()
-    return reading.capitalize() if written[0].isupper() else reading
+    return reading[:1].title() + reading[1:] if written[0].isupper() else reading

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from robust_repr.data import tokens
-from robust_repr.data.tokens import BaseTokenizer
-from robust_repr.text import mixing, pieces
+from ..data import tokens
+from ..data.tokens import BaseTokenizer
+from . import mixing, pieces
 
 TOKENIZERS: dict[str, type[BaseTokenizer]] = {
     tokenizer.kind: tokenizer
@@ -18,11 +18,11 @@ TOKENIZERS: dict[str, type[BaseTokenizer]] = {
 
 
 def describe_tokenizer(tokenizer: BaseTokenizer) -> dict[str, Any]:
-    """Plain data from which `tokenizer_from_description` makes the same tokenizer."""
+    """Return plain data from which `tokenizer_from_description` makes the same tokenizer."""
     return {"kind": tokenizer.kind, **tokenizer.to_config()}
 
 
 def tokenizer_from_description(description: dict[str, Any]) -> BaseTokenizer:
-    """The tokenizer that `describe_tokenizer` was given."""
+    """Return the tokenizer that `describe_tokenizer` described."""
     config = dict(description)
     return TOKENIZERS[config.pop("kind")].from_config(config)

@@ -18,13 +18,15 @@ from robust_repr.noise.typos import typo
 from robust_repr.noise.words import split
 from robust_repr.text.codes import rows_of, starts_word, weights_of
 from robust_repr.text.mixing import MixingTokenizer
+from robust_repr.text.normalise import composed, without_markup
 from robust_repr.text.registry import describe_tokenizer, tokenizer_from_description
-from robust_repr.text.spelling.strings import CHUNKS
+from robust_repr.text.spelling.cache import MOST_CHUNKS
+from robust_repr.text.spelling.output import AS_CODES
 
 FRAGMENTS = [
     *"abdinost13 '.*$@!-\n", " ", " ", "n't", "good", "Film", "terible", "wond", "erful", "İ", "ß",
     "\u0301", "\u200d", "\u200b", "\ud800", "\0", "…", "ｇ", "ﷺ", "о", "好", "😊", "🏽", "🇫",
-    "\u20e3", "<b>", "&amp;", ":)", "#AaBb", "Ã©",
+    "\u20e3", "<b>", "&amp;", ":)", "#AaBb", "Ã©", "#", "AB", "_", "&", "#39", ";", "(", "^", "wd",
 ]  # fmt: skip
 TEXTS = st.lists(st.sampled_from(FRAGMENTS), max_size=25).map("".join) | st.text(max_size=30)
 NOISY = [
@@ -74,15 +76,51 @@ def test_a_texts_codes_depend_on_neither_batch_nor_memory(english):
     assert list(found) == together
 
 
-@pytest.mark.slow
-@settings(max_examples=500)
-@given(st.lists(TEXTS | st.sampled_from(NOISY), max_size=5))
-def test_compiling_changes_no_code_and_no_reading(english, texts):
+@settings(max_examples=300)
+@given(TEXTS)
+def test_the_way_past_normalising_gives_the_same_codes(english, text):
+    plain = composed(without_markup(text), fold=True)
+    expected = english.reader._run([plain], AS_CODES)[0]
+    assert english.encode([text])[0].tolist() == expected.tolist()
+
+
+def compiled_and_not(tokenizer, texts):
     found = []
     for switch in "01":
         with mock.patch.dict(os.environ, ROBUST_REPR_COMPILE=switch):
-            found.append((english.padded(texts).tolist(), list(map(english.read, texts))))
-    assert found[0] == found[1]
+            phrases = [part.tolist() for part in tokenizer.find_phrases(texts)]
+            found.append([tokenizer.padded(texts).tolist(), [*map(tokenizer.read, texts)], phrases])
+    assert False not in map(bool, tokenizer.reader._idle.values())  # Both ways have run.
+    return found
+
+
+@pytest.fixture(scope="module")
+def ruled(english):
+    return english.with_spellings({"wd": "good film", "b a": "b a"}, ["good", "terrible film"])
+
+
+@settings(max_examples=60)
+@given(st.lists(TEXTS | st.sampled_from(NOISY), min_size=1, max_size=5))
+def test_compiling_changes_nothing_in_english(ruled, texts):
+    uncompiled, compiled = compiled_and_not(ruled, texts)
+    assert uncompiled == compiled
+
+
+def test_compiling_changes_nothing_in_russian(build):
+    sentence = "Это очень хороший фильм, и я не знаю что сказать"
+    noisy = [split(typo(sentence, 0.4, rng), 0.2, rng) for rng in map(Random, range(30))]
+    texts = [*noisy, "xopoший х*роший фииильм х о р о ш и й", "хороший фиьлм"]
+    uncompiled, compiled = compiled_and_not(build([sentence] * 3), texts)
+    assert uncompiled == compiled
+    assert [word.reading for word in compiled[1][-1]] == ["хороший", "фильм"]
+
+
+def test_a_final_sigma_does_not_depend_on_earlier_texts(english):
+    tokenizer = fresh(english)
+    before = tokenizer.read("vvΣ"), tokenizer.padded(["vvΣ"]).tolist()
+    tokenizer.read("ς")
+    tokenizer.reader._idle[False].clear()
+    assert (tokenizer.read("vvΣ"), tokenizer.padded(["vvΣ"]).tolist()) == before
 
 
 @pytest.mark.slow
@@ -91,7 +129,7 @@ def test_a_full_cache_and_several_threads_change_no_code(english, monkeypatch):
     tokenizer, chance = fresh(english), Random(0)
     flood = [
         " ".join("".join(chance.choices(ascii_lowercase, k=7)) for _ in range(20))
-        for _ in range(CHUNKS // 15)
+        for _ in range(MOST_CHUNKS // 15)
     ]
     expected = tokenizer.encode([*NOISY, *flood, *NOISY])[0]
     size = len(fresh(english).encode(NOISY)[0])

@@ -34,6 +34,7 @@ def negates(words):
         "HATEM", "Ms Badu", "Pooran", "Ask Mrs. Hoelzer", "the IM", "u-turn",
         "mp3", "b12", "24/7", "#A1043857", "100k", "50ft", "1st", "xviii", "iphone5", "3 4 5",
         "https://exmaple.com/teh", "www.exmaple.org", "teh@exmaple.com", "@terible", "$100m",
+        "@bob@host", "5@10", "20 hrs", "RN", "x?a=1&copy=2",
         "great!really", "*great*", "U.S.A.", "2*3", "Don’t", "  good\t\nfilm  ",
     ],
 )  # fmt: skip
@@ -59,6 +60,11 @@ def test_correct_text_is_left_alone(english, text):
         ("terible becuase recieve goverment", "terrible because receive government"),
         ("neccesary enviorment", "necessary environment"),
         ("pls thx ppl", "please thanks people"),
+        ("bc idk tho rn dat fone", "because i do n't know though right now that phone"),
+        ("goin frm here to fnd a robin", "going from here to find a robin"),
+        ("PLS tell U", "please tell you"),
+        ("7h@7 3m@1l 70d@y @l@rm", "that email today alarm"),
+        ("w*nderf*l extraordin*ry", "wonderful extraordinary"),
         ("wond erful", "wonderful"),
         ("thefilmwas", "the film was"),
         ("nto good", "not good"),
@@ -87,6 +93,23 @@ def test_rare_words_abbreviations_and_their_neighbours_are_left_alone(english, t
 
 def test_digits_in_a_capitalised_word_do_not_make_it_a_name(english):
     assert reading(english, "so W4tch Th353 1ll3g4l") == "so watch these illegal"
+
+
+def test_an_abbreviation_stays_in_a_clean_text_but_a_typo_does_not(build):
+    tokenizer = build(["top up at the atm", "how do i top up"] * 30)
+    assert corrected(tokenizer, "the otp never came") == "the otp never came"
+    assert corrected(tokenizer, "my upi is down") == "my upi is down"
+    assert corrected(tokenizer, "wrong amt taken") == "wrong amount taken"
+    assert corrected(tokenizer, "teh code never came") == "the code never came"
+    assert corrected(tokenizer, "hwo do i otp up") == "how do i top up"
+
+
+def test_a_stored_lexicon_gains_no_new_corrections(english):
+    config = english.reader.lexicon.to_config()
+    for switch in ("reads_dropped_vowels", "reads_inner_at", "reads_bare_entities"):
+        del config[switch]
+    text = "frm 7h@7 &amp"
+    assert Reader(Lexicon.from_config(config)).corrected([text]) == [text]
 
 
 def test_a_new_word_can_be_stretched(english):
@@ -217,6 +240,7 @@ def test_a_lexicon_needs_no_vectors_and_can_be_stored():
     ("arrived", "plain"),
     [
         ("it isn&#39;t good &amp; it&rsquo;s dull", "it isn't good & it's dull"),
+        ("it isn&#39t good &amp dull", "it isn't good & dull"),
         ("it isn&amp;#39;t good", "it isn't good"),
         ("it isnâ€™t a good cafÃ©", "it isn’t a good café"),
         ('<p><span style="color:red">a bad</span> film</p><br/>', "a bad film"),

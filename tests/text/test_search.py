@@ -9,7 +9,8 @@ from robust_repr.fitting.lexicon import error_model
 from robust_repr.noise.typos import inner_typos
 from robust_repr.text.lexicon import Lexicon, grouped
 from robust_repr.text.spelling import search, strings
-from robust_repr.text.spelling.tables import KINDS, Tables
+from robust_repr.text.spelling.scratch import Scratch
+from robust_repr.text.spelling.tables import KINDS, UNLISTED, Tables, code_points
 
 WORDS = st.text("abelst", min_size=1, max_size=7)
 
@@ -46,28 +47,22 @@ class Kernels:
     def __init__(self, *words):
         self.words = words
         costs = {word: 5 + rank / 10 for rank, word in enumerate(words)}
-        self.t = Tables(Lexicon(error_model(), general=grouped(costs))).view()
-        self.w = strings.Workspace().view()
+        self.owner = Tables(Lexicon(error_model(), general=grouped(costs)))
+        self.tables, self.scratch = self.owner.view(), Scratch().view()
+        self.search = self.scratch.search
 
     def string(self, text):
-        self.w.top = 0
-        start = strings.begin(self.w)
-        for letter in text:
-            strings.push(self.w, ord(letter))
-        return strings.finish(self.t, self.w, start)
+        return strings.String(code_points(text).data, self.tables.classes, 0, len(text), UNLISTED)
 
     def near(self, written):
-        keys = search.start_search(self.t, self.w, self.string(written), 2)
-        count = search.shortlist(self.t, self.w, keys, 0, self.t.ranks, 99.0)
-        return {self.words[search.shortlisted(self.w, i)] for i in range(count)}
+        search.start_search(self.tables, self.search, self.string(written), 2)
+        count = search.fill_shortlist(self.tables, self.search, 0, self.tables.ranks, 99.0)
+        return {self.words[search.shortlisted(self.search, i)] for i in range(count)}
 
-    def distance(self, written, meant):
-        pairs = (self.w.written, written, search.ADD), (self.w.meant, meant, search.DROP)
-        for spelling, text, edit in pairs:
-            for i, letter in enumerate(text):
-                spelling.letters[i] = ord(letter)
-            search.describe(self.t, spelling, len(text), edit)
-        return search.edit_distance(self.t, self.w, len(written), len(meant))
+    def distance(self, written, meant, limit=search.FAR):
+        search.describe(self.tables, self.search.written, self.string(written), search.ADD)
+        search.describe(self.tables, self.search.meant, self.string(meant), search.DROP)
+        return search.edit_distance(self.tables, self.search, limit)
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +72,10 @@ def kernels():
 
 @given(WORDS, WORDS)
 def test_distances_match_their_definition(kernels, written, meant):
-    assert kernels.distance(written, meant) == cheapest_edits(written, meant, error_model())
+    expected = cheapest_edits(written, meant, error_model())
+    assert (
+        kernels.distance(written, meant) == kernels.distance(written, meant, expected) == expected
+    )
 
 
 def test_an_accent_has_its_own_cost(kernels):
@@ -91,9 +89,16 @@ def test_a_word_is_found_from_two_typos_away_and_by_sound(kernels):
         assert meant in kernels.near(written), written
 
 
+@given(st.text("abeilrt", min_size=3, max_size=9))
+def test_a_limit_never_hides_a_typo_that_meets_it(kernels, written):
+    search.start_search(kernels.tables, kernels.search, kernels.string(written), 2)
+    cost = search.typo_cost(kernels.tables, kernels.search, 1, math.inf)
+    assert search.typo_cost(kernels.tables, kernels.search, 1, cost) == cost < math.inf
+
+
 def test_word_like_strings_are_cheaper_to_spell(english, kernels):
     tables = english.reader.tables.view()
     likely, odd = (
-        search.oddness(tables, kernels.w, kernels.string(s)) for s in ("blanding", "xqzjvkwp")
+        search.oddness(tables, kernels.scratch, kernels.string(s)) for s in ("blanding", "xqzjvkwp")
     )
     assert odd > 2 * likely

@@ -1,40 +1,75 @@
-"""What the reader needs to know of a single character: its classes, its case and its accents."""
+"""Facts about a single character: its classes, its case and its accents."""
 
 import functools
 import unicodedata
+from typing import Any
 
 import regex
 
-from robust_repr.data.tokens import UNSPACED
+from ...data.tokens import UNSPACED
 
 _ALPHANUMERIC = rf"[[\p{{L}}\p{{N}}]--[{UNSPACED}]]"
-_PATTERNS: list["regex.Pattern[str]"] = []
 
 
-def _class(pattern: str) -> int:
-    _PATTERNS.append(regex.compile(pattern, regex.V1))
-    return 1 << len(_PATTERNS) - 1
+class _Classes:
+    """Up to 31 sets of characters, each of which is named by one bit."""
+
+    def __init__(self) -> None:
+        self._patterns: list[str] = []
+
+    def new(self, pattern: str) -> int:
+        """Add the class of the characters that match a pattern, and return its bit."""
+        self._patterns.append(pattern)
+        return 1 << len(self._patterns) - 1
+
+    def of(self, character: str) -> int:
+        """Return the bits of all the classes that a character is in."""
+        return sum(1 << i for i, hit in enumerate(self._match(character).groups()) if hit)
+
+    @functools.cached_property
+    def _match(self) -> Any:
+        return regex.compile("".join(f"(?=({p})?)" for p in self._patterns), regex.V1).match
 
 
-DESCRIBED = _class(r"(?s).")
-BLANK = _class(r"[\s\x1c-\x1f]")
-HIDDEN = _class(r"[\s\p{Cc}\p{Cf}\p{Cs}]")
-LETTER, MARK, DIGIT = _class(r"\p{L}"), _class(r"\p{M}"), _class(r"\d")
-UPPER, LOWER = _class(r"\p{Lu}"), _class(r"\p{Ll}")
-ASCII, LATIN = _class(r"[\x01-\x7f]"), _class(r"\p{Latin}")
-CYRILLIC, GREEK, HANGUL = _class(r"\p{Cyrillic}"), _class(r"\p{Greek}"), _class(r"\p{Hangul}")
-CONSONANT, VOWEL = _class("[b-df-hj-np-tv-xz]"), _class("[aeiouy]")
-SPELLABLE = _class(r"[\p{L}\p{M}']")
-STARTS_WORD, IN_WORD = _class(_ALPHANUMERIC), _class(rf"[{_ALPHANUMERIC}\p{{M}}\u200c\u200d]")
-LONE = _class(rf"[{_ALPHANUMERIC}@$]")  # It may be a letter of a word that is spaced out.
-CLINGS = _class(r"[\w\p{Cf}*@$]")  # Beside it, a run of letters is not a whole word.
-SIGN, GAP, STOP = _class(r"[@$!*|]"), _class(r"[ ._/+*-]"), _class(r"[.!?]")
-PICTURE, FLAG_HALF = _class(r"\p{Extended_Pictographic}"), _class(r"\p{Regional_Indicator}")
-ATTACHES = _class(r"[\p{M}\p{Emoji_Modifier}\U000e0020-\U000e007f]")
-IS_A_WORD = _class("[aiàyвискуяо]")
-# `normalise` sees only the texts that have one of these.
-UNUSUAL = _class(r"[[\p{Cf}\P{NFKC_QC=Y}\P{ccc=0}]--[…\s]]")
-MARKUP = _class(r"[<&#:;=^_Â-ÅÎ-ÑØÙàâ-ïð]")
+CLASSES = _Classes()
+BLANK = CLASSES.new(r"[\s\x1c-\x1f]")
+HIDDEN = CLASSES.new(r"[\s\p{Cc}\p{Cf}\p{Cs}]")
+LETTER = CLASSES.new(r"\p{L}")
+MARK = CLASSES.new(r"\p{M}")
+DIGIT = CLASSES.new(r"\d")
+UPPER = CLASSES.new(r"\p{Lu}")
+LOWER = CLASSES.new(r"\p{Ll}")
+ASCII = CLASSES.new(r"[\x01-\x7f]")
+LATIN = CLASSES.new(r"\p{Latin}")
+CYRILLIC = CLASSES.new(r"\p{Cyrillic}")
+GREEK = CLASSES.new(r"\p{Greek}")
+HANGUL = CLASSES.new(r"\p{Hangul}")
+CONSONANT = CLASSES.new("[b-df-hj-np-tv-xz]")
+VOWEL = CLASSES.new("[aeiouy]")
+SPELLABLE = CLASSES.new(r"[\p{L}\p{M}']")  # What a word without digits or signs is made of.
+STARTS_WORD = CLASSES.new(_ALPHANUMERIC)
+IN_WORD = CLASSES.new(rf"[{_ALPHANUMERIC}\p{{M}}\u200c\u200d]")
+LONE = CLASSES.new(rf"[{_ALPHANUMERIC}@$]")  # May be one letter of a spaced-out word.
+CLINGS = CLASSES.new(r"[\w\p{Cf}*@$]")  # Letters beside one of these are not a whole word.
+SIGN = CLASSES.new(r"[@$!*|]")  # May stand for a letter inside a word.
+GAP = CLASSES.new(r"[ ._/+*-]")  # May separate the letters of a spaced-out word.
+STOP = CLASSES.new(r"[.!?]")
+PICTURE = CLASSES.new(r"\p{Extended_Pictographic}")
+FLAG_HALF = CLASSES.new(r"\p{Regional_Indicator}")
+ATTACHES = CLASSES.new(r"[\p{M}\p{Emoji_Modifier}\U000e0020-\U000e007f]")  # Part of a symbol.
+IS_A_WORD = CLASSES.new("[aiàyвискуяо]")  # A letter that is a word by itself.
+
+# A second set of classes, with which `markup.py` anticipates the patterns of `normalise.py`.
+MARKUP_CLASSES = _Classes()
+DESCRIBED = MARKUP_CLASSES.new(r"[\s\S]")  # Every character that the tables have filled in.
+UNUSUAL = MARKUP_CLASSES.new(r"[[<\p{Cf}\P{NFKC_QC=Y}\P{ccc=0}]--[…\s]]")
+IN_HASHTAG = MARKUP_CLASSES.new(r"[\p{L}\p{N}_]")
+CAPITAL = MARKUP_CLASSES.new("[A-Z]")
+SMALL = MARKUP_CLASSES.new("[a-z]")
+EYES = MARKUP_CLASSES.new(r"[:;=\^_(]")
+NOSE_OR_MOUTH = MARKUP_CLASSES.new(r"['\^/\[\]()DPpOo\\|*:3\-]")
+MISREAD_FIRST = MARKUP_CLASSES.new("[Â-ð]")  # The first byte of UTF-8, read as Windows-1252.
+MISREAD_NEXT = MARKUP_CLASSES.new(r"[\x80-\xbf\u0152-\u0192\u02c6\u02dc\u2013-\u2122]")
 
 _PLAIN = dict(zip("’‘ʼ´`“”", "'''''\"\"", strict=True))
 # The vowel points of Hebrew and Arabic, the Arabic filler, and an emoji's style and skin tone.
@@ -50,19 +85,13 @@ _FILLERS = {
 }  # fmt: skip
 
 
-@functools.lru_cache(20_000)
-def classes_of(character: str) -> int:
-    """The sum of the classes that a character is in."""
-    return sum(1 << i for i, pattern in enumerate(_PATTERNS) if pattern.match(character))
-
-
 def plain_character(character: str) -> str:
-    """A straight quote for a curly one, and a space for any blank."""
+    """Return a straight quote for a curly one, a space for any blank, or else the character."""
     return " " if character.isspace() else _PLAIN.get(character, character)
 
 
 def word_key(word: str, turkish: bool = False) -> str:
-    """What all spellings of a word share that differ only in case or in optional marks.
+    """Return a word's key: its form in lower case and without optional marks.
 
     >>> word_key("MÄSSIG") == word_key("mäßig"), word_key("KIRIK", turkish=True)
     (True, 'kırık')
@@ -71,13 +100,15 @@ def word_key(word: str, turkish: bool = False) -> str:
     return small if small.isascii() else _OPTIONAL.sub("", small.replace("ß", "ss")) or small
 
 
-def is_optional(character: str) -> bool:
-    """Whether `word_key` drops this mark."""
-    return bool(_OPTIONAL.match(character))
+def small_form(character: str, turkish: bool = False) -> str:
+    """Return one character in lower case, or an empty string for a mark that `word_key` drops."""
+    if _OPTIONAL.match(character):
+        return ""
+    return "ß" if character in "ßẞ" else word_key(character, turkish)[0]
 
 
 def without_accents(word: str) -> str:
-    """A word without its accents. Vowel signs, as in Hindi, are letters and stay.
+    """Return a word without its accents. Vowel signs, as in Hindi, are letters and stay.
 
     >>> without_accents("déçu")
     'decu'
@@ -87,7 +118,7 @@ def without_accents(word: str) -> str:
 
 
 def symbol_name(character: str) -> str:
-    """The telling words of a symbol's Unicode name, such as `pouting` for 😡."""
+    """Return the informative words of a symbol's Unicode name, such as `pouting` for 😡."""
     if character.isascii() or unicodedata.category(character)[0] not in "SP":
         return ""
     words = unicodedata.name(character, "").lower().replace("-", " ").split()

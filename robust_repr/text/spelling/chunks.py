@@ -1,8 +1,21 @@
-"""Reads one chunk of text into the cache: its tokens' readings and codes, and flags for context."""
+"""Reads one chunk into the cache: its tokens' readings and codes, and flags for its neighbours."""
 
 import math
+from typing import NamedTuple
 
-from robust_repr.text.spelling.characters import (
+from ..compiling import kernel
+from .cache import (
+    NO_STRING,
+    Cache,
+    ChunkId,
+    StringId,
+    finish_chunk,
+    store_codes,
+    store_string,
+    store_token,
+)
+from .candidates import SHORT, Context
+from .characters import (
     ASCII,
     CLINGS,
     DIGIT,
@@ -17,218 +30,272 @@ from robust_repr.text.spelling.characters import (
     STOP,
     UPPER,
 )
-from robust_repr.text.spelling.compiling import kernel
-from robust_repr.text.spelling.rows import add_codes
-from robust_repr.text.spelling.scanning import APART, FIXED, WORD, closed_up, in_one_alphabet, scan
-from robust_repr.text.spelling.speller import SHORT, choose, read_word
-from robust_repr.text.spelling.strings import (
+from .rows import codes_of
+from .scanning import FIXED, SPACED_OUT, WORD, TokenKind, in_one_alphabet, key_without_gaps, scan
+from .scratch import Options, Scratch
+from .speller import only_reading, read_word
+from .strings import (
     APOSTROPHE,
     DOT,
     HYPHEN,
     SPACE,
-    Workspace,
+    String,
     are_equal,
     at,
-    begin,
     count,
     finish,
+    id_of,
     is_a,
     is_all,
     is_upper,
-    keep,
     key_of,
     occurrences,
-    part,
+    option,
     push,
-    size,
+    pushed,
     skip,
-    spelt,
-    word,
+    spelling_of,
+    view,
 )
-from robust_repr.text.spelling.tables import IN_DOMAIN, IS_MASK, VOUCHED, Tables
-from robust_repr.text.spelling.words import is_abbreviated, is_correct
+from .tables import ALIAS_IN_CAPITALS, IN_DOMAIN, IS_MASK, VOUCHED, Tables, WordId
+from .words import is_abbreviated, is_correct
 
-# The ways of reading a chunk, which add up.
-OPENING = 1  # As the first of a sentence, where a capital does not mark a name.
-IN_NOISE = 2  # As part of a noisy text, where one more typo is no surprise.
-JOINED = 4  # Without the space that parts its two halves.
+# Bit flags that select how a chunk is read. Each combination is a variant, and is cached apart.
+OPENING = 1 << 0  # It opens a sentence, where a capital does not mark a name.
+IN_NOISE = 1 << 1  # It is part of a noisy text, where one more typo is no surprise.
+JOINED = 1 << 2  # It is two halves of a word, and is read without the space between them.
+BY_RULE = 1 << 3  # It is the text of one of the user's spelling rules.
 
-# What a chunk's neighbours may have to do with it.
-STARTS_LONE, ENDS_LONE = 1, 2  # It starts or ends with a letter that stands alone.
-ODD_HEAD, ODD_TAIL = 4, 8  # Its first or last letters may be half of a word that a space split.
-TIED = 16  # It has a word whose readings are close.
-NAMES = 32  # It starts with what is taken for a name, unless it opens a sentence.
-CLOSES = 64  # It ends a sentence.
-MISSPELT, CORRECTED = 128, 256  # It has what looks like a typo; and that was corrected.
-DOUBTFUL = 512  # It has a word that might be read otherwise in a noisy text.
-CAPITALISED, SHOUTED = 1024, 2048
+# Bit flags that tell `passages.py` how a chunk and its neighbours may affect each other.
+STARTS_LONE = 1 << 0  # It starts with a letter that stands alone.
+ENDS_LONE = 1 << 1  # It ends with a letter that stands alone.
+ODD_HEAD = 1 << 2  # Its first letters may be the second half of a word.
+ODD_TAIL = 1 << 3  # Its last letters may be the first half of a word.
+TIED = 1 << 4  # It has a word whose readings are close.
+STARTS_WITH_NAME = 1 << 5  # It starts with a name, unless it opens a sentence.
+CLOSES = 1 << 6  # It ends a sentence.
+MISSPELT = 1 << 7  # It has what looks like a typo.
+CORRECTED = 1 << 8  # It has a typo that was corrected.
+DOUBTFUL = 1 << 9  # It has a word that might be read otherwise in a noisy text.
+CAPITALISED = 1 << 10
+SHOUTED = 1 << 11  # It is all in capitals.
 
-NAME = 11.0  # How much cheaper a string is as written when its capitals mark a name,
-CAPITALS = 5.0  # and when they may only open a sentence, or shout.
-_AS_WRITTEN = -1.0
-_RARE = 9.0  # Typos often make short words that cost more,
-_VERY_RARE = 12.0  # such as `cad`, which in a text about cards is likelier a typo.
+NAME_BONUS = 11.0  # How much cheaper a string is as written when its capitals mark a name,
+CAPITALS_BONUS = 5.0  # and when they may only open a sentence, or shout.
+_RARE = 9.0  # Short known words that cost more are reconsidered in a noisy text.
+_VERY_RARE = 12.0  # Those that cost more, such as `cad`, always lean toward the domain's words.
 _ODD, _ODD_IF_SHORT = 11.5, 8.5  # A string that costs more may be half of a word.
-_SURE = 0.95  # Neighbours are not asked about a reading with this much weight.
+_SURE = 0.95  # Neighbours are not consulted about a reading with this much weight.
 _LONGEST_HALF = 30
 _ELLIPSIS, _COMMA = map(ord, "…,")
 
 
+class Edges(NamedTuple):
+    """The ends of a chunk: their flags, and the letters at each that could be half of a word."""
+
+    flags: int
+    head: StringId
+    tail: StringId
+
+
 @kernel
-def read_chunk(t: Tables, w: Workspace, start: int, end: int, variant: int) -> int:
-    """Enter these characters of the passage into the cache, and return their number there."""
-    chunk, s = w.chunks, begin(w)
-    gap_at, gap = end - start, 0
-    for i in range(start, end):
-        if variant & JOINED and t.plain[w.text[i]] == SPACE:
-            gap_at, gap = min(gap_at, i - start), gap + 1
+def read_chunk(
+    tables: Tables, scratch: Scratch, cache: Cache, written: String, variant: int
+) -> ChunkId:
+    """Read a chunk in the way that the flags in `variant` say, and return its id in the cache."""
+    scratch.used, gap_start, gap_size = 0, written.size, 0
+    for i in range(written.size):
+        character = at(written, i)
+        if variant & JOINED and character == SPACE:
+            gap_start, gap_size = min(gap_start, i), gap_size + 1
         else:
-            push(w, t.plain[w.text[i]])
-    finish(t, w, s)
-    flags = _note_edges(t, w, s, chunk)
-    if t.folds and (t.is_cyrillic or not is_all(t, w, s, ASCII)):
-        s = in_one_alphabet(t, w, s)
-    treebank = t.treebank[word(w, s)]
-    w.token_start[0], w.token_end[0], w.token_kind[0] = 0, size(w, s), FIXED
-    for token in range(1 if treebank else scan(t, w, s)):
-        first, last, mark = w.token_start[token], w.token_end[token], w.top
-        w.choices = found = 0
+            push(scratch, character)
+    chunk = pushed(tables, scratch, 0)
+    edges = _edges(tables, scratch, cache, chunk)
+    if tables.fold_unicode and (tables.is_cyrillic or not is_all(chunk, ASCII)):
+        chunk = in_one_alphabet(tables, scratch, chunk)
+
+    if at(chunk, 0) in (APOSTROPHE, HYPHEN):
+        treebank = tables.treebank[id_of(tables, chunk, 0, chunk.size)]
         if treebank:
-            choose(w, spelt(t, w, treebank), 1.0)
+            store_fixed_token(tables, scratch, cache, written.size, treebank)
+            return finish_chunk(cache, edges.flags, edges.head, edges.tail)
+
+    tokens, flags, used = scan(tables, scratch, chunk), edges.flags, scratch.used
+    for i in range(tokens.size):
+        start, end, kind = tokens.starts[i], tokens.ends[i], tokens.kinds[i]
+        token, key = view(chunk, start, end), _token_key(tables, scratch, chunk, start, end, kind)
+        is_plain = kind == FIXED or (kind == WORD and _is_plain(tables, chunk, token, key))
+        is_doubtful = is_plain and _is_rare_and_short(tables, key)
+        if is_plain and not (is_doubtful and variant & IN_NOISE and not is_upper(token)):
+            readings, token_flags = only_reading(scratch, key), DOUBTFUL if is_doubtful else 0
         else:
-            found = _read_token(t, w, s, token, variant)
-        flags |= found
-        w.span_start[w.spans] = first + gap * (first >= gap_at)
-        w.span_end[w.spans], w.is_tied[w.spans] = last + gap * (last > gap_at), found & TIED
-        for i in range(w.choices):
-            w.reading[w.readings], w.reading_weight[w.readings] = keep(w, w.choice[i]), w.weight[i]
-            w.readings += 1
-        add_codes(t, w)
-        w.spans, w.top = w.spans + 1, mark
-        w.first_reading[w.spans] = w.readings
-    w.flags[chunk] = 0 if variant & JOINED else flags
-    w.chunks, w.top = chunk + 1, 2
-    w.first_span[w.chunks], w.first_code[w.chunks] = w.spans, w.coded
-    return chunk
+            bonus = 0.0
+            if kind == WORD and not is_plain:
+                bonus = _name_bonus(tables, token, key, variant & OPENING != 0 and i < 2)
+            context = Context(bonus, kind == SPACED_OUT, variant & IN_NOISE != 0)
+            readings = read_word(tables, scratch, key, context)
+            token_flags = _flags_of_readings(tables, key, readings, context)
+            if bonus == NAME_BONUS and start < 2:
+                token_flags |= STARTS_WITH_NAME
+        first = start + gap_size if start >= gap_start else start
+        last = end + gap_size if end > gap_start else end
+        is_tied = token_flags & TIED != 0 and not variant & JOINED
+        store_token(tables, cache, first, last, readings, is_tied)
+        store_codes(cache, codes_of(tables, scratch, readings))
+        flags, scratch.used = flags | token_flags, used
+    return finish_chunk(cache, 0 if variant & JOINED else flags, edges.head, edges.tail)
 
 
 @kernel
-def _read_token(t: Tables, w: Workspace, s: int, token: int, variant: int) -> int:
-    """Choose a token's readings, and return the flags that they call for."""
-    start, end, kind = w.token_start[token], w.token_end[token], w.token_kind[token]
-    written, noisy = part(t, w, s, start, end), variant & IN_NOISE != 0
-    key = closed_up(t, w, s, start, end) if kind == APART else key_of(t, w, s, start, end)
-    if at(w, key, 0) == _ELLIPSIS:
-        key = begin(w)
-        for _ in range(3):
-            push(w, DOT)
-        finish(t, w, key)
-    number, is_shouted = word(w, key), is_upper(t, w, written)
-    capitals = _capitals(t, w, s, written, key) if kind == WORD else _AS_WRITTEN * (kind == FIXED)
-    if variant & OPENING and token < 2 and not is_shouted:
-        capitals = min(capitals, CAPITALS)
-    if capitals == _AS_WRITTEN:
-        is_rare = _RARE < t.known[number] < math.inf and 2 < size(w, key) <= SHORT
-        is_doubtful = is_rare and is_all(t, w, key, LETTER)
-        if not (noisy and is_doubtful and not is_shouted):
-            choose(w, key, 1.0)
-            return DOUBTFUL * is_doubtful
-        capitals = 0.0
-    read_word(t, w, key, capitals, kind == APART, noisy)
+def store_fixed_token(
+    tables: Tables, scratch: Scratch, cache: Cache, size: int, reading: WordId
+) -> None:
+    """Store a token that fills a chunk of `size` characters, and that has this one reading."""
+    readings = only_reading(scratch, spelling_of(tables, reading))
+    store_token(tables, cache, 0, size, readings, False)
+    store_codes(cache, codes_of(tables, scratch, readings))
 
-    is_changed, is_unknown = not are_equal(w, w.choice[0], key), not is_correct(t, number)
-    # A word that is likeliest as written stays so. Neighbours only choose a correction.
-    flags = DOUBTFUL | TIED * (w.weight[0] < _SURE and (is_changed or (noisy and is_unknown)))
-    flags |= NAMES * (capitals == NAME and start < 2)
-    is_innocent = kind == APART or t.alias[number] > 0 or is_abbreviated(t, w, key)
-    if is_innocent or not is_unknown or occurrences(w, w.choice[0], SPACE):
+
+# ---- One token
+
+
+@kernel
+def _token_key(
+    tables: Tables, scratch: Scratch, chunk: String, start: int, end: int, kind: TokenKind
+) -> String:
+    if kind == SPACED_OUT:
+        return key_without_gaps(tables, scratch, chunk, start, end)
+    if at(chunk, start) != _ELLIPSIS:
+        return key_of(tables, scratch, chunk, start, end)
+    new = scratch.used
+    for _ in range(3):
+        push(scratch, DOT)
+    return finish(tables, scratch, new)
+
+
+@kernel
+def _is_plain(tables: Tables, chunk: String, token: String, key: String) -> bool:
+    """Return whether a word is taken as written, without asking the speller."""
+    roles, cost = tables.roles[key.id], tables.known[key.id]
+    if roles & IS_MASK or not count(key, LETTER):
+        return True
+    if tables.alias[key.id]:  # `u` in `u-turn` is a letter, and `IM` is an acronym.
+        after = at(chunk, 1)
+        is_alone = chunk.size == 1 or after == _COMMA or (after != DOT and is_a(chunk, 1, STOP))
+        if key.size == 1 and not (is_alone and token.start == chunk.start):
+            return True
+        return key.size < 4 and is_upper(token) and not roles & ALIAS_IN_CAPITALS
+    if cost == math.inf:
+        return key.size > SHORT and roles & VOUCHED != 0
+    return not 2 < key.size < 5 or roles & IN_DOMAIN != 0 or cost < _VERY_RARE
+
+
+@kernel
+def _is_rare_and_short(tables: Tables, key: String) -> bool:
+    """Return whether a known word is of the kind that typos often make by accident."""
+    return _RARE < tables.known[key.id] < math.inf and 2 < key.size <= SHORT and is_all(key, LETTER)
+
+
+@kernel
+def _name_bonus(tables: Tables, token: String, key: String, opens_sentence: bool) -> float:
+    """Return how much cheaper a word's capitals make it as written, as a name or an acronym."""
+    letters, is_capitals = skip(key, 0, SPELLABLE), is_upper(token)
+    # Names have no digits inside, and codes such as `X4B0` have no small letters.
+    may_be_name = letters > 0 and skip(key, letters, DIGIT) == key.size
+    if tables.alias[key.id] or not count(token, UPPER) or not (is_capitals or may_be_name):
+        return 0.0
+    is_shouted = is_capitals and (token.size > 5 or not is_all(token, LETTER))
+    is_name = is_a(token, 0, UPPER) and not is_shouted and not tables.capitalises_nouns
+    return NAME_BONUS if is_name and (is_capitals or not opens_sentence) else CAPITALS_BONUS
+
+
+@kernel
+def _flags_of_readings(tables: Tables, key: String, readings: Options, context: Context) -> int:
+    """Return the chunk flags that follow from how the speller read a word."""
+    likeliest, flags = option(tables, readings, 0), DOUBTFUL
+    is_changed, is_unknown = not are_equal(likeliest, key), not is_correct(tables, key.id)
+    # A word that is likeliest as written stays so. Neighbours only choose among corrections.
+    if readings.values[0] < _SURE and (is_changed or (context.is_noisy and is_unknown)):
+        flags |= TIED
+    is_deliberate = context.is_spaced_out or tables.alias[key.id] > 0 or is_abbreviated(key)
+    if is_deliberate or not is_unknown or occurrences(likeliest, SPACE):
         return flags
     if is_changed:
         return flags | MISSPELT | CORRECTED
-    may_be_one = not capitals and not t.keeps_ends and is_all(t, w, key, LETTER)
-    return flags | MISSPELT * (may_be_one and (w.choices > 1 or t.listed[number] == math.inf))
+    may_be_typo = not context.name_bonus and not tables.keeps_ends and is_all(key, LETTER)
+    if may_be_typo and (readings.size > 1 or tables.listed[key.id] == math.inf):
+        flags |= MISSPELT
+    return flags
+
+
+# ---- The ends of a chunk
 
 
 @kernel
-def _capitals(t: Tables, w: Workspace, chunk: int, written: int, key: int) -> float:
-    """What a word's capitals are worth to the speller; or `_AS_WRITTEN` if it needs none."""
-    number, length, is_shouted = word(w, key), size(w, key), is_upper(t, w, written)
-    if t.roles[number] & IS_MASK or not count(t, w, key, LETTER):
-        return _AS_WRITTEN
-    if t.alias[number]:  # `u` in `u-turn` is a letter, and `IM` an acronym.
-        after = at(w, chunk, 1)
-        is_alone = (
-            size(w, chunk) == 1 or after == _COMMA or (after != DOT and is_a(t, w, chunk, 1, STOP))
-        )
-        is_initial = length == 1 and not (is_alone and at(w, chunk, 0) == at(w, key, 0))
-        return _AS_WRITTEN if is_initial or (length < 4 and is_shouted) else 0.0
-    if t.known[number] == math.inf:
-        if length > SHORT and t.roles[number] & VOUCHED:
-            return _AS_WRITTEN
-    elif not 2 < length < 5 or t.roles[number] & IN_DOMAIN or t.known[number] < _VERY_RARE:
-        return _AS_WRITTEN
-    # Names have no digits inside, and codes such as `X4B0` no small letters.
-    letters = skip(t, w, key, 0, SPELLABLE)
-    may_be_name = letters > 0 and skip(t, w, key, letters, DIGIT) == length
-    if not count(t, w, written, UPPER) or not (is_shouted or may_be_name):
-        return 0.0
-    is_shouted = is_shouted and (size(w, written) > 5 or not is_all(t, w, written, LETTER))
-    is_name = is_a(t, w, written, 0, UPPER) and not is_shouted and not t.capitalises_nouns
-    return NAME if is_name else CAPITALS
+def _edges(tables: Tables, scratch: Scratch, cache: Cache, chunk: String) -> Edges:
+    """Describe the ends of a chunk, and store the letters there that could be half of a word."""
+    flags, head, tail = 0, NO_STRING, NO_STRING
+    if occurrences(chunk, SPACE):
+        return Edges(flags, head, tail)
+    is_capitalised, last = is_a(chunk, 0, UPPER), chunk.size - 1
+    if is_capitalised:
+        flags |= CAPITALISED
+    if is_upper(chunk):
+        flags |= SHOUTED
+    is_title = is_capitalised and chunk.size < 6 and at(chunk, last) == DOT  # Such as `Mrs.`
+    if is_a(chunk, last, STOP) and not is_title:
+        flags |= CLOSES
 
-
-@kernel
-def _note_edges(t: Tables, w: Workspace, s: int, chunk: int) -> int:
-    """Keep the letters at each end of a chunk, and return the flags that they call for."""
-    w.head[chunk] = w.tail[chunk] = 0
-    if occurrences(w, s, SPACE):
-        return 0
-    length, is_capitalised = size(w, s), is_a(t, w, s, 0, UPPER)
-    flags = CAPITALISED * is_capitalised | SHOUTED * is_upper(t, w, s)
-    is_title = is_capitalised and length < 6 and at(w, s, length - 1) == DOT  # As `Mrs.`
-    flags |= CLOSES * (is_a(t, w, s, length - 1, STOP) and not is_title)
-
-    end = skip(t, w, s, 0, LETTER | MARK)
-    starts_a_word = is_capitalised and is_a(t, w, s, 1, LOWER)
-    if 0 < end <= _LONGEST_HALF and not starts_a_word and _is_free_after(t, w, s, end, HYPHEN):
-        w.head[chunk] = keep(w, key_of(t, w, s, 0, end))
-        flags |= ODD_HEAD * _is_odd(t, w, w.head[chunk])
-    start = length
-    while is_a(t, w, s, start - 1, LETTER | MARK):
+    end = skip(chunk, 0, LETTER | MARK)
+    starts_a_word = is_capitalised and is_a(chunk, 1, LOWER)
+    if 0 < end <= _LONGEST_HALF and not starts_a_word and _is_free_after(chunk, end, HYPHEN):
+        half = key_of(tables, scratch, chunk, 0, end)
+        head = store_string(cache, half)
+        if _may_be_half(tables, half):
+            flags |= ODD_HEAD
+    start = chunk.size
+    while is_a(chunk, start - 1, LETTER | MARK):
         start -= 1
-    if 0 < length - start <= _LONGEST_HALF and _is_free_before(t, w, s, start):
-        w.tail[chunk] = keep(w, key_of(t, w, s, start, length))
-        flags |= ODD_TAIL * _is_odd(t, w, w.tail[chunk])
+    if 0 < chunk.size - start <= _LONGEST_HALF and _is_free_before(chunk, start):
+        half = key_of(tables, scratch, chunk, start, chunk.size)
+        tail = store_string(cache, half)
+        if _may_be_half(tables, half):
+            flags |= ODD_TAIL
 
-    last = length - 1
-    while is_a(t, w, s, last, MARK):
+    while is_a(chunk, last, MARK):
         last -= 1
-    is_first_lone = _is_free_after(t, w, s, skip(t, w, s, 1, MARK), DOT) and _is_lone(t, w, s, 0)
-    is_last_lone = _is_free_before(t, w, s, last) and _is_lone(t, w, s, last)
-    return flags | STARTS_LONE * is_first_lone | ENDS_LONE * is_last_lone
+    if _is_free_after(chunk, skip(chunk, 1, MARK), DOT) and _is_lone(chunk, 0):
+        flags |= STARTS_LONE
+    if _is_free_before(chunk, last) and _is_lone(chunk, last):
+        flags |= ENDS_LONE
+    return Edges(flags, head, tail)
 
 
 @kernel
-def _is_lone(t: Tables, w: Workspace, s: int, i: int) -> bool:
-    """A Korean character is a syllable, and stands alone by right."""
-    return is_a(t, w, s, i, LONE) and not is_a(t, w, s, i, HANGUL)
+def _is_lone(chunk: String, i: int) -> bool:
+    """Return whether a character may belong to a spaced-out word. Korean syllables do not."""
+    return is_a(chunk, i, LONE) and not is_a(chunk, i, HANGUL)
 
 
 @kernel
-def _is_free_after(t: Tables, w: Workspace, s: int, end: int, joiner: int) -> bool:
-    is_joined = at(w, s, end) == joiner and is_a(t, w, s, end + 1, IN_WORD)
-    return not is_joined and not is_a(t, w, s, end, CLINGS)
+def _is_free_after(chunk: String, end: int, joiner: int) -> bool:
+    """Return whether letters that end here are attached to nothing, not even through `joiner`."""
+    is_joined = at(chunk, end) == joiner and is_a(chunk, end + 1, IN_WORD)
+    return not is_joined and not is_a(chunk, end, CLINGS)
 
 
 @kernel
-def _is_free_before(t: Tables, w: Workspace, s: int, start: int) -> bool:
-    before = at(w, s, start - 1)
-    return before != APOSTROPHE and before != DOT and not is_a(t, w, s, start - 1, CLINGS)
+def _is_free_before(chunk: String, start: int) -> bool:
+    """Return whether letters that start here are attached to nothing before them."""
+    before = at(chunk, start - 1)
+    return before != APOSTROPHE and before != DOT and not is_a(chunk, start - 1, CLINGS)
 
 
 @kernel
-def _is_odd(t: Tables, w: Workspace, s: int) -> bool:
-    if size(w, s) == 1:
-        return not is_a(t, w, s, 0, IS_A_WORD)
-    limit = _ODD if size(w, s) > 3 else _ODD_IF_SHORT
-    return t.known[word(w, s)] > limit and not t.roles[word(w, s)] & IS_MASK
+def _may_be_half(tables: Tables, key: String) -> bool:
+    """Return whether a string is rare enough as a word that it may be half of another."""
+    if key.size == 1:
+        return not is_a(key, 0, IS_A_WORD)
+    limit = _ODD if key.size > 3 else _ODD_IF_SHORT
+    return tables.known[key.id] > limit and not tables.roles[key.id] & IS_MASK

@@ -1,10 +1,21 @@
-"""Reads one passage of text: each chunk once, behind a cache, and then among its neighbours."""
+"""Reads one passage: each chunk by itself through the cache, and then among its neighbours."""
 
 import math
-from typing import Any
 
-from robust_repr.text.spelling.characters import IS_A_WORD
-from robust_repr.text.spelling.chunks import (
+from ..compiling import kernel, pointer
+from .cache import (
+    NO_CHUNK,
+    NO_STRING,
+    Cache,
+    ChunkId,
+    find_chunk,
+    finish_chunk,
+    remember_chunk,
+    stored_string,
+)
+from .characters import IN_WORD, IS_A_WORD, MARK
+from .chunks import (
+    BY_RULE,
     CAPITALISED,
     CLOSES,
     CORRECTED,
@@ -13,306 +24,268 @@ from robust_repr.text.spelling.chunks import (
     IN_NOISE,
     JOINED,
     MISSPELT,
-    NAMES,
     ODD_HEAD,
     ODD_TAIL,
     OPENING,
     SHOUTED,
     STARTS_LONE,
-    TIED,
+    STARTS_WITH_NAME,
     read_chunk,
+    store_fixed_token,
 )
-from robust_repr.text.spelling.compiling import kernel
-from robust_repr.text.spelling.keys import FIRST_HASH, extended_hash
-from robust_repr.text.spelling.rows import add_codes, add_rows
-from robust_repr.text.spelling.speller import choose, normalise
-from robust_repr.text.spelling.strings import (
-    BATCH,
-    CHUNKS,
-    CODES,
-    HEAP,
-    OUTPUT,
-    PASSAGE,
-    READINGS,
-    SCRATCH,
-    SLOTS,
+from .keys import EMPTY_HASH, extended_hash
+from .records import Record, field
+from .scratch import PASSAGE, Scratch
+from .strings import (
+    APOSTROPHE,
     SPACE,
-    SPANS,
-    Workspace,
+    String,
     at,
-    begin,
     find,
-    finish,
     hash_of,
     is_a,
-    push,
-    size,
-    spelt,
-    word,
+    may_start_word,
+    skip,
+    spelling_of,
+    string_in,
+    view,
 )
-from robust_repr.text.spelling.tables import COMMON, Tables
-from robust_repr.text.spelling.words import negates, word_end
-
-# What to give for a passage.
-AS_CODES = 0
-AS_READINGS = 1  # For each span: its start, its end, and its likeliest reading followed by 0.
-AS_ROWS = 2  # The passage is one word's key: its rows.
-BEFORE_CLITIC = 1  # In a reading, it parts `do` from `n't`.
+from .tables import COMMON, RULE_MARK, UNLISTED, Tables
+from .words import negates
 
 SPLIT = 5.5  # The cost of a space inside a word.
-_NOTHING, _UNREAD = 0, -1  # The chunk that takes the place of one joined to another.
-_CHUNKS_A_TYPO = 10  # A text with a typo in so many chunks is noisy.
-_RESERVE = 256 * PASSAGE  # No passage adds more to any array.
+_UNREAD = ChunkId(-1)
+_CHUNKS_A_TYPO = 10  # A text that has a typo in every so many chunks is noisy.
+_RULE_HASH = extended_hash(EMPTY_HASH, ord(RULE_MARK))
+_T = ord("t")
+
+
+class Passage(Record):
+    """The text that is being read, and its chunks."""
+
+    letters = field("i4", PASSAGE + 1)
+    size = field("i8")  # The number of chunks.
+    starts = field("i4", PASSAGE + 1)
+    ends = field("i4", PASSAGE + 1)
+    variants = field("i4", PASSAGE + 1)  # The flags that select how each chunk is read.
+    rules = field("i4", PASSAGE + 1)  # For a chunk that is read `BY_RULE`, its reading's `WordId`.
+    hashes = field("i8", PASSAGE + 1)  # The hash of each chunk's text and variant.
+    chunks = field("i4", PASSAGE + 1)  # `ChunkId`s. One that was joined to another is `NO_CHUNK`.
+    flags = field("i4", PASSAGE + 1)  # A copy of each chunk's `Cache.flags`.
+    gains = field("f8", PASSAGE + 1)  # What joining each chunk to the next would save, in nats.
 
 
 @kernel
-def read_passages(tables: Any, workspace: Any, text: Any, bounds: Any, wanted: int) -> int:
-    """Read passages into `output` until it is full, and return how many.
+def read_passage(
+    tables: Tables, scratch: Scratch, cache: Cache, passage: Passage, written: String
+) -> None:
+    """Fill `passage` with the chunks of a text, each read in the way that its neighbours suggest.
 
-    Args:
-        tables: The `Tables`, boxed.
-        workspace: The `Workspace`, boxed.
-        text: The characters' codes.
-        bounds: Where each passage starts in them, and where the last ends.
-        wanted: `AS_CODES`, `AS_READINGS` or `AS_ROWS`.
+    Each stage marks the chunks that should be read differently, and returns whether there are any.
     """
-    t, w = tables[0], workspace[0]
-    w.produced = done = 0
-    while done < min(len(bounds) - 1, BATCH) and w.produced < OUTPUT // 2:
-        _make_room(w)
-        length = bounds[done + 1] - bounds[done]
-        for i in range(length):
-            w.text[i] = text[bounds[done] + i]
-        if wanted == AS_ROWS:
-            _put_rows(t, w, length)
-        else:
-            chunks = _split(t, w, length)
-            for stage in range(5 if t.corrects else 1):
-                if stage == 1:
-                    _open_sentences(w, chunks)
-                elif stage == 2:
-                    _join_letters(w, chunks)
-                elif stage == 3:
-                    _join_halves(t, w, chunks)
-                elif stage == 4:
-                    _doubt_if_noisy(t, w, chunks)
-                _look_up(t, w, chunks)
-            _put_chunks(t, w, chunks, wanted)
-        w.output_end[done] = w.produced
-        done += 1
-    return done
-
-
-@kernel
-def _make_room(w: Workspace) -> None:
-    """Empty the cache if it is new, or if the next passage might not fit."""
-    w.top = 2  # The string 0 is empty.
-    has_room = w.chunks < CHUNKS - 8 * PASSAGE and w.spans < SPANS - 8 * PASSAGE
-    has_room = has_room and w.readings < READINGS - _RESERVE // 4 and w.coded < CODES - _RESERVE
-    if w.chunks and has_room and w.kept < HEAP - 2 * _RESERVE:
+    for i in range(written.size):
+        passage.letters[i] = tables.plain[written.letters[written.start + i]]
+    text = string_in(tables, pointer(passage.letters), 0, written.size, UNLISTED)
+    _split_into_chunks(tables, passage, text)
+    _read_marked(tables, scratch, cache, passage, text)
+    if not tables.recover_words:
         return
-    for slot in range(SLOTS if w.chunks else 0):
-        w.slots[slot, 1] = _NOTHING
-    w.chunks, w.spans, w.readings, w.coded, w.kept = 1, 0, 0, 0, SCRATCH
+    if _mark_sentence_openings(passage):
+        _read_marked(tables, scratch, cache, passage, text)
+    if _join_spaced_out_letters(passage):
+        _read_marked(tables, scratch, cache, passage, text)
+    if _join_halves(tables, cache, passage):
+        _read_marked(tables, scratch, cache, passage, text)
+    if _mark_doubts_if_noisy(tables, passage):
+        _read_marked(tables, scratch, cache, passage, text)
+
+
+# ---- Cutting a text into chunks
 
 
 @kernel
-def _split(t: Tables, w: Workspace, length: int) -> int:
-    """List the chunks between the blanks, and return how many there are."""
-    chunks = start = 0
-    for end in range(length + 1):
-        if end == length or t.plain[w.text[end]] == SPACE:
-            if end > start:
-                w.start[chunks], w.end[chunks] = start, end
-                w.chunk[chunks], w.variant[chunks] = _UNREAD, 0
-                chunks += 1
+def _split_into_chunks(tables: Tables, passage: Passage, text: String) -> None:
+    """List the stretches between spaces. The text of a user's rule is a chunk of its own."""
+    passage.size = start = end = 0
+    while end < text.size:
+        if text.letters[end] == SPACE:
+            _add_chunk(passage, start, end, 0)
             start = end + 1
-    return chunks
+        elif tables.has_rules and _is_word_boundary(text, end):
+            rule_end = _match_rule(tables, passage, text, start, end)
+            if rule_end > end:
+                start, end = rule_end, rule_end - 1
+        end += 1
+    _add_chunk(passage, start, text.size, 0)
 
 
 @kernel
-def _look_up(t: Tables, w: Workspace, chunks: int) -> None:
-    """Find each unread chunk in the cache, or else read it."""
-    for i in range(chunks):
-        if w.chunk[i] != _UNREAD:
-            continue
-        key = extended_hash(w.seed, w.variant[i])
-        for place in range(w.start[i], w.end[i]):
-            key = extended_hash(key, w.text[place])
-        slot = key >> 40 & SLOTS - 1
-        while w.slots[slot, 1] and w.slots[slot, 0] != key:
-            slot = slot + 1 & SLOTS - 1
-        if not w.slots[slot, 1]:
-            w.slots[slot, 1] = read_chunk(t, w, w.start[i], w.end[i], w.variant[i])
-            w.slots[slot, 0] = key
-        w.chunk[i] = w.slots[slot, 1]
+def _add_chunk(passage: Passage, start: int, end: int, variant: int) -> None:
+    if end > start:
+        i = passage.size
+        passage.starts[i], passage.ends[i], passage.variants[i] = start, end, variant
+        passage.chunks[i] = _UNREAD
+        passage.size += 1
 
 
 @kernel
-def _has(w: Workspace, i: int, flags: int) -> bool:
-    return w.flags[w.chunk[i]] & flags != 0
+def _is_word_boundary(text: String, i: int) -> bool:
+    """Return whether a rule's text may start or end here: not inside a word, nor within `don't`."""
+    if is_a(text, i, IN_WORD):
+        is_clitic = at(text, i - 1) == APOSTROPHE and is_a(text, i - 2, IN_WORD)
+        is_clitic = is_clitic and skip(text, i, IN_WORD) <= i + 2
+        return not (is_a(text, i - 1, IN_WORD) or is_clitic or is_a(text, i, MARK))
+    is_nt = at(text, i) == APOSTROPHE and at(text, i + 1) | 32 == _T
+    return not (is_nt and is_a(text, i - 1, IN_WORD) and not is_a(text, i + 2, IN_WORD))
 
 
 @kernel
-def _reread(w: Workspace, first: int, last: int, variant: int) -> None:
-    """Make one unread chunk of these."""
-    w.end[first], w.variant[first] = w.end[last], variant
-    for i in range(first, last + 1):
-        w.chunk[i] = _UNREAD if i == first else _NOTHING
+def _match_rule(
+    tables: Tables, passage: Passage, text: String, chunk_start: int, start: int
+) -> int:
+    """Return the end of the longest rule's text that starts here, or `start` if there is none.
+
+    If there is one, the text from `chunk_start` up to it and the rule's text become two chunks.
+    """
+    hashed, rule_end, reading = _RULE_HASH, start, UNLISTED
+    for i in range(start, text.size):
+        small = tables.lower[text.letters[i]]
+        if small and not (small == SPACE and text.letters[i - 1] == SPACE):
+            hashed = extended_hash(hashed, small)
+            if not may_start_word(tables, hashed):
+                break
+        if _is_word_boundary(text, i + 1) and tables.rule[find(tables, hashed)]:
+            rule_end, reading = i + 1, tables.rule[find(tables, hashed)]
+    if reading:
+        _add_chunk(passage, chunk_start, start, 0)
+        passage.rules[passage.size] = reading
+        _add_chunk(passage, start, rule_end, BY_RULE)
+    return rule_end
 
 
 @kernel
-def _open_sentences(w: Workspace, chunks: int) -> None:
-    """Read again what was taken for a name, where its capital may only open a sentence."""
-    for i in range(chunks - 1, -1, -1):
-        if _has(w, i, NAMES) and (i == 0 or _has(w, i - 1, CLOSES)):
-            _reread(w, i, i, OPENING)
+def _read_marked(
+    tables: Tables, scratch: Scratch, cache: Cache, passage: Passage, text: String
+) -> None:
+    """Find each unread chunk in the cache, or else read it into the cache."""
+    hashes = passage.hashes
+    for i in range(passage.size):
+        if passage.chunks[i] == _UNREAD:
+            seed = extended_hash(cache.seed, passage.variants[i])
+            hashes[i] = hash_of(seed, text, passage.starts[i], passage.ends[i])
+    for i in range(passage.size):  # A loop of its own lets the processor overlap the look-ups.
+        if passage.chunks[i] == _UNREAD:
+            passage.chunks[i] = find_chunk(cache, hashes[i]) or _UNREAD
+    for i in range(passage.size):
+        if passage.chunks[i] == _UNREAD:
+            chunk = find_chunk(cache, hashes[i])  # The same text may have come just before.
+            if chunk == NO_CHUNK:
+                written = view(text, passage.starts[i], passage.ends[i])
+                if passage.variants[i] & BY_RULE:
+                    scratch.used = 0
+                    store_fixed_token(tables, scratch, cache, written.size, passage.rules[i])
+                    chunk = finish_chunk(cache, 0, NO_STRING, NO_STRING)
+                else:
+                    chunk = read_chunk(tables, scratch, cache, written, passage.variants[i])
+                remember_chunk(cache, hashes[i], chunk)
+            passage.chunks[i] = chunk
+        passage.flags[i] = cache.flags[passage.chunks[i]]
+
+
+# ---- What neighbours change
 
 
 @kernel
-def _join_letters(w: Workspace, chunks: int) -> None:
-    """Make one chunk of three or more letters in a row with spaces between them."""
-    first = 0
-    for i in range(chunks):
-        if i == chunks - 1 or not (_has(w, i, ENDS_LONE) and _has(w, i + 1, STARTS_LONE)):
+def _mark(passage: Passage, first: int, last: int, variant: int) -> None:
+    """Merge the chunks from `first` to `last` into one, which is to be read as this variant."""
+    passage.ends[first], passage.variants[first] = passage.ends[last], variant
+    passage.chunks[first] = _UNREAD
+    for i in range(first + 1, last + 1):
+        passage.chunks[i], passage.flags[i] = NO_CHUNK, 0
+
+
+@kernel
+def _mark_sentence_openings(passage: Passage) -> bool:
+    """Mark the chunks that were taken for names, where the capital may only open a sentence."""
+    is_changed = False
+    for i in range(passage.size):
+        if passage.flags[i] & STARTS_WITH_NAME and (i == 0 or passage.flags[i - 1] & CLOSES):
+            _mark(passage, i, i, OPENING)
+            is_changed = True
+    return is_changed
+
+
+@kernel
+def _join_spaced_out_letters(passage: Passage) -> bool:
+    """Make one chunk of each run of three or more letters with spaces between them."""
+    flags, first, is_changed = passage.flags, 0, False
+    for i in range(passage.size):
+        if i == passage.size - 1 or not (flags[i] & ENDS_LONE and flags[i + 1] & STARTS_LONE):
             if i > first + 1:
-                _reread(w, first, i, 0)
+                _mark(passage, first, i, 0)
+                is_changed = True
             first = i + 1
+    return is_changed
 
 
 @kernel
-def _join_halves(t: Tables, w: Workspace, chunks: int) -> None:
-    """Make one chunk of the halves of a word. Where two joins overlap, the likelier wins."""
-    for i in range(chunks):
-        w.gain[i] = 0
-        if i + 1 < chunks and (_has(w, i, ODD_TAIL) or _has(w, i + 1, ODD_HEAD)):
-            left, right = w.tail[w.chunk[i]], w.head[w.chunk[i + 1]]
+def _join_halves(tables: Tables, cache: Cache, passage: Passage) -> bool:
+    """Make one chunk of the two halves of a word. Where two joins overlap, the likelier wins."""
+    flags, gains, is_changed = passage.flags, passage.gains, False
+    for i in range(passage.size):
+        gains[i] = 0
+        if i + 1 < passage.size and (flags[i] & ODD_TAIL or flags[i + 1] & ODD_HEAD):
             # In `a CT scan` and `Dan E. Smith`, the capitals show where a word starts.
-            if left and right and (_has(w, i, SHOUTED) or not _has(w, i + 1, CAPITALISED)):
-                w.gain[i] = _gain_of_joining(t, w, left, right)
-    for i in range(chunks - 1):
-        if w.gain[i] > 0 and w.gain[i] >= w.gain[i + 1]:
-            _reread(w, i, i + 1, JOINED)
-            w.gain[i + 1] = 0
+            may_continue = flags[i] & SHOUTED or not flags[i + 1] & CAPITALISED
+            tail, head = cache.tail[passage.chunks[i]], cache.head[passage.chunks[i + 1]]
+            if may_continue and tail != NO_STRING and head != NO_STRING:
+                left, right = stored_string(tables, cache, tail), stored_string(tables, cache, head)
+                gains[i] = _gain_of_joining(tables, left, right)
+    for i in range(passage.size - 1):
+        if gains[i] > 0 and gains[i] >= gains[i + 1]:
+            _mark(passage, i, i + 1, JOINED)
+            gains[i + 1], is_changed = 0, True
+    return is_changed
 
 
 @kernel
-def _gain_of_joining(t: Tables, w: Workspace, left: int, right: int) -> float:
-    """By how many nats two strings are likelier the halves of a known word than two words."""
-    key = hash_of(w, FIRST_HASH, left, 0, size(w, left))
-    whole = find(t, hash_of(w, key, right, 0, size(w, right)))
-    if t.known[whole] == math.inf:
+def _gain_of_joining(tables: Tables, left: String, right: String) -> float:
+    """Return by how many nats two strings are likelier as one known word than as two words."""
+    hashed = hash_of(hash_of(EMPTY_HASH, left, 0, left.size), right, 0, right.size)
+    whole = find(tables, hashed) if may_start_word(tables, hashed) else UNLISTED
+    if tables.known[whole] == math.inf or (tables.alias[left.id] and tables.alias[right.id]):
         return 0.0
-    apart, words, are_listed = 0.0, 0.0, True
+    cost_apart, real_words, are_listed = 0.0, 0.0, True
     for half, other in ((left, right), (right, left)):
-        number, length = word(w, half), size(w, half)
-        is_other_known = t.known[word(w, other)] < math.inf
-        if negates(t, w, half) and is_other_known and not negates(t, w, spelt(t, w, whole)):
-            return 0.0
-        apart += min(t.cost[t.alias[number] or number], t.novelty + 3 * length + 6)
-        apart += 3 * (length == 1 and not is_a(t, w, half, 0, IS_A_WORD))
-        words += 1.0 * (length > 2 and t.known[number] < math.inf)
-        words += 0.6 * (length < 3 and t.listed[number] < COMMON)
-        are_listed = are_listed and (t.listed[number] < math.inf or t.alias[number] > 0)
-    if are_listed and t.listed[whole] == math.inf:
-        apart -= 2 * SPLIT  # The training text has the two run together, as in a hashtag.
-    return apart - t.cost[whole] - SPLIT * max(words, 1.0)
+        is_negated_word = negates(tables, half) and tables.known[other.id] < math.inf
+        if is_negated_word and not negates(tables, spelling_of(tables, whole)):
+            return 0.0  # Such as `no table`.
+        alias = tables.alias[half.id]
+        word = alias if tables.cost[alias] < math.inf else half.id
+        cost_apart += min(tables.cost[word], tables.novelty + 3 * half.size + 6)
+        if half.size == 1 and not is_a(half, 0, IS_A_WORD):
+            cost_apart += 3
+        if half.size > 2 and tables.known[half.id] < math.inf:
+            real_words += 1.0
+        elif half.size < 3 and tables.listed[half.id] < COMMON:
+            real_words += 0.6
+        are_listed = are_listed and (tables.listed[half.id] < math.inf or alias != UNLISTED)
+    if are_listed and tables.listed[whole] == math.inf:
+        cost_apart -= 2 * SPLIT  # Only the training text has the two run together, as in a hashtag.
+    return cost_apart - tables.cost[whole] - SPLIT * max(real_words, 1.0)
 
 
 @kernel
-def _doubt_if_noisy(t: Tables, w: Workspace, chunks: int) -> None:
-    """Read doubtful words again in a text with many typos. Words that may be jargon are none."""
+def _mark_doubts_if_noisy(tables: Tables, passage: Passage) -> bool:
+    """Mark the doubtful words of a text with many typos. Possible jargon does not count as one."""
     typos = corrected = 0
-    for i in range(chunks):
-        typos += _has(w, i, MISSPELT)
-        corrected += _has(w, i, CORRECTED)
-    may_be_jargon = t.spares_jargon and not corrected and chunks > 1
-    for i in range(chunks if typos * _CHUNKS_A_TYPO >= chunks and not may_be_jargon else 0):
-        if _has(w, i, DOUBTFUL):
-            _reread(w, i, i, w.variant[i] | IN_NOISE)
-
-
-@kernel
-def _put_chunks(t: Tables, w: Workspace, chunks: int, wanted: int) -> None:
-    for i in range(chunks):
-        chunk = w.chunk[i]
-        if wanted == AS_CODES and not _has(w, i, TIED):
-            _put_codes(w, w.first_code[chunk], w.first_code[chunk + 1])
-            continue
-        for span in range(w.first_span[chunk], w.first_span[chunk + 1]):
-            w.choices, w.top, first = 0, 2, w.coded
-            for reading in range(w.first_reading[span], w.first_reading[span + 1]):
-                choose(w, w.reading[reading], w.reading_weight[reading])
-            if w.is_tied[span] and _has(w, i, TIED):
-                before = _neighbour(w, chunks, i, span, -1)
-                _settle_tie(t, w, before, _neighbour(w, chunks, i, span, 1))
-            if wanted == AS_CODES:
-                add_codes(t, w)
-                _put_codes(w, first, w.coded)
-                w.coded = first
-            else:
-                _put(w, w.start[i] + w.span_start[span])
-                _put(w, w.start[i] + w.span_end[span])
-                _put_reading(t, w, w.choice[0])
-
-
-@kernel
-def _neighbour(w: Workspace, chunks: int, i: int, span: int, step: int) -> int:
-    """The likeliest reading of the span before or after one of the i-th chunk, if there is one."""
-    chunk = w.chunk[i]
-    if w.first_span[chunk] <= span + step < w.first_span[chunk + 1]:
-        return w.reading[w.first_reading[span + step]]
-    chunk = w.chunk[i + step] if 0 <= i + step < chunks else _NOTHING
-    first, last = w.first_span[chunk], w.first_span[chunk + 1] - 1
-    return w.reading[w.first_reading[first if step > 0 else last]] if first <= last else 0
-
-
-@kernel
-def _settle_tie(t: Tables, w: Workspace, before: int, after: int) -> None:
-    """Weigh close readings again, by how well each goes with the words beside it."""
-    start, total = 0, 0.0
-    while word_end(t, w, before, start) < size(w, before):
-        start = word_end(t, w, before, start)
-        start += at(w, before, start) == SPACE
-    for i in range(w.choices):
-        s = w.choice[i]
-        key = extended_hash(hash_of(w, FIRST_HASH, before, start, size(w, before)), SPACE)
-        bonus = t.bonus[find(t, hash_of(w, key, s, 0, size(w, s)))]
-        key = extended_hash(hash_of(w, FIRST_HASH, s, 0, size(w, s)), SPACE)
-        bonus += t.bonus[find(t, hash_of(w, key, after, 0, word_end(t, w, after, 0)))]
-        w.weight[i] *= math.exp(bonus)
-        total += bonus
-    if total:
-        normalise(w, 0.0)
-
-
-@kernel
-def _put(w: Workspace, value: int) -> None:
-    w.output[w.produced] = value
-    w.produced += 1
-
-
-@kernel
-def _put_codes(w: Workspace, first: int, last: int) -> None:
-    for i in range(first, last):
-        _put(w, w.codes[i])
-
-
-@kernel
-def _put_reading(t: Tables, w: Workspace, s: int) -> None:
-    start = 0
-    while start < size(w, s):
-        end = word_end(t, w, s, start)
-        for i in range(start, end):
-            _put(w, at(w, s, i))
-        start = end + (at(w, s, end) == SPACE)
-        _put(w, 0 if end == size(w, s) else SPACE if start > end else BEFORE_CLITIC)
-
-
-@kernel
-def _put_rows(t: Tables, w: Workspace, length: int) -> None:
-    s = begin(w)
-    for i in range(length):
-        push(w, w.text[i])
-    for i in range(add_rows(t, w, finish(t, w, s), 0)):
-        _put(w, w.rows[i])
+    for i in range(passage.size):
+        typos += passage.flags[i] & MISSPELT != 0
+        corrected += passage.flags[i] & CORRECTED != 0
+    may_be_jargon = tables.spares_jargon and not corrected and passage.size > 1
+    if may_be_jargon or typos * _CHUNKS_A_TYPO < passage.size:
+        return False
+    for i in range(passage.size):
+        if passage.flags[i] & DOUBTFUL:
+            _mark(passage, i, i, passage.variants[i] | IN_NOISE)
+    return True

@@ -1,135 +1,153 @@
-"""Which rows of the word table make up a word's vector, and the codes that say so."""
+"""Finds the rows of the word table that make up a word's vector, and the codes that name them."""
 
-from robust_repr.data.tokens import MASK_ID
-from robust_repr.text.codes import CONTINUES, ROWS, STEPS
-from robust_repr.text.spelling.characters import ASCII, IN_WORD, LETTER, SIGN, STARTS_WORD
-from robust_repr.text.spelling.compiling import kernel
-from robust_repr.text.spelling.keys import FIRST_HASH, extended_hash
-from robust_repr.text.spelling.speller import normalise
-from robust_repr.text.spelling.strings import (
-    SPACE,
-    Workspace,
+from ...data.tokens import MASK_ID
+from ..codes import CONTINUES, ROWS, STEPS
+from ..compiling import kernel, pointer
+from .characters import ASCII, IN_WORD, LETTER, SIGN, STARTS_WORD
+from .keys import EMPTY_HASH, extended_hash
+from .scratch import Numbers, Options, Scratch
+from .speller import normalise
+from .strings import (
+    String,
     at,
-    begin,
-    extend_by_letters,
     find,
-    finish,
+    id_of,
     is_a,
     is_all,
+    may_start_word,
+    option,
     part,
-    size,
     skip,
-    word,
-    word_in,
+    string_in,
 )
-from robust_repr.text.spelling.tables import NEGATIVE_SUFFIX, Tables
-from robust_repr.text.spelling.words import has_role, without_accents, word_end
+from .tables import UNLISTED, Tables
+from .words import has_negative_suffix, next_word, without_accents, word_end
 
 INNER = "##"  # Marks a piece that continues a word.
-_INNER_HASH = extended_hash(extended_hash(FIRST_HASH, ord("#")), ord("#"))
+_INNER_HASH = extended_hash(extended_hash(EMPTY_HASH, ord("#")), ord("#"))
 _MOST_PIECES, _LONGEST_PIECE = 8, 20
-_MOST_MIXED, _LEAST_MIXED = 3, 0.1  # Readings; and as a share of the likeliest one's weight.
-_MOST_IF_FLATTER = 5
+_MOST_MIXED, _MOST_MIXED_IF_FLAT = 3, 5  # Readings in a mixture, by whether it is flattened.
+_LEAST_MIXED = 0.1  # The least weight in a mixture, as a share of the largest.
 
 
 @kernel
-def add_codes(t: Tables, w: Workspace) -> None:
-    """Add the codes of the chosen readings: a mixture of them, or each word of the only one."""
-    is_mixed = w.choices > 1
-    w.choices = min(w.choices, _MOST_MIXED if t.mixing_power == 1 else _MOST_IF_FLATTER)
-    for i in range(w.choices):
-        w.weight[i] **= t.mixing_power
-    normalise(w, _LEAST_MIXED)
-    rows = 0
-    for i in range(w.choices):
-        reading, start, first = w.choice[i], 0, rows
-        while start < size(w, reading):
-            end = word_end(t, w, reading, start)
-            rows = add_rows(t, w, part(t, w, reading, start, end), rows)
-            for row in range(first, rows):
-                w.row_weight[row] = w.weight[i] / (rows - first)
-            if not is_mixed:
-                add_mixture(w, rows)
-                rows = 0
-            start = end + (at(w, reading, end) == SPACE)
-    add_mixture(w, rows)
+def add(numbers: Numbers, value: int) -> None:
+    """Append a number to a list."""
+    numbers.values[numbers.size] = value
+    numbers.size += 1
 
 
 @kernel
-def add_mixture(w: Workspace, rows: int) -> None:
-    """Add the codes of one word, which is the weighted sum of the listed rows."""
-    for i in range(rows):
-        shortfall = STEPS - max(1, round(w.row_weight[i] * STEPS))
-        w.codes[w.coded] = w.rows[i] + shortfall * ROWS + CONTINUES * (i > 0)
-        w.coded += 1
+def codes_of(tables: Tables, scratch: Scratch, readings: Options) -> Numbers:
+    """Return the codes of a token: one mixture of its readings, or each word of its only reading.
 
-
-@kernel
-def add_rows(t: Tables, w: Workspace, s: int, rows: int) -> int:
-    """List the rows of a word: its own, or those of its pieces, its stem or its name.
-
-    An emoji has the words of its Unicode name. A word with none of these has the mask's row.
-    Each of these functions takes the length of the list, and returns its new length.
+    The weights of `readings` are changed.
     """
-    first = rows
-    if t.row[word(w, s)] or is_a(t, w, s, 0, LETTER | STARTS_WORD) or is_all(t, w, s, ASCII):
-        rows = _add_spelt(t, w, s, rows)
+    codes, rows, is_mixed = scratch.codes, scratch.rows, readings.size > 1
+    codes.size = rows.size = 0
+    if is_mixed:
+        most = _MOST_MIXED if tables.mixing_power == 1 else _MOST_MIXED_IF_FLAT
+        readings.size = min(readings.size, most)
+        for i in range(readings.size):
+            readings.values[i] **= tables.mixing_power
+        normalise(readings, _LEAST_MIXED)
+    for i in range(readings.size):
+        reading, start, first_row = option(tables, readings, i), 0, rows.size
+        while start < reading.size:
+            end = word_end(tables, reading, start)
+            add_rows(tables, scratch, rows, part(tables, reading, start, end))
+            for row in range(first_row, rows.size):
+                scratch.row_weights[row] = readings.values[i] / (rows.size - first_row)
+            if not is_mixed:
+                _move_rows_to_codes(scratch)
+            start = next_word(reading, end)
+    _move_rows_to_codes(scratch)
+    return codes
+
+
+@kernel
+def _move_rows_to_codes(scratch: Scratch) -> None:
+    """Add the codes of one word, which is the weighted sum of `scratch.rows`, and empty those."""
+    for i in range(scratch.rows.size):
+        shortfall = STEPS - max(1, round(scratch.row_weights[i] * STEPS))
+        add(scratch.codes, scratch.rows.values[i] + shortfall * ROWS + (CONTINUES if i else 0))
+    scratch.rows.size = 0
+
+
+@kernel
+def add_rows(tables: Tables, scratch: Scratch, rows: Numbers, word: String) -> None:
+    """Append the rows of a word: its own, or those of its pieces or of its stem.
+
+    An emoji gets the words of its Unicode name. A word with none of these gets the mask's row.
+    """
+    first = rows.size
+    if tables.row[word.id] or is_a(word, 0, LETTER | STARTS_WORD) or is_all(word, ASCII):
+        _add_word(tables, scratch, rows, word)
     else:
-        for i in range(min(size(w, s), _MOST_PIECES)):
-            name, start = begin(w), 0
-            extend_by_letters(t, w, t.name[at(w, s, i)])
-            finish(t, w, name)
-            while start < size(w, name) and rows < first + _MOST_PIECES:
-                end = word_end(t, w, name, start)
-                rows, start = _add_spelt(t, w, part(t, w, name, start, end), rows), end + 1
-    if rows == first:
-        w.rows[rows] = MASK_ID
-    return min(max(rows, first + 1), first + _MOST_PIECES)
+        for i in range(min(word.size, _MOST_PIECES)):
+            place, size = tables.name_start[at(word, i)], tables.name_size[at(word, i)]
+            name, start = string_in(tables, pointer(tables.letters), place, size, UNLISTED), 0
+            while start < name.size and rows.size < first + _MOST_PIECES:
+                end = word_end(tables, name, start)
+                _add_word(tables, scratch, rows, part(tables, name, start, end))
+                start = end + 1
+    if rows.size == first:
+        add(rows, MASK_ID)
+    rows.size = min(rows.size, first + _MOST_PIECES)
 
 
 @kernel
-def _add_spelt(t: Tables, w: Workspace, s: int, rows: int) -> int:
-    if t.row[word(w, s)]:
-        w.rows[rows] = t.row[word(w, s)]
-        return rows + 1
+def _add_word(tables: Tables, scratch: Scratch, rows: Numbers, word: String) -> None:
+    """Append a word's row, or its pieces or stem; failing that, those of its bare letters."""
+    if tables.row[word.id]:
+        add(rows, tables.row[word.id])
+        return
+    first = rows.size
     for _ in range(2):
-        found = _add_pieces(t, w, s, rows) if t.has_pieces else _add_stem(t, w, s, rows)
-        if found > rows:
-            return found
-        bare = without_accents(t, w, s)
-        start = skip(t, w, bare, 0, SIGN)
-        s = part(t, w, bare, start, skip(t, w, bare, start, LETTER | IN_WORD))
-    return rows
+        if tables.has_pieces:
+            _add_pieces(tables, rows, word)
+        else:
+            _add_stem(tables, rows, word)
+        if rows.size > first:
+            return
+        bare = without_accents(tables, scratch, word)
+        start = skip(bare, 0, SIGN)
+        word = part(tables, bare, start, skip(bare, start, LETTER | IN_WORD))
 
 
 @kernel
-def _add_pieces(t: Tables, w: Workspace, s: int, rows: int) -> int:
-    """The longest pieces that spell a word, from the left; none if it cannot be spelt."""
-    first, start = rows, 0
-    while start < size(w, s) and rows < first + _MOST_PIECES:
-        key, longest = _INNER_HASH if start else FIRST_HASH, start
-        for end in range(start + 1, min(size(w, s), start + _LONGEST_PIECE) + 1):
-            key = extended_hash(key, at(w, s, end - 1))
-            row = t.row[find(t, key)]
+def _add_pieces(tables: Tables, rows: Numbers, word: String) -> None:
+    """Append the longest pieces that spell a word from the left, or none if a letter is lacking."""
+    first, start = rows.size, 0
+    while start < word.size and rows.size < first + _MOST_PIECES:
+        hashed, longest, longest_row = _INNER_HASH if start else EMPTY_HASH, start + 1, 0
+        for end in range(start + 1, min(word.size, start + _LONGEST_PIECE) + 1):
+            hashed = extended_hash(hashed, at(word, end - 1))
+            if not may_start_word(tables, hashed):
+                break
+            row = tables.row[find(tables, hashed)]
             if row:
-                w.rows[rows], longest = row, end
-        if longest == start and is_a(t, w, s, start, LETTER):
-            return first
-        rows, start = rows + (longest > start), max(longest, start + 1)
-    return rows
+                longest, longest_row = end, row
+        if longest_row:
+            add(rows, longest_row)
+        elif is_a(word, start, LETTER):
+            rows.size = first
+            return
+        start = longest
 
 
 @kernel
-def _add_stem(t: Tables, w: Workspace, s: int, rows: int) -> int:
-    """The word without a short ending, or the two words that it is made of."""
-    length = size(w, s)
-    if length > 64 or has_role(t, w, s, length - 4, length, NEGATIVE_SUFFIX):
-        return rows
-    for end in range(length, 3, -1):
-        w.rows[rows] = t.row[word_in(t, w, s, 0, end)]
-        w.rows[rows + 1] = t.row[word_in(t, w, s, end, length)]
-        if w.rows[rows] and w.rows[rows + 1] and length - end > 3:
-            return rows + 2
-        if w.rows[rows] and length - end <= min(4, end - 2):
-            return rows + 1
-    return rows
+def _add_stem(tables: Tables, rows: Numbers, word: String) -> None:
+    """Append the row of a word without a short ending, or of the two words that it is made of."""
+    if word.size > 64 or has_negative_suffix(tables, word):
+        return
+    for cut in range(word.size, 3, -1):
+        left = tables.row[id_of(tables, word, 0, cut)]
+        right = tables.row[id_of(tables, word, cut, word.size)]
+        if left and right and word.size - cut > 3:
+            add(rows, left)
+            add(rows, right)
+            return
+        if left and word.size - cut <= min(4, cut - 2):
+            add(rows, left)
+            return

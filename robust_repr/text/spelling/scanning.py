@@ -1,8 +1,10 @@
-"""Cuts a chunk of text, which has no spaces or was put together on purpose, into tokens."""
+"""Cuts a chunk into tokens. A chunk has no spaces, unless its letters were set apart."""
 
 import math
+from typing import NewType
 
-from robust_repr.text.spelling.characters import (
+from ..compiling import kernel
+from .characters import (
     ATTACHES,
     BLANK,
     CYRILLIC,
@@ -21,8 +23,9 @@ from robust_repr.text.spelling.characters import (
     SIGN,
     STARTS_WORD,
 )
-from robust_repr.text.spelling.compiling import kernel
-from robust_repr.text.spelling.strings import (
+from .disguises import plain_spellings
+from .scratch import Scratch, Tokens
+from .strings import (
     APOSTROPHE,
     AT,
     DOLLAR,
@@ -30,248 +33,300 @@ from robust_repr.text.spelling.strings import (
     HYPHEN,
     SPACE,
     STAR,
-    Workspace,
+    String,
     at,
-    begin,
     count,
-    finish,
+    id_of,
     is_a,
     is_upper,
     key_of,
     occurrences,
-    part,
     push,
-    size,
+    pushed,
     skip,
-    word,
-    word_in,
+    view,
 )
-from robust_repr.text.spelling.tables import CLITIC, TOP_DOMAIN, Tables
-from robust_repr.text.spelling.words import has_role, is_number, list_plain_spellings
+from .tables import CLITIC, TOP_DOMAIN, Tables
+from .words import has_role, is_number
 
-FIXED, WORD, APART = range(3)  # A token stays as it is; may be corrected; has letters set apart.
+TokenKind = NewType("TokenKind", int)
+FIXED = TokenKind(0)  # Punctuation, a clitic, or a part of an address.
+WORD = TokenKind(1)  # A word that may be corrected.
+SPACED_OUT = TokenKind(2)  # Letters with gaps between them, such as `b.a.d`.
+
 _COLON, _SLASH, _TILDE, _BANG, _BAR, _N, _T, _W = map(ord, ":/~!|ntw")
 _JOINER, _KEYCAP, _STYLE = 0x200D, 0x20E3, 0xFE0F
-_PLAUSIBLE, _COMMON_ENOUGH = 16.0, 12.0  # Costs of a word that signs, or gaps, may be hiding.
+_PLAUSIBLE = 16.0  # A word that costs less may be hidden by `!`, `|` or an inner `@`.
+_COMMON_ENOUGH = 12.0  # A word that costs less may be hidden by gaps, or by a first `$` or `@`.
 
 
 @kernel
-def scan(t: Tables, w: Workspace, s: int) -> int:
-    """List the tokens of a chunk, and return how many there are."""
-    may_correct = t.corrects and not _is_address(t, w, s)
-    tokens = start = tried = 0
-    while start < size(w, s):
-        end, kind, mark = start, WORD, w.top
-        if may_correct and start >= tried and not is_a(t, w, s, start - 1, IN_WORD):
-            tried = _apart_end(t, w, s, start)
-            if tried > start and _closes_up(t, w, s, start, tried):
-                end, kind = tried, APART
-            elif tried == start:
-                tried = _signed_end(t, w, s, start)
-                if tried > start and _hides_a_word(t, w, key_of(t, w, s, start, tried)):
-                    end = tried
+def scan(tables: Tables, scratch: Scratch, chunk: String) -> Tokens:
+    """Return the tokens of a chunk."""
+    may_correct = tables.recover_words and not _is_address(tables, scratch, chunk)
+    tokens = scratch.tokens
+    tokens.size = start = checked = 0  # No disguise starts before `checked`.
+    while start < chunk.size:
+        end, kind, used = start, WORD, scratch.used
+        if may_correct and start >= checked and not is_a(chunk, start - 1, IN_WORD):
+            checked = _spaced_out_end(chunk, start)
+            if checked > start:
+                if _spells_a_word(tables, scratch, chunk, start, checked):
+                    end, kind = checked, SPACED_OUT
+            else:
+                checked = _signed_word_end(tables, scratch, chunk, start)
+                if checked > start and _hides_a_word(tables, scratch, view(chunk, start, checked)):
+                    end = checked
         if end == start:
-            end = _clitic_end(t, w, s, start)
-            kind = FIXED
+            end, kind = _clitic_end(tables, scratch, chunk, start), FIXED
         if end == start:
-            end = _word_end(t, w, s, start)
-            kind = WORD if may_correct else FIXED
+            end, kind = _word_end(tables, scratch, chunk, start), WORD if may_correct else FIXED
         if end == start:
-            end, kind = _symbol_end(t, w, s, start), FIXED
+            end, kind = _symbol_end(chunk, start), FIXED
         if end > start:
-            w.token_start[tokens], w.token_end[tokens], w.token_kind[tokens] = start, end, kind
-            tokens += 1
-        start, w.top = max(end, start + 1), mark
+            tokens.starts[tokens.size], tokens.ends[tokens.size] = start, end
+            tokens.kinds[tokens.size] = kind
+            tokens.size += 1
+        start, scratch.used = max(end, start + 1), used
     return tokens
 
 
 @kernel
-def closed_up(t: Tables, w: Workspace, s: int, start: int, end: int) -> int:
-    """The key of letters that are set apart, without their gaps."""
-    new = begin(w)
+def key_without_gaps(
+    tables: Tables, scratch: Scratch, chunk: String, start: int, end: int
+) -> String:
+    """Return the key of the spaced-out word in this part of a chunk."""
+    new = scratch.used
     for i in range(start, end):
-        if not is_a(t, w, s, i, GAP):
-            push(w, at(w, s, i))
-    return key_of(t, w, finish(t, w, new), 0, w.top - new - 2)
+        if not is_a(chunk, i, GAP):
+            push(scratch, at(chunk, i))
+    letters = pushed(tables, scratch, new)
+    return key_of(tables, scratch, letters, 0, letters.size)
+
+
+# ---- Look-alike letters
 
 
 @kernel
-def in_one_alphabet(t: Tables, w: Workspace, s: int) -> int:
-    """The chunk, with look-alike letters exchanged or not, that has the fewest strange words."""
-    best, fewest = s, _strangeness(t, w, s)
-    for to_cyrillic in range(1 + (t.is_cyrillic or count(t, w, s, CYRILLIC) > 0) if fewest else 0):
-        new = begin(w)
-        for i in range(size(w, s)):
-            push(w, t.cyrillic[at(w, s, i)] if to_cyrillic else t.latin[at(w, s, i)])
-        strangeness = _strangeness(t, w, finish(t, w, new))
+def in_one_alphabet(tables: Tables, scratch: Scratch, chunk: String) -> String:
+    """Return the chunk as it is, in Latin or in Cyrillic: whichever has fewest unknown words."""
+    best, fewest = chunk, _strangeness(tables, scratch, chunk)
+    if not fewest:
+        return chunk
+    for to_cyrillic in range(2 if tables.is_cyrillic or count(chunk, CYRILLIC) else 1):
+        start = scratch.used
+        for i in range(chunk.size):
+            letter = at(chunk, i)
+            push(scratch, tables.cyrillic[letter] if to_cyrillic else tables.latin[letter])
+        rewritten = pushed(tables, scratch, start)
+        strangeness = _strangeness(tables, scratch, rewritten)
         if strangeness < fewest:
-            best, fewest = new, strangeness
+            best, fewest = rewritten, strangeness
     return best
 
 
 @kernel
-def _strangeness(t: Tables, w: Workspace, s: int) -> int:
-    """The unknown words, counted twice if they mix alphabets."""
+def _strangeness(tables: Tables, scratch: Scratch, chunk: String) -> int:
+    """Return the number of unknown words in a chunk. One that mixes alphabets counts twice."""
     found = start = 0
-    while start < size(w, s):
-        end = skip(t, w, s, start, IN_WORD) if is_a(t, w, s, start, LETTER) else start
-        key = key_of(t, w, s, start, end)
-        if end > start and t.known[word(w, key)] == math.inf:
-            found += 1 + (count(t, w, key, LATIN) * count(t, w, key, CYRILLIC | GREEK) > 0)
-        start, w.top = max(end, start + 1), key
+    while start < chunk.size:
+        end, used = skip(chunk, start, IN_WORD), scratch.used
+        if end == start or not is_a(chunk, start, LETTER):
+            start += 1
+            continue
+        key = key_of(tables, scratch, chunk, start, end)
+        if tables.known[key.id] == math.inf:
+            found += 2 if count(key, LATIN) and count(key, CYRILLIC | GREEK) else 1
+        start, scratch.used = end, used
     return found
 
 
+# ---- Plain tokens. Each `_end` function returns `start` if no such token starts there.
+
+
 @kernel
-def _is_address(t: Tables, w: Workspace, s: int) -> bool:
-    """Whether a chunk is a web or e-mail address, a user name or a path."""
-    first = int(at(w, s, 0) == _TILDE)
-    if at(w, s, first) == _SLASH and is_a(t, w, s, first + 1, IN_WORD):
+def _is_address(tables: Tables, scratch: Scratch, chunk: String) -> bool:
+    """Return whether a chunk is a web or e-mail address, a user name or a path."""
+    first = 1 if at(chunk, 0) == _TILDE else 0
+    if at(chunk, first) == _SLASH and is_a(chunk, first + 1, IN_WORD):
         return True
     has_at = False
-    for i in range(size(w, s)):
-        here, before, has_next = at(w, s, i), at(w, s, i - 1), is_a(t, w, s, i + 1, IN_WORD)
-        follows_word = is_a(t, w, s, i - 1, IN_WORD)
-        if here == AT and has_next and i < 2 and not follows_word:
-            return not (t.reads_markup and _starts_with_a_sign(t, w, s, i))
-        has_at |= here == AT and follows_word and has_next
-        if here == _SLASH and before == _SLASH and at(w, s, i - 2) == _COLON:
+    for i in range(chunk.size):
+        here = at(chunk, i)
+        if here == AT and is_a(chunk, i + 1, IN_WORD):
+            if is_a(chunk, i - 1, IN_WORD):
+                has_at = True
+            elif i < 2:
+                return not _starts_with_a_letter_sign(tables, scratch, chunk, i)
+        elif here == _SLASH and at(chunk, i - 1) == _SLASH and at(chunk, i - 2) == _COLON:
             return True
-        if here == DOT and follows_word:
-            is_www = i < 5 and before == _W and at(w, s, i - 2) == _W and at(w, s, i - 3) == _W
-            end = skip(t, w, s, i + 1, IN_WORD)
-            if is_www or (has_at and has_next) or has_role(t, w, s, i + 1, end, TOP_DOMAIN):
+        elif here == DOT and is_a(chunk, i - 1, IN_WORD):
+            is_www = i < 5 and at(chunk, i - 1) == at(chunk, i - 2) == at(chunk, i - 3) == _W
+            end = skip(chunk, i + 1, IN_WORD)
+            is_email = has_at and end > i + 1
+            if is_www or is_email or has_role(tables, chunk, i + 1, end, TOP_DOMAIN):
                 return True
     return False
 
 
 @kernel
-def _starts_with_a_sign(t: Tables, w: Workspace, s: int, start: int) -> bool:
-    """Whether a `$` or `@` stands for a letter of a common word, and not for a price or a user."""
-    end = skip(t, w, s, start + 1, IN_WORD)
-    rest = key_of(t, w, s, start + 1, end)
-    if not 2 < size(w, rest) < 20 or is_number(t, w, rest) or t.known[word(w, rest)] < math.inf:
-        return False
-    return _cheapest_spelling(t, w, key_of(t, w, s, start, end)) < _COMMON_ENOUGH
-
-
-@kernel
-def _cheapest_spelling(t: Tables, w: Workspace, key: int) -> float:
-    least = math.inf
-    list_plain_spellings(t, w, key)
-    for i in range(w.spellings):
-        least = min(least, t.cost[word(w, w.spelling[i])])
-    return least
-
-
-@kernel
-def _clitic_end(t: Tables, w: Workspace, s: int, start: int) -> int:
-    """Each of these gives the end of the token that starts here, or `start` if there is none."""
-    apostrophe = start + (t.lower[at(w, s, start)] == _N)
-    if at(w, s, apostrophe) != APOSTROPHE:
+def _clitic_end(tables: Tables, scratch: Scratch, chunk: String, start: int) -> int:
+    """Return the end of a clitic such as `n't` or `'ll`."""
+    apostrophe = start + 1 if tables.lower[at(chunk, start)] == _N else start
+    if at(chunk, apostrophe) != APOSTROPHE:
         return start
-    end = skip(t, w, s, apostrophe + 1, IN_WORD)
-    is_clitic = end - start < 4 and t.roles[word(w, key_of(t, w, s, start, end))] & CLITIC
-    return end if is_clitic else start
+    end = skip(chunk, apostrophe + 1, IN_WORD)
+    if end - start < 4 and tables.roles[key_of(tables, scratch, chunk, start, end).id] & CLITIC:
+        return end
+    return start
 
 
 @kernel
-def _word_end(t: Tables, w: Workspace, s: int, start: int) -> int:
-    is_keycap = at(w, s, start + 1 + (at(w, s, start + 1) == _STYLE)) == _KEYCAP
-    if not is_a(t, w, s, start, STARTS_WORD) or (is_keycap and is_a(t, w, s, start, DIGIT)):
+def _word_end(tables: Tables, scratch: Scratch, chunk: String, start: int) -> int:
+    """Return the end of a run of letters and digits, less any clitic."""
+    is_keycap = at(chunk, start + (2 if at(chunk, start + 1) == _STYLE else 1)) == _KEYCAP
+    if not is_a(chunk, start, STARTS_WORD) or (is_keycap and is_a(chunk, start, DIGIT)):
         return start
-    end = skip(t, w, s, start, IN_WORD)
-    if end - 1 > start and _clitic_end(t, w, s, end - 1) >= end:
+    end = skip(chunk, start, IN_WORD)
+    if at(chunk, end) != APOSTROPHE:
+        return end
+    if end - 1 > start and _clitic_end(tables, scratch, chunk, end - 1) >= end:
         return end - 1
-    is_nt = at(w, s, end) == APOSTROPHE and at(w, s, end + 1) == _N and at(w, s, end + 2) == _T
-    return end + 3 if is_nt and not is_a(t, w, s, end + 3, IN_WORD) else end  # As `did'nt`.
+    is_misplaced_nt = at(chunk, end + 1) == _N and at(chunk, end + 2) == _T  # As in `did'nt`.
+    return end + 3 if is_misplaced_nt and not is_a(chunk, end + 3, IN_WORD) else end
 
 
 @kernel
-def _symbol_end(t: Tables, w: Workspace, s: int, start: int) -> int:
-    """A run of dots or dashes, a flag, or a character with its marks and joined pictures."""
-    first, end = at(w, s, start), start + 1
+def _symbol_end(chunk: String, start: int) -> int:
+    """Return the end of a run of dots or dashes, a flag, or a symbol with its marks and joins."""
+    first, end = at(chunk, start), start + 1
     if first in (DOT, HYPHEN):
-        while at(w, s, end) == first:
+        while at(chunk, end) == first:
             end += 1
-        return end if end - start > 1 + (first == DOT) else start + 1
-    if is_a(t, w, s, start, FLAG_HALF) and is_a(t, w, s, end, FLAG_HALF):
+        return end if end - start >= (3 if first == DOT else 2) else start + 1
+    if is_a(chunk, start, FLAG_HALF) and is_a(chunk, end, FLAG_HALF):
         return end + 1
-    end = skip(t, w, s, end, ATTACHES)
-    while at(w, s, end) == _JOINER and is_a(t, w, s, end + 1, PICTURE):
-        end = skip(t, w, s, end + 2, ATTACHES)
-    return start if is_a(t, w, s, start, HIDDEN) else end
+    end = skip(chunk, end, ATTACHES)
+    while at(chunk, end) == _JOINER and is_a(chunk, end + 1, PICTURE):
+        end = skip(chunk, end + 2, ATTACHES)
+    return start if is_a(chunk, start, HIDDEN) else end
+
+
+# ---- Spaced-out words
 
 
 @kernel
-def _apart_end(t: Tables, w: Workspace, s: int, start: int) -> int:
-    """Three or more letters with the same gap between them."""
-    is_clitic = at(w, s, start - 1) == APOSTROPHE and is_a(t, w, s, start - 2, IN_WORD)
-    first_gap = skip(t, w, s, start + 1, MARK)
-    if is_clitic or not is_a(t, w, s, first_gap, GAP):
+def _spaced_out_end(chunk: String, start: int) -> int:
+    """Return the end of three or more letters that have the same gap between them."""
+    first_gap = skip(chunk, start + 1, MARK)
+    if not is_a(chunk, first_gap, GAP):
         return start
+    if at(chunk, start - 1) == APOSTROPHE and is_a(chunk, start - 2, IN_WORD):
+        return start  # The first letter is a clitic.
     end, place, letters = start, start, 0
-    while is_a(t, w, s, place, LONE):
-        place, letters = skip(t, w, s, place + 1, MARK), letters + 1
-        has_t = at(w, s, place) == APOSTROPHE and at(w, s, place + 1) == _T
-        has_t = has_t and not is_a(t, w, s, place + 2, IN_WORD)
-        if letters > 2 and not is_a(t, w, s, place, IN_WORD):
-            end = place + 2 * has_t
-        if at(w, s, place) != at(w, s, first_gap):
+    while is_a(chunk, place, LONE):
+        place, letters = skip(chunk, place + 1, MARK), letters + 1
+        if letters > 2 and not is_a(chunk, place, IN_WORD):
+            has_t = at(chunk, place) == APOSTROPHE and at(chunk, place + 1) == _T
+            end = place + 2 if has_t and not is_a(chunk, place + 2, IN_WORD) else place
+        if at(chunk, place) != at(chunk, first_gap):
             break
-        place = max(skip(t, w, s, place, BLANK), place + 1)
+        place = max(skip(chunk, place, BLANK), place + 1)
     return end
 
 
 @kernel
-def _closes_up(t: Tables, w: Workspace, s: int, start: int, end: int) -> bool:
-    """Whether letters set apart are a word, and not initials or a formula."""
-    key, gap = closed_up(t, w, s, start, end), at(w, s, skip(t, w, s, start + 1, MARK))
-    length, cost = size(w, key), t.cost[word(w, key)]
-    if 2 * count(t, w, key, DIGIT) > length or (gap != SPACE and length < 4):
+def _spells_a_word(tables: Tables, scratch: Scratch, chunk: String, start: int, end: int) -> bool:
+    """Return whether spaced-out letters are a word, and not initials or a formula."""
+    key = key_without_gaps(tables, scratch, chunk, start, end)
+    gap, cost = at(chunk, skip(chunk, start + 1, MARK)), tables.cost[key.id]
+    if 2 * count(key, DIGIT) > key.size or (gap != SPACE and key.size < 4):
         return False
-    for cut in range(1, 3 if length == 3 else 0):
-        cost = min(cost, t.cost[word_in(t, w, key, 0, cut)] + t.cost[word_in(t, w, key, cut, 3)])
-    is_initials = gap == DOT and is_upper(t, w, part(t, w, s, start, end))
-    return cost <= _COMMON_ENOUGH or not (length == 3 or is_initials)
+    for cut in range(1, 3 if key.size == 3 else 0):
+        left, right = id_of(tables, key, 0, cut), id_of(tables, key, cut, 3)
+        cost = min(cost, tables.cost[left] + tables.cost[right])
+    is_initials = gap == DOT and is_upper(view(chunk, start, end))
+    return cost <= _COMMON_ENOUGH or not (key.size == 3 or is_initials)
+
+
+# ---- Words with signs for letters
 
 
 @kernel
-def _signed_end(t: Tables, w: Workspace, s: int, start: int) -> int:
-    """A word with signs in it, before it or after it: `id*ot`, `$tupid`, `a$$`, `f***`."""
-    has_sign = at(w, s, start) == DOLLAR or (t.reads_markup and at(w, s, start) == AT)
-    end = letters_end = skip(t, w, s, start + has_sign, IN_WORD)
-    if end == start + has_sign:
+def _signed_word_end(tables: Tables, scratch: Scratch, chunk: String, start: int) -> int:
+    """Return the end of a word with signs in, before or after it: `id*ot`, `$tupid`, `f***`."""
+    first = at(chunk, start)
+    has_sign = first == DOLLAR or (tables.reads_markup and first == AT)
+    letters_start = start + 1 if has_sign else start
+    end = letters_end = skip(chunk, letters_start, IN_WORD)
+    if end == letters_start:
         return start
-    while is_a(t, w, s, end, SIGN) and is_a(t, w, s, skip(t, w, s, end, SIGN), IN_WORD):
-        end = skip(t, w, s, skip(t, w, s, end, SIGN), IN_WORD)
-        if _clitic_end(t, w, s, end - 1) >= end and not is_a(t, w, s, end - 2, SIGN):
+    while is_a(chunk, end, SIGN) and is_a(chunk, skip(chunk, end, SIGN), IN_WORD):
+        end = skip(chunk, skip(chunk, end, SIGN), IN_WORD)
+        if _clitic_end(tables, scratch, chunk, end - 1) >= end and not is_a(chunk, end - 2, SIGN):
             end -= 1
-    is_whole = end > letters_end or (at(w, s, start) == DOLLAR and is_a(t, w, s, start + 1, LOWER))
-    is_whole = is_whole or (has_sign and t.reads_markup and _starts_with_a_sign(t, w, s, start))
-    last, sign = end, at(w, s, end)
-    while at(w, s, last) == sign and (sign == DOLLAR or (sign == STAR and not is_whole)):
+    is_signed = (
+        end > letters_end
+        or (first == DOLLAR and is_a(chunk, start + 1, LOWER))
+        or (has_sign and _starts_with_a_letter_sign(tables, scratch, chunk, start))
+    )
+    last, sign = end, at(chunk, end)
+    while at(chunk, last) == sign and (sign == DOLLAR or (sign == STAR and not is_signed)):
         last += 1
-    if is_whole:
+    if is_signed:
         return last
-    if not is_a(t, w, s, start, LETTER) or at(w, s, start - 1) == STAR:
+    if not is_a(chunk, start, LETTER) or at(chunk, start - 1) == STAR:
         return start
     if sign == STAR:
         return last if 2 <= last - end <= 3 else start
-    is_word = end - start > 2 and skip(t, w, s, end - 3, LOWER) >= end
-    return last if last - end >= 2 - is_word else start
+    is_word = end - start > 2 and skip(chunk, end - 3, LOWER) >= end
+    return last if last - end >= (1 if is_word else 2) else start
 
 
 @kernel
-def _hides_a_word(t: Tables, w: Workspace, key: int) -> bool:
-    """Whether the signs in a string are letters. In `great!really` and `US$20m` they are not."""
-    has_dollar, letters = int(at(w, key, 0) == DOLLAR), skip(t, w, key, 0, LETTER)
-    if is_a(t, w, key, has_dollar, DIGIT) and count(t, w, key, LETTER) < 3:
-        return t.reads_markup and has_dollar == 1 and _starts_with_a_sign(t, w, key, 0)
-    digits = skip(t, w, key, letters + 1, DIGIT)
-    is_price = letters > 0 and at(w, key, letters) == DOLLAR and digits > letters + 1
-    if is_price and skip(t, w, key, digits, LETTER) == size(w, key) <= digits + 2:
+def _starts_with_a_letter_sign(tables: Tables, scratch: Scratch, chunk: String, start: int) -> bool:
+    """Return whether the `$` or `@` here is a letter of a common word, not a price or a user."""
+    end = skip(chunk, start + 1, IN_WORD)
+    while tables.reads_inner_at and at(chunk, end) == AT and is_a(chunk, end + 1, IN_WORD):
+        end = skip(chunk, end + 1, IN_WORD)
+    rest = key_of(tables, scratch, chunk, start + 1, end)
+    if not (tables.reads_markup and 2 < rest.size < 20):
         return False
-    if not occurrences(w, key, _BANG) + occurrences(w, key, _BAR):
+    if is_number(tables, rest) or tables.known[rest.id] < math.inf:
+        return False
+    key = key_of(tables, scratch, chunk, start, end)
+    limit = _PLAUSIBLE if occurrences(rest, AT) else _COMMON_ENOUGH
+    return _cheapest_spelling(tables, scratch, key) < limit
+
+
+@kernel
+def _hides_a_word(tables: Tables, scratch: Scratch, written: String) -> bool:
+    """Return whether the signs in a string are letters. In `great!really` and `US$20m` none is."""
+    key = key_of(tables, scratch, written, 0, written.size)
+    has_dollar, letters = at(key, 0) == DOLLAR, count(key, LETTER)
+    if is_a(key, 1 if has_dollar else 0, DIGIT) and letters < 3:
+        if has_dollar:
+            return _starts_with_a_letter_sign(tables, scratch, key, 0)
+        may_hide = tables.reads_inner_at and letters > 0 and occurrences(key, AT) > 0
+        return may_hide and _cheapest_spelling(tables, scratch, key) < _PLAUSIBLE
+    currency_end = skip(key, 0, LETTER)
+    amount_end = skip(key, currency_end + 1, DIGIT)
+    is_price = (
+        currency_end > 0 and at(key, currency_end) == DOLLAR and amount_end > currency_end + 1
+    )
+    if is_price and skip(key, amount_end, LETTER) == key.size <= amount_end + 2:
+        return False
+    if not (occurrences(key, _BANG) or occurrences(key, _BAR)):
         return True
-    return size(w, key) < 30 and _cheapest_spelling(t, w, key) < _PLAUSIBLE
+    return _cheapest_spelling(tables, scratch, key) < _PLAUSIBLE
+
+
+@kernel
+def _cheapest_spelling(tables: Tables, scratch: Scratch, key: String) -> float:
+    """Return the cost of the commonest word that a short string may disguise."""
+    if key.size >= 30:
+        return math.inf
+    spellings, least = plain_spellings(tables, scratch, key), math.inf
+    for i in range(1, spellings.size):
+        least = min(least, tables.cost[spellings.ids[i]])
+    return least

@@ -1,182 +1,261 @@
 """Finds the words that a string may be a typo of, and what each typo costs.
 
 The cost is a weighted sum of `FEATURES`. The chief one is an edit distance in which each edit has
-its own cost (Kernighan, Church and Gale, 1990). The error model has a table of those in tenths of
+its own cost (Kernighan, Church and Gale, 1990). The error model has tables of those in tenths of
 a nat: `replace[meant, written]`, `drop[before, meant]`, `add[before, written]` and
 `swap[first meant, second meant]`.
 """
 
 import math
 
-from robust_repr.text.spelling.compiling import kernel
-from robust_repr.text.spelling.keys import (
+from ..compiling import kernel, pointer
+from .keys import (
     BY_SOUND,
     KEY_BITS,
     LONGEST_WORD,
     RUN_BITS,
     Spelling,
     extended_run,
-    search_keys,
+    list_search_keys,
     sound_key,
 )
-from robust_repr.text.spelling.strings import SHORTLIST, SPACE, Workspace, at, size
-from robust_repr.text.spelling.tables import BUCKET_BITS, KINDS, RANK_BITS, REPEAT, START, Tables
+from .scratch import SHORTLIST, Scratch, Search
+from .strings import SPACE, String, at, string_in
+from .tables import (
+    BUCKET_BITS,
+    FEATURES,
+    KEY_FILTER_BITS,
+    KINDS,
+    RANK_BITS,
+    REPEAT,
+    START,
+    Rank,
+    Tables,
+)
 
 ACCENT = 8  # The cost, in tenths of a nat, of a letter that is right but for its accent.
+FAR = 10_000  # An edit distance, in tenths of a nat, that no two words have.
 REPLACE, DROP, ADD, SWAP = range(4)
-_PER_KEY = 14  # Of the words that share a key, only the commonest are worth a look.
+(
+    _EDITS, _FURTHER_EDITS, _FIRST_LETTER, _LAST_LETTER, _SOUND, _CONSONANTS, _LETTER_SET,
+    _SAME_START, _LENGTH, _SHORTENING, _CONSTANT,
+) = range(len(FEATURES))  # fmt: skip
+_PER_KEY = 14  # Of the words that share a key, only the commonest are compared.
 _ONE_EDIT = 7.0  # About the most that one typo costs.
 _VOWELS = sum(1 << KINDS.index(letter) for letter in "aeiouy")
-_RANKS = (1 << RANK_BITS) - 1
+_RANK_MASK = (1 << RANK_BITS) - 1
+_LOG_LENGTHS = tuple(math.log(max(size, 1) / 8) for size in range(LONGEST_WORD + 1))
 
 
 @kernel
-def describe(t: Tables, word: Spelling, length: int, edit: int) -> None:
-    """Fill in the rest of a spelling from its `letters`, with the costs of adding or dropping."""
-    for i in range(length):
-        letter = word.letters[i]
-        word.bare[i], word.sounds[i], word.kinds[i] = (
-            t.bare[letter],
-            t.sound[letter],
-            t.kind[letter],
-        )
-        before = (
-            START if i == 0 else REPEAT if word.bare[i] == word.bare[i - 1] else word.kinds[i - 1]
-        )
-        word.costs[i] = t.edit_costs[edit, before, word.kinds[i]]
-    word.bare[length] = 0
+def ranked_word(tables: Tables, rank: Rank) -> String:
+    """Return the word of this rank."""
+    start, size = tables.ranked_start[rank], tables.ranked_size[rank]
+    return string_in(tables, pointer(tables.letters), start, size, tables.ranked[rank])
 
 
 @kernel
-def start_search(t: Tables, w: Workspace, s: int, depth: int) -> int:
-    """Make a string the `written` one. Returns its number of keys: 0 if it cannot be sought."""
-    if not 2 < size(w, s) <= LONGEST_WORD:
-        return 0
-    for i in range(size(w, s)):
-        w.written.letters[i] = at(w, s, i)
-    describe(t, w.written, size(w, s), ADD)
-    return search_keys(w.written, size(w, s), depth)
+def describe(tables: Tables, spelling: Spelling, word: String, edit: int) -> None:
+    """Fill a `Spelling` with a word's letters, and the cost of an `ADD` or `DROP` at each."""
+    before, bare_before = START, -1
+    for i in range(word.size):
+        letter = at(word, i)
+        bare, kind = tables.bare[letter], tables.kind[letter]
+        spelling.letters[i], spelling.bare[i], spelling.kinds[i] = letter, bare, kind
+        spelling.costs[i] = tables.edit_costs[edit, REPEAT if bare == bare_before else before, kind]
+        before, bare_before = kind, bare
+    spelling.size, spelling.bare[word.size] = word.size, 0
 
 
 @kernel
-def shortlist(t: Tables, w: Workspace, keys: int, first: int, last: int, limit: float) -> int:
-    """List the nearest words of ranks `first` to `last`, by a rough and low estimate of cost."""
-    found = 0
-    for k in range(keys):
-        key, extra, taken = w.written.keys[k], w.written.depths[k], 0
-        bucket = key >> KEY_BITS - BUCKET_BITS
-        for place in range(t.first_entry[bucket], t.first_entry[bucket + 1]):
-            entry = t.index[place]
-            rank, missing = entry >> 2 & _RANKS, entry & 3
-            if entry >> RANK_BITS + 2 != key or not first <= rank < last:
-                continue
-            typos = 3.5 * max(extra, missing) + 1.5 * min(extra, missing)
-            rough = t.ranked_cost[rank] + (6.0 if extra == BY_SOUND else typos)
-            if rough - 0.5 < limit:
-                found = _enlisted(w, found, int(10 * rough) << RANK_BITS | rank)
-            taken += 1
-            if taken == _PER_KEY:
+def start_search(tables: Tables, search: Search, word: String, depth: int) -> bool:
+    """Prepare to search up to `depth` typos from a word. Return whether anything can be found."""
+    if not 2 < word.size <= LONGEST_WORD:
+        return False
+    written, letter_set = search.written, 0
+    describe(tables, written, word, ADD)
+    for i in range(word.size):
+        written.sounds[i] = tables.sound[written.letters[i]]
+        letter_set |= 1 << written.kinds[i]
+    written.letter_set, written.sound = letter_set, sound_key(written)
+    list_search_keys(written, depth)
+    kept = 0
+    for i in range(written.key_count):  # Most keys are in no word. This loop has no branch.
+        bit = written.keys[i] >> KEY_BITS - KEY_FILTER_BITS
+        written.keys[kept], written.deletions[kept] = written.keys[i], written.deletions[i]
+        kept += int(tables.key_filter[bit >> 3] & 1 << (bit & 7) != 0)
+    written.key_count = kept
+    for i in range(kept):  # A loop of its own lets the processor overlap these reads.
+        place = tables.first_entry[written.keys[i] >> KEY_BITS - BUCKET_BITS]
+        written.places[i] = place + (tables.index[place] >> RANK_BITS + 2 < written.keys[i])
+    return kept > 0
+
+
+@kernel
+def fill_shortlist(tables: Tables, search: Search, first: Rank, last: Rank, limit: float) -> int:
+    """Shortlist the nearest words of ranks `first` to `last`, and return how many there are.
+
+    Words are ordered by a rough and low estimate of their cost, which must be under `limit`.
+    """
+    size = 0
+    for k in range(search.written.key_count):
+        key, extra = search.written.keys[k], search.written.deletions[k]
+        cheapest = 6.0 if extra == BY_SOUND else 3.5 * extra
+        if tables.ranked_cost[first] + cheapest - 0.5 >= limit:
+            continue
+        end = tables.first_entry[(key >> KEY_BITS - BUCKET_BITS) + 1]
+        start = _first_entry(tables, key, first, search.written.places[k], end)
+        for place in range(start, min(end, start + _PER_KEY)):
+            entry = tables.index[place]
+            rank, missing = entry >> 2 & _RANK_MASK, entry & 3
+            if entry >> RANK_BITS + 2 != key or rank >= last:
                 break
-    return found
+            if tables.ranked_cost[rank] + cheapest - 0.5 >= limit:
+                break
+            typos = 3.5 * max(extra, missing) + 1.5 * min(extra, missing)
+            rough = tables.ranked_cost[rank] + (6.0 if extra == BY_SOUND else typos)
+            if rough - 0.5 < limit:
+                size = _insert(search, size, int(10 * rough) << RANK_BITS | rank)
+    return size
 
 
 @kernel
-def shortlisted(w: Workspace, i: int) -> int:
-    """The rank of a word on the shortlist."""
-    return w.shortlist[i] & _RANKS
+def _first_entry(tables: Tables, key: int, rank: Rank, low: int, high: int) -> int:
+    """Return the first place from `low` to `high` whose entry is not before this key and rank."""
+    wanted = (key << RANK_BITS | rank) << 2
+    while low < high:
+        middle = (low + high) >> 1
+        if tables.index[middle] < wanted:
+            low = middle + 1
+        else:
+            high = middle
+    return low
 
 
 @kernel
-def _enlisted(w: Workspace, length: int, item: int) -> int:
-    """Keep the list in order, with each word once at its cheapest. Returns its new length."""
+def shortlisted(search: Search, i: int) -> Rank:
+    """Return the rank of the word at place `i` of the shortlist."""
+    return search.shortlist[i] & _RANK_MASK
+
+
+@kernel
+def _insert(search: Search, size: int, item: int) -> int:
+    """Keep the shortlist sorted, with each word once at its lowest cost. Return its new size."""
+    shortlist = search.shortlist
+    if size == SHORTLIST and item >= shortlist[size - 1]:
+        return size
     place = 0
-    while place < length and shortlisted(w, place) != item & _RANKS:
+    while place < size and (shortlist[place] ^ item) & _RANK_MASK:
         place += 1
-    if place < length and w.shortlist[place] <= item:
-        return length
-    length = min(max(length, place + 1), SHORTLIST)
-    while place and w.shortlist[place - 1] > item:
-        w.shortlist[place] = w.shortlist[place - 1]
+    if place < size and shortlist[place] <= item:
+        return size
+    size = min(max(size, place + 1), SHORTLIST)
+    while place and shortlist[place - 1] > item:
+        shortlist[place] = shortlist[place - 1]
         place -= 1
-    w.shortlist[place] = item
-    return length
+    shortlist[place] = item
+    return size
 
 
 @kernel
-def typo_cost(t: Tables, w: Workspace, written_size: int, rank: int) -> float:
-    """The cost of writing the word of this rank as the `written` string."""
-    written, meant, meant_size, features = w.written, w.meant, t.ranked_size[rank], w.features
-    for i in range(meant_size):
-        meant.letters[i] = t.letters[t.spelt_at[t.ranked[rank]] + i]
-    describe(t, meant, meant_size, DROP)
-    different = _letter_set(written, written_size) ^ _letter_set(meant, meant_size)
-    shared = 0
-    while shared < min(written_size, meant_size, 4) and written.bare[shared] == meant.bare[shared]:
+def typo_cost(tables: Tables, search: Search, rank: Rank, limit: float) -> float:
+    """Return the cost of writing the word of this rank as the word that is searched for.
+
+    The result may be infinite if the cost is over `limit`. The `FEATURES` are left in
+    `search.features`, for the script that fits their weights.
+    """
+    written, meant, features = search.written, ranked_word(tables, rank), search.features
+    different = written.letter_set ^ tables.ranked_letter_set[rank]
+    shared, most_shared = 0, min(written.size, meant.size, 4)
+    while shared < most_shared and written.bare[shared] == tables.bare[at(meant, shared)]:
         shared += 1
-    features[0] = edit_distance(t, w, written_size, meant_size) / 10
-    features[1] = max(features[0] - _ONE_EDIT, 0.0)
-    features[2] = written.bare[0] != meant.bare[0]
-    features[3] = written.bare[written_size - 1] != meant.bare[meant_size - 1]
-    features[4] = sound_key(written, written_size) != sound_key(meant, meant_size)
-    features[5], features[6] = _bits(different & ~_VOWELS), _bits(different)
-    features[7], features[8] = shared, math.log(meant_size / 8)
-    features[9], features[10] = meant_size > written_size, 1
-    cost = 0.0
-    for i in range(len(features)):
-        cost += t.feature_weights[i] * features[i]
-    return cost
+    features[_FIRST_LETTER] = shared == 0
+    features[_LAST_LETTER] = (
+        written.bare[written.size - 1] != tables.bare[at(meant, meant.size - 1)]
+    )
+    features[_SOUND] = written.sound != tables.ranked_sound[rank]
+    features[_CONSONANTS] = _bit_count(different & ~_VOWELS)
+    features[_LETTER_SET] = _bit_count(different)
+    features[_SAME_START] = shared
+    features[_LENGTH] = _LOG_LENGTHS[meant.size]
+    features[_SHORTENING] = meant.size > written.size
+    features[_CONSTANT] = 1
+    features[_EDITS] = features[_FURTHER_EDITS] = 0
+
+    # The edit distance is the slow part, so work out the largest that could meet the limit.
+    left, weights = limit - _weighted_sum(tables, search), tables.feature_weights
+    beyond_one = (left - _ONE_EDIT * weights[_EDITS]) / (weights[_EDITS] + weights[_FURTHER_EDITS])
+    most = int(min(10 * max(left / weights[_EDITS], _ONE_EDIT + beyond_one) + 1, FAR))
+    if most < 0:
+        return math.inf
+    describe(tables, search.meant, meant, DROP)
+    distance = edit_distance(tables, search, most)
+    if distance > most:
+        return math.inf
+    features[_EDITS] = distance / 10
+    features[_FURTHER_EDITS] = max(distance / 10 - _ONE_EDIT, 0.0)
+    return _weighted_sum(tables, search)
 
 
 @kernel
-def edit_distance(t: Tables, w: Workspace, written_size: int, meant_size: int) -> int:
-    """The cost of the cheapest edits from `meant` to `written`, in tenths of a nat."""
-    written, meant, best = w.written, w.meant, w.distance
-    for j in range(meant_size):
+def _weighted_sum(tables: Tables, search: Search) -> float:
+    total = 0.0
+    for i in range(len(search.features)):
+        total += tables.feature_weights[i] * search.features[i]
+    return total
+
+
+@kernel
+def edit_distance(tables: Tables, search: Search, limit: int) -> int:
+    """Return the cost, in tenths of a nat, of the cheapest edits from `meant` to `written`.
+
+    The result may be `FAR` if that cost is over `limit`.
+    """
+    written, meant, best = search.written, search.meant, search.distances
+    for j in range(meant.size):
         best[0, j + 1] = best[0, j] + meant.costs[j]
-    for i in range(written_size):
-        best[i + 1, 0] = best[i, 0] + written.costs[i]
-        for j in range(meant_size):
-            if written.bare[i] == meant.bare[j]:
-                cost = best[i, j] + ACCENT * (written.letters[i] != meant.letters[j])
+    least_before = 0
+    for i in range(written.size):
+        bare, added = written.bare[i], written.costs[i]
+        bare_before = written.bare[i - 1] if i else -1
+        best[i + 1, 0] = least = left = best[i, 0] + added
+        for j in range(meant.size):
+            if bare == meant.bare[j]:
+                cost = best[i, j] + (ACCENT if written.letters[i] != meant.letters[j] else 0)
             else:
-                cost = best[i, j] + t.edit_costs[REPLACE, meant.kinds[j], written.kinds[i]]
-            cost = min(cost, best[i, j + 1] + written.costs[i], best[i + 1, j] + meant.costs[j])
-            is_crossed = i > 0 and j > 0 and written.bare[i] == meant.bare[j - 1]
-            if is_crossed and written.bare[i - 1] == meant.bare[j]:
-                swap = t.edit_costs[SWAP, meant.kinds[j - 1], meant.kinds[j]]
+                cost = best[i, j] + tables.edit_costs[REPLACE, meant.kinds[j], written.kinds[i]]
+            cost = min(cost, best[i, j + 1] + added, left + meant.costs[j])
+            if bare_before == meant.bare[j] and j > 0 and bare == meant.bare[j - 1]:
+                swap = tables.edit_costs[SWAP, meant.kinds[j - 1], meant.kinds[j]]
                 cost = min(cost, best[i - 1, j - 1] + swap)
-            best[i + 1, j + 1] = cost
-    return best[written_size, meant_size]
+            best[i + 1, j + 1] = left = cost
+            least = min(least, cost)
+        if min(least, least_before) > limit:  # A swap skips one row, but never two.
+            return FAR
+        least_before = least
+    return best[written.size, meant.size]
 
 
 @kernel
-def oddness(t: Tables, w: Workspace, s: int) -> float:
-    """How unlike a word a string is: its cost under a model of runs of up to four letters."""
+def oddness(tables: Tables, scratch: Scratch, word: String) -> float:
+    """Return how unlike a word a string is: its cost under a model of runs of up to 4 letters."""
     hundredths = 0
-    for i in range(-4, size(w, s) + 1):
-        letter = at(w, s, i) if 0 <= i < size(w, s) else SPACE
-        chance, seen, shorter = 1 / 40, t.runs, 0
-        for length in range(4):  # Each longer run refines the guess of the shorter ones.
+    for i in range(-4, word.size + 1):
+        letter = at(word, i) if 0 <= i < word.size else SPACE
+        chance, seen, shorter = 1 / 40, tables.run_total, 0
+        for length in range(4):  # Each longer run refines the estimate from the shorter ones.
             run = extended_run(shorter, letter)
-            found = t.run_counts[length, run & (1 << RUN_BITS) - 1]
+            found = tables.run_counts[length, run & (1 << RUN_BITS) - 1]
             chance = (min(found, seen) + 8 * chance) / (seen + 8)
-            shorter, seen = w.run[length], w.run_count[length]
-            w.run[length], w.run_count[length] = run, found
+            shorter, seen = scratch.run_hashes[length], scratch.run_counts[length]
+            scratch.run_hashes[length], scratch.run_counts[length] = run, found
         if i >= 0:
             hundredths += round(-100 * math.log(chance))
     return hundredths / 100
 
 
 @kernel
-def _letter_set(word: Spelling, length: int) -> int:
-    bits = 0
-    for i in range(length):
-        bits |= 1 << word.kinds[i]
-    return bits
-
-
-@kernel
-def _bits(number: int) -> int:
+def _bit_count(number: int) -> int:
     found = 0
     while number:
         number, found = number & number - 1, found + 1

@@ -1,284 +1,246 @@
-"""What the shape of a word says: if it is a number, a negation, a disguise or a misspelling."""
+"""What the shape of a word says: whether it is a number, a negation or a listed misspelling."""
 
 import math
 
-from robust_repr.text.spelling.characters import ASCII, CONSONANT, DIGIT, VOWEL
-from robust_repr.text.spelling.compiling import kernel
-from robust_repr.text.spelling.keys import FIRST_HASH, extended_hash
-from robust_repr.text.spelling.strings import (
+from ..compiling import kernel
+from .characters import CONSONANT, DIGIT, VOWEL
+from .keys import EMPTY_HASH, HASH_BITS, extended_hash
+from .scratch import Scratch
+from .strings import (
     APOSTROPHE,
     SPACE,
-    STAR,
-    Workspace,
-    are_equal,
+    String,
     at,
-    begin,
-    extend,
-    extend_by_letters,
     find,
     finish,
     hash_of,
+    id_of,
     is_a,
     is_all,
     occurrences,
     push,
-    size,
     skip,
-    spelt,
-    word,
-    word_in,
+    spelling_of,
 )
-from robust_repr.text.spelling.tables import (
+from .tables import (
     ASSIMILATED_PREFIX,
     CLITIC,
     ENDING,
+    EVIDENCE,
     NEGATION,
     NEGATIVE_PREFIX,
     NEGATIVE_SUFFIX,
     NUMERAL,
     ORDINAL,
     PREFIX,
+    ROLE_FILTER_BITS,
     SUFFIX,
     UNIT,
+    UNLISTED,
     VOUCHED,
     Tables,
+    WordId,
 )
 
-STRETCHING = 1.5
-SIGNS = 4.0  # For writing any of a word's letters as digits or signs.
-ACCENTS = 3.0  # For adding accents to a word.
-_MOST_SPELLINGS = 16
-_E, _N, _T = map(ord, "ent")
+_E, _I, _N = map(ord, "ein")
+_WITH_ENDING, _STEM, _STEM_AND_E = range(3)  # The relatives of `hoping`: `hopings`, `hop`, `hope`.
+(
+    _BIAS, _OWN_COST, _MEANT_COST, _TYPO_COST, _LENGTH, _HAS_FAMILY, _HAS_OWN_FAMILY, _IS_FORM,
+    _ALIKE, _ALIKE_AND_LONG,
+) = range(len(EVIDENCE))  # fmt: skip
 
 
 @kernel
-def is_correct(t: Tables, number: int) -> bool:
-    """Whether a word is always read as itself, though its vector may lean toward others."""
-    return t.known[number] < math.inf or t.roles[number] & VOUCHED != 0
+def is_correct(tables: Tables, word: WordId) -> bool:
+    """Return whether a word is always read as itself. Its vector may still lean toward others."""
+    return tables.known[word] < math.inf or tables.roles[word] & VOUCHED != 0
 
 
 @kernel
-def has_role(t: Tables, w: Workspace, s: int, start: int, end: int, roles: int) -> bool:
-    """Whether a part of a string is a word with any of these roles."""
-    return t.roles[word_in(t, w, s, start, end)] & roles != 0
+def has_role(tables: Tables, text: String, start: int, end: int, roles: int) -> bool:
+    """Return whether a part of a string is a word with any of these fixed roles."""
+    if not 0 <= start < end <= text.size:
+        return False
+    hashed = hash_of(EMPTY_HASH, text, start, end)
+    if not tables.role_filter[hashed >> HASH_BITS - ROLE_FILTER_BITS] & roles:
+        return False
+    return tables.roles[find(tables, hashed)] & roles != 0
 
 
 @kernel
-def is_number(t: Tables, w: Workspace, s: int) -> bool:
-    """Whether it is a quantity, ordinal or Roman numeral, some of which spell words: `50ft`."""
-    digits, end = skip(t, w, s, 0, DIGIT), size(w, s)
+def is_number(tables: Tables, word: String) -> bool:
+    """Return whether a word is a quantity such as `50ft`, an ordinal or a Roman numeral."""
+    digits = skip(word, 0, DIGIT)
     if not digits:
-        return end > 2 and t.roles[word(w, s)] & NUMERAL != 0
-    is_quantity = digits == end or has_role(t, w, s, digits, end, UNIT)
-    return is_quantity or has_role(t, w, s, digits - 1, end, ORDINAL)
+        return word.size > 2 and tables.roles[word.id] & NUMERAL != 0
+    is_quantity = digits == word.size or has_role(tables, word, digits, word.size, UNIT)
+    return is_quantity or has_role(tables, word, digits - 1, word.size, ORDINAL)
 
 
 @kernel
-def is_abbreviated(t: Tables, w: Workspace, s: int) -> bool:
-    """As `dlrs` is."""
-    return 2 <= size(w, s) <= 5 and is_all(t, w, s, CONSONANT)
+def is_abbreviated(word: String) -> bool:
+    """Return whether a word is a few consonants, such as `dlrs`."""
+    return 2 <= word.size <= 5 and is_all(word, CONSONANT)
 
 
 @kernel
-def word_end(t: Tables, w: Workspace, s: int, start: int) -> int:
-    """Where the word ends that starts here in a reading. `i don't` is `i`, `do` and `n't`."""
+def word_end(tables: Tables, reading: String, start: int) -> int:
+    """Return where the word ends that starts here. `i don't` has the words `i`, `do` and `n't`."""
     end, has_apostrophe = start, False
-    while end < size(w, s) and at(w, s, end) != SPACE:
-        has_apostrophe |= at(w, s, end) == APOSTROPHE
+    while end < reading.size and at(reading, end) != SPACE:
+        has_apostrophe |= at(reading, end) == APOSTROPHE
         end += 1
-    for cut in range(max(end - 3, start + 1), end - 1 if has_apostrophe else 0):
-        if has_role(t, w, s, cut, end, CLITIC):
-            return cut
+    if has_apostrophe:
+        for cut in range(max(end - 3, start + 1), end - 1):
+            if has_role(tables, reading, cut, end, CLITIC):
+                return cut
     return end
 
 
 @kernel
-def negates(t: Tables, w: Workspace, s: int) -> bool:
-    """Whether a reading is or holds a negation, which no correction may lose or invent."""
+def next_word(reading: String, end: int) -> int:
+    """Return where the next word of a reading starts, after one that ends here."""
+    return end + 1 if at(reading, end) == SPACE else end
+
+
+@kernel
+def negates(tables: Tables, reading: String) -> bool:
+    """Return whether a reading holds a negation, which no correction may lose or invent."""
     start = 0
-    while start < size(w, s):
-        end = word_end(t, w, s, start)
-        is_nt = at(w, s, start) == _N and at(w, s, start + 1) == APOSTROPHE
-        if is_nt or has_role(t, w, s, start, end, NEGATION):
+    while start < reading.size:
+        end = word_end(tables, reading, start)
+        is_nt = at(reading, start) == _N and at(reading, start + 1) == APOSTROPHE
+        if is_nt or has_role(tables, reading, start, end, NEGATION):
             return True
-        start = end + (at(w, s, end) == SPACE)
+        start = next_word(reading, end)
     return False
 
 
 @kernel
-def negative_prefix(t: Tables, w: Workspace, s: int) -> int:
-    """The length of the `un`, `dis` or the like that a string starts with, or 0."""
-    if has_role(t, w, s, 0, 2, NEGATIVE_PREFIX) or has_role(t, w, s, 0, 3, ASSIMILATED_PREFIX):
+def _negative_prefix_size(tables: Tables, word: String) -> int:
+    """Return the length of the `un`, `dis` or the like that a word starts with, or 0."""
+    if has_role(tables, word, 0, 2, NEGATIVE_PREFIX):
         return 2
-    return 3 * has_role(t, w, s, 0, 3, NEGATIVE_PREFIX)
+    if has_role(tables, word, 0, 3, ASSIMILATED_PREFIX):
+        return 2
+    return 3 if has_role(tables, word, 0, 3, NEGATIVE_PREFIX) else 0
 
 
 @kernel
-def has_negative_affix(t: Tables, w: Workspace, s: int) -> bool:
-    """Whether a reading is one word that starts or ends as an opposite does."""
-    has_suffix = has_role(t, w, s, size(w, s) - 4, size(w, s), NEGATIVE_SUFFIX)
-    return not occurrences(w, s, SPACE) and (has_suffix or negative_prefix(t, w, s) > 0)
+def has_negative_suffix(tables: Tables, word: String) -> bool:
+    """Return whether a word ends in `less`."""
+    return has_role(tables, word, word.size - 4, word.size, NEGATIVE_SUFFIX)
 
 
 @kernel
-def negated_stem(t: Tables, w: Workspace, s: int) -> int:
-    """The word that a string is the opposite of, as `funny` is of `unfunny`; or 0."""
-    prefix, end = negative_prefix(t, w, s), size(w, s)
-    shortest = 6 if prefix == 2 and at(w, s, 1) == _N and at(w, s, 0) < _N else 3  # `infact`
-    stem = word_in(t, w, s, prefix, end)
-    if prefix and end - prefix >= shortest and is_correct(t, stem):
-        return stem
-    stem = word_in(t, w, s, 0, end - 4) if has_role(t, w, s, end - 4, end, NEGATIVE_SUFFIX) else 0
-    return stem if end > 6 and is_correct(t, stem) else 0
+def has_negative_affix(tables: Tables, reading: String) -> bool:
+    """Return whether a reading is one word with a negative prefix or suffix."""
+    if occurrences(reading, SPACE):
+        return False
+    return has_negative_suffix(tables, reading) or _negative_prefix_size(tables, reading) > 0
 
 
 @kernel
-def stem_cost(t: Tables, w: Workspace, s: int) -> float:
-    """The cost of the word that is left without a common prefix or suffix."""
-    end, by_suffix, by_prefix = size(w, s), math.inf, math.inf
+def negated_stem(tables: Tables, word: String) -> WordId:
+    """Return the word that this one is the opposite of, as `funny` for `unfunny`; or `UNLISTED`."""
+    prefix = _negative_prefix_size(tables, word)
+    starts_with_in = prefix == 2 and at(word, 0) == _I and at(word, 1) == _N
+    if prefix and word.size - prefix >= (6 if starts_with_in else 3):  # Not `infact`.
+        stem = id_of(tables, word, prefix, word.size)
+        if is_correct(tables, stem):
+            return stem
+    if word.size > 6 and has_negative_suffix(tables, word):
+        stem = id_of(tables, word, 0, word.size - 4)
+        if is_correct(tables, stem):
+            return stem
+    return UNLISTED
+
+
+@kernel
+def stem_cost(tables: Tables, word: String) -> float:
+    """Return the cost of the word that is left without a common prefix or suffix."""
+    end, without_suffix, without_prefix = word.size, math.inf, math.inf
     for length in range(1, min(end - 4, 5) + 1):
-        if has_role(t, w, s, end - length, end, SUFFIX):
-            by_suffix = t.cost[word_in(t, w, s, 0, end - length)]
-        if has_role(t, w, s, 0, length, PREFIX):
-            by_prefix = t.cost[word_in(t, w, s, length, end)]
-    return min(by_suffix, by_prefix)
+        if has_role(tables, word, end - length, end, SUFFIX):
+            without_suffix = tables.cost[id_of(tables, word, 0, end - length)]
+        if has_role(tables, word, 0, length, PREFIX):
+            without_prefix = tables.cost[id_of(tables, word, length, end)]
+    return min(without_suffix, without_prefix)
 
 
 @kernel
-def without_accents(t: Tables, w: Workspace, s: int) -> int:
-    new = begin(w)
-    for i in range(size(w, s)):
-        if t.bare[at(w, s, i)]:
-            push(w, t.bare[at(w, s, i)])
-    return finish(t, w, new)
+def without_accents(tables: Tables, scratch: Scratch, word: String) -> String:
+    """Return a word without its accents."""
+    start = scratch.used
+    for i in range(word.size):
+        if tables.bare[at(word, i)]:
+            push(scratch, tables.bare[at(word, i)])
+    return finish(tables, scratch, start)
 
 
 @kernel
-def list_plain_spellings(t: Tables, w: Workspace, s: int) -> None:
-    """List a word with its signs turned into letters and its stretches shortened, likeliest first.
+def misspelling_odds(
+    tables: Tables, scratch: Scratch, word: String, meant: String, typo_cost: float
+) -> float:
+    """Return the log odds that a word of the frequency list is a misspelling of `meant`.
 
-    So `g000d` gives `good`, `god` and `goood`.
-    """
-    stretches = signs = w.spellings = 0
-    for i in range(size(w, s)):
-        stretches += _stretch_at(w, s, i) > 0
-        signs += at(w, s, i) < 128 and t.stand_ins[at(w, s, i), 0] > 0
-    shortenings = 1 << min(stretches, 4) if stretches else 0
-    for choice in range(shortenings):
-        shortened = _shortened(t, w, s, stretches, choice)
-        if signs:
-            _list_decoded(t, w, shortened, STRETCHING + SIGNS)
-        else:
-            _list(w, shortened, STRETCHING)
-    if signs:
-        _list_decoded(t, w, s, SIGNS)
-    if not is_all(t, w, s, ASCII):
-        bare = without_accents(t, w, s)
-        if size(w, bare) and not are_equal(w, bare, s):
-            _list(w, bare, ACCENTS)
-
-
-@kernel
-def _list(w: Workspace, s: int, cost: float) -> None:
-    w.spelling[w.spellings], w.disguise[w.spellings] = s, cost
-    w.spellings += 1
-
-
-@kernel
-def _stretch_at(w: Workspace, s: int, i: int) -> int:
-    """The length of the run of three or more equal letters that starts here, or 0."""
-    letter, end = at(w, s, i), i
-    if letter == STAR or letter == at(w, s, i - 1):
-        return 0
-    while end < size(w, s) and at(w, s, end) == letter:
-        end += 1
-    return end - i if 2 < end - i < size(w, s) else 0
-
-
-@kernel
-def _shortened(t: Tables, w: Workspace, s: int, stretches: int, choice: int) -> int:
-    """Each stretch becomes two letters, or one where `choice` has a bit for it."""
-    new, i = begin(w), 0
-    while i < size(w, s):
-        length = _stretch_at(w, s, i)
-        stretches -= length > 0
-        extend(w, s, i, i + (2 - (choice >> stretches & 1) if length else 1))
-        i += max(length, 1)
-    return finish(t, w, new)
-
-
-@kernel
-def _list_decoded(t: Tables, w: Workspace, s: int, cost: float) -> None:
-    """Each sign becomes its first meaning, or its second where `choice` has a bit for it."""
-    for choice in range(_MOST_SPELLINGS - w.spellings):
-        open_signs = 0
-        for i in range(size(w, s)):
-            open_signs += at(w, s, i) < 128 and t.stand_ins[at(w, s, i), 1] > 0
-        if choice >> min(open_signs, 4):
-            return
-        new = begin(w)
-        for i in range(size(w, s)):
-            sign = at(w, s, i)
-            if sign >= 128 or not t.stand_ins[sign, 0]:
-                push(w, sign)
-                continue
-            is_open = t.stand_ins[sign, 1] > 0
-            open_signs -= is_open
-            meaning = choice >> min(open_signs, 4) & 1 if is_open else 0
-            extend_by_letters(t, w, t.spelt_at[t.stand_ins[sign, meaning]])
-        _list(w, finish(t, w, new), cost)
-
-
-@kernel
-def misspelling_odds(t: Tables, w: Workspace, s: int, meant: int, typo: float) -> float:
-    """The log odds that a listed string is a misspelling, since a list of frequencies has those.
-
-    A misspelling is much rarer than its word, a cheap typo away, and often sounds alike. A real
+    A misspelling is much rarer than its word, is a cheap typo away, and often sounds alike. A real
     word tends to be short, and to have a stem or other forms that are about as common as itself.
-    The weights of this `EVIDENCE` are fitted.
+    This `EVIDENCE` is left in `scratch.evidence`, for the script that fits its weights.
     """
-    own, evidence = t.listed[word(w, s)], w.evidence
-    evidence[5] = evidence[6] = 0
-    for ending in t.endings:
-        end = spelt(t, w, ending)
-        ours, theirs = size(w, s) - size(w, end), size(w, meant) - size(w, end)
-        for form in range(3 if ours > 2 and word_in(t, w, s, ours, size(w, s)) == ending else 1):
-            if word_in(t, w, meant, theirs, size(w, meant)) != ending:
-                theirs = size(w, meant)
-            relative = _form(t, w, s, ours, end, form)
-            if t.listed[relative] < own + 2 and relative != word(w, meant):
+    own_cost, evidence = tables.listed[word.id], scratch.evidence
+    evidence[_HAS_FAMILY] = evidence[_HAS_OWN_FAMILY] = 0
+    for ending_id in tables.endings:
+        ending = spelling_of(tables, ending_id)
+        stem, meant_stem = word.size - ending.size, meant.size - ending.size
+        if id_of(tables, meant, meant_stem, meant.size) != ending_id:
+            meant_stem = meant.size
+        has_ending = stem > 2 and id_of(tables, word, stem, word.size) == ending_id
+        for form in range(_STEM_AND_E + 1 if has_ending else _WITH_ENDING + 1):
+            relative = _relative(tables, word, stem, ending, form)
+            if tables.listed[relative] < own_cost + 2 and relative != meant.id:
+                evidence[_HAS_FAMILY] = 1
                 # `seperated` does not vouch for `seperate`: it is as much rarer than `separated`.
-                evidence[5] = 1
-                if t.listed[_form(t, w, meant, theirs, end, form)] > t.listed[relative] - 2:
-                    evidence[6] = 1
-    shorter, longer = (s, meant) if size(w, s) <= size(w, meant) else (meant, s)
-    is_form = word_in(t, w, longer, 0, size(w, shorter)) == word(w, shorter)
-    is_form = is_form and has_role(t, w, longer, size(w, shorter), size(w, longer), ENDING)
-    is_alike = _skeleton(t, w, s) == _skeleton(t, w, meant) and not is_form
-    evidence[0], evidence[1], evidence[3] = 1, own, typo
-    evidence[2] = min(t.cost[word(w, meant)], t.listed[word(w, meant)])
-    evidence[4], evidence[7], evidence[8] = math.log(size(w, s)), is_form, is_alike
-    evidence[9] = evidence[4] * evidence[8]
+                meant_relative = _relative(tables, meant, meant_stem, ending, form)
+                if tables.listed[meant_relative] > tables.listed[relative] - 2:
+                    evidence[_HAS_OWN_FAMILY] = 1
+    is_form = _adds_ending(tables, word, meant) or _adds_ending(tables, meant, word)
+    evidence[_BIAS] = 1
+    evidence[_OWN_COST] = own_cost
+    evidence[_MEANT_COST] = min(tables.cost[meant.id], tables.listed[meant.id])
+    evidence[_TYPO_COST] = typo_cost
+    evidence[_LENGTH] = math.log(word.size)
+    evidence[_IS_FORM] = is_form
+    evidence[_ALIKE] = _skeleton(word) == _skeleton(meant) and not is_form
+    evidence[_ALIKE_AND_LONG] = evidence[_LENGTH] * evidence[_ALIKE]
     odds = 0.0
     for i in range(len(evidence)):
-        odds += t.evidence_weights[i] * evidence[i]
+        odds += tables.evidence_weights[i] * evidence[i]
     return odds
 
 
 @kernel
-def _form(t: Tables, w: Workspace, s: int, stem: int, ending: int, form: int) -> int:
-    """The number of a string with an ending, of its stem, or of its stem with an `e`."""
-    key = hash_of(w, FIRST_HASH, s, 0, stem if form else size(w, s))
-    if form == 0:
-        key = hash_of(w, key, ending, 0, size(w, ending))
-    return find(t, extended_hash(key, _E) if form == 2 else key)
+def _adds_ending(tables: Tables, longer: String, shorter: String) -> bool:
+    """Return whether `longer` is `shorter` with an ending such as `ed`."""
+    has_same_stem = id_of(tables, longer, 0, shorter.size) == shorter.id
+    return has_same_stem and has_role(tables, longer, shorter.size, longer.size, ENDING)
 
 
 @kernel
-def _skeleton(t: Tables, w: Workspace, s: int) -> int:
-    """A hash of a word without its inner vowels, and with half of each double letter."""
-    key = FIRST_HASH
-    for i in range(size(w, s)):
-        if not (i and is_a(t, w, s, i, VOWEL)) and at(w, s, i) != at(w, s, i + 1):
-            key = extended_hash(key, at(w, s, i))
-    return key
+def _relative(tables: Tables, word: String, stem_size: int, ending: String, form: int) -> WordId:
+    """Return the id of a word's form: `_WITH_ENDING`, `_STEM` or `_STEM_AND_E`."""
+    if form == _WITH_ENDING:
+        whole = hash_of(EMPTY_HASH, word, 0, word.size)
+        return find(tables, hash_of(whole, ending, 0, ending.size))
+    stem = hash_of(EMPTY_HASH, word, 0, stem_size)
+    return find(tables, stem if form == _STEM else extended_hash(stem, _E))
+
+
+@kernel
+def _skeleton(word: String) -> int:
+    """Return a hash of a word without its inner vowels, and with double letters made single."""
+    hashed = EMPTY_HASH
+    for i in range(word.size):
+        if not (i and is_a(word, i, VOWEL)) and at(word, i) != at(word, i + 1):
+            hashed = extended_hash(hashed, at(word, i))
+    return hashed

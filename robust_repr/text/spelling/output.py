@@ -1,0 +1,193 @@
+"""The entry point of the speller: reads a batch of passages, and writes what the caller wants."""
+
+import math
+import secrets
+from typing import Any
+
+from ..compiling import kernel, pointer
+from .cache import (
+    NO_CHUNK,
+    NO_STRING,
+    SPARE,
+    Cache,
+    TokenId,
+    likeliest_reading,
+    make_room,
+    stored_readings,
+    stored_string,
+)
+from .chunks import TIED
+from .keys import EMPTY_HASH, extended_hash
+from .markup import AS_IT_ARRIVED, with_hashtags_split
+from .passages import Passage, read_passage
+from .records import Record, field, nested
+from .rows import add_rows, codes_of
+from .scratch import Numbers, Options, Scratch
+from .speller import normalise
+from .strings import SPACE, String, at, find, hash_of, option, part, string_in
+from .tables import UNLISTED, Tables
+from .words import next_word, word_end
+
+# What `read_batch` writes for a passage.
+AS_CODES = 0  # The codes of `text/codes.py`.
+AS_READINGS = 1  # For each token: its start, its end, and its likeliest reading followed by 0.
+AS_HASHES = 2  # For each word of the likeliest reading: the two halves of its hash.
+AS_ROWS = 3  # The passage is one word's key. Write its rows of the word table.
+BEFORE_CLITIC = 1  # In a written reading, this character parts `do` from `n't`.
+
+_MOST_PASSAGES, _MOST_VALUES = 2048, 1 << 18  # A call stops once it has written so many.
+
+
+class Output(Record):
+    """What one call of `read_batch` has written."""
+
+    size = field("i8")
+    ends = field("i8", _MOST_PASSAGES + 1)  # 0, and then where each passage's values end.
+    values = field("i4", _MOST_VALUES + SPARE)
+
+
+class Workspace(Record):
+    """All the memory that one thread writes to."""
+
+    scratch = nested(Scratch)
+    cache = nested(Cache)
+    passage = nested(Passage)
+    output = nested(Output)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._block["cache"]["seed"] = secrets.randbits(62)
+        self.use_huge_pages(self.cache.slots, self.cache.slots)
+
+
+def read_batch(
+    boxed_tables: Any, boxed_workspace: Any, letters: Any, bounds: Any, marks: Any, wanted: int
+) -> int:
+    """Read passages into the workspace's `output` until it is full, and return how many.
+
+    Args:
+        boxed_tables: The `Tables`, boxed. They must describe every character of `letters`.
+        boxed_workspace: The `Workspace`, boxed.
+        letters: The code points of the passages, end to end.
+        bounds: Where each passage starts in `letters`, and where the last ends.
+        marks: For each passage, whether it is `AS_IT_ARRIVED`, with its hashtags still whole.
+        wanted: `AS_CODES`, `AS_READINGS`, `AS_HASHES` or `AS_ROWS`.
+    """
+    tables, workspace = boxed_tables[0], boxed_workspace[0]
+    scratch, cache, output = workspace.scratch, workspace.cache, workspace.output
+    output.size = done = 0
+    while done < min(len(marks), _MOST_PASSAGES) and output.size < _MOST_VALUES:
+        size, scratch.used = bounds[done + 1] - bounds[done], 0
+        text = string_in(tables, pointer(letters), bounds[done], size, UNLISTED)
+        if wanted == AS_ROWS:
+            scratch.rows.size = 0
+            add_rows(tables, scratch, scratch.rows, part(tables, text, 0, size))
+            _write_all(output, scratch.rows)
+        else:
+            if marks[done] == AS_IT_ARRIVED and tables.reads_markup:
+                text = with_hashtags_split(tables, scratch, text)
+            make_room(cache)
+            read_passage(tables, scratch, cache, workspace.passage, text)
+            _write_passage(tables, workspace, wanted)
+        done += 1
+        output.ends[done] = output.size
+    return done
+
+
+@kernel
+def _write_passage(tables: Tables, workspace: Workspace, wanted: int) -> None:
+    scratch, cache = workspace.scratch, workspace.cache
+    passage, output = workspace.passage, workspace.output
+    for i in range(passage.size):
+        chunk = passage.chunks[i]
+        if wanted == AS_CODES and not passage.flags[i] & TIED:
+            for code in range(cache.first_code[chunk], cache.first_code[chunk + 1]):
+                _write(output, cache.codes[code])
+            continue
+        for token in range(cache.first_token[chunk], cache.first_token[chunk + 1]):
+            likeliest, scratch.used = likeliest_reading(tables, cache, TokenId(token)), 0
+            if wanted == AS_CODES or cache.is_tied[token]:
+                readings = stored_readings(tables, cache, TokenId(token), scratch.readings)
+                if cache.is_tied[token]:
+                    before = _neighbour(tables, cache, passage, i, TokenId(token), -1)
+                    after = _neighbour(tables, cache, passage, i, TokenId(token), 1)
+                    _settle_tie(tables, readings, before, after)
+                    likeliest = option(tables, readings, 0)
+                if wanted == AS_CODES:
+                    _write_all(output, codes_of(tables, scratch, readings))
+            if wanted == AS_READINGS:
+                _write(output, passage.starts[i] + cache.token_start[token])
+                _write(output, passage.starts[i] + cache.token_end[token])
+                _write_reading(tables, output, likeliest)
+            elif wanted == AS_HASHES:
+                _write_hashes(tables, output, likeliest)
+
+
+@kernel
+def _neighbour(
+    tables: Tables, cache: Cache, passage: Passage, i: int, token: TokenId, step: int
+) -> String:
+    """Return the likeliest reading before (`step` −1) or after (1) a token of the i-th chunk.
+
+    The result is empty if there is no such token.
+    """
+    chunk = passage.chunks[i]
+    if cache.first_token[chunk] <= token + step < cache.first_token[chunk + 1]:
+        return likeliest_reading(tables, cache, TokenId(token + step))
+    chunk = passage.chunks[i + step] if 0 <= i + step < passage.size else NO_CHUNK
+    first, last = cache.first_token[chunk], cache.first_token[chunk + 1] - 1
+    if first > last:
+        return stored_string(tables, cache, NO_STRING)
+    return likeliest_reading(tables, cache, first if step > 0 else last)
+
+
+@kernel
+def _settle_tie(tables: Tables, readings: Options, before: String, after: String) -> None:
+    """Weigh close readings again, by how well each goes with the words before and after it."""
+    last_start, total = 0, 0.0
+    while word_end(tables, before, last_start) < before.size:
+        last_start = next_word(before, word_end(tables, before, last_start))
+    left_hash = extended_hash(hash_of(EMPTY_HASH, before, last_start, before.size), SPACE)
+    for i in range(readings.size):
+        reading = option(tables, readings, i)
+        bonus = tables.bonus[find(tables, hash_of(left_hash, reading, 0, reading.size))]
+        own_hash = extended_hash(hash_of(EMPTY_HASH, reading, 0, reading.size), SPACE)
+        bonus += tables.bonus[find(tables, hash_of(own_hash, after, 0, word_end(tables, after, 0)))]
+        readings.values[i] *= math.exp(bonus)
+        total += bonus
+    if total:
+        normalise(readings, 0.0)
+
+
+@kernel
+def _write(output: Output, value: int) -> None:
+    output.values[output.size] = value
+    output.size += 1
+
+
+@kernel
+def _write_all(output: Output, numbers: Numbers) -> None:
+    for i in range(numbers.size):
+        _write(output, numbers.values[i])
+
+
+@kernel
+def _write_reading(tables: Tables, output: Output, reading: String) -> None:
+    start = 0
+    while start < reading.size:
+        end = word_end(tables, reading, start)
+        for i in range(start, end):
+            _write(output, at(reading, i))
+        start = next_word(reading, end)
+        _write(output, 0 if end == reading.size else SPACE if start > end else BEFORE_CLITIC)
+
+
+@kernel
+def _write_hashes(tables: Tables, output: Output, reading: String) -> None:
+    start = 0
+    while start < reading.size:
+        end = word_end(tables, reading, start)
+        hashed = hash_of(EMPTY_HASH, reading, start, end)
+        _write(output, hashed >> 31)
+        _write(output, hashed & (1 << 31) - 1)
+        start = next_word(reading, end)
