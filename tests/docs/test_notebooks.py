@@ -7,6 +7,7 @@ import pytest
 
 FOLDER = Path(__file__).parents[2] / "notebooks"
 NOTEBOOKS = sorted(path.name for path in FOLDER.glob("*.ipynb"))
+RESET = "import matplotlib.pyplot as plt; plt.close('all')\n%reset -f"
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
@@ -23,7 +24,7 @@ def execute():
 
     def call(name):
         client.nb = nbformat.read(FOLDER / name, as_version=4)
-        client.nb.cells.insert(0, nbformat.v4.new_code_cell("%reset -f"))
+        client.nb.cells.insert(0, nbformat.v4.new_code_cell(RESET))
         for index, cell in enumerate(client.nb.cells):
             client.execute_cell(cell, index)
         return [cell.outputs for cell in client.nb.cells if cell.cell_type == "code"]
