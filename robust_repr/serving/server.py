@@ -23,7 +23,7 @@ from ..errors import InputError
 from ..inference.cascade import Cascade
 from ..inference.model_file import load_predictor
 from ..inference.predictor import Predictor
-from ..text.spelling.compiling import expect_large_job
+from ..text.compiling import expect_large_job
 from . import Limits, metrics
 from .app import create_app
 
