@@ -22,6 +22,7 @@ from .data.in_memory import (
     labelled_part,
 )
 from .data.labels import members
+from .data.rules_file import as_rules
 from .errors import InputError
 from .inference import explanations
 from .inference.model import TextModel
@@ -113,6 +114,8 @@ class TextClassifier(TextModel, ClassifierMixin, BaseEstimator):
         fit_head: bool | None = None,
         against: str | None = None,
         wide_mixtures: bool | None = None,
+        select: bool | None = None,
+        mishear: bool | None = None,
         off_topic: Any = None,
         random_state: int | np.random.RandomState | None = 0,
         verbose: bool = False,
@@ -146,6 +149,8 @@ class TextClassifier(TextModel, ClassifierMixin, BaseEstimator):
         self.recover_words = recover_words
         self.readings = readings
         self.wide_mixtures = wide_mixtures
+        self.select = select
+        self.mishear = mishear
         self.teacher = teacher
         self.teacher_texts = teacher_texts
         self.teacher_queries = teacher_queries
@@ -161,6 +166,7 @@ class TextClassifier(TextModel, ClassifierMixin, BaseEstimator):
         sample_weight: Iterable[float] | None = None,
         unlabelled: Iterable[str] | None = None,
         classes: Iterable[Any] | Mapping[Any, str] | None = None,
+        rules: PathLike | Iterable[Sequence[Any]] | None = None,
     ) -> "TextClassifier":
         """Train a new model. Held-out examples choose its teacher or epoch, and its thresholds.
 
@@ -173,7 +179,8 @@ class TextClassifier(TextModel, ClassifierMixin, BaseEstimator):
                 weight 0 is left out.
             unlabelled: Further texts of the same kind, for the teacher to label.
             classes: The labels, or a dict from each to its description. With them `y` may be left
-                out; the model then has no precision to promise.
+                out; the model then has no precision target.
+            rules: A rules file, or rows of `(text, read_as, label)`, as for `robust-repr edit`.
 
         Returns:
             This classifier.
@@ -215,6 +222,7 @@ class TextClassifier(TextModel, ClassifierMixin, BaseEstimator):
             unlabelled=extra_texts,
             off_topic=off_topic,
             classes=described,
+            rules=as_rules(rules) or (),
             progress=bool(self.verbose),
         )
         self.history_ = fitted.history
@@ -241,16 +249,35 @@ class TextClassifier(TextModel, ClassifierMixin, BaseEstimator):
         Returns:
             For each text, a table with a row for each word: the `word` as written, what it was
             `read_as`, its `start` and `end` in the text, and its `weight`, which is how far the
-            label's log-odds fall when the word is deleted. `attrs["label"]` is that label.
+            label's log-odds fall when the word is deleted. A word is `skipped` if sentence
+            selection left it out. `attrs["label"]` is that label.
         """
         import pandas as pd
 
         tables = []
         for found in self._explained(texts, label):
             table = pd.DataFrame(found.words, columns=_WORD_COLUMNS, dtype=object)
-            tables.append(table.astype({"start": int, "end": int, "weight": float}))
+            tables.append(
+                table.astype({"start": int, "end": int, "weight": float, "skipped": bool})
+            )
             tables[-1].attrs["label"] = found.label
         return tables
+
+    def edit(
+        self,
+        rules: PathLike | Iterable[Sequence[Any]] | None = None,
+        select: bool | None = None,
+    ) -> "TextClassifier":
+        """Change a fitted model without training it again, as `robust-repr edit` does.
+
+        Args:
+            rules: A rules file, or rows of `(text, read_as, label)`. They replace the model's own.
+            select: False turns sentence selection off.
+
+        Returns:
+            This classifier.
+        """
+        return self._adopt(self._predictor().edited(as_rules(rules), select))
 
     def save(self, path: PathLike) -> None:
         """Write one `.keras` file with the weights, vocabulary and labels."""
@@ -259,7 +286,7 @@ class TextClassifier(TextModel, ClassifierMixin, BaseEstimator):
 
     @classmethod
     def load(cls, path: PathLike) -> "TextClassifier":
-        """Read a file from `save` or `robust-repr run`. It runs no code from the file."""
+        """Load a model file, a run's folder or `hf://OWNER/REPO/FILE`. No code in it is run."""
         predictor = load_predictor(path)
         arguments = dataclasses.asdict(predictor.settings)
         arguments["random_state"] = arguments.pop("seed")

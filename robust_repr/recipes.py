@@ -20,6 +20,8 @@ RECIPES: dict[str, dict[str, Any]] = {
         "recover_words": True,
         "extra_words": 80_000,
         "readings": True,
+        "select": True,
+        "mishear": True,
         "teacher": "auto",
         "widths": (1, 2, 3),
         "against": "typo",
@@ -29,6 +31,7 @@ RECIPES["hardened"] = RECIPES["robust"] | {
     "penalty": "worst_case",
     "lambda_": 1.0,
     "wide_mixtures": True,
+    "select": False,  # Whatever a model skips is a place for an evader to hide text.
 }
 
 

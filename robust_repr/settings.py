@@ -91,6 +91,13 @@ class Settings:
     wide_mixtures: bool = _setting(
         False, "With --readings, mix in even a word's unlikely readings."
     )
+    select: bool = _setting(
+        False,
+        "Skip the greetings, signature, quoted mail and unrelated sentences of a whole message.",
+    )
+    mishear: bool = _setting(
+        False, "Show an English student misheard words too, as speech recognition gives them."
+    )
     teacher: str | Callable[..., Any] = _setting(
         "none",
         "What the model learns from beside the labels: auto, none, or one or more (joined by +) of "

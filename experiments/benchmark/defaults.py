@@ -3,7 +3,7 @@
     python -m experiments.benchmark.defaults
 
 Each model is trained as a user's would be, through `TextClassifier` and the splitter that follows
-content. It fills a table of docs/your-data.md.
+content. It fills a table of docs/results/thresholds.md.
 """
 
 import functools
@@ -16,7 +16,7 @@ import pandas as pd
 from experiments.common import datasets, resumable
 from robust_repr import TextClassifier
 from robust_repr.data.examples import Examples
-from robust_repr.data.splits import hold_out, split_examples
+from robust_repr.data.splits import split_examples
 from robust_repr.evaluation.scores import recall_intervals
 
 Figures = dict[str, float]
@@ -55,22 +55,6 @@ def few_spam(seed: int) -> Figures:
     }
 
 
-def at_recall(train: Examples, test: Examples, label: str, percent: int, seed: int) -> Figures:
-    model = TextClassifier(random_state=seed).fit(train.texts, train.labels)
-    given = model.predict(test.texts, recall={label: percent}) == label
-    is_true = np.array(test.labels) == label
-    return {"Recall": 100 * given[is_true].mean(), "Precision": 100 * is_true[given].mean()}
-
-
-def all_spam(seed: int) -> Figures:
-    return at_recall(*hold_out(datasets.spam(), 0.2, seed), "spam", 95, seed)
-
-
-def offensive(seed: int) -> Figures:
-    split = datasets.load("offensive")
-    return at_recall(split.train + split.validation, split.test, "offensive", 85, seed)
-
-
 def balanced(seed: int) -> Figures:
     """950 positive and 50 negative rows of SST."""
     split, chance = datasets.load("sst"), random.Random(seed)
@@ -105,10 +89,8 @@ CASES: resumable.Cases = {
     ),
     "The same, `--model=encoder`": (functools.partial(repeated_rows, model="encoder"), 3),
     "12 spam texts, repeated": (few_spam, 1),
-    "All of the spam, `--recall=spam:95`": (all_spam, 1),
-    "Offensive tweets, a recall of 85": (offensive, 1),
 }
 
 
 if __name__ == "__main__":
-    resumable.run_cases(CASES, "defaults", "docs/your-data.md", __doc__)
+    resumable.run_cases(CASES, "defaults", "docs/results/thresholds.md", __doc__)

@@ -10,7 +10,7 @@ import pandas as pd
 from experiments.benchmark import baselines, noises
 from experiments.common import datasets, grid, publish
 from robust_repr import TextClassifier, runtime
-from robust_repr.data.examples import Split
+from robust_repr.data.examples import Examples, Split
 from robust_repr.evaluation.scores import overall_scores
 from robust_repr.fitting.fit import fit_predictor
 from robust_repr.inference.model_file import save_predictor
@@ -20,7 +20,7 @@ from robust_repr.recipes import resolve_settings
 MODELS = publish.ROOT / "runs" / "real_tasks"
 DEFAULT, UNLABELLED = "Default", "With unlabelled text"
 ENCODER, TRANSFORMER, HARDENED = "Encoder", "Transformer", "Hardened"
-CASCADE = "Cascade"
+CASCADE, NO_MISHEARING = "Cascade", "No mishearing"
 ABLATION: dict[str, dict[str, Any]] = {
     "MiniLM as the only teacher": {"teacher": "minilm"},
     "e5 as the only teacher": {"teacher": "e5"},
@@ -34,6 +34,7 @@ OURS = {
     CASCADE: {"model": "cascade"},
     TRANSFORMER: {"model": "transformer"},
     HARDENED: {"recipe": "hardened"},
+    NO_MISHEARING: {"mishear": False},
     **ABLATION,
 }
 COMPARED = list(datasets.TITLES)[:8]
@@ -66,9 +67,11 @@ def plan(part: str) -> list[Entry]:
     ]
 
 
-def fit(split: Split, model: str, seed: int, **changes: Any) -> Predictor:
+def fit(
+    split: Split, model: str, seed: int, corrections: Examples | None = None, **changes: Any
+) -> Predictor:
     """One of our models. Only the off-topic label depends on the task."""
-    off_topic = datasets.OFF_TOPIC if split.dataset == "clinc150" else None
+    off_topic = datasets.OFF_TOPIC if split.dataset in ("clinc150", "clinc150-oos") else None
     settings = resolve_settings(**{"recipe": "robust", **OURS[model], **changes}, seed=seed)
     return fit_predictor(
         split.train,
@@ -77,6 +80,7 @@ def fit(split: Split, model: str, seed: int, **changes: Any) -> Predictor:
         unlabelled=datasets.unlabelled(split.dataset) if model == UNLABELLED else (),
         tested=split.test.texts,
         off_topic=off_topic,
+        corrections=corrections,
         progress=True,
     ).predictor
 

@@ -10,6 +10,7 @@ import functools
 import json
 import os
 import random
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from experiments.common import corpus
 from robust_repr._core.downloads import DownloadError, download
 from robust_repr.data.corpora import load_splits
 from robust_repr.data.examples import Examples, Split
+from robust_repr.data.splits import hold_out
 from robust_repr.data.stratified import VALIDATION, stratified_hold_out
 
 TITLES = {
@@ -124,11 +126,30 @@ def _parts(task: str) -> tuple[Examples, Any, Examples]:
         rows = [line.split("\t") for line in _lines("uci_sentiment/amazon_cells_labelled.txt")]
         labels = sorted(set(train.labels))
         return train, validation, _pairs([(text, labels[int(number)]) for text, number in rows])
+    if task == "sst>yelp":
+        train, validation, _ = _parts("sst")
+        return train, validation, yelp_sentences(rewritten=False)
+    if task == "offensive-5000":
+        rows = dataclasses.replace(_parts("offensive")[0], is_public=False)
+        return rows.take(range(5000)), None, rows.take(range(5000, len(rows)))
+    if task == "spam":
+        train, test = hold_out(spam(), 0.2, seed=0)
+        return train, None, test
+    if task == "atis":
+        train, test = atis("train"), atis("test")
+        return train.take(sorted(random.Random(0).sample(range(len(train)), 1200))), None, test
+    if task == "paraphrases":
+        rows, test = (_csv(f"paraphrases/clinc_orig_{part}.csv") for part in ("train", "test"))
+        return _per_class(rows, 15), None, _unseen(test, rows)
+    if task == "clinc150-oos":
+        train, validation, test = _parts("clinc150")
+        rows = train + validation + test
+        off_topic = rows.take(i for i, label in enumerate(rows.labels) if label == OFF_TOPIC)
+        known, new = off_topic.parted(random.Random(0).sample(range(len(off_topic)), 600))
+        return _without(train, OFF_TOPIC) + known, None, _without(test, OFF_TOPIC) + new
     if task == "sst-100":
         train, _, test = _parts("sst")
-        order = random.Random(0).sample(range(len(train)), len(train))
-        classes = ([i for i in order if train.labels[i] == y] for y in sorted(set(train.labels)))
-        return train.take(sorted(i for rows in classes for i in rows[:100])), None, test
+        return _per_class(train, 100), None, test
     if task.endswith("-10"):
         name = task.removesuffix("-10")
         train = _examples(_lines(f"ten_shot/{name}.seq.in"), _lines(f"ten_shot/{name}.label"))
@@ -158,6 +179,40 @@ def spam() -> Examples:
     """Return the labelled text messages of Almeida and Gómez Hidalgo (2011), as private data."""
     pairs = [line.split("\t", 1)[::-1] for line in _lines("sms_spam/sms.tsv")]
     return dataclasses.replace(_pairs(pairs), is_public=False)
+
+
+def atis(part: str, heard: bool = False) -> Examples:
+    """Return ATIS's intents as they were typed, or as a speech recogniser heard them."""
+    names = "en.classification" if heard else "text_original", "labels.classification"
+    with zipfile.ZipFile(fetch("speech/atis.zip")) as archive:
+        texts, labels = (archive.read(f"atis/{part}/{n}.txt").decode().splitlines() for n in names)
+    return _examples(texts, labels)
+
+
+def human_paraphrases() -> Examples:
+    """Return people's paraphrases of CLINC150's queries, which avoid each intent's usual words."""
+    return _unseen(_csv("paraphrases/clinc_human.csv"), _csv("paraphrases/clinc_orig_train.csv"))
+
+
+def yelp_sentences(rewritten: bool) -> Examples:
+    """Return sentences of Yelp reviews, or people's rewrites of them to the opposite sentiment."""
+    labels = sorted(set(_parts("sst")[0].labels))
+    return _pairs([
+        (line.split("\t")[rewritten], labels[number ^ rewritten])
+        for number in (0, 1)
+        for line in _lines(f"yelp_rewrites/reference.{number}")
+    ])  # fmt: skip
+
+
+def _per_class(rows: Examples, count: int) -> Examples:
+    order = random.Random(0).sample(range(len(rows)), len(rows))
+    classes = ([i for i in order if rows.labels[i] == y] for y in sorted(set(rows.labels)))
+    return rows.take(sorted(i for own in classes for i in own[:count]))
+
+
+def _unseen(test: Examples, train: Examples) -> Examples:
+    seen = set(train.texts)
+    return test.take(i for i, text in enumerate(test.texts) if text not in seen)
 
 
 def tweet_stream() -> list[str]:

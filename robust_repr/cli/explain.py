@@ -4,11 +4,14 @@ usage: robust-repr explain --model=model.keras [TEXT ...] [--data=FILE] [--outpu
 
 Without a TEXT or --data, each line of standard input is a text. A word's weight is how far the
 label's log-odds fall when the word is deleted. In a terminal, words that push toward the label are
-blue and those that push against it are orange; NO_COLOR=1 turns that off.
+blue and those that push against it are orange; NO_COLOR=1 turns that off. Words that sentence
+selection skipped, such as those of a signature, are faint and have no weight.
 """
 
 import contextlib
+import itertools
 import os
+import textwrap
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -34,6 +37,8 @@ _TOWARD, _AGAINST = (None, 195, 153, 117, 75), (None, 230, 223, 216, 209)
 def define(values: flags.FlagValues) -> None:
     options.define_model(values)
     model_io.define_texts(values)
+    text = "--noselect reads each text whole, even if the model would skip parts of it."
+    flags.DEFINE_bool("select", True, text, flag_values=values)
     define_text(values, "label", None, "The label to explain. By default, each text's likeliest.")
     model_io.define_output(values, "Write CSV, a row for each word, to this file or to -.")
 
@@ -49,6 +54,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
 
     with _numbered_texts(values, arguments, paths) as texts:
         predictor = options.load_model(values.model)
+        predictor = predictor if values.select else predictor.reading_whole()
         label = _label(values.label, predictor.labels)
         explained = ((row, text, explain(predictor, text, label, row)) for row, text in texts)
         with model_io.open_output(values) as file:
@@ -82,10 +88,10 @@ def _label(given: str | None, labels: list[Any]) -> Any:
 
 
 def _write_csv(explained: Explained, file: TextIO) -> None:
-    file.write("row,label,word,read_as,start,end,weight\n")
+    file.write("row,label,word,read_as,start,end,weight,skipped\n")
     for row, _, explanation in explained:
-        for *place, weight in explanation.words:
-            line = csv_line([row, explanation.label, *place, round(weight, 4)])
+        for *place, weight, skipped in explanation.words:
+            line = csv_line([row, explanation.label, *place, round(weight, 4), int(skipped)])
             file.write(f"{terminal_safe(line) if file.isatty() else line}\n")
         file.flush()
 
@@ -95,6 +101,12 @@ def _write_for_reading(explained: Explained, file: TextIO) -> None:
     for _, text, explanation in explained:
         shown = _coloured(text, explanation) if in_colour else terminal_safe(text)
         lines = [f"{terminal_safe(explanation.label)} ({explanation.probability:.1%}): {shown}"]
+        if explanation.rule is not None:
+            lines.append(f"  The rule for {terminal_safe(explanation.rule)!r} gave this label.")
+        for is_skipped, words in itertools.groupby(explanation.words, lambda word: word.skipped):
+            if is_skipped and (run := list(words)):
+                skipped = textwrap.shorten(text[run[0].start : run[-1].end], 80, placeholder=" ...")
+                lines.append(f"  skipped: {terminal_safe(skipped)}")
         for word in sorted(explanation.words, key=lambda w: -abs(w.weight))[:_WORDS_LISTED]:
             reading = "" if word.read_as.lower() == word.word.lower() else f" ({word.read_as})"
             if abs(word.weight) >= _NEGLIGIBLE:
@@ -108,8 +120,9 @@ def _coloured(text: str, explanation: "Explanation") -> str:
     for word in explanation.words:
         shades = _TOWARD if word.weight > 0 else _AGAINST
         shade = shades[round(abs(word.weight) / strongest * (len(shades) - 1))]
-        if shade is not None and word.start >= done:
+        style = "2" if word.skipped else shade and f"30;48;5;{shade}"
+        if style and word.start >= done:
             parts.append(terminal_safe(text[done : word.start]))
-            parts.append(f"\x1b[30;48;5;{shade}m{terminal_safe(word.word)}\x1b[0m")
+            parts.append(f"\x1b[{style}m{terminal_safe(word.word)}\x1b[0m")
             done = word.end
     return "".join([*parts, terminal_safe(text[done:])])

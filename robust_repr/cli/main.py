@@ -25,6 +25,7 @@ COMMANDS = {
     "run": "Train a classifier and measure its accuracy under noise.",
     "predict": "Label new text with a saved model.",
     "explain": "Show which words led a saved model to its label.",
+    "edit": "Change a saved model's rules without training it again.",
     "suspects": "List the rows whose label is probably wrong.",
     "suggest": "List the unlabelled rows most worth labelling.",
     "serve": "Serve a saved model over HTTP.",

@@ -6,6 +6,7 @@ labels_only   is the training set of a model that has no teacher
 encoder_head  is the training set of `--model=encoder`
 supervised    trains a Keras model on any targets, with `batches` and `callbacks`
 out_of_fold   predicts each held-out row with a model that was not trained on it
+selection     chooses which parts of a whole message the model reads
 calibration   fits the model's confidence to those predictions, with `heads`
 cascade       adds a sentence encoder behind a trained CNN
 thresholds    measures when the model should answer
@@ -17,11 +18,11 @@ thresholds    measures when the model should answer
 from ..settings import Settings
 
 # Raise this when the same settings would train another model, so that sweeps do not reuse runs.
-REVISION = 3
+REVISION = 4
 
 
 def revision(settings: Settings, is_public: bool) -> int:
     """Return `REVISION`, or 1 for the paper's own training on a benchmark, which never changes."""
-    others = "readings", "calibrate", "teacher", "class_weight"
+    others = "readings", "calibrate", "select", "teacher", "class_weight"
     is_plain = all(getattr(settings, name) == getattr(Settings, name) for name in others)
     return 1 if is_public and is_plain and settings.pretrained != "auto" else REVISION

@@ -52,9 +52,11 @@ def build_cascade(
     joined = blend(scores)
     second = frozen_predictor(fitted, first.settings, None)
     second = second.rescaled(blend.factors[1], blend.offsets)
-    margin = _margin(task, own, joined, weights)
-    cascade = Cascade.of(first, second, margin, float(blend.factors[0]))
-    held_out = held_out.with_logits(np.where(cascade.passed_on(own)[:, None], joined, own))
+    cascade = Cascade.of(
+        first, second, _margin(task, own, joined, weights), float(blend.factors[0])
+    )
+    is_asked = cascade.passed_on(own, first.kept(held_out.rows.texts))
+    held_out = held_out.with_logits(np.where(is_asked[:, None], joined, own))
     return dataclasses.replace(cascade, task=tuned_task(task, held_out)), held_out
 
 

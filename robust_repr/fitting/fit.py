@@ -9,11 +9,14 @@ from ..data.examples import Examples
 from ..inference.architectures import CNN, CascadedCNN, FrozenEncoder
 from ..inference.cascade import Cascade
 from ..inference.predictor import Predictor
+from ..inference.text_sketch import TextSketch
 from ..settings import Settings
 from ..vectors import Vectors
 from .calibration import calibrate
 from .cascade import build_cascade, teacher_encoders
 from .distillation.choice import TeacherChoice, choose_teacher
+from .distillation.dataset import build_dataset
+from .distillation.own_rows import with_own_rows_learned
 from .distillation.student import StudentSet
 from .distillation.teacher import Teacher
 from .encoder_head import EncoderSet
@@ -21,7 +24,8 @@ from .job import HeldOut, Job, TrainingSet
 from .labels_only import LabelledSet
 from .out_of_fold import predict_out_of_fold
 from .preparation import prepare
-from .thresholds import measure_abstention
+from .selection import with_selection
+from .thresholds import with_thresholds
 
 
 def fit_predictor(
@@ -51,13 +55,14 @@ def fit_predictor(
         choice = choose_teacher(job)
         training_set = build_training_set(job, choice)
         trained = training_set.train()
-        held_out = predict_out_of_fold(job, training_set, trained)
-        predictor, held_out = calibrate(job, trained.predictor, held_out)
+        held_out = predict_out_of_fold(job, training_set)
+        predictor, held_out = with_selection(job, trained.predictor, held_out)
+        predictor, held_out = calibrate(job, predictor, held_out)
         if settings.model == CascadedCNN.name:
             predictor, held_out = build_cascade(job, predictor, held_out, choice.teacher)
-        abstention = measure_abstention(job, predictor, held_out)
-    predictor = dataclasses.replace(predictor, abstention=abstention, settings=job.settings)
-    return Fit(job, predictor, held_out, trained.best_epoch, choice.teacher)
+        predictor = with_records(job, with_thresholds(job, predictor, held_out))
+    history = trained.history if len(trained.logits) else held_out.history or trained.history
+    return Fit(job, predictor, held_out, history, trained.best_epoch, choice.teacher)
 
 
 def build_training_set(job: Job, choice: TeacherChoice) -> TrainingSet:
@@ -66,7 +71,19 @@ def build_training_set(job: Job, choice: TeacherChoice) -> TrainingSet:
         return EncoderSet(job)
     if choice.teacher is None or choice.vocabulary is None:
         return LabelledSet(job, choice.baseline)
-    return StudentSet(job, choice.teacher, choice.vocabulary)
+    dataset = build_dataset(job, choice.teacher, choice.vocabulary)
+    return with_own_rows_learned(StudentSet(job, dataset, choice.vocabulary))
+
+
+def with_records(job: Job, predictor: Predictor) -> Predictor:
+    """Return the model with its rules, and with the record of how it was trained."""
+    return dataclasses.replace(
+        predictor,
+        settings=job.settings,
+        rules=job.rules,
+        trained_on=TextSketch.of(job.labelled.texts),
+        lacks_general_text=job.wants_general_text and not job.general_text,
+    )
 
 
 @dataclass(frozen=True)
@@ -76,13 +93,9 @@ class Fit:
     job: Job
     predictor: Predictor
     held_out: HeldOut
+    history: list[dict[str, float]]  # The losses and scores of each epoch.
     best_epoch: int
     teacher: Teacher | None
-
-    @property
-    def history(self) -> list[dict[str, float]]:
-        """The losses and scores of each epoch."""
-        return self.held_out.history
 
     def as_cascade(self) -> Cascade | None:
         """Build the cascade of this CNN and its teacher's encoder. Return None if there is none."""

@@ -1,9 +1,10 @@
 """The job that a fit carries out, its folds, and the results that its stages hand on."""
 
 import abc
+import collections
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,12 +14,14 @@ from ..data.duplicates import stable_hash
 from ..data.examples import Examples
 from ..data.splits import units_of
 from ..inference.predictor import Predictor
+from ..inference.rules import Rules
 from ..inference.tasks import Task
 from ..settings import Settings
 from ..vectors import Vectors
 
 FOLDS = 5
 ENOUGH_HELD = 500  # With so many distinct held-out texts, an accuracy is known to about two points.
+CORRECTION_REPEATS = 4  # A network sees each copy of a correction so many times more.
 NEVER = -1  # The fold of a row that is not held out.
 
 
@@ -27,7 +30,10 @@ class Job:
     """The checked arguments of `fit_predictor`. The examples' weights include class weights.
 
     Attributes:
-        off_topic_rows: Off-topic validation rows, where the model has no class for them.
+        general_text: Everyday sentences, or none if they are not needed or not to be had.
+        never_held: The texts that cannot be evidence: corrections, and a saved teacher's own rows.
+        corrections: The positions in `train` of the rows that the model must learn.
+        off_topic_rows: Off-topic rows that serve only to set thresholds.
         has_true_labels: False if the labels were guessed from the names of the classes.
     """
 
@@ -39,7 +45,12 @@ class Job:
     settings: Settings
     vectors: Vectors | None
     progress: bool
-    tested: Sequence[str]
+    general_text: list[str]
+    wants_general_text: bool
+    levels: tuple[str, ...]  # The names of the label columns, if labels have several levels.
+    never_held: frozenset[str]
+    corrections: range
+    rules: Rules
     off_topic: Any
     off_topic_rows: Examples
     has_true_labels: bool
@@ -62,13 +73,17 @@ class Job:
         logs = np.log(np.where(sizes > 0, totals / np.maximum(sizes, 1), 1))
         return logs if np.ptp(logs) > 0.2 else None
 
+    @property
+    def validation_fold(self) -> np.ndarray:
+        """The fold of each labelled row, if the validation set is the only fold."""
+        return np.repeat([NEVER, 0], [len(self.train), len(self.validation)])
+
     def rows(self) -> "LabelledRows":
         """Return the labelled rows in folds. A large enough validation set is the only fold."""
         refit = self.settings.refit
         if self.has_enough_validation or (len(self.validation) and not refit):
-            folds = np.repeat([NEVER, 0], [len(self.train), len(self.validation)])
-            return LabelledRows.of(self.labelled, self.task, folds, refit)
-        folds = deal_folds(self.labelled, self.settings.seed)
+            return LabelledRows.of(self.labelled, self.task, self.validation_fold, refit)
+        folds = deal_folds(self.labelled, self.settings.seed, never=self.never_held)
         return LabelledRows.of(self.labelled, self.task, folds)
 
     def validated_on(self, rows: Examples) -> "Job":
@@ -81,50 +96,71 @@ class Job:
 
 
 @dataclass(frozen=True)
-class HeldOut:
-    """Labelled rows, with their logits from a model that was not trained on them.
-
-    `history` has that model's losses and scores in each epoch.
-    """
-
-    rows: Examples
-    logits: np.ndarray
-    history: list[dict[str, float]]
-
-    def take(self, positions: Any) -> "HeldOut":
-        """Return only the rows at these positions."""
-        return HeldOut(self.rows.take(positions), self.logits[list(positions)], self.history)
-
-    def with_logits(self, logits: np.ndarray) -> "HeldOut":
-        """Return the same rows with other logits."""
-        return HeldOut(self.rows, logits, self.history)
-
-
-@dataclass(frozen=True)
 class Trained:
-    """A trained model that is not yet calibrated, with its predictions for its validation set."""
+    """A model that is not yet calibrated, with its `logits` for its job's validation set."""
 
     predictor: Predictor
-    held_out: HeldOut
+    logits: np.ndarray
+    history: list[dict[str, float]]  # The losses and scores of each epoch.
     best_epoch: int
 
 
 class TrainingSet(abc.ABC):
-    """The examples of one kind of model, which it can train on with or without a fold.
+    """The examples of one kind of model, which it can train on with or without a fold."""
 
-    Attributes:
-        folds: The fold of each labelled row, or None if `train` predicts the held-out rows itself.
-    """
-
-    folds: np.ndarray | None = None
+    folds: np.ndarray  # The fold of each labelled row.
 
     @abc.abstractmethod
     def train(self) -> Trained:
         """Train the model that will be saved."""
 
-    def predict_fold(self, fold: int) -> HeldOut:
-        """Train a model without the rows of `fold`, and return its logits for those rows."""
-        raise NotImplementedError("A training set that has folds must predict them.")
+    @abc.abstractmethod
+    def train_without(self, fold: int) -> Trained:
+        """Train a fold model, whose validation set is the rows of `fold`."""
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Labelled rows, each with its logits from a fold model that was not trained on it.
+
+    `models` has each row's fold model, and `history` their mean losses and scores in each epoch.
+    """
+
+    rows: Examples
+    logits: np.ndarray
+    models: list[Predictor]
+    history: list[dict[str, float]]
+
+    def take(self, positions: list[int]) -> "HeldOut":
+        """Return only the rows at these positions."""
+        models = [self.models[i] for i in positions]
+        return HeldOut(self.rows.take(positions), self.logits[positions], models, self.history)
+
+    def with_logits(self, logits: np.ndarray) -> "HeldOut":
+        """Return the same rows with other logits."""
+        return dataclasses.replace(self, logits=logits)
+
+    def read_as(self, texts: list[str]) -> "HeldOut":
+        """Return the same rows with their fold models' logits for `texts` in their place."""
+        logits, changed = self.logits.copy(), collections.defaultdict(list)
+        for i, (text, written) in enumerate(zip(texts, self.rows.texts, strict=True)):
+            if text != written:
+                changed[self.models[i]].append(i)
+        for model, positions in changed.items():
+            logits[positions] = model.logits([texts[i] for i in positions], warn=False)
+        return self.with_logits(logits)
+
+    def lead_over(self, other: "HeldOut") -> float:
+        """Return by how many standard errors these logits are more often right than the other's."""
+        if not self.models:
+            return 0.0
+        task = self.models[0].task
+        ours, theirs = (
+            task.chosen(task.probabilities(each.logits)) != task.indicator(self.rows.labels)
+            for each in (self, other)
+        )
+        gains = theirs.sum(axis=1) - ours.sum(axis=1)
+        return float(gains.sum() / max(np.linalg.norm(gains), 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,15 +224,22 @@ def example_weights(examples: Examples) -> np.ndarray:
     return np.ones(len(examples)) if examples.weights is None else np.array(examples.weights)
 
 
-def deal_folds(examples: Examples, seed: int, enough: int | None = ENOUGH_HELD) -> np.ndarray:
-    """Stratified folds, of which only the first are used once they hold `enough` distinct texts.
+def deal_folds(
+    examples: Examples, seed: int, enough: int | None = ENOUGH_HELD, never: Container[str] = ()
+) -> np.ndarray:
+    """Return a stratified fold for each row. Near-copies, and the rows of a group, share a fold.
 
-    Near-copies share a fold, and so do the rows of one group.
+    Args:
+        examples: The labelled rows. A class's name, whose row is 0, is never held out.
+        seed: Decides which rows go into which fold.
+        enough: Folds are used only until they hold this many distinct texts. None uses them all.
+        never: Texts that must not be held out, with their near-copies.
     """
     units = {
         unit: positions
         for unit, positions in units_of(examples).items()
-        if any(examples.rows[i] for i in positions)  # A class's name is no evidence.
+        if any(examples.rows[i] for i in positions)
+        if not any(examples.texts[i] in never for i in positions)
     }
 
     def place(unit: int) -> tuple[str, int]:

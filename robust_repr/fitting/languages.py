@@ -24,6 +24,9 @@ MOST_LANGUAGES = 6
 CHIEF_SHARE = 0.15  # The common words of the chief language make up this share of a text,
 LEAST_SHARE = 0.04  # and those of each further one this.
 
+_FOREIGN_WORDS = 0.3  # A text is foreign if this share of its words are not English.
+_FOREIGN_TEXTS = 0.1  # A second language counts if it has more than this share of the texts.
+_LEAST_VOWELS = 0.28  # Real words have this share of vowels; random letters have a fifth.
 _COVERED = 0.85  # A list fits if it covers this much of what it does of its own language.
 _ENOUGH_WORDS = 100  # With fewer, text in the English alphabet is taken for English.
 _UNSPACED = {"zh", "ja"}  # They are read a character at a time, so need no word list.
@@ -33,6 +36,11 @@ _STRETCHED = re.compile(r"(.)\1\1+")
 _LATE_TONE = re.compile("(o(?=[ae])|(?<!q)u(?=y))(.)([\u0300\u0301\u0303\u0309\u0323])$")
 _IZE = re.compile("(?<=...[iy])z(?=e|ing|ation)")
 _LETTERS = regex.compile(r"\p{L}[\p{L}\p{M}]*")
+# A whole word in small letters or with one capital, or a run of letters in a script without case.
+_PLAIN_WORD = regex.compile(
+    r"(?<![\w@#/&-])\p{Lu}?[\p{Ll}\p{M}]+(?![\w@/-])|\p{Lo}[\p{Lo}\p{M}]*|\p{Lu}*[^\P{Lu}A-Z]\p{Lu}*"
+)
+_OTHER_SCRIPT = regex.compile(r"(?!\p{Latin})\p{L}")
 
 # Not those that are also everyday words without the apostrophe: its, were, well, ill, hell, shed.
 _CONTRACTIONS = """
@@ -98,13 +106,47 @@ def count_keys(texts: Iterable[str]) -> tuple[Counter[str], dict[str, str]]:
 
 
 def is_english(texts: Sequence[str]) -> bool:
-    """Whether English encoders suit these texts: they do unless another language is common."""
-    counts, _ = count_keys(texts[:: 1 + len(texts) // 5000])
-    words = {word: count for word, count in counts.items() if _LETTERS.fullmatch(word)}
-    english = word_list(("en",)).costs
-    familiar = sum(n for word, n in words.items() if english.get(word, 99) < TRUSTED)
-    least = 0.5 if detect_languages(counts) == ["en"] else 0.8  # Names and jargon are English.
-    return familiar >= least * sum(words.values())
+    """Return whether English encoders suit the texts. They do unless another language is common.
+
+    A text is foreign if many of its plain words are not English. Codes and numbers are not words.
+    """
+    sample, english = texts[:: 1 + len(texts) // 5000], word_list(("en",))
+    foreign = []
+    for text in sample:
+        words = [word_key(word) for word in _PLAIN_WORD.findall(text[:1000])]
+        unknown = [w for w in words if english.costs.get(w, 99) >= TRUSTED and w not in ALIASES]
+        # Text without spaces, such as Chinese, is one long word that is not ASCII.
+        is_enough = len(unknown) > 1 or not all(map(str.isascii, unknown))
+        if is_enough and len(unknown) >= _FOREIGN_WORDS * len(words):
+            foreign.append(text)
+    if len(foreign) <= _FOREIGN_TEXTS * len(sample):
+        return True
+    counts, _ = count_keys(foreign)
+    total = sum(count for word, count in counts.items() if _LETTERS.fullmatch(word))
+    other_script = sum(count for word, count in counts.items() if _OTHER_SCRIPT.match(word))
+    if 2 * other_script > total or _commonest_language(counts, total) != "en":
+        return False
+    # What is left is English slang, codes without digits, or a language that has no word list.
+    letters = "".join(without_accents(word) for word in counts if word not in english.costs)
+    is_pronounceable = sum(map(letters.count, "aeiou")) >= _LEAST_VOWELS * len(letters)
+    is_unlisted = is_pronounceable and 2 * len(foreign) > len(sample)
+    return not is_unlisted or detect_languages(counts) == ["en"]
+
+
+def _commonest_language(counts: Counter[str], total: int) -> str:
+    """Return the language whose commonest words cover most of a text, or English if none does."""
+    covered = {
+        language: sum(counts[word] for word in counts.keys() & _telling_words(language))
+        for language in _languages()
+    }
+    best = max(covered, key=covered.__getitem__)
+    return best if covered[best] >= CHIEF_SHARE * total else "en"
+
+
+def _languages() -> list[str]:
+    import wordfreq
+
+    return ["en", *sorted(wordfreq.available_languages("small").keys() - _UNSPACED)]
 
 
 def detect_languages(counts: Counter[str]) -> list[str]:
@@ -127,12 +169,9 @@ def detect_languages(counts: Counter[str]) -> list[str]:
     if sum(n for word, n in left.items() if english.get(word, 99) < TRUSTED) >= 0.88 * total:
         return ["en"]  # The usual case needs no other language's list.
 
-    import wordfreq
-
-    candidates = ["en", *sorted(wordfreq.available_languages("small").keys() - _UNSPACED)]
     found: list[str] = []
     while len(found) < MOST_LANGUAGES:
-        best = max(candidates, key=explained)
+        best = max(_languages(), key=explained)
         if explained(best) < max((LEAST_SHARE if found else CHIEF_SHARE) * total, 2):
             break
         found.append(best)

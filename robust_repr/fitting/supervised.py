@@ -17,15 +17,17 @@ from ..data.examples import Examples
 from ..data.tokens import RESERVED, BaseTokenizer, pad
 from ..errors import InputError
 from ..inference import architectures
+from ..inference.network import Weights
 from ..inference.predictor import Predictor, warn_of_cut
 from ..inference.tasks import Task
+from ..models.weights import set_weights
 from ..settings import Settings
 from ..training import penalties
 from ..training.regularizer import RobustRegularizer
 from .batches import CompactTable, Encoded, training_batches
 from .callbacks import AverageWeights, KeepBest, Progress, ScoreEpochs, logits_of
 from .heads import logistic_head
-from .job import HeldOut, Job, Trained
+from .job import Job, Trained
 from .vocabulary import Vocabulary
 
 MOST_CPU_DEVICES = 64
@@ -35,12 +37,13 @@ _HEAD_ROWS, _HEAD_DECAY, _HEAD_BATCH = 4000, 0.1, 32
 
 @dataclass(frozen=True)
 class Schedule:
-    """How to train."""
+    """How long to train, with which optimiser, and from which weights."""
 
-    steps: int  # In an epoch.
+    steps: int  # The steps in an epoch.
     optimizer: Callable[[], keras.optimizers.Optimizer]
-    chooses_epoch: bool = False  # Otherwise the last is kept.
+    chooses_epoch: bool = False  # Whether to keep the best epoch, rather than the last.
     soft: bool = False  # Whether the targets are probabilities.
+    start: Weights | None = None  # The weights of an earlier model to go on from.
 
 
 def train_model(job: Job, vocabulary: Vocabulary, train: Encoded, schedule: Schedule) -> Trained:
@@ -53,14 +56,19 @@ def train_model(job: Job, vocabulary: Vocabulary, train: Encoded, schedule: Sche
     penalty, neighbours = penalties.get(settings.penalty), None
     if penalty is penalties.worst_case:
         neighbours = vocabulary.neighbours(settings.against, train.ids)
-    compact = CompactTable(vocabulary.table, [train, *scored], neighbours and neighbours[0])
+    table = vocabulary.table if schedule.start is None else schedule.start["table"]
+    compact = CompactTable(
+        table.astype(np.float32, copy=False), [train, *scored], neighbours and neighbours[0]
+    )
     if neighbours:
         penalty = functools.partial(penalty, **compact.compacted(*neighbours))
     examples, held, *watched = compact.parts
 
     with device_scope(settings.devices):
         model = architecture.starting_model(settings, compact.start, num_classes)
-    if settings.fit_head:
+    if schedule.start is not None:
+        set_weights(model, schedule.start | {"table": compact.start})
+    elif settings.fit_head:
         start_from_fitted_head(model, task, examples)
     else:
         model.get_layer("logits").bias.assign(task.starting_bias(examples.targets))
@@ -81,7 +89,9 @@ def train_model(job: Job, vocabulary: Vocabulary, train: Encoded, schedule: Sche
     )
     _train(model, penalty, task, batches, schedule, settings, callbacks)
 
-    table = vocabulary.table.astype(np.float16)  # Halves the file; done now so saving is exact.
+    table = table.astype(
+        np.float16
+    )  # This halves the file. It is done now so that saving is exact.
     table[compact.used] = compact.own_rows(best.weights["table"])
     weights = {**best.weights, "table": table}
     if settings.naive_bayes and not (task.multi_label or schedule.soft):
@@ -95,7 +105,7 @@ def train_model(job: Job, vocabulary: Vocabulary, train: Encoded, schedule: Sche
         weights["table"] = rounded_to_8_bits(table)
     network = architecture.network(config, weights)
     predictor = Predictor(tokenizer, network, task, architecture.name, config, settings)
-    return Trained(predictor, HeldOut(job.validation, logits, scoring.history), best.epoch)
+    return Trained(predictor, logits, scoring.history, best.epoch)
 
 
 def _train(
@@ -134,8 +144,7 @@ def _train(
 def encode(examples: Examples, tokenizer: BaseTokenizer, task: Task) -> Encoded:
     """Examples as ids and targets."""
     ids, offsets, cut = tokenizer.encode(examples.texts)
-    for position in cut:
-        warn_of_cut(examples.rows[position], tokenizer)
+    warn_of_cut([examples.rows[position] for position in cut], tokenizer)
     weights = None if examples.weights is None else np.array(examples.weights)
     return Encoded(ids, offsets, task.targets(examples.labels), weights)
 

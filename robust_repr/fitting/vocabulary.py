@@ -26,12 +26,17 @@ from ..text.reader import Reader
 from ..text.spelling.characters import word_key
 from ..text.spelling.rows import INNER
 from ..vectors import Vectors, load_vectors
-from ..vectors.loading import HUB_SOURCES, piece_names, piece_vectors
+from ..vectors.loading import GENSIM_SOURCES, HUB_SOURCES, piece_names, piece_vectors
+from .job import Job
 from .languages import count_keys, detect_languages, is_english, word_list
 from .lexicon import FittedLexicon, error_model, fit_lexicon
 from .neighbours import neighbours_under
 from .privacy import shared, without_secrets
 
+PUBLISHED_SOURCES = (
+    *HUB_SOURCES,
+    *GENSIM_SOURCES,
+)  # Their words reveal nothing of the user's text.
 LOW_COVERAGE = 0.7
 RAREST = 17.0  # A string that costs more than this, in nats, is hardly a word.
 
@@ -55,6 +60,12 @@ class Vocabulary:
     tokenizer: BaseTokenizer
     table: np.ndarray
     _neighbours: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+    @classmethod
+    def of(cls, job: Job, examples: Examples, unlabelled: Sequence[str] = ()) -> "Vocabulary":
+        """Return the vocabulary of these texts, whose tokenizer applies the job's rules."""
+        built = build_vocabulary(examples, job.settings, job.vectors, unlabelled)
+        return cls(job.rules.applied_to(built.tokenizer), built.table) if job.rules else built
 
     def neighbours(self, noise: str, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`neighbours_under` a noise, listed once for all the models of a fit."""
@@ -133,7 +144,7 @@ def build_vocabulary(
         # Pieces spell any string, so that a word has their vectors does not make it public.
         listed = dict.fromkeys(vectors.common if vectors.source in HUB_SOURCES else vectors.words)
     is_public = examples.is_public and not unlabelled
-    if not is_public:
+    if not is_public and vectors is not None and vectors.source not in PUBLISHED_SOURCES:
         common = [word for word in common if without_secrets(word) == word]
     if settings.readings:
         found = fit_lexicon(examples.texts, settings, unlabelled, is_public, listed)

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._core.checks import check_number
 from ..data.labels import match_labels, quoted
+from ..data.rules_file import Rule
 from ..errors import InputError
 from .drift import WordProfile
 from .tasks import Task
@@ -19,6 +20,8 @@ TARGETS = (80, 90, 95, 99)  # The precisions that reports and exports give thres
 
 _MOST_POINTS, _RECALL_POINTS = 500, 200
 _MARGIN = 1.0  # The standard errors by which held-out precision must clear the target.
+_RECALL_MARGIN = 0.5  # The same for recall, which costs more precision to be sure of.
+_OFF_TOPIC = "refusal_curve", "on_topic_curve"
 _Z_95 = 1.96
 _MOST_SHORTFALL = 0.03  # A promise that could be missed by more comes with a warning.
 
@@ -141,7 +144,10 @@ class Policy:
         refuses_blank: Whether a text in which the model can read nothing gets no label.
         refuses_nonsense: The same for a text in which it knows no word.
         caveat: Why the precision or recall that was asked for cannot be promised.
-        outlook: What precision to expect at that recall.
+        outlook: What precision or accuracy to expect at that recall.
+        precision: The precision target in percent, if one was asked for.
+        ignores_off_topic: Whether only `min_confidence` refuses texts, even where the off-topic
+            label is the likeliest.
     """
 
     min_confidence: float = 0.0
@@ -150,6 +156,8 @@ class Policy:
     refuses_nonsense: bool = False
     caveat: str | None = None
     outlook: str | None = None
+    precision: float | None = None
+    ignores_off_topic: bool = False
 
 
 @dataclass(frozen=True)
@@ -163,7 +171,9 @@ class Abstention:
         label_curves: For each label, the curve of `PrecisionCurve.of_label`.
         expects_words: Whether nearly every held-out text had a word that the model knows. If so,
             the curves say nothing of a text that has none.
-        profile: What the labelled texts were like.
+        profile: The word frequencies of the labelled texts.
+        refusal_curve: How many off-topic texts are refused, by 1 minus the least confidence.
+        on_topic_curve: How many on-topic texts get the right answer, by the least confidence.
     """
 
     curve: PrecisionCurve = field(default_factory=PrecisionCurve)
@@ -172,6 +182,8 @@ class Abstention:
     label_curves: tuple[PrecisionCurve, ...] = ()
     expects_words: bool = False
     profile: WordProfile = field(default_factory=WordProfile)
+    refusal_curve: PrecisionCurve = field(default_factory=PrecisionCurve)
+    on_topic_curve: PrecisionCurve = field(default_factory=PrecisionCurve)
 
     def policy(
         self,
@@ -189,6 +201,7 @@ class Abstention:
             refuses_blank=promises,
             refuses_nonsense=promises and self.expects_words,
             caveat=threshold.caveat,
+            precision=precision,
         )
         return policy if recall in (None, {}) else self._with_recall(policy, labels, recall)
 
@@ -211,6 +224,7 @@ class Abstention:
             tuple(map(PrecisionCurve.from_config, config.get("label_curves", ()))),
             bool(config.get("expects_words")),
             WordProfile(**{key: tuple(value) for key, value in config.get("profile", {}).items()}),
+            *(PrecisionCurve.from_config(config[name]) for name in _OFF_TOPIC if name in config),
         )
 
     def _with_recall(
@@ -218,24 +232,41 @@ class Abstention:
     ) -> Policy:
         if not isinstance(recall, Mapping):
             raise InputError(f"recall takes labels and percentages, as in {{{labels[0]!r}: 95}}.")
+        known = [*labels, *[self.off_topic] * (self.off_topic not in (None, *labels))]
         favoured, outlooks, caveats = {}, [], []
-        for label, percent in zip(match_labels(list(recall), labels), recall.values(), strict=True):
-            if label not in labels or label == self.off_topic:
-                known = quoted(each for each in labels if each != self.off_topic)
-                raise InputError(f"recall names {label!r}, but the model's labels are {known}.")
-            column, target = labels.index(label), check_percentage("recall", percent) / 100
-            if column >= len(self.label_curves) or not self.label_curves[column].right:
+        for label, percent in zip(match_labels(list(recall), known), recall.values(), strict=True):
+            if label not in known:
+                raise InputError(f"recall names {label!r}, but the labels are {quoted(known)}.")
+            curves = dict(zip(labels, self.label_curves, strict=False))
+            curve = self.refusal_curve if label == self.off_topic else curves.get(label)
+            if curve is None or not curve.right:
                 raise InputError(
                     f"The model has no record of held-out rows of {label!r}, so it cannot aim at "
                     "a recall. Train it again, with more rows of that label if it has few."
                 )
-            threshold, outlook = _for_recall(self.label_curves[column], label, target)
-            favoured[column] = threshold.confidence
+            threshold, outlook = _for_recall(
+                curve, label, check_percentage("recall", percent) / 100
+            )
+            if label == self.off_topic:
+                least = 1 - threshold.confidence + 10**-DECIMALS
+                policy = dataclasses.replace(policy, min_confidence=least, ignores_off_topic=True)
+                outlook = self._cost_of_refusing(percent, least)
+            else:
+                favoured[labels.index(label)] = threshold.confidence
             outlooks.append(outlook)
             caveats.append(threshold.caveat)
         caveat, outlook = (" ".join(filter(None, each)) for each in (caveats, outlooks))
         return dataclasses.replace(
             policy, favoured=favoured, caveat=caveat or None, outlook=outlook or None
+        )
+
+    def _cost_of_refusing(self, percent: float, confidence: float) -> str:
+        curve = self.on_topic_curve
+        kept, unrefused = (curve.at(least)[1] / max(curve.total, 1) for least in (confidence, 0))
+        return (
+            f"To refuse {percent:g}% of off-topic texts, the model answers only at a confidence of "
+            f"{confidence:.3g} or more. Expect an accuracy of about {kept:.0%} on on-topic texts, "
+            f"against {unrefused:.0%} if it refused nothing."
         )
 
 
@@ -250,10 +281,12 @@ def _for_recall(curve: PrecisionCurve, label: Any, target: float) -> tuple[Thres
     """The probability at which to give a label, and a sentence on the precision to expect.
 
     A new text is as likely to take any rank among n held-out ones, so a threshold that keeps k of
-    them keeps k / (n + 1) of new texts on average.
+    them keeps k / (n + 1) of new texts on average. A small margin is added for the sample's luck.
     """
     size = curve.right[-1]
+    margin = _RECALL_MARGIN * math.sqrt(target * (1 - target) * size)
     needed = math.ceil(target * (size + 1))
+    needed = max(needed, min(round(target * (size + 1) + margin), size))
     point = next((i for i, found in enumerate(curve.right) if found >= needed), -1)
     probability = curve.thresholds[point] if needed <= size else curve.thresholds[-1] / 2
     outlook = (
@@ -278,6 +311,7 @@ class Predictions:
     probabilities: np.ndarray
     given: np.ndarray  # Whether the text gets the label.
     on_topic: np.ndarray  # The columns that are not the off-topic label.
+    rules: list[str | None]  # The phrase of the label rule that decided each text, if one did.
 
     @classmethod
     def from_probabilities(
@@ -289,7 +323,10 @@ class Predictions:
     ) -> Self:
         """Give the labels that the task chooses, as far as the `policy` and `off_topic` allow."""
         is_on_topic = np.array([label != off_topic for label in task.labels])
-        given = task.chosen(probabilities) & is_on_topic
+        allowed = (
+            probabilities * is_on_topic if policy and policy.ignores_off_topic else probabilities
+        )
+        given = task.chosen(allowed) & is_on_topic
         if policy and policy.min_confidence:
             given &= probabilities.round(DECIMALS) >= policy.min_confidence
         if policy and policy.favoured:
@@ -298,7 +335,14 @@ class Predictions:
                 found = probabilities[:, column].round(DECIMALS)
                 leads[:, column] = np.where(found >= least, (found + 1e-9) / (least + 1e-9), 0)
             given = task.favouring(given, leads)
-        return cls(task, probabilities, given, is_on_topic.nonzero()[0])
+        return cls(task, probabilities, given, is_on_topic.nonzero()[0], [None] * len(given))
+
+    def overrule(self, row: int, rules: Sequence[Rule], off_topic: Any) -> None:
+        """Give one text the labels of the rules that match it, whatever its probabilities are."""
+        labels = [rule.label for rule in rules if rule.label != off_topic]
+        self.given[row] &= self.task.multi_label
+        self.given[row, [self.task.labels.index(label) for label in labels]] = True
+        self.rules[row] = rules[0].text
 
     def answers(self, refusal: Any = None) -> list[Any]:
         """Each text's label, or `refusal`. With several labels for a text, a tuple of them."""

@@ -1,6 +1,7 @@
 """A cascade: a fast model that passes the texts it is unsure of to a slower, better one."""
 
 import dataclasses
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -9,6 +10,12 @@ import numpy as np
 
 from .architectures import CNN, CascadedCNN
 from .predictor import Predictor
+
+NEGATOR = re.compile(
+    r"\b(not?|never|nothing|none|nobody|neither|nor|without|hardly|barely|scarcely|zero|far from"
+    r"|cannot|(do|does|did|is|was|are|were|ca|wo|would|could|should|has|have)nt)\b|n ?['’]t\b",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -19,19 +26,35 @@ class Cascade(Predictor):
         second: The slower model. It reads the first model's corrected text.
         margin: The second model is asked where the first's lead over another answer is smaller.
         first_weight: The factor on the first model's logits when the second's are added to them.
+        asks_about_negation: Whether every negated text goes to the second model too. The CNN is
+            often confidently wrong on those. Models of format 2 do not do this.
     """
 
     second: Predictor  # type: ignore[assignment]  # TRANSITION
     margin: float
     first_weight: float
+    asks_about_negation: bool
 
     @classmethod
-    def of(cls, first: Predictor, second: Predictor, margin: float, first_weight: float) -> Self:
+    def of(
+        cls,
+        first: Predictor,
+        second: Predictor,
+        margin: float,
+        first_weight: float,
+        asks_about_negation: bool = True,
+    ) -> Self:
         """Return the cascade of two predictors that have the same labels."""
         if first.labels != second.labels:
             raise ValueError("its two stages have different labels")
         fields = _fields_of(first, CascadedCNN.name)
-        return cls(**fields, second=second, margin=margin, first_weight=first_weight)
+        return cls(
+            **fields,
+            second=second,
+            margin=margin,
+            first_weight=first_weight,
+            asks_about_negation=asks_about_negation,
+        )
 
     @property
     def first(self) -> Predictor:
@@ -43,15 +66,18 @@ class Cascade(Predictor):
         return self.second.words_a_second
 
     def final_logits(self, texts: Sequence[str], logits: np.ndarray) -> np.ndarray:
-        unsure, logits = self.passed_on(logits), logits.copy()
+        unsure, logits = self.passed_on(logits, texts), logits.copy()
         corrected = self.tokenizer.corrected([texts[i] for i in np.flatnonzero(unsure).tolist()])
         theirs = self.second.logits(corrected, warn=False)
         logits[unsure] = self.first_weight * logits[unsure] + theirs
         return logits
 
-    def passed_on(self, logits: np.ndarray) -> np.ndarray:
-        """Return, for each row of the first model's logits, whether the second model is asked."""
-        return self.task.margins(self.task.probabilities(logits)) < self.margin
+    def passed_on(self, logits: np.ndarray, texts: Sequence[str] = ()) -> np.ndarray:
+        """Return which texts go to the second model, given the first model's logits for them."""
+        is_asked = self.task.margins(self.task.probabilities(logits)) < self.margin
+        if self.asks_about_negation:
+            is_asked[[i for i, text in enumerate(texts) if NEGATOR.search(text)]] = True
+        return is_asked
 
 
 def _fields_of(predictor: Predictor, architecture: str) -> dict[str, Any]:

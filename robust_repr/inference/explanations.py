@@ -12,18 +12,23 @@ from ..data.tokens import Word
 from ..errors import InputError
 from .legibility import words_of
 from .predictor import Predictor
+from .selection import joined
 
 PASSAGE = 200  # A text of more words is explained in passages, so that time stays linear.
 
 
 class WeightedWord(NamedTuple):
-    """`word` is `text[start:end]`. Without it, the label's log-odds are lower by `weight`."""
+    """The word `text[start:end]`. Deleting it lowers the label's log-odds by `weight`.
+
+    A word is `skipped` if sentence selection left it out. Its weight is then 0.
+    """
 
     word: str
     read_as: str
     start: int
     end: int
     weight: float
+    skipped: bool
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,7 @@ class Explanation:
     label: Any
     probability: float
     words: list[WeightedWord]
+    rule: str | None  # The phrase of the label rule that gave the label, if one did.
 
 
 def explain(predictor: Predictor, text: str, label: Any = None, row: int = 1) -> Explanation:
@@ -41,7 +47,7 @@ def explain(predictor: Predictor, text: str, label: Any = None, row: int = 1) ->
     Args:
         predictor: The model.
         text: Any text.
-        label: The label to explain. By default, the likeliest.
+        label: The label to explain. By default, it is a label rule's, or else the likeliest.
         row: What a warning calls the text.
 
     Returns:
@@ -49,19 +55,39 @@ def explain(predictor: Predictor, text: str, label: Any = None, row: int = 1) ->
     """
     if label is not None and label not in predictor.labels:
         raise InputError(f"{label!r} is not one of the model's labels, so it cannot be explained.")
-    [probabilities] = predictor.predict_proba([text], [row])
+    spans = predictor.selector.select(predictor, [text]).get(0) if predictor.selector else None
+    spans, predictor = spans or [(0, len(text))], predictor.reading_whole()
+    kept = joined(text, spans)
+    [probabilities], [matches] = (
+        predictor.predict_proba([kept], [row]),
+        predictor.matching_rules([kept]),
+    )
+    rules = [predictor.rules.rows[i] for i in matches]
+    rule = next(
+        (r for r in rules if r.label in predictor.labels and label in (None, r.label)), None
+    )
+    label = label if rule is None else rule.label
     column = int(probabilities.argmax()) if label is None else predictor.labels.index(label)
+
+    is_kept = np.zeros(len(text) + 1, bool)
+    for start, end in spans:
+        is_kept[start:end] = True
+    blanked = "".join(np.where(is_kept[:-1], np.array(list(text), object), " "))  # Offsets stay.
     words = words_of(predictor.tokenizer, text)
-    weights: list[float] = []
-    passages = -(-len(words) // PASSAGE)
+    read, weights = [word for word in words if is_kept[word.start]], []
+    passages = -(-len(read) // PASSAGE)
     for number in range(passages):
-        passage = words[number * len(words) // passages : (number + 1) * len(words) // passages]
-        weights += _pushes(predictor, text, passage, column).tolist()
+        passage = read[number * len(read) // passages : (number + 1) * len(read) // passages]
+        weights += _pushes(predictor, blanked, passage, column).tolist()
+    weight_of = dict(zip(read, weights, strict=True))
     weighted = [
-        WeightedWord(word.written, word.reading, word.start, word.end, weight)
-        for word, weight in zip(words, weights, strict=True)
+        WeightedWord(
+            w.written, w.reading, w.start, w.end, weight_of.get(w, 0.0), w not in weight_of
+        )
+        for w in words
     ]
-    return Explanation(predictor.labels[column], float(probabilities[column]), weighted)
+    probability = float(probabilities[column])
+    return Explanation(predictor.labels[column], probability, weighted, rule and rule.text)
 
 
 def _pushes(predictor: Predictor, text: str, passage: list[Word], column: int) -> np.ndarray:

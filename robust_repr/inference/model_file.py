@@ -15,6 +15,7 @@ from typing import Any
 
 from .._core.output import PathLike, atomic_path
 from .._core.version import __version__
+from ..data.rules_file import Rule
 from ..data.tokens import NewerVersion
 from ..errors import InputError
 from ..settings import Settings
@@ -22,11 +23,16 @@ from ..text.registry import TOKENIZERS, describe_tokenizer, tokenizer_from_descr
 from . import architectures
 from .abstention import Abstention
 from .cascade import Cascade
+from .hub import download_model, is_hub_reference
+from .levels import Levels
 from .network import WeightsFile
 from .predictor import Predictor
+from .rules import Rules
+from .selection import Selector
 from .tasks import TASKS
+from .text_sketch import TextSketch
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "robust_repr.json"
 WEIGHTS, SECOND_WEIGHTS = "model.weights.h5", "second.weights.h5"
 _MOST_EXPANSION, _SMALL = 20, 50_000_000  # A model unpacks to a few times its file's size.
@@ -36,25 +42,39 @@ Manifest = dict[str, Any]
 
 def save_predictor(predictor: Predictor, path: PathLike) -> None:
     """Write a model to a `.keras` file, whole or not at all."""
-    if not os.fspath(path).endswith(".keras"):
-        raise InputError(f"Cannot save to {path}: a model's file name must end in .keras.")
-    manifest = _described(predictor)
+    _check_name(path)
     with atomic_path(path) as scratch:
         predictor.keras_model().save(scratch)
         with zipfile.ZipFile(scratch, "a", zipfile.ZIP_DEFLATED) as archive:
             if isinstance(predictor, Cascade):
-                manifest["second"] = {
-                    "model": _described(predictor.second),
-                    "margin": predictor.margin,
-                    "first_weight": predictor.first_weight,
-                }
                 weights = WeightsFile.content_of(predictor.second.keras_model())
                 archive.writestr(SECOND_WEIGHTS, weights, zipfile.ZIP_STORED)
-            archive.writestr(MANIFEST, json.dumps(manifest))
+            archive.writestr(MANIFEST, json.dumps(_described(predictor)))
+
+
+def save_edited(predictor: Predictor, source: PathLike, path: PathLike) -> None:
+    """Write a model whose weights are those of the file `source`. This needs no TensorFlow."""
+    _check_name(path)
+    with (
+        atomic_path(path) as scratch,
+        zipfile.ZipFile(model_path(source)) as old,
+        zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as new,
+    ):
+        for member in old.infolist():
+            if member.filename != MANIFEST:
+                new.writestr(member, old.read(member))
+        new.writestr(MANIFEST, json.dumps(_described(predictor)))
+
+
+def _check_name(path: PathLike) -> None:
+    if is_hub_reference(path):
+        raise InputError(f"Cannot save to {path}. Save to a local file, and then upload that.")
+    if not os.fspath(path).endswith(".keras"):
+        raise InputError(f"Cannot save to {path}: a model's file name must end in .keras.")
 
 
 def _described(predictor: Predictor) -> Manifest:
-    return {
+    manifest = {
         "format_version": FORMAT_VERSION,
         "written_by": __version__,
         "task": predictor.task.name,
@@ -65,11 +85,26 @@ def _described(predictor: Predictor) -> Manifest:
         "abstention": predictor.abstention.to_config(),
         "as_matrix": predictor.as_matrix,
         "settings": predictor.settings.to_dict(),
+        "selector": predictor.selector and predictor.selector.to_config(),
+        "rules": predictor.rules.rows,
+        "levels": predictor.levels.to_config(),
+        "trained_on": predictor.trained_on.bits,
+        "lacks_general_text": predictor.lacks_general_text,
     }
+    if isinstance(predictor, Cascade):
+        manifest["second"] = {
+            "model": _described(predictor.second),
+            "margin": predictor.margin,
+            "first_weight": predictor.first_weight,
+            "asks_about_negation": predictor.asks_about_negation,
+        }
+    return manifest
 
 
 def model_path(path: PathLike) -> Path:
-    """The model file that a path names: itself, or that of a run's folder."""
+    """Return the model file that a path names: a file, a run's folder or an `hf://` name."""
+    if is_hub_reference(path):
+        return download_model(str(path))
     return Path(path, "model.keras") if Path(path, "model.keras").is_file() else Path(path)
 
 
@@ -90,7 +125,9 @@ def load_predictor(path: PathLike) -> Predictor:
             stage = manifest["second"]
             second = _predictor(stage["model"], WeightsFile(archive.read(SECOND_WEIGHTS)))
             margin, first_weight = float(stage["margin"]), float(stage["first_weight"])
-            return Cascade.of(predictor, second, margin, first_weight)
+            return Cascade.of(
+                predictor, second, margin, first_weight, bool(stage.get("asks_about_negation"))
+            )
     except (InputError, MemoryError, PermissionError):
         raise
     except NewerVersion as error:
@@ -138,7 +175,11 @@ def _predictor(manifest: Manifest, weights: WeightsFile) -> Predictor:
     if sizes != (config["vocabulary_size"], config["num_classes"]):
         raise ValueError("its weights do not fit its vocabulary and labels")
     network = architecture.stored_network(config, weights)
-    recorded = manifest.get("abstention")
+    recorded, selector = manifest.get("abstention"), manifest.get("selector")
+    rules = Rules(tuple(Rule(*row) for row in manifest.get("rules", ())))
+    abstention = Abstention.from_config(recorded) if recorded else Abstention()
+    if any(rule.label not in (*task.labels, abstention.off_topic) for rule in rules.labelling):
+        raise ValueError("a rule gives a label that the model lacks")
     return Predictor(
         tokenizer,
         network,
@@ -146,8 +187,13 @@ def _predictor(manifest: Manifest, weights: WeightsFile) -> Predictor:
         architecture.name,
         config,
         _settings(manifest),
-        Abstention.from_config(recorded) if recorded else Abstention(),
+        abstention,
         bool(manifest.get("as_matrix")),
+        selector and Selector.from_config(selector, len(tokenizer.words)),
+        rules,
+        Levels.from_config(manifest.get("levels")),
+        TextSketch(str(manifest.get("trained_on", ""))),
+        bool(manifest.get("lacks_general_text")),
     )
 
 
@@ -183,4 +229,10 @@ def _from_format_1(manifest: Manifest) -> Manifest:
     }
 
 
-_UPGRADES = {1: _from_format_1}  # Each turns a manifest into that of the next format.
+def _from_format_2(manifest: Manifest) -> Manifest:
+    """Format 2 had no sentence selection, rules or levels. `_predictor` reads their absence so."""
+    return {**manifest, "format_version": 3}
+
+
+# Each turns a manifest into that of the next format.
+_UPGRADES = {1: _from_format_1, 2: _from_format_2}

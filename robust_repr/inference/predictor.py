@@ -4,22 +4,28 @@ import dataclasses
 import functools
 import itertools
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from .._core import messages
+from ..data.rules_file import Rule
 from ..data.tokens import BaseTokenizer
+from ..errors import InputError
 from ..runtime import import_tensorflow
 from ..settings import Settings
 from . import architectures
 from .abstention import Abstention, Policy, Predictions
 from .legibility import Legibility
+from .levels import Levels
 from .network import Network, Weights
+from .rules import Rules
+from .selection import Selector, joined
 from .tasks import Task
+from .text_sketch import TextSketch
 
 if TYPE_CHECKING:
     import keras
@@ -31,35 +37,63 @@ _BATCH_CHARACTERS = 400_000
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """What a model file holds. `TextClassifier` and the commands all predict through this."""
+    """The contents of a model file. `TextClassifier` and the commands all predict through this.
+
+    Attributes:
+        architecture: The name that, with `config`, builds the network again.
+        settings: How the model was trained. Predictions depend on none of these.
+        as_matrix: Whether it was trained on a 0/1 matrix, and so answers with one.
+        selector: Chooses the parts of a message to read. With None, each text is read whole.
+        lacks_general_text: Whether it was trained without general text, which was not to be had.
+    """
 
     tokenizer: BaseTokenizer
     network: Network
     task: Task
-    architecture: str  # With `config`, the plain data that builds the network again.
+    architecture: str
     config: dict[str, Any]
-    settings: Settings  # How it was trained. Predictions depend on none of them.
+    settings: Settings
     abstention: Abstention = field(default_factory=Abstention)
-    as_matrix: bool = False  # Whether it was trained on a 0/1 matrix, and so answers with one.
+    as_matrix: bool = False
+    selector: Selector | None = None
+    rules: Rules = field(default_factory=Rules)
+    levels: Levels = field(default_factory=Levels)
+    trained_on: TextSketch = field(default_factory=TextSketch)
+    lacks_general_text: bool = False
     second = None  # TRANSITION
 
     @property
     def labels(self) -> list[Any]:
+        """The labels, in the order of the probabilities' columns."""
         return self.task.labels
 
     @property
     def classes_(self) -> list[Any]:
+        """The labels, under scikit-learn's name for them."""
         return self.labels
 
     def predict_proba(self, texts: Sequence[str], rows: Sequence[int] | None = None) -> np.ndarray:
-        """A row for each text and a column for each label. `rows` name the texts in warnings."""
+        """Return a probability for each text and label. `rows` number the texts in warnings."""
         return self.task.probabilities(self.logits(texts, rows))
 
     def logits(
         self, texts: Sequence[str], rows: Sequence[int] | None = None, *, warn: bool = True
     ) -> np.ndarray:
-        """The scores behind `predict_proba`. Without `warn`, a text is cut in silence."""
-        texts = list(texts)
+        """Return the logits of each text's kept part. `warn` reports texts that were cut."""
+        logits, cut = self.logits_of_whole(self.kept(texts))
+        if warn:
+            warn_of_cut([i + 1 if rows is None else rows[i] for i in cut], self.tokenizer)
+        return logits
+
+    def kept(self, texts: Sequence[str]) -> list[str]:
+        """Return the part of each text that the model reads, which is often all of it."""
+        kept = list(texts)
+        for i, spans in (self.selector.select(self, kept) if self.selector else {}).items():
+            kept[i] = joined(kept[i], spans)
+        return kept
+
+    def logits_of_whole(self, texts: list[str]) -> tuple[np.ndarray, list[int]]:
+        """Return the logits of texts without selection, and the positions of any that were cut."""
         logits = np.empty((len(texts), len(self.labels)), np.float32)
 
         def score(part: slice) -> list[int]:
@@ -72,9 +106,7 @@ class Predictor:
                 cuts = list(pool.map(score, _batches(texts, _THREAD_TEXTS)))
         else:
             cuts = list(map(score, _batches(texts, _BATCH_TEXTS)))
-        for position in itertools.chain(*cuts) if warn else ():
-            warn_of_cut(position + 1 if rows is None else rows[position], self.tokenizer)
-        return self.final_logits(texts, logits)
+        return self.final_logits(texts, logits), list(itertools.chain(*cuts))
 
     def final_logits(self, texts: Sequence[str], logits: np.ndarray) -> np.ndarray:
         """Return the model's logits, given those of its `network`. Only a cascade changes them."""
@@ -91,35 +123,76 @@ class Predictor:
     def policy(
         self, precision: float | None = None, recall: Mapping[Any, float] | None = None
     ) -> Policy:
-        """The rule that reaches a `precision`, or each label's `recall`, in percent."""
+        """Return the policy that reaches a `precision`, or each label's `recall`, in percent."""
         return self.abstention.policy(self.labels, precision, recall)
 
     def predictions(
         self, texts: Sequence[str], probabilities: np.ndarray, policy: Policy | None = None
     ) -> Predictions:
-        """The labels that texts get from their probabilities, by the model's rule or another."""
+        """Turn the texts' probabilities into labels, by a policy and then by the label rules."""
         policy, off_topic = policy or self.policy(), self.abstention.off_topic
         found = Predictions.from_probabilities(probabilities, self.task, policy, off_topic)
         if policy.refuses_blank:
-            is_legible = self.legibility.knows if policy.refuses_nonsense else self.legibility.reads
-            found.given[~np.fromiter(map(is_legible, texts), bool, len(texts))] = False
+            found.given[~np.fromiter(map(self._is_legible(policy), texts), bool, len(texts))] = (
+                False
+            )
+        for row, matches in enumerate(self.matching_rules(texts) if self.rules else ()):
+            if matches:
+                found.overrule(row, [self.rules.rows[i] for i in matches], off_topic)
         return found
 
+    def matching_rules(self, texts: Sequence[str]) -> list[tuple[int, ...]]:
+        """Return the positions in `rules.rows` of the label rules that decide each text."""
+        return self.rules.matches(self.tokenizer, self.kept(texts), self.task.multi_label)
+
+    def level_answers(
+        self, texts: Sequence[str], predictions: Predictions, policy: Policy
+    ) -> dict[str, list[str | None]]:
+        """Return each level's name with its answer for each text; {} for labels without levels."""
+        is_legible, off_topic = self._is_legible(policy), self.abstention.off_topic
+
+        def may_answer(row: int) -> bool:
+            return predictions.rules[row] is None and is_legible(texts[row])
+
+        return self.levels.answers(predictions, policy.precision, may_answer, off_topic)
+
     def decide(self, texts: Sequence[str], probabilities: np.ndarray) -> list[Any]:
-        """An answer for every text. One that is refused as off-topic gets that label."""
+        """Return an answer for every text. A text that is refused gets the off-topic label."""
         return self.predictions(texts, probabilities).answers(refusal=self.abstention.off_topic)
 
     def predict(self, texts: Sequence[str]) -> list[Any]:
-        """`decide`, from the texts alone."""
+        """Return an answer for every text, as `decide` does."""
         return self.decide(texts, self.predict_proba(texts))
 
     @functools.cached_property
     def legibility(self) -> Legibility:
-        """Tells which texts the model can read."""
+        """The tests of whether the model can read a text."""
         return Legibility(self.tokenizer)
 
+    def _is_legible(self, policy: Policy) -> Callable[[str], bool]:
+        return self.legibility.knows if policy.refuses_nonsense else self.legibility.reads
+
+    def reading_whole(self) -> Self:
+        """Return the same model with sentence selection turned off."""
+        return dataclasses.replace(self, selector=None)
+
+    def with_rules(self, rules: Rules) -> Self:
+        """Return the same model with these rules in place of its own."""
+        return dataclasses.replace(self, rules=rules, tokenizer=rules.applied_to(self.tokenizer))
+
+    def edited(self, rules: Sequence[Rule] | None = None, select: bool | None = None) -> Self:
+        """Return the model with other `rules`, or without selection. None changes nothing."""
+        if select and self.selector is None:
+            raise InputError("This model has no sentence selection to turn on. Train it again.")
+        model = self.reading_whole() if select is False else self
+        if rules is None:
+            return model
+        off_topic = self.abstention.off_topic
+        labels = self.labels if off_topic is None else [*self.labels, off_topic]
+        return model.with_rules(Rules.checked(rules, labels))
+
     def rescaled(self, factor: float, offsets: Any = 0.0) -> "Predictor":
-        """The model whose logits are `factor` times these, plus `offsets`."""
+        """Return the model whose logits are `factor` times this model's, plus `offsets`."""
         weights = dict(self.network.weights())
         for name in weights.keys() & {"head", "head_bias", "word_scores"}:
             weights[name] = weights[name] * np.float32(factor)
@@ -128,19 +201,23 @@ class Predictor:
         )
 
     def with_weights(self, weights: Weights) -> "Predictor":
-        """The same model with other weights."""
+        """Return the same model with other weights."""
         network = architectures.find(self.architecture).network(self.config, weights)
         return dataclasses.replace(self, network=network)
 
     def keras_model(self) -> "keras.Model":
-        """A Keras model from `tokenizer.padded(texts)` to logits, without a second stage."""
+        """Return the network alone, as a Keras model from `tokenizer.padded(texts)` to logits."""
         import_tensorflow()
         return self.network.keras_model()
 
 
-def warn_of_cut(row: int, tokenizer: BaseTokenizer) -> None:
-    message = f"Row {row} is longer than {tokenizer.max_tokens:,} tokens; only those were read."
-    messages.warn(message)
+def warn_of_cut(rows: Sequence[int], tokenizer: BaseTokenizer) -> None:
+    """Give one warning for all of the rows that were too long to be read to their end."""
+    limit = f"longer than {tokenizer.max_tokens:,} tokens; only those were read."
+    if len(rows) == 1:
+        messages.warn(f"Row {rows[0]} is {limit}")
+    elif rows:
+        messages.warn(f"{len(rows):,} rows, of which row {rows[0]} is the first, are {limit}")
 
 
 def _thread_count() -> int:

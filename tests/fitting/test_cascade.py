@@ -37,6 +37,13 @@ def test_the_encoder_mends_what_the_cnn_is_unsure_of_and_nothing_else(saved):
     assert changed.any(axis=1).tolist() == (margins < half.margin).tolist()
 
 
+def test_a_negated_text_goes_to_the_encoder_however_sure_the_cnn_is(saved):
+    sure = dataclasses.replace(saved[0].predictor_, margin=0)
+    texts = ["a good film", "not a good film", "it isn't good", "far from good", "a notable film"]
+    changed = (sure.logits(texts) != sure.first.logits(texts)).any(axis=1)
+    assert changed.tolist() == [False, True, True, True, False]
+
+
 def test_its_file_and_any_batch_give_the_same_probabilities(saved):
     model, path = saved
     texts = ["", "a dreadfull story", "😀 неизвестно", *TEXTS[:5]]

@@ -1,30 +1,18 @@
 import re
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from robust_repr.data.examples import Examples
 from robust_repr.errors import InputError, InputWarning
-from robust_repr.fitting.job import HeldOut
-from robust_repr.fitting.thresholds import COST_OF_REFUSING, find_off_topic, measure_abstention
-from robust_repr.inference.abstention import Policy, Predictions
+from robust_repr.fitting.thresholds import COST_OF_REFUSING, find_off_topic, measure
+from robust_repr.inference.abstention import Abstention, Policy, Predictions
 from robust_repr.inference.tasks import MultiLabel, SingleLabel
 
 
 def measured(probabilities, labels, task, off_topic=None):
     """The abstention of a model that gave these probabilities to held-out rows."""
-    predictor = SimpleNamespace(
-        task=task,
-        legibility=SimpleNamespace(knows=bool),
-        logits=lambda _: probabilities[:0],
-    )
-    held = Examples(["text"] * len(labels), labels, [1] * len(labels))
-    none = held.take([])
-    job = SimpleNamespace(
-        labelled=none, off_topic=off_topic, off_topic_rows=none, has_true_labels=True
-    )
-    return measure_abstention(job, predictor, HeldOut(held, task.logits(probabilities), []))
+    count, abstention = len(labels), Abstention(off_topic=off_topic)
+    return measure(abstention, task, probabilities, labels, np.ones(count, bool), count)
 
 
 def test_an_answer_to_an_off_topic_text_is_wrong_and_a_few_rows_set_no_floor():
@@ -83,3 +71,26 @@ def test_the_off_topic_label_is_found_as_the_data_spells_it():
     assert find_off_topic("flag", "oos", ["a", "OOS"]) == "OOS"
     with pytest.raises(InputError, match="no label"):
         find_off_topic("flag", "a", [("a",), ()])
+
+
+@pytest.mark.parametrize("labels", [["a", "b"], ["a", "b", "other"]])
+def test_a_recall_of_the_off_topic_label_refuses_that_share_and_states_its_cost(labels):
+    task = SingleLabel(labels)
+
+    def draw(seed):
+        chance = np.random.default_rng(seed)
+        truths = chance.choice(["a", "b", "other"], 6000)
+        logits = chance.normal(size=(6000, len(labels))) + 2 * (truths[:, None] == np.array(labels))
+        return task.probabilities(logits), truths
+
+    (held, known), (new, truths) = draw(0), draw(1)
+    abstention, accuracies = measured(held, known.tolist(), task, "other"), []
+    for share in (30, 70, 95):
+        policy = abstention.policy(labels, recall={"other": share})
+        answers = Predictions.from_probabilities(new, task, policy, "other").answers("other")
+        is_right = np.array(answers) == truths
+        assert 100 * is_right[truths == "other"].mean() == pytest.approx(share, abs=3)
+        accuracies.append(100 * is_right[truths != "other"].mean())
+        [stated] = re.findall(r"accuracy of about (\d+)", policy.outlook)
+        assert accuracies[-1] == pytest.approx(int(stated), abs=3)
+    assert accuracies == sorted(accuracies, reverse=True)

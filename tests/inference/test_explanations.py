@@ -53,7 +53,7 @@ def test_deleting_the_top_word_flips_far_more_predictions_than_a_random_one(clas
 def test_a_weight_is_the_fall_in_log_odds(classifier):
     text = "wonderful room but terrible service"
     [table] = classifier.explain([text], label="negative")
-    assert list(table) == ["word", "read_as", "start", "end", "weight"]
+    assert list(table) == ["word", "read_as", "start", "end", "weight", "skipped"]
     variants = [text, *(without(text, word) for word in table.itertuples())]
     whole, *others = logit(classifier.predict_proba(variants)[:, 0])
     np.testing.assert_allclose(table.weight, whole - np.array(others), atol=1e-3)

@@ -7,6 +7,7 @@ and find their vectors in the cache.
 import hashlib
 import itertools
 import random
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,14 @@ DROPPED, SWAPPED, BORROWED = 0.1, 0.2, 0.05  # Shares of the words.
 SYNONYMS = 30
 _MOST_SWAPPED = 20_000  # Distinct words.
 
+_NEGATORS = "don't ", "do not ", "won't ", "never ", "no longer "
+_NEGATED = re.compile(
+    r"\b(do(es)?( not| ?n['’]?t)|no longer|never|not|(?P<verb>\w+?) ?n['’]t) ", re.IGNORECASE
+)
+_FULL_VERBS = {"wo": "will", "ca": "can", "ai": "is"}
+_AUXILIARY = re.compile(r"(\b(am|is|are|was|were|will|would|should|has|have)|['’][ms]) ", re.I)
+_SUBJECT = re.compile(r"\b(i|we|you|they|please) ", re.IGNORECASE)
+
 
 @dataclass(frozen=True)
 class AugmentedTexts:
@@ -29,12 +38,16 @@ class AugmentedTexts:
 
 
 def make_texts(
-    sources: Sequence[str], count: int, synonyms: Mapping[str, Sequence[str]]
+    sources: Sequence[str],
+    count: int,
+    synonyms: Mapping[str, Sequence[str]],
+    keeps_order: bool = False,
 ) -> AugmentedTexts:
     """Up to `count` distinct texts, from each source in turn.
 
     Some join the start of a source to the end of another, and some are a part of one. Then words
-    are dropped, swapped for one of their `synonyms`, or replaced by a word of another source.
+    are dropped, swapped for one of their `synonyms`, or replaced by a word of another source. With
+    `keeps_order`, no text is spliced or cropped.
     """
     words = [text.split() for text in sources]
     usable = [i for i, each in enumerate(words) if each]
@@ -45,8 +58,25 @@ def make_texts(
         for own, other in itertools.pairwise([*order, *order[:1]]):
             if len(made) < count:
                 chance = random.Random(seeds[own])
-                made.setdefault(_vary(words[own], words[other], synonyms, chance), (own, other))
+                made.setdefault(
+                    _vary(words[own], words[other], synonyms, chance, keeps_order), (own, other)
+                )
     return AugmentedTexts(list(made), np.array(list(made.values()), int).reshape(-1, 2))
+
+
+def with_other_polarity(text: str) -> list[str]:
+    """Return variants of an English text whose negation is removed, reworded or newly added."""
+    text = " ".join(text.split()[:LONGEST])
+    if found := _NEGATED.search(text):
+        before, after = text[: found.start()], text[found.end() :]
+        if verb := found["verb"]:
+            verb = _FULL_VERBS.get(verb.lower(), verb)
+            return [f"{before}{verb} {word}{after}" for word in ("", "not ", "never ")]
+        return [f"{before}{word}{after}" for word in ("", *_NEGATORS)]
+    if found := _AUXILIARY.search(text):
+        return [f"{text[: found.end()]}{word}{text[found.end() :]}" for word in ("not ", "never ")]
+    place = found.end() if (found := _SUBJECT.search(text)) else 0
+    return [f"{text[:place]}{word}{text[place:]}" for word in _NEGATORS]
 
 
 def synonyms_of(
@@ -84,9 +114,13 @@ def bare(word: str) -> str:
 
 
 def _vary(
-    own: list[str], other: list[str], synonyms: Mapping[str, Sequence[str]], chance: random.Random
+    own: list[str],
+    other: list[str],
+    synonyms: Mapping[str, Sequence[str]],
+    chance: random.Random,
+    keeps_order: bool,
 ) -> str:
-    kind = chance.random()
+    kind = SPLICED if keeps_order else chance.random()
     if kind < SPLICED:
         own = own[: chance.randint(1, len(own))] + other[chance.randrange(len(other)) :]
     size = chance.randint(min(2, len(own)), len(own)) if kind > 1 - CROPPED else len(own)

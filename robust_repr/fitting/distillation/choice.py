@@ -10,10 +10,10 @@ import numpy as np
 from ..._core import messages
 from ...inference.architectures import FrozenEncoder
 from ..heads import fit_blend
-from ..job import HeldOut, Job, Trained, example_weights
+from ..job import Job, Trained, example_weights
 from ..labels_only import train_to_best_epoch
 from ..supervised import encode
-from ..vocabulary import Vocabulary, build_vocabulary
+from ..vocabulary import Vocabulary
 from .dataset import budget_for
 from .members import EncoderMember, Member
 from .teacher import (
@@ -58,13 +58,13 @@ def choose_teacher(job: Job) -> TeacherChoice:
     baseline = None
     if is_auto and (job.has_enough_validation or not has_encoder):
         baseline = train_to_best_epoch(_without_worst_case(job))
-        if not has_encoder and _errors(job, baseline.held_out) <= 1:
+        if not has_encoder and _errors(job, baseline) <= 1:
             return _no_teacher(job, baseline, "the validation set shows no need of one")
 
     rows = job.rows()
     training = job.labelled.take(np.flatnonzero(rows.training(None)))
     with contextlib.nullcontext() if baseline is None else messages.without_warnings():
-        vocabulary = build_vocabulary(training, settings, job.vectors, job.unlabelled)
+        vocabulary = Vocabulary.of(job, training, job.unlabelled)
         targets = encode(job.labelled, vocabulary.tokenizer, job.task).targets
     correct = vocabulary.tokenizer.corrected
     sample, sampled = teacher_sample(rows, settings)
@@ -75,7 +75,7 @@ def choose_teacher(job: Job) -> TeacherChoice:
         real = [*job.labelled.written().texts, *job.unlabelled]
         teacher = fit_teacher(members, corrected, correct, real)
     messages.note(teacher.description(targets[sampled][sample.held]))
-    if baseline is not None and not _beats(teacher, sampled, baseline.held_out, job, has_encoder):
+    if baseline is not None and not _beats(teacher, sampled, baseline, job, has_encoder):
         return _no_teacher(job, baseline, f"{teacher.name} does no better on the validation set")
     return TeacherChoice(teacher, vocabulary)
 
@@ -106,13 +106,13 @@ def _no_teacher(job: Job, baseline: Trained | None, reason: str) -> TeacherChoic
     return TeacherChoice(baseline=None if job.settings.penalty == "worst_case" else baseline)
 
 
-def _errors(job: Job, held_out: HeldOut) -> int:
-    chosen = job.task.chosen(job.task.probabilities(held_out.logits))
-    return int((chosen != job.task.indicator(held_out.rows.labels)).any(axis=1).sum())
+def _errors(job: Job, baseline: Trained) -> int:
+    chosen = job.task.chosen(job.task.probabilities(baseline.logits))
+    return int((chosen != job.task.indicator(job.validation.labels)).any(axis=1).sum())
 
 
 def _beats(
-    teacher: Teacher, sampled: np.ndarray, baseline: HeldOut, job: Job, has_encoder: bool
+    teacher: Teacher, sampled: np.ndarray, baseline: Trained, job: Job, has_encoder: bool
 ) -> bool:
     """Return whether the teacher beats the baseline on the validation rows that both held out.
 
@@ -123,8 +123,8 @@ def _beats(
     shared = places >= 0
     if not shared.any():
         return has_encoder
-    baseline = baseline.take(places[shared])
-    theirs, ours, held = teacher.held_logits[shared], baseline.logits, baseline.rows
+    theirs, ours = teacher.held_logits[shared], baseline.logits[places[shared]]
+    held = job.validation.take(places[shared])
     targets, weights = task.targets(held.labels), example_weights(held)
     ours = fit_blend(task, [ours], task.indicator(held.labels), weights)([ours])
     their_score, their_loss = task.score(theirs, targets, weights)

@@ -79,7 +79,8 @@ def pseudo_labelled(
     if oracles := [member.oracle for member in members if isinstance(member, OracleMember)]:
         chosen, spare = oracles[0].choose(texts)
         chosen += make_texts(chosen, spare, {}).texts
-        labels = task.decide(oracles[0].logits(chosen))
+        answers = oracles[0].answers(chosen)
+        chosen, labels = list(answers), task.decide(np.array(list(answers.values())))
         settings = dataclasses.replace(settings, teacher="auto")
     else:
         chosen, labels = _surest(texts, classes, settings)

@@ -1,4 +1,9 @@
-"""Trains a student, and its fold models, on a teacher's probabilities."""
+"""Trains a student, and its fold models, on a teacher's probabilities.
+
+Thresholds are measured on fold models, so those must be as confident as the saved student. With
+several folds, each fold model takes fewer but longer steps, and converges as far as the student.
+With one fold, its model is trained in full, and the student is that model after a brief last pass.
+"""
 
 import dataclasses
 import functools
@@ -10,67 +15,88 @@ import tensorflow as tf
 
 from ..._core import messages
 from ...inference import architectures
+from ...inference.network import Weights
 from ...settings import Settings
 from ...training.lazy_adam import LazyAdam
-from ..batches import steps_per_epoch
-from ..job import HeldOut, Job, Trained, TrainingSet
-from ..languages import is_english
+from ..batches import Encoded, steps_per_epoch
+from ..job import NEVER, Job, Trained, TrainingSet
 from ..supervised import Schedule, train_model
 from ..vocabulary import Vocabulary
-from .dataset import build_dataset, softening
-from .general_text import general_sentences
-from .teacher import (
-    ENGLISH_ENCODERS,
-    Teacher,
-    auto_encoders,
-    teacher_sample,
-)
+from .dataset import DistillationSet, softening
 
 EPOCHS = 3
 MASKED = 0.05  # The least share of words that are masked in training.
-RATE = 2.0  # The first step's learning rate, as a multiple of the setting. It falls to 0.
+# The first step's learning rate, as a multiple of the setting. It then falls to 0.
+RATE, FOLD_RATE, LAST_PASS_RATE = 2.0, 4.0, 0.5
 # The word table's rate as a multiple of that, by the number of labelled rows. With few rows, the
 # pretrained vectors know more than the student can learn, and moving them only overfits.
 TABLE_RATES = {1000: 0.25, 7000: 2.5}
-FOLD_SHARE = 1 / 3  # A fold model takes at most this share of the student's steps.
-FOLD_STEPS = 500  # All fold models together take at most so many steps in an epoch.
+FOLD_STEPS = 800  # Several fold models together take at most so many steps in an epoch.
+_FOLD_WORDS = 0.25  # They see this share of the single words, which teach less than sentences.
+_LAST_PASS_TEXTS = 0.2  # The last pass repeats this share of the texts that are not new to it.
 
 
 class StudentSet(TrainingSet):
     """The labelled rows and many more texts, each with the teacher's probabilities."""
 
-    def __init__(self, job: Job, teacher: Teacher, vocabulary: Vocabulary) -> None:
-        self._job, self._vocabulary, rows = job, vocabulary, job.rows()
-        _, sampled = teacher_sample(rows, job.settings)
-        wants_general = _takes_general_text(teacher, job.settings)
-        general = general_sentences(job.tested) if wants_general else []
-        self._dataset = build_dataset(
-            teacher, rows, sampled, job.unlabelled, general, vocabulary, job.settings
-        )
-        self.folds = rows.folds if rows.refit else None
+    def __init__(self, job: Job, dataset: DistillationSet, vocabulary: Vocabulary) -> None:
+        self.job, self.dataset, self.vocabulary = job, dataset, vocabulary
+        self.folds, self._fold_count = dataset.rows.folds, len(dataset.rows.fold_numbers)
+        self._models: dict[int | None, Trained] = {}
 
     def train(self) -> Trained:
-        job = self._job if self.folds is None else self._job.without_validation()
-        with messages.without_warnings():  # Choosing the teacher has given them all.
-            return self._train(job, None)
+        return self.train_without(None)
 
-    def predict_fold(self, fold: int) -> HeldOut:
-        held = self._job.labelled.take(np.flatnonzero(self.folds == fold))
-        return self._train(self._job.validated_on(held), fold).held_out
+    def train_without(self, fold: int | None) -> Trained:
+        if fold not in self._models:
+            self._models[fold] = self._student() if fold is None else self._fold_model(fold)
+        return self._models[fold]
 
-    def _train(self, job: Job, fold: int | None) -> Trained:
-        train, rows = self._dataset.without(fold), self._dataset.rows
-        epochs, masked = min(job.settings.epochs, EPOCHS), max(job.settings.train_mask, MASKED)
+    def _student(self) -> Trained:
+        job, texts = self.job.without_validation(), self.dataset.without(None)
+        if self._fold_count != 1:
+            return self._train(job, texts, RATE)
+        fold_model = self.train_without(0)
+        if not self.dataset.rows.refit:
+            return fold_model
+        is_new = self.dataset.comes_from(0)
+        is_repeated = np.random.default_rng(0).random(len(texts)) < _LAST_PASS_TEXTS
+        held_rows = np.flatnonzero(self.folds != NEVER).repeat(EPOCHS - 1)
+        texts = texts.take(np.append(np.flatnonzero(is_new | is_repeated), held_rows))
+        start = fold_model.predictor.rescaled(1 / softening(job.task)).network.weights()
+        job = dataclasses.replace(job, progress=False)
+        last = self._train(job, texts, LAST_PASS_RATE, epochs=1, start=start)
+        return dataclasses.replace(fold_model, predictor=last.predictor)
+
+    def _fold_model(self, fold: int) -> Trained:
+        held = self.job.labelled.take(np.flatnonzero(self.folds == fold))
+        texts = self.dataset.without(fold)
+        if self._fold_count == 1:
+            return self._train(dataclasses.replace(self.job, validation=held), texts, RATE)
+        is_shown = np.random.default_rng(fold).random(len(texts)) < _FOLD_WORDS
+        is_shown |= ~self.dataset.is_single_word[~self.dataset.comes_from(fold)]
+        texts, most = texts.take(np.flatnonzero(is_shown)), FOLD_STEPS // self._fold_count
+        return self._train(self.job.validated_on(held), texts, FOLD_RATE, most_steps=most)
+
+    def _train(
+        self,
+        job: Job,
+        texts: Encoded,
+        rate: float,
+        epochs: int = EPOCHS,
+        most_steps: int | None = None,
+        start: Weights | None = None,
+    ) -> Trained:
+        epochs, masked = min(job.settings.epochs, epochs), max(job.settings.train_mask, MASKED)
         settings = dataclasses.replace(job.settings, epochs=epochs, train_mask=masked)
-        steps = steps_per_epoch(train, settings)
-        if fold is not None:
-            steps = max(1, min(round(FOLD_SHARE * steps), FOLD_STEPS // len(rows.fold_numbers)))
-        optimizer = functools.partial(_optimizer, settings, steps, len(rows.texts))
-        schedule = Schedule(steps, optimizer, soft=True)
-        job = dataclasses.replace(job, settings=settings)
-        trained, factor = train_model(job, self._vocabulary, train, schedule), softening(job.task)
-        held_out = trained.held_out.with_logits(factor * trained.held_out.logits)
-        return Trained(trained.predictor.rescaled(factor), held_out, trained.best_epoch)
+        steps = min(steps_per_epoch(texts, settings), most_steps or len(texts))
+        optimizer = functools.partial(_optimizer, settings, rate, steps, len(self.folds))
+        schedule = Schedule(steps, optimizer, soft=True, start=start)
+        job, factor = dataclasses.replace(job, settings=settings), softening(job.task)
+        with messages.without_warnings():  # Choosing the teacher has given them all.
+            trained = train_model(job, self.vocabulary, texts, schedule)
+        predictor = trained.predictor.rescaled(factor)
+        return dataclasses.replace(trained, predictor=predictor, logits=factor * trained.logits)
 
 
 class _StudentAdam(LazyAdam):
@@ -85,18 +111,10 @@ class _StudentAdam(LazyAdam):
         super().update_step(gradient, variable, factor * learning_rate)
 
 
-def _optimizer(settings: Settings, steps: int, labelled_rows: int) -> LazyAdam:
+def _optimizer(settings: Settings, factor: float, steps: int, labelled_rows: int) -> LazyAdam:
     rate = architectures.find_trainable(settings.model).learning_rate(settings, steps)
     if not isinstance(rate, float):  # The architecture has a schedule of its own.
         return LazyAdam(rate)
-    falling = keras.optimizers.schedules.PolynomialDecay(RATE * rate, steps * settings.epochs, 0.0)
+    falling = keras.optimizers.schedules.PolynomialDecay(factor * rate, steps * settings.epochs, 0)
     table_rate = np.interp(labelled_rows, [*TABLE_RATES], [*TABLE_RATES.values()])
     return _StudentAdam(falling, float(table_rate))
-
-
-def _takes_general_text(teacher: Teacher, settings: Settings) -> bool:
-    """General text is an English download, so only a fit that may download an encoder uses it."""
-    names = {*auto_encoders(settings), *(each.member.name for each in teacher.members)}
-    may_download = not names.isdisjoint(ENGLISH_ENCODERS)
-    has_teacher = teacher.general_text_teacher() is not None
-    return may_download and has_teacher and is_english(teacher.rows.texts)

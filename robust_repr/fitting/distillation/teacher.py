@@ -159,13 +159,15 @@ class OracleMember(TrainedMember):
 
     def prepare(self, real: Sequence[str], correct: Correct) -> None:
         texts, self._spare = self.oracle.choose(real)
-        self._known = dict(zip(correct(texts), self.oracle.logits(texts), strict=True))
+        answers = self.oracle.answers(texts)
+        self._known = dict(zip(correct(list(answers)), answers.values(), strict=True))
 
     def features(self, texts: Sequence[str]) -> np.ndarray:
         new = [text for text in dict.fromkeys(texts) if text not in self._known]
-        asked, others = new[: self._spare], new[self._spare :]
+        asked = new[: self._spare]
         self._spare -= len(asked)
-        self._known |= zip(asked, self.oracle.logits(asked), strict=True)
+        self._known |= self.oracle.answers(asked)
+        others = [text for text in new if text not in self._known]
         spread = (
             dict(zip(others, self._stand_in.logits(others)[None], strict=True)) if others else {}
         )
@@ -198,6 +200,19 @@ def auto_encoders(settings: Settings) -> tuple[str, ...]:
     return ENGLISH_ENCODERS if settings.vectors in _DOWNLOADED_VECTORS else ()
 
 
+def teacher_names(settings: Settings) -> list[str]:
+    """Return the names in the `teacher` setting. There are none if it is a function."""
+    teacher = settings.teacher
+    if callable(teacher):
+        return []
+    return [teacher] if Path(teacher).exists() else list(dict.fromkeys(teacher.split("+")))
+
+
+def is_saved_model(name: str) -> bool:
+    """Return whether a teacher's name is one of our model files, or a run's folder."""
+    return name.endswith(".keras") or Path(name, "model.keras").is_file()
+
+
 def members_for(settings: Settings, task: Task) -> list[Member]:
     """The candidates that the `teacher` setting names."""
     teacher = settings.teacher
@@ -205,8 +220,7 @@ def members_for(settings: Settings, task: Task) -> list[Member]:
         return [_oracle(getattr(teacher, "__name__", "function"), teacher, task, settings)]
     if teacher == "auto":
         return _auto_members(settings)
-    names = [teacher] if Path(teacher).exists() else dict.fromkeys(teacher.split("+"))
-    members = [_named(name, task, settings) for name in names]
+    members = [_named(name, task, settings) for name in teacher_names(settings)]
     if all(isinstance(each, SavedMember) and each.missing.any() for each in members):
         members += _auto_members(settings)  # They teach the new classes.
     return members
@@ -279,12 +293,15 @@ def out_of_fold_probabilities(examples: Examples, task: Task, settings: Settings
     """For each text, the probabilities from a teacher that was fitted on other texts."""
     settings = for_language(settings, examples.texts)
     rows = LabelledRows.of(examples, task, deal_folds(examples, settings.seed, enough=None))
-    if not rows.held.all():
+    if not rows.held.any():
         return task.probabilities(np.zeros(rows.label_matrix.shape))
     members = [TfidfMember()] if settings.teacher == "none" else members_for(settings, task)
     teacher = fit_teacher(list(members), rows)
     messages.note(f"judged by {teacher.name}")
-    return task.probabilities(teacher.held_logits)
+    logits = np.empty(rows.label_matrix.shape, np.float32)
+    logits[rows.held] = teacher.held_logits
+    logits[~rows.held] = teacher.logits([rows.texts[i] for i in np.flatnonzero(~rows.held)])[None]
+    return task.probabilities(logits)
 
 
 def _named(name: str, task: Task, settings: Settings) -> Member:
@@ -292,7 +309,7 @@ def _named(name: str, task: Task, settings: Settings) -> Member:
         raise InputError(f"--teacher cannot join {name!r} with others. Write such as e5+tfidf.")
     if name == "tfidf":
         return TfidfMember()
-    if name.endswith(".keras") or Path(name, "model.keras").is_file():
+    if is_saved_model(name):
         return SavedMember(name, task)
     if ":" in name and not Path(name).is_dir():
         return _oracle(name, load_function(name), task, settings)

@@ -1,14 +1,17 @@
+import dataclasses
 import socket
 
 import numpy as np
 import pytest
 
+from robust_repr.data.examples import Examples
 from robust_repr.data.tokens import RESERVED, Encoder
 from robust_repr.errors import InputWarning
 from robust_repr.fitting.distillation import dataset, general_text
 from robust_repr.fitting.distillation.members import TrainedMember
 from robust_repr.fitting.distillation.teacher import fit_teacher, teacher_sample
 from robust_repr.fitting.job import LabelledRows
+from robust_repr.fitting.preparation import prepare
 from robust_repr.fitting.vocabulary import Vocabulary
 from robust_repr.inference.tasks import SingleLabel
 from robust_repr.settings import Settings
@@ -68,14 +71,16 @@ def test_general_text_is_labelled_only_while_the_teacher_tells_it_apart(
 ):
     monkeypatch.setattr(dataset, "synonyms_of", lambda *_: {})
     rows = rows_of([f"{word} film {i}" for i in range(20) for word in ("good", "bad")])
-    words = [*RESERVED, "good", "bad", "film", "not", "day"]
+    words = [*RESERVED, "good", "bad", "film", "at", "day"]
     vocabulary = Vocabulary(Encoder(words), np.eye(len(words), dtype=np.float32))
     general = [f"{kinds[i % 2]} day {i}" for i in range(3000)]
-    teacher = fit_teacher([Keywords()], rows)
-    built = dataset.build_dataset(teacher, rows, np.arange(40), [], general, vocabulary, Settings())
+    examples = Examples(rows.texts, TASK.decide(rows.label_matrix), [*range(1, 41)])
+    job = prepare(examples, examples.take([]), Settings(vectors="none"), None, False)
+    job = dataclasses.replace(job, general_text=general)
+    built = dataset.build_dataset(job, fit_teacher([Keywords()], job.rows()), vocabulary)
     counts = np.bincount(built.encoded.ids, minlength=len(words))
     assert (counts[words.index("day")] > 2900) == is_taught
-    assert (counts[words.index("not")] > 10) == is_taught
+    assert (counts[words.index("at")] > 10) == is_taught  # As in "not good at all".
 
 
 def test_long_documents_do_not_multiply_the_teachers_work():
