@@ -1,4 +1,4 @@
-"""The scikit-learn face of the package: strings in, labels out."""
+"""`TextClassifier`, the scikit-learn estimator that trains and uses a text classifier."""
 
 import dataclasses
 import itertools
@@ -231,7 +231,10 @@ class TextClassifier(TextModel, ClassifierMixin, BaseEstimator):
     def score(
         self, X: Iterable[str], y: Iterable[Any], sample_weight: Iterable[float] | None = None
     ) -> float:
-        """The weighted share of the texts `X` that get exactly their label or labels in `y`."""
+        """Return the accuracy on the texts `X`, whose true labels are `y`, from 0 to 1.
+
+        With several labels for a text, all of them must match. `sample_weight` weights the texts.
+        """
         predictor = self._predictor()
         if not predictor.task.multi_label:
             return super().score(X, y, sample_weight)
@@ -280,7 +283,7 @@ class TextClassifier(TextModel, ClassifierMixin, BaseEstimator):
         return self._adopt(self._predictor().edited(as_rules(rules), select))
 
     def save(self, path: PathLike) -> None:
-        """Write one `.keras` file with the weights, vocabulary and labels."""
+        """Write the weights, vocabulary and labels to one file, whose `path` ends in `.keras`."""
         check_is_fitted(self)
         save_predictor(self.predictor_, path)
 

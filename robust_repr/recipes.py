@@ -36,7 +36,7 @@ RECIPES["hardened"] = RECIPES["robust"] | {
 
 
 def describe_setting(spec: "dataclasses.Field[Any]") -> str:
-    """The help for a setting, with its choices and the value that each recipe gives."""
+    """Return the help for a setting, with its choices and the value that each recipe gives it."""
     text = spec.metadata["help"]
     choices = architectures.ARCHITECTURES if spec.name == "model" else spec.metadata.get("choices")
     if choices:
@@ -53,12 +53,12 @@ def describe_setting(spec: "dataclasses.Field[Any]") -> str:
 
 
 def _written(value: Any) -> Any:
-    """A setting's value as a flag takes it, and as a table of results holds it."""
+    """Return a setting's value as it is written in a flag: a list becomes `1,2,3`."""
     return ",".join(map(str, value)) if isinstance(value, list | tuple) else value
 
 
 def follows_recipe(name: str, rows: Iterable[Mapping[str, Any]]) -> bool:
-    """Whether each row of results has the value that its recipe gives to this setting."""
+    """Return whether, in every row of results, this setting has the value of the row's recipe."""
     return name in RECIPES["robust"] and all(
         _written(row[name])
         == _written(getattr(resolve_settings(row["recipe"], model=row["model"]), name))
@@ -67,7 +67,7 @@ def follows_recipe(name: str, rows: Iterable[Mapping[str, Any]]) -> bool:
 
 
 def resolve_settings(recipe: str = "paper", **explicit: Any) -> Settings:
-    """The recipe's settings, overridden by each explicit one that is not None."""
+    """Return the recipe's settings, overridden by each explicit setting that is not None."""
     given = {name: value for name, value in explicit.items() if value is not None}
     check_choice("recipe", recipe, tuple(RECIPES))
     for name in given:

@@ -14,7 +14,7 @@ _MAY_BE_FUNCTIONS = ("penalty", "teacher")
 
 
 def _setting(default: Any, help: str, **rules: Any) -> Any:
-    """A field with its help text and limits: `least`, `above`, `below` or `choices`."""
+    """Return a dataclass field with its help text and its limits, such as `least` or `choices`."""
     return field(default=default, metadata={"help": help, **rules})
 
 
@@ -35,7 +35,7 @@ class Settings:
         "Word vectors: minilm, multilingual, word2vec, glove, none or a path; or auto, which is "
         "minilm for English text and multilingual for any other.",
     )
-    beta: float = _setting(0.0, "Dropout rate on h.", least=0, below=1)
+    beta: float = _setting(0.0, "Dropout rate on h, the sentence vector.", least=0, below=1)
     lambda_: float = _setting(0.0, "Weight of the penalty; 0 turns it off.", least=0)
     penalty: str | Callable[..., Any] = _setting(
         "l2", f"{', '.join(PENALTIES)}, or your own as file.py:function."
@@ -48,22 +48,24 @@ class Settings:
     )
     seed: int = _setting(0, "Seed of the weights, batches and noise.", least=0, below=2**31)
     epochs: int = _setting(
-        25, "Most epochs; validation data picks the one kept. Under a teacher, at most 3.", least=1
+        25,
+        "The most epochs. The best on validation data is kept. With a teacher, at most 3.",
+        least=1,
     )
     patience: int = _setting(
         2, "Stop after this many epochs with no better validation accuracy or loss.", least=1
     )
     batch_size: int = _setting(64, "Examples in a training step.", least=1)
-    learning_rate: float = _setting(1e-3, "Adam's rate.", above=0)
+    learning_rate: float = _setting(1e-3, "Adam's learning rate.", above=0)
     class_weight: str = _setting(
-        "none", "balanced weighs each class equally.", choices=("none", "balanced")
+        "none", "With balanced, every class counts equally.", choices=("none", "balanced")
     )
     dimension: int = _setting(300, "Size of a word vector when --vectors=none.", least=1)
     filters: int = _setting(128, "Filters of each width, or LSTM units each way.", least=1)
     widths: tuple[int, ...] = _setting((3, 4, 5), "Widths of the convolutions.", least=1)
     extra_words: int = _setting(
         50_000,
-        "Commonest words of the vectors to keep beside the training words. Tokeniser 2 needs none "
+        "Commonest words of the vectors to keep beside the training words. Tokenizer 2 needs none "
         "with the vectors minilm and multilingual.",
         least=0,
     )
@@ -76,27 +78,33 @@ class Settings:
     train_mask: float = _setting(0.0, "Share of words masked in training.", least=0, below=1)
     epsilon: float = _setting(1.0, "Length of the step of --penalty=adversarial.", above=0)
     average_weights: bool = _setting(False, "Keep a running average of the weights.")
-    refit: bool = _setting(False, "Train on the validation data too, once it has made its choices.")
-    calibrate: bool = _setting(False, "Fit the confidence to accuracy on validation data.")
+    refit: bool = _setting(
+        False, "After choosing the epoch or teacher, train on the validation set too."
+    )
+    calibrate: bool = _setting(
+        False, "Scale the confidence so that it matches accuracy on held-out rows."
+    )
     naive_bayes: float = _setting(
         0.0, "Weight of a naive Bayes vote beside a CNN that has no teacher.", least=0
     )
-    fold_unicode: bool = _setting(False, "See through look-alike and invisible characters.")
+    fold_unicode: bool = _setting(
+        False, "Replace look-alike letters and remove invisible characters."
+    )
     recover_words: bool = _setting(
         False, "Correct misspelt, joined and split words. It turns --readings on."
     )
     readings: bool = _setting(
-        False, "Use tokeniser 2, which knows a full word list and mixes a word's likely readings."
+        False, "Use tokenizer 2, which has a full word list and mixes a word's likely corrections."
     )
     wide_mixtures: bool = _setting(
-        False, "With --readings, mix in even a word's unlikely readings."
+        False, "With --readings, give more weight to a word's unlikely corrections."
     )
     select: bool = _setting(
         False,
         "Skip the greetings, signature, quoted mail and unrelated sentences of a whole message.",
     )
     mishear: bool = _setting(
-        False, "Show an English student misheard words too, as speech recognition gives them."
+        False, "With a teacher, also train on English words as speech recognition mishears them."
     )
     teacher: str | Callable[..., Any] = _setting(
         "none",
@@ -106,14 +114,14 @@ class Settings:
     )
     teacher_texts: int = _setting(
         24_000,
-        "Bounds the teacher's work: it reads at most this many labelled rows, this many further "
+        "Limits the teacher's work. It reads at most this many labelled rows, this many further "
         "texts from your own, this many single words and twice as many general sentences.",
         least=1,
     )
     teacher_queries: int = _setting(
         0,
-        "The most texts that a teacher of your own is asked about. 0 means your real texts, up to "
-        "2,000. A number past your real texts adds augmented ones.",
+        "The most texts that your teacher function is asked about. 0 means your own texts, up to "
+        "2,000. If you have fewer texts than this, augmented ones are added.",
         least=0,
     )
     fit_head: bool = _setting(
@@ -133,7 +141,7 @@ class Settings:
             check_choice("penalty", self.penalty, (*PENALTIES, "file.py:function"))
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain values for JSON. A function is recorded by its name only."""
+        """Return the settings as plain values for JSON. A function is recorded by its name only."""
         values = {spec.name: getattr(self, spec.name) for spec in dataclasses.fields(self)}
         for setting in _MAY_BE_FUNCTIONS:
             if callable(function := values[setting]):
@@ -143,7 +151,7 @@ class Settings:
 
 
 def public_name(name: str) -> str:
-    """A setting's name as a flag or column: `lambda_` is `lambda` there."""
+    """Return a setting's name as a flag or column spells it: `lambda_` becomes `lambda`."""
     return name.rstrip("_")
 
 

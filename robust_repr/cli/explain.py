@@ -35,6 +35,7 @@ _TOWARD, _AGAINST = (None, 195, 153, 117, 75), (None, 230, 223, 216, 209)
 
 
 def define(values: flags.FlagValues) -> None:
+    """Define the flags of `explain`."""
     options.define_model(values)
     model_io.define_texts(values)
     text = "--noselect reads each text whole, even if the model would skip parts of it."
@@ -44,6 +45,7 @@ def define(values: flags.FlagValues) -> None:
 
 
 def main(values: flags.FlagValues, arguments: list[str]) -> None:
+    """Explain each text that the arguments, --data or standard input give."""
     options.check_model(values)
     if arguments and values.data:
         raise InputError("Give texts either as arguments or as --data, not both.")

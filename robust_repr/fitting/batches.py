@@ -20,7 +20,7 @@ from ..text.codes import ROWS, rows_of, starts_word, weights_of, word_offsets
 
 @dataclass(frozen=True)
 class Encoded:
-    """Texts as ids that lie end to end, their task's targets, and how much each counts."""
+    """Examples with targets and weights. Their token ids are in one array, cut by `offsets`."""
 
     ids: np.ndarray
     offsets: np.ndarray
@@ -31,6 +31,7 @@ class Encoded:
         return len(self.targets)
 
     def take(self, chosen: np.ndarray) -> "Encoded":
+        """Return the examples at the positions `chosen`, in that order."""
         lengths = self.offsets[chosen + 1] - self.offsets[chosen]
         offsets = np.concatenate([[0], np.cumsum(lengths)])
         positions = np.repeat(self.offsets[chosen] - offsets[:-1], lengths) + np.arange(offsets[-1])
@@ -39,13 +40,14 @@ class Encoded:
 
 
 def steps_per_epoch(data: Encoded, settings: Settings) -> int:
+    """Return how many batches it takes to go through the data once."""
     return math.ceil(len(data) / settings.batch_size)
 
 
 def training_batches(
     data: Encoded, settings: Settings, *, bucketed: bool = False, spare_ends: bool = False
 ) -> tf.data.Dataset:
-    """(ids, targets, weights), shuffled anew each epoch by the seed alone.
+    """Return endless batches of (ids, targets, weights), shuffled in each epoch by the seed.
 
     If `bucketed`, a batch holds texts of about one length. With `spare_ends`, masking leaves each
     text's first and last ids alone.
@@ -88,7 +90,7 @@ def training_batches(
 
 
 def without_autotuning(dataset: tf.data.Dataset) -> tf.data.Dataset:
-    """tf.data's autotuner sleeps for longer and longer, and an epoch ends only when it wakes."""
+    """Return the dataset with tf.data's autotuner off, since it delays the end of each epoch."""
     options = tf.data.Options()
     options.autotune.enabled = False
     return dataset.with_options(options)
@@ -104,7 +106,7 @@ def _mask(data: Encoded, share: float, spare_ends: bool, random: np.random.Gener
 def _bucketed(
     order: np.ndarray, lengths: np.ndarray, size: int, random: np.random.Generator
 ) -> np.ndarray:
-    """`order` rearranged so that each full batch holds texts of about one length."""
+    """Return `order` rearranged so that each full batch holds texts of about the same length."""
     whole, rest = np.split(order, [len(order) - len(order) % size])
     pools = np.arange(len(whole)) // (50 * size)
     batches = whole[np.lexsort((lengths[whole], pools))].reshape(-1, size)
@@ -112,7 +114,7 @@ def _bucketed(
 
 
 class CompactTable:
-    """The rows that `parts` use and those listed `also`, and then a row for each mixed word.
+    """A smaller word table for training: the rows in use, and a temporary row for each mixed word.
 
     Most rows never occur in the training text. Leaving them out of the model while it trains
     changes no result, and saves their copies and their optimiser state.
@@ -146,15 +148,16 @@ class CompactTable:
         self.start = self.remixed(table[self.used])
 
     def remixed(self, table: np.ndarray) -> np.ndarray:
-        """`table`, with each temporary row worked out afresh from the rows that it mixes."""
+        """Return `table` with each mixed word's row recomputed from the rows that it mixes."""
         rows = self.own_rows(table)
         return np.concatenate([rows, self._shares @ rows]) if self._mixtures else rows
 
     def own_rows(self, table: np.ndarray) -> np.ndarray:
+        """Return the rows of `table` that belong to real words, without those of mixed words."""
         return table[: self._size]
 
     def compacted(self, rows: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
-        """The result of `neighbours_under` as the keywords of `worst_case` for this table."""
+        """Renumber the result of `neighbours_under` for this table, as keywords of `worst_case`."""
         gap = [(0, len(self._mixtures)), (0, 0), (0, 0)]
         neighbours = np.where(rows < 0, -1, self._ids[rows])[self.used]
         return {
@@ -163,6 +166,7 @@ class CompactTable:
         }
 
     def callbacks(self) -> list[keras.callbacks.Callback]:
+        """Return the Keras callbacks that keep the rows of mixed words up to date."""
         return [_Remix(self)] if self._mixtures else []
 
     def _renumbered(self, part: Encoded) -> Encoded:
@@ -177,7 +181,7 @@ class CompactTable:
 
 
 class _Remix(keras.callbacks.Callback):
-    """After each epoch, a mixed word is again what it will be in the finished model."""
+    """Recomputes the rows of mixed words after each epoch, as the finished model would."""
 
     def __init__(self, compact: CompactTable) -> None:
         super().__init__()

@@ -22,14 +22,14 @@ _SCORING_BATCH = 2048
 
 
 class WeightAverage:
-    """Polynomial-decay averaging. Unlike a moving average it has no time scale to tune."""
+    """A running average of weights with polynomial decay, which has no time scale to tune."""
 
     def __init__(self) -> None:
         self.weights: Weights = {}
         self._samples = 0
 
     def add(self, weights: Weights) -> None:
-        """Take in a sample, whose arrays are used up."""
+        """Add one sample of the weights to the average. Its arrays are overwritten."""
         self._samples += 1
         keep = 1 - (RECENCY + 1) / (self._samples + RECENCY)
         for name, old in self.weights.items():
@@ -38,7 +38,7 @@ class WeightAverage:
 
 
 class AverageWeights(keras.callbacks.Callback):
-    """Puts the average in the model between epochs, where the callbacks after this one see it."""
+    """Swaps the averaged weights into the model between epochs, for later callbacks to score."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -60,7 +60,7 @@ class AverageWeights(keras.callbacks.Callback):
 
 
 def logits_of(network: Network, data: Encoded, num_classes: int) -> np.ndarray:
-    """A row for each example, worked out in batches."""
+    """Return the network's logits for each example, computed in batches."""
     if not len(data):
         return np.zeros((0, num_classes), np.float32)
     parts = np.array_split(np.arange(len(data)), math.ceil(len(data) / _SCORING_BATCH))
@@ -151,7 +151,7 @@ class KeepBest(keras.callbacks.Callback):
 
 
 class Progress(keras.callbacks.Callback):
-    """A bar for each epoch on a terminal, and a note at its end."""
+    """Shows a progress bar during each epoch, and a line with its loss at its end."""
 
     def __init__(self, task: Task) -> None:
         super().__init__()

@@ -75,7 +75,7 @@ def _named_encoders(job: Job, first: Predictor) -> list[FittedMember]:
 
 
 def _margin(task: Task, first: np.ndarray, joined: np.ndarray, weights: np.ndarray) -> float:
-    """The least margin that keeps `KEPT_GAIN`.
+    """Return the smallest margin at which the cascade keeps `KEPT_GAIN` of the encoder's gain.
 
     The gain is the rise in accuracy that the joined probabilities expect, which is much steadier
     than a count of the few held-out rows whose answer changes.

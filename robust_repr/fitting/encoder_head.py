@@ -1,4 +1,4 @@
-"""Fitting a head to a frozen sentence encoder, which is all that `--model=encoder` learns."""
+"""Trains `--model=encoder`, which fits only a linear head on a frozen sentence encoder."""
 
 import dataclasses
 import time
@@ -67,7 +67,7 @@ class EncoderSet(TrainingSet):
 
 
 def encoder_members(settings: Settings, exact: bool = False) -> list[EncoderMember]:
-    """The candidates that `pretrained` names."""
+    """Return the sentence encoders that the `pretrained` setting names, as ensemble members."""
     names: tuple[str, ...] = (settings.pretrained,)
     if settings.pretrained == "auto":
         names = ("multilingual",) if settings.vectors == "multilingual" else ENGLISH_ENCODERS
@@ -75,7 +75,7 @@ def encoder_members(settings: Settings, exact: bool = False) -> list[EncoderMemb
 
 
 def best_encoder(candidates: list[FittedMember]) -> FittedMember:
-    """The one with the least held-out loss."""
+    """Return the fitted sentence encoder with the least held-out loss."""
     return min(candidates, key=lambda fitted: fitted.blend.loss)
 
 

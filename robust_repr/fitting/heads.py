@@ -15,6 +15,8 @@ _PRIOR_ROWS = 0.5  # What a prior on the offsets is worth, in held-out rows.
 
 @dataclass(frozen=True, eq=False)
 class Head:
+    """A linear layer from features to logits."""
+
     matrix: np.ndarray
     bias: np.ndarray
 
@@ -25,7 +27,7 @@ class Head:
 def logistic_head(
     task: Task, vectors: np.ndarray, label_matrix: np.ndarray, weights: np.ndarray, decay: float
 ) -> Head:
-    """Minimise the task's summed loss plus `decay` / 2 times the squared weights.
+    """Fit a logistic regression whose penalty is `decay` / 2 times the squared weights.
 
     The vectors are centred and scaled first, so that a decay means the same for every encoder.
     """
@@ -58,7 +60,7 @@ def logistic_head(
 
 
 def svm_head(features: Any, label_matrix: np.ndarray, weights: np.ndarray, decay: float) -> Head:
-    """A linear SVM for each label against the rest, on sparse features."""
+    """Fit a linear SVM for each label against the rest, on sparse features."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.svm import LinearSVC
 
@@ -76,7 +78,7 @@ def svm_head(features: Any, label_matrix: np.ndarray, weights: np.ndarray, decay
 
 @dataclass(frozen=True, eq=False)
 class Blend:
-    """Logits as a weighted sum of several members' scores, and their held-out loss."""
+    """A weighted sum that turns several members' scores into logits, with its held-out loss."""
 
     factors: np.ndarray
     offsets: np.ndarray  # One for all labels, or one for each.
@@ -93,14 +95,14 @@ def fit_blend(
     weights: np.ndarray,
     prior: np.ndarray | None = None,
 ) -> Blend:
-    """The positive factors that make held-out labels likeliest, which also calibrates them.
+    """Fit the positive weights of several members' scores that minimise the held-out loss.
 
     For one member, this is temperature scaling (Guo et al., 2017). The labels are softened by
     Laplace's rule, or a few rows that are all right would drive every confidence to 1.
 
     Args:
         task: Gives the loss.
-        scores: Each member's, for the held-out rows.
+        scores: Each member's scores for the held-out rows.
         label_matrix: Whether each row has each label.
         weights: How much each row counts.
         prior: If given, each label has an offset of its own, which is drawn toward this.

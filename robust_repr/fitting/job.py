@@ -168,11 +168,11 @@ class LabelledRows:
     """Labelled texts, each in the fold that holds it out.
 
     Attributes:
-        texts: As written, or corrected for the teacher.
-        label_matrix: Whether each has each label.
-        weights: How much each counts.
-        folds: Numbered from 0, or `NEVER`.
-        refit: Whether the finished teacher also learns from the held rows.
+        texts: The texts, as written or as corrected for the teacher.
+        label_matrix: Whether each row has each label.
+        weights: Each row's weight in training.
+        folds: Each row's fold, numbered from 0, or `NEVER`.
+        refit: Whether the finished teacher also learns from the held-out rows.
     """
 
     task: Task
@@ -186,26 +186,28 @@ class LabelledRows:
     def of(
         cls, examples: Examples, task: Task, folds: np.ndarray, refit: bool = True
     ) -> "LabelledRows":
-        """These examples in these folds."""
+        """Return the examples as arrays, with the given fold of each."""
         label_matrix = task.indicator(examples.labels)
         return cls(task, examples.texts, label_matrix, example_weights(examples), folds, refit)
 
     @property
     def held(self) -> np.ndarray:
+        """Whether each row is held out in some fold."""
         return self.folds != NEVER
 
     @property
     def fold_numbers(self) -> list[int]:
+        """The numbers of the folds that hold rows."""
         return np.unique(self.folds[self.held]).tolist()
 
     def training(self, fold: int | None) -> np.ndarray:
-        """Which rows may be learnt from while `fold` is held out. None means the finished model."""
+        """Return the rows to train on while `fold` is held out. None means the saved model."""
         if fold is None:
             return ~self.held | self.refit
         return self.folds != fold
 
     def sample(self, size: int, seed: int) -> tuple["LabelledRows", np.ndarray]:
-        """At most `size` rows, and their positions. Rare labels and held rows are kept first."""
+        """Return at most `size` rows, and their positions. Rare and held-out rows are favoured."""
         if len(self.texts) <= size:
             return self, np.arange(len(self.texts))
         rarity = (self.label_matrix / np.maximum(self.label_matrix.sum(axis=0), 1)).max(axis=1)
@@ -220,7 +222,7 @@ class LabelledRows:
 
 
 def example_weights(examples: Examples) -> np.ndarray:
-    """How much each example counts."""
+    """Return each example's weight in training, which is 1 if the examples have none."""
     return np.ones(len(examples)) if examples.weights is None else np.array(examples.weights)
 
 

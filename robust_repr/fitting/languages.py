@@ -1,4 +1,4 @@
-"""Which languages a text is in, and their word lists, from wordfreq (CC BY-SA 4.0).
+"""Detects the languages of a text, and loads their word lists from wordfreq (CC BY-SA 4.0).
 
 A list of frequencies has misspellings too, so rare English words are also looked up in the
 dictionary of pyspellchecker (MIT).
@@ -30,7 +30,7 @@ _LEAST_VOWELS = 0.28  # Real words have this share of vowels; random letters hav
 _COVERED = 0.85  # A list fits if it covers this much of what it does of its own language.
 _ENOUGH_WORDS = 100  # With fewer, text in the English alphabet is taken for English.
 _UNSPACED = {"zh", "ja"}  # They are read a character at a time, so need no word list.
-_TELLING = 3000  # So many of a language's commonest words are used to recognise it.
+_COMMON = 3000  # So many of a language's commonest words are used to recognise it.
 _SUSPECT = 14.0, 17.0  # The costs of common misspellings.
 _STRETCHED = re.compile(r"(.)\1\1+")
 _LATE_TONE = re.compile("(o(?=[ae])|(?<!q)u(?=y))(.)([\u0300\u0301\u0303\u0309\u0323])$")
@@ -69,7 +69,7 @@ class WordList:
 
     Attributes:
         groups: The words, as a model file holds them.
-        costs: The same, by word.
+        costs: Each word's cost, which is minus the log of its frequency.
         vouched: Rare words that a dictionary has, with spaces between them.
         aliases: Spellings that always stand for another.
         missing: The share of running words that are not listed.
@@ -84,13 +84,17 @@ class WordList:
     is_english: bool
 
     def __contains__(self, word: str) -> bool:
-        """Whether a word is public knowledge, as single letters and signs are too."""
+        """Return whether a word is in the public list. Single letters and signs always count."""
         is_sign = len(word) == 1 or not any(map(str.isalnum, word))
         return is_sign or word in self.costs or word in ("n't", "'s") or word in self.aliases
 
 
 def count_keys(texts: Iterable[str]) -> tuple[Counter[str], dict[str, str]]:
-    """How often the texts have each word's key, and the keys that are usually spelt with `ß`."""
+    """Count each word of the texts under its normalised form, which is called its key.
+
+    Returns:
+        The counts, and the usual spelling of each key that is written with `ß`.
+    """
     tokens: Counter[str] = Counter()
     for chunk, count in Counter(chunk for text in texts for chunk in text.split()).items():
         for token in tokenize(chunk[:200]):
@@ -136,7 +140,7 @@ def is_english(texts: Sequence[str]) -> bool:
 def _commonest_language(counts: Counter[str], total: int) -> str:
     """Return the language whose commonest words cover most of a text, or English if none does."""
     covered = {
-        language: sum(counts[word] for word in counts.keys() & _telling_words(language))
+        language: sum(counts[word] for word in counts.keys() & _common_words(language))
         for language in _languages()
     }
     best = max(covered, key=covered.__getitem__)
@@ -150,7 +154,7 @@ def _languages() -> list[str]:
 
 
 def detect_languages(counts: Counter[str]) -> list[str]:
-    """The languages of a text, the chief one first.
+    """Return the languages of a text, the main one first.
 
     Args:
         counts: How often the text has each word.
@@ -163,7 +167,7 @@ def detect_languages(counts: Counter[str]) -> list[str]:
     total = sum(left.values())
 
     def explained(language: str) -> int:
-        return sum(left[word] for word in left.keys() & _telling_words(language))
+        return sum(left[word] for word in left.keys() & _common_words(language))
 
     english = word_list(("en",)).costs
     if sum(n for word, n in left.items() if english.get(word, 99) < TRUSTED) >= 0.88 * total:
@@ -175,7 +179,7 @@ def detect_languages(counts: Counter[str]) -> list[str]:
         if explained(best) < max((LEAST_SHARE if found else CHIEF_SHARE) * total, 2):
             break
         found.append(best)
-        left = {word: n for word, n in left.items() if word not in _telling_words(best, 20_000)}
+        left = {word: n for word, n in left.items() if word not in _common_words(best, 20_000)}
     found = found or ["en"] * any(word.isascii() for word in left)
     listed = word_list(tuple(found)).costs
     covered = sum(n for word, n in words.items() if listed.get(word, 99) < TRUSTED)
@@ -185,13 +189,13 @@ def detect_languages(counts: Counter[str]) -> list[str]:
 
 
 def _share_trusted(costs: dict[str, float]) -> float:
-    """How much of a language's own running text its trusted words cover."""
+    """Return the share of a language's running text that its common, trusted words cover."""
     return min(sum(math.exp(-cost) for cost in costs.values() if cost < TRUSTED), 0.9)
 
 
 @functools.lru_cache(4)
 def word_list(languages: tuple[str, ...]) -> WordList:
-    """The commonest words of these languages. A word costs what it does where it is commonest."""
+    """Return the commonest words of these languages. A word's cost is minus its log frequency."""
     costs: dict[str, float] = {}
     foreign: set[str] = set()
     missing = 0.0 if languages else 0.3
@@ -217,7 +221,7 @@ def word_list(languages: tuple[str, ...]) -> WordList:
 
 
 def _rare_english_words(costs: dict[str, float]) -> set[str]:
-    """The dictionary's words that are too rare to be trusted, in both -ize and -ise.
+    """Return the dictionary's words that are too rare to be trusted, with both -ize and -ise.
 
     It has obscure variants such as `accidently`, marked by its lowest count. One of those that
     people write as often as a common misspelling mostly is one.
@@ -236,7 +240,7 @@ def _rare_english_words(costs: dict[str, float]) -> set[str]:
 
 
 def _casual_spellings(costs: dict[str, float]) -> Iterator[str]:
-    """Listed words that are only a much commoner one stretched, or without its accents."""
+    """Return the listed words that are a much commoner word stretched, or without its accents."""
     for word in filter(_STRETCHED.search, costs):
         parts = [(p * 2, p) if i % 2 else (p,) for i, p in enumerate(_STRETCHED.split(word))]
         spellings = map("".join, itertools.product(*parts)) if len(set(word)) > 1 else ()
@@ -250,7 +254,7 @@ def _casual_spellings(costs: dict[str, float]) -> Iterator[str]:
 
 
 def _other_tone_places(costs: dict[str, float]) -> dict[str, str]:
-    """Vietnamese puts the tone of a final `oa`, `oe` or `uy` on either vowel: `khoẻ`, `khỏe`."""
+    """Map the other spelling of Vietnamese words, whose tone mark may be on either last vowel."""
     aliases = {}
     for word in costs:
         moved = _LATE_TONE.sub(r"\1\3\2", unicodedata.normalize("NFD", word))
@@ -260,12 +264,12 @@ def _other_tone_places(costs: dict[str, float]) -> dict[str, str]:
 
 
 @functools.cache
-def _telling_words(language: str, count: int = _TELLING) -> frozenset[str]:
+def _common_words(language: str, count: int = _COMMON) -> frozenset[str]:
     return frozenset(word for word, _ in itertools.islice(_entries(language, "small"), count))
 
 
 def _entries(language: str, size: str) -> Iterator[tuple[str, float]]:
-    """The keys and costs of a language's words in its own script, commonest first."""
+    """Yield a language's normalised words in its own script, commonest first, with their costs."""
     import wordfreq
 
     # Not `get_frequency_list`, which would keep every list in memory for good.

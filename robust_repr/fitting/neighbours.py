@@ -1,4 +1,4 @@
-"""Where a noise can move each word's vector: the neighbours that `worst_case` guards against."""
+"""Lists the vectors that noise can turn each word into, for the penalty `worst_case`."""
 
 import numpy as np
 
@@ -7,14 +7,14 @@ from ..noise.typos import inner_typos, long_words
 from ..text.codes import rows_of, starts_word, weights_of
 
 GUARDED = {"mask": "the masking of any one word", "typo": "any one typo inside a word"}
-MOST_WORDS = 4000  # The commonest that a typo can alter. Each has some 300 typos to read.
+MOST_WORDS = 4000  # Only so many common words get neighbours, since each has some 300 typos.
 NEIGHBOURS, ROWS_MIXED = 16, 4
 
 
 def neighbours_under(
     noise: str, tokenizer: BaseTokenizer, ids: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """What each word can be read as under a noise.
+    """Return the vectors that each word can be read as under a noise.
 
     Args:
         noise: "mask", or "typo" for any one typo inside a word.
@@ -47,7 +47,7 @@ def _is_long_word(word: str) -> bool:
 
 
 def _furthest_readings(tokenizer: BaseTokenizer, row: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    """For each word that a typo can be taken for, the reading that has least of the right one."""
+    """Return, for each wrong word that a typo of this word is read as, the worst such mixture."""
     codes, offsets, _ = tokenizer.encode(list(inner_typos(tokenizer.words[row])))
     rows, weights = rows_of(codes), weights_of(codes)
     typos = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
@@ -59,6 +59,6 @@ def _furthest_readings(tokenizer: BaseTokenizer, row: int) -> list[tuple[np.ndar
             break
         own = np.arange(offsets[typo], offsets[typo + 1])
         own = own[np.argsort(-weights[own], kind="stable")[:ROWS_MIXED]]
-        for rival in rows[own][rows[own] != row][:1].tolist():
-            found.setdefault(rival, (rows[own], weights[own] / weights[own].sum()))
+        for other in rows[own][rows[own] != row][:1].tolist():
+            found.setdefault(other, (rows[own], weights[own] / weights[own].sum()))
     return list(found.values())

@@ -1,4 +1,4 @@
-"""Training a Keras model: a vocabulary, a fresh model, and `fit` on a `RobustRegularizer`."""
+"""Trains one Keras model on any targets, by calling `fit` on a `RobustRegularizer`."""
 
 import contextlib
 import functools
@@ -31,7 +31,7 @@ from .job import Job, Trained
 from .vocabulary import Vocabulary
 
 MOST_CPU_DEVICES = 64
-MOST_SCORES = 500_000  # Of naive Bayes. With many classes only the commonest words count.
+MOST_SCORES = 500_000  # The most naive Bayes scores. With many classes, rare words get none.
 _HEAD_ROWS, _HEAD_DECAY, _HEAD_BATCH = 4000, 0.1, 32
 
 
@@ -142,7 +142,7 @@ def _train(
 
 
 def encode(examples: Examples, tokenizer: BaseTokenizer, task: Task) -> Encoded:
-    """Examples as ids and targets."""
+    """Return the examples as token ids and targets, with a warning if any text was cut."""
     ids, offsets, cut = tokenizer.encode(examples.texts)
     warn_of_cut([examples.rows[position] for position in cut], tokenizer)
     weights = None if examples.weights is None else np.array(examples.weights)
@@ -168,7 +168,7 @@ def start_from_fitted_head(model: keras.Model, task: Task, data: Encoded) -> Non
 
 
 def word_scores(data: Encoded, words: int, num_classes: int) -> np.ndarray:
-    """Naive Bayes: ln P(word | class) with add-one smoothing, minus its mean over the classes.
+    """Return naive Bayes scores: ln P(word | class), smoothed, minus its mean over the classes.
 
     A word counts once in a text. Ids are in order of frequency, and `words` of them were seen.
     """
@@ -187,13 +187,13 @@ def word_scores(data: Encoded, words: int, num_classes: int) -> np.ndarray:
 
 
 def device_scope(count: int) -> AbstractContextManager[Any]:
-    """The scope to build and compile a model in, so that it trains on `count` devices."""
+    """Return the scope in which to build and compile a model that trains on `count` devices."""
     return contextlib.nullcontext() if count == 1 else mirrored(count).scope()
 
 
 @functools.cache
 def mirrored(count: int) -> tf.distribute.MirroredStrategy:
-    """A strategy over GPUs, or on a machine without any, over logical devices on its CPU."""
+    """Return a `MirroredStrategy` over `count` GPUs, or over logical CPU devices if it has none."""
     kind = "GPU" if tf.config.get_visible_devices("GPU") else "CPU"
     if kind == "CPU":
         if count > MOST_CPU_DEVICES:

@@ -1,4 +1,4 @@
-"""What held-out rows show of when a model should not answer."""
+"""Measures, on held-out rows, the confidence at which a model should answer."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ _MOST_WORDLESS = 0.1
 
 
 def find_off_topic(name: str, label: Any, answers: Sequence[Any]) -> Any:
-    """The off-topic `label`, if any, as the data spells it. `name` is its flag or argument."""
+    """Return the off-topic `label` as the data spells it. Errors call its flag `name`."""
     if label is None:
         return None
     if is_multi_label(answers):
@@ -110,7 +110,7 @@ def measure(
 
 
 def _floor(right_confidences: np.ndarray, on_topic: int) -> float:
-    """The confidence under which `COST_OF_REFUSING` of new on-topic texts lose a right answer.
+    """Return the confidence under which `COST_OF_REFUSING` of on-topic texts lose a right answer.
 
     A new text falls below the k-th lowest of n held-out ones k times in n + 1.
     """

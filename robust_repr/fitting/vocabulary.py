@@ -1,4 +1,4 @@
-"""Which words a classifier knows, and the vectors that they start from."""
+"""Builds a classifier's tokenizer, and the word vectors that its training starts from."""
 
 import dataclasses
 import functools
@@ -47,7 +47,7 @@ EMOJI = list(
         + [*EMOTICONS.values(), *"💕💖💗💙💚💛💜💯💩💀💪🔥🎉🖕✅❌⭐✨☺☹♥"]
     )
 )
-MOST_ROWS = 50_000  # With pieces. Rarer training words are the mean of theirs.
+MOST_ROWS = 50_000  # Training words past this many rows are read as the mean of their pieces.
 MOST_PIECES = 30_000
 _SPELT = 30_000  # So many of the commonest words choose the pieces of a multilingual table.
 _NOT_LATIN = regex.compile(r"(?!\p{Latin})[\p{L}\p{M}]")
@@ -68,14 +68,14 @@ class Vocabulary:
         return cls(job.rules.applied_to(built.tokenizer), built.table) if job.rules else built
 
     def neighbours(self, noise: str, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """`neighbours_under` a noise, listed once for all the models of a fit."""
+        """Return `neighbours_under` for a noise, which is computed once for all models of a fit."""
         if noise not in self._neighbours:
             self._neighbours[noise] = neighbours_under(noise, self.tokenizer, ids)
         return self._neighbours[noise]
 
 
 def count_words(texts: Iterable[str]) -> Counter[str]:
-    """How often the texts have each token."""
+    """Return how often each token occurs in the texts."""
     counts = Counter(token for text in texts for token in tokenize(text))
     del counts[MASK]
     return counts
@@ -84,7 +84,7 @@ def count_words(texts: Iterable[str]) -> Counter[str]:
 def for_language(
     settings: Settings, texts: Sequence[str], loaded: Vectors | None = None
 ) -> Settings:
-    """The settings with `vectors="auto"` resolved: by the vectors `loaded`, or by the language."""
+    """Return the settings with `vectors="auto"` replaced by vectors for the texts' language."""
     if settings.vectors != "auto":
         return settings
     name = "minilm" if loaded is None else loaded.source
@@ -102,7 +102,7 @@ def for_language(
 
 
 def vectors_for_texts(texts: Sequence[str], settings: Settings) -> Vectors | None:
-    """The vectors that training on `texts`, or on any part of them, can need."""
+    """Load the word vectors that training on `texts` can need. Return None if it needs none."""
     if settings.vectors == "none" or not architectures.find(settings.model).uses_word_vectors:
         return None
     settings = for_language(settings, texts)
@@ -112,14 +112,14 @@ def vectors_for_texts(texts: Sequence[str], settings: Settings) -> Vectors | Non
 
 
 def coverage(counts: Counter[str], vectors: Vectors) -> tuple[float, float]:
-    """The shares of distinct words and of running words that have a vector, punctuation aside."""
+    """Return the shares of distinct words and of running words that have a vector."""
     words = {word: count for word, count in counts.items() if any(map(str.isalpha, word))}
     found = [count for word, count in words.items() if word in vectors.index]
     return (len(found) / len(words), sum(found) / sum(words.values())) if words else (1.0, 1.0)
 
 
 def common_words(tokenizer: BaseTokenizer, limit: int) -> list[str]:
-    """Up to `limit` real words that have a row of their own, commonest first."""
+    """Return up to `limit` real words that have their own row in the table, commonest first."""
     words = [word for word in tokenizer.words[len(RESERVED) :] if word[0].isalpha()]
     if isinstance(tokenizer, MixingTokenizer):
         costs = tokenizer.reader.costs(words)
@@ -130,7 +130,7 @@ def common_words(tokenizer: BaseTokenizer, limit: int) -> list[str]:
 def build_vocabulary(
     examples: Examples, settings: Settings, vectors: Vectors | None, unlabelled: Sequence[str] = ()
 ) -> Vocabulary:
-    """The training words, commonest first, then the vectors' commonest other words or pieces.
+    """Return a vocabulary of the training words, and then the vectors' commonest other words.
 
     With `settings.readings`, the frequent words of the `unlabelled` texts get rows too.
     """
@@ -154,7 +154,7 @@ def build_vocabulary(
 
 
 def _storable_words(texts: Sequence[str], listed_elsewhere: Container[str]) -> Counter[str]:
-    """`count_words`, as far as `privacy` allows."""
+    """Count only the words that a model file may store without revealing private text."""
     safe = list(map(without_secrets, texts))
     counts, common = count_words(safe), shared(map(tokenize, safe), duplicate_groups(texts))
     if rare := {word for word in counts if word not in common and word not in listed_elsewhere}:
@@ -168,7 +168,7 @@ def _storable_words(texts: Sequence[str], listed_elsewhere: Container[str]) -> C
 def _plain_vocabulary(
     counts: Counter[str], settings: Settings, vectors: Vectors | None, common: list[str]
 ) -> Vocabulary:
-    """That of the paper: a word that the vectors lack starts at random."""
+    """Return the paper's vocabulary, in which a word that has no vector starts at random."""
     words = [*RESERVED, *(word for word, _ in counts.most_common())]
     trained = len(words)
     words += [word for word in common if word not in counts and word != MASK]
@@ -196,7 +196,7 @@ def _warn_of_poor_fit(counts: Counter[str], vectors: Vectors) -> None:
 def _mixing_vocabulary(
     found: FittedLexicon, settings: Settings, vectors: Vectors | None, common: list[str]
 ) -> Vocabulary:
-    """That of tokeniser 2: a word that the vectors lack starts as the mean of its pieces."""
+    """Return tokenizer 2's vocabulary, in which a word with no vector is the mean of its pieces."""
     wanted = [word for word, _ in found.labelled.most_common()]
     wanted += [word for word, _ in found.unlabelled.most_common() if word not in found.labelled]
     names: list[str]
@@ -233,12 +233,12 @@ def _mixing_vocabulary(
 
 
 def _rows_in(names: list[str], words: list[str]) -> list[list[int]]:
-    """The rows that spell each word in a table of `RESERVED` and then these `names`."""
+    """Return the rows whose pieces spell each word, in a table of `RESERVED` and then `names`."""
     return Reader(Lexicon(error_model(), recover_words=False), [*RESERVED, *names]).rows(words)
 
 
 def _pieces(source: str, wanted: list[str], found: FittedLexicon) -> tuple[list[str], np.ndarray]:
-    """The pieces that are worth a row, and their vectors."""
+    """Return the word pieces that get a row in the table, and their vectors."""
     numbers = piece_names(source)
     if source == "minilm":  # Its pieces in other scripts mean nothing.
         names = [name for name in numbers if name.isascii() or not _NOT_LATIN.search(name)]
@@ -252,7 +252,7 @@ def _pieces(source: str, wanted: list[str], found: FittedLexicon) -> tuple[list[
 
 
 def _most_used(names: list[str], words: list[str]) -> list[str]:
-    """The letters and symbols, and the pieces that spell the first of these words."""
+    """Return the single letters and symbols, and the pieces that spell the first of `words`."""
     alphabet = Counter("".join(words)).keys()
     single = [
         name
@@ -268,5 +268,5 @@ def _most_used(names: list[str], words: list[str]) -> list[str]:
 
 @functools.lru_cache(1)
 def _cached_vectors(source: str, numbers: tuple[int, ...]) -> np.ndarray:
-    """Training again with the validation part usually needs the same pieces."""
+    """Return the vectors of word pieces. They are cached, since a refit needs the same ones."""
     return piece_vectors(source, np.array(numbers))

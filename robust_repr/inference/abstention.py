@@ -1,4 +1,4 @@
-"""When a model answers: what held-out rows showed, the thresholds that follow, and the answers."""
+"""Decides when a model answers, from the precision and recall measured on held-out rows."""
 
 import dataclasses
 import math
@@ -19,16 +19,16 @@ DECIMALS = 6  # Confidences are rounded first, so that a threshold agrees with t
 TARGETS = (80, 90, 95, 99)  # The precisions that reports and exports give thresholds for.
 
 _MOST_POINTS, _RECALL_POINTS = 500, 200
-_MARGIN = 1.0  # The standard errors by which held-out precision must clear the target.
-_RECALL_MARGIN = 0.5  # The same for recall, which costs more precision to be sure of.
+_MARGIN = 1.0  # Held-out precision must clear its target by so many standard errors.
+_RECALL_MARGIN = 0.5  # Held-out recall must clear its target by so many standard errors.
 _OFF_TOPIC = "refusal_curve", "on_topic_curve"
 _Z_95 = 1.96
-_MOST_SHORTFALL = 0.03  # A promise that could be missed by more comes with a warning.
+_MOST_SHORTFALL = 0.03  # A target that could be missed by more comes with a warning.
 
 
 @dataclass(frozen=True)
 class Threshold:
-    """The least confidence to answer at, and a sentence on why to doubt it, if there is cause."""
+    """The least confidence at which to answer, with a warning if the evidence for it is thin."""
 
     confidence: float
     caveat: str | None = None
@@ -36,9 +36,10 @@ class Threshold:
 
 @dataclass(frozen=True)
 class PrecisionCurve:
-    """Of `total` held-out answers, `answered[i]` reached `thresholds[i]` and `right[i]` were right.
+    """Held-out precision by confidence: `answered[i]` answers reach `thresholds[i]`.
 
-    The thresholds fall. With several labels for a text, each label given counts as an answer.
+    Of those, `right[i]` are right. The thresholds fall, and `total` counts all held-out answers.
+    With several labels for a text, each label that is given counts as an answer.
     """
 
     thresholds: tuple[float, ...] = ()
@@ -53,7 +54,7 @@ class PrecisionCurve:
 
     @classmethod
     def measure(cls, confidences: np.ndarray, is_right: np.ndarray, total: int) -> Self:
-        """The curve of answers with these confidences. `total` also counts refused rows."""
+        """Return the curve of answers with these confidences. `total` also counts refused rows."""
         if not len(confidences):
             return cls(total=total)
         order = np.argsort(-confidences, kind="stable")
@@ -66,7 +67,7 @@ class PrecisionCurve:
 
     @classmethod
     def of_label(cls, probabilities: np.ndarray, chosen: np.ndarray, has_label: np.ndarray) -> Self:
-        """The curve of giving one label where it is `chosen` anyway, or likely enough.
+        """Return one label's curve, if it is given when it is `chosen` or reaches a threshold.
 
         It has a point at the probability of each row that has the label, or of a sample of them.
         """
@@ -82,7 +83,7 @@ class PrecisionCurve:
         return cls(thresholds, answered, right, len(chosen))
 
     def threshold(self, precision: float) -> Threshold:
-        """The lowest confidence at which `precision`, in percent, can be expected of new texts."""
+        """Return the lowest confidence at which new texts should reach `precision`, in percent."""
         target = check_percentage("precision", precision) / 100
         enough = np.flatnonzero(self._lower_bounds(_MARGIN) >= target)
         if not len(enough):
@@ -94,28 +95,30 @@ class PrecisionCurve:
         return Threshold(
             self.thresholds[point],
             f"Too few held-out rows to promise {precision:g}% precision: {self.right[point]:,} of "
-            f"{self.answered[point]:,} answers were right, so it could be as low as {worst:.0%}. "
+            f"{self.answered[point]:,} answers were right, so the precision could be as low as "
+            f"{worst:.0%}. "
             "Train on more rows to be sure.",
         )
 
     def at(self, confidence: float) -> tuple[int, int]:
-        """How many held-out answers reached this confidence, and how many of them were right."""
+        """Return how many held-out answers reached this confidence, and how many were right."""
         reached = sum(threshold >= confidence for threshold in self.thresholds)
         return (self.answered[reached - 1], self.right[reached - 1]) if reached else (0, 0)
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
+        """Return the curve that a model file stored as plain data."""
         columns = (tuple(config[name]) for name in ("thresholds", "answered", "right"))
         thresholds, answered, right = columns
         return cls(thresholds, answered, right, config["total"])
 
     def _lower_bounds(self, z: float) -> np.ndarray:
-        """The lower end of Wilson's interval for the precision at each point."""
+        """Return the lower end of Wilson's interval for the precision at each threshold."""
         n, k = np.array(self.answered, float), np.array(self.right, float)
         return (k + z**2 / 2 - z * np.sqrt(k * (n - k) / n + z**2 / 4)) / (n + z**2)
 
     def _guess(self, target: float) -> Threshold:
-        """Where no point shows the target: trust a confidence that high, above every mistake."""
+        """Return a cautious threshold, for a target that no held-out threshold reached."""
         points = zip(self.thresholds, self.answered, self.right, strict=True)
         faultless = [threshold for threshold, n, k in points if k == n]
         confidence = max(target, min(faultless, default=1.0)) if self.answered else target
@@ -136,13 +139,13 @@ class PrecisionCurve:
 
 @dataclass(frozen=True)
 class Policy:
-    """The rule by which texts get labels.
+    """The thresholds by which probabilities become labels, or become no answer.
 
     Attributes:
         min_confidence: A label that is less likely is withheld.
-        favoured: For some columns, a probability at which their label is given, likeliest or not.
+        favoured: For each label column with a recall target, the probability that gives it.
         refuses_blank: Whether a text in which the model can read nothing gets no label.
-        refuses_nonsense: The same for a text in which it knows no word.
+        refuses_nonsense: Whether a text in which the model knows no word gets no label.
         caveat: Why the precision or recall that was asked for cannot be promised.
         outlook: What precision or accuracy to expect at that recall.
         precision: The precision target in percent, if one was asked for.
@@ -162,7 +165,7 @@ class Policy:
 
 @dataclass(frozen=True)
 class Abstention:
-    """What a model knows of when not to answer.
+    """The held-out measurements from which a model sets its thresholds.
 
     Attributes:
         curve: The precision of its held-out answers.
@@ -191,9 +194,11 @@ class Abstention:
         precision: float | None = None,
         recall: Mapping[Any, float] | None = None,
     ) -> Policy:
-        """The rule that reaches a `precision`, or each label's `recall`, in percent."""
+        """Return the policy that reaches a `precision`, or each label's `recall`, in percent."""
         if precision is not None and recall:
-            raise InputError("Ask for a precision or for a recall: each is paid for by the other.")
+            raise InputError(
+                "Ask for a precision or for a recall, not both: raising one lowers the other."
+            )
         threshold = self.threshold(precision)
         promises = precision is not None or self.off_topic is not None
         policy = Policy(
@@ -206,17 +211,17 @@ class Abstention:
         return policy if recall in (None, {}) else self._with_recall(policy, labels, recall)
 
     def threshold(self, precision: float | None = None) -> Threshold:
-        """The confidence that an answer needs, for a `precision` in percent if one is asked."""
+        """Return the least confidence for a precision target, or for refusing off-topic texts."""
         found = Threshold(0.0) if precision is None else self.curve.threshold(precision)
         return Threshold(max(found.confidence, self.floor), found.caveat)
 
     def to_config(self) -> dict[str, Any]:
-        """Plain data for `from_config`."""
+        """Return the measurements as plain data, for a model file."""
         return dataclasses.asdict(self)
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        """The record that gave this `to_config`, in this version or an earlier one."""
+        """Return the measurements that `to_config` stored, in this release or an earlier one."""
         return cls(
             PrecisionCurve.from_config(config["curve"]),
             config["off_topic"],
@@ -271,14 +276,14 @@ class Abstention:
 
 
 def check_percentage(name: str, value: Any) -> float:
-    """`value` as a precision or recall in percent."""
+    """Return `value` as a precision or recall in percent. Raise `InputError` if it is not one."""
     if isinstance(value, float) and 0 < value < 1:
         raise InputError(f"{name} is in percent. Write {100 * value:g}, not {value:g}.")
     return check_number(name, value, float, above=1, below=100)
 
 
 def _for_recall(curve: PrecisionCurve, label: Any, target: float) -> tuple[Threshold, str]:
-    """The probability at which to give a label, and a sentence on the precision to expect.
+    """Return the probability at which to give a label, and a sentence on the precision to expect.
 
     A new text is as likely to take any rank among n held-out ones, so a threshold that keeps k of
     them keeps k / (n + 1) of new texts on average. A small margin is added for the sample's luck.
@@ -305,7 +310,7 @@ def _for_recall(curve: PrecisionCurve, label: Any, target: float) -> tuple[Thres
 
 @dataclass(frozen=True)
 class Predictions:
-    """The matrices have a row for each text and a column for each of the task's labels."""
+    """The labels that a batch of texts got. Matrices have a row per text and a column per label."""
 
     task: Task
     probabilities: np.ndarray
@@ -345,7 +350,7 @@ class Predictions:
         self.rules[row] = rules[0].text
 
     def answers(self, refusal: Any = None) -> list[Any]:
-        """Each text's label, or `refusal`. With several labels for a text, a tuple of them."""
+        """Return each text's label, or `refusal` if it got none. Multi-label answers are tuples."""
         labels = self.task.labels
         if self.task.multi_label:
             return [tuple(labels[i] for i in np.flatnonzero(row)) for row in self.given]
@@ -353,7 +358,7 @@ class Predictions:
         return list(map([*labels, refusal].__getitem__, columns.tolist()))
 
     def confidences(self) -> list[Any]:
-        """The probability of each text's label, or else of its likeliest; or a tuple of several."""
+        """Return the probability of each text's label, or of its likeliest label if it got none."""
         if self.task.multi_label:
             rows = zip(self.probabilities.round(DECIMALS), self.given, strict=True)
             return [tuple(row[given].tolist()) for row, given in rows]
@@ -362,7 +367,7 @@ class Predictions:
         return np.where(self.given.any(axis=1), of_given, likeliest).round(DECIMALS).tolist()
 
     def ranked(self, count: int, given_first: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """The columns of each text's likeliest labels, given or not, and their probabilities."""
+        """Return the columns of each text's `count` likeliest labels, and their probabilities."""
         ranks = self.probabilities + self.given if given_first else self.probabilities
         order = np.argsort(-ranks[:, self.on_topic], axis=1, kind="stable")
         columns = self.on_topic[order[:, :count]]

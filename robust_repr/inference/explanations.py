@@ -1,4 +1,4 @@
-"""Which words led to a prediction, found by deleting each from the text and predicting again.
+"""Finds the words that led to a prediction, by deleting each one and predicting again.
 
 That asks nothing of the network but its scores, so it holds for every architecture and tokenizer.
 """
@@ -33,7 +33,7 @@ class WeightedWord(NamedTuple):
 
 @dataclass(frozen=True)
 class Explanation:
-    """The words of one text, weighted by their push toward `label`."""
+    """The words of one text, each weighted by how much it raises the odds of `label`."""
 
     label: Any
     probability: float
@@ -99,7 +99,7 @@ def _pushes(predictor: Predictor, text: str, passage: list[Word], column: int) -
 
 
 def words_to_read(predictor: Predictor, texts: list[str], explained: bool = False) -> int:
-    """About how many words the network will read, to label these texts or to explain them too."""
+    """Estimate how many words the network reads to label these texts, or also to explain them."""
     if explained:
         counts = np.diff(predictor.tokenizer.encode(texts)[1])
         return int(counts @ np.minimum(counts, PASSAGE))

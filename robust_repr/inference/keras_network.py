@@ -1,4 +1,4 @@
-"""Prediction through Keras, for the architectures that have no folded form."""
+"""Predicts through Keras, for the BiLSTM and the transformer, which need TensorFlow."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -20,7 +20,7 @@ _BATCH_SLOTS = 4096  # Texts times the longest of them, so that memory is bounde
 
 
 class KerasNetwork:
-    """A `Network` around a Keras model from padded ids to logits. `build` makes another like it."""
+    """A `Network` that calls a Keras model. `build` makes a new model of the same shape."""
 
     words_a_second = 8000
     uses_one_core = False
@@ -32,6 +32,7 @@ class KerasNetwork:
 
     @classmethod
     def from_weights(cls, build: Callable[[], keras.Model], weights: Weights) -> "KerasNetwork":
+        """Return the network of a newly built model that is given these weights."""
         refuse_forked_process()
         model = build()
         set_weights(model, weights)
@@ -39,7 +40,7 @@ class KerasNetwork:
 
     @property
     def _model(self) -> keras.Model:
-        """Built on first use after unpickling, since a pool hangs on an error in unpickling."""
+        """The Keras model. It is built on first use, since an error in unpickling hangs a pool."""
         refuse_forked_process()
         if self._built is None:
             self._built = self.from_weights(self._build, self._unpickled_weights)._built
@@ -88,7 +89,7 @@ class KerasNetwork:
         return self._unpickled_weights or get_weights(self._model)
 
     def keras_model(self) -> keras.Model:
-        """A copy, so that training it further leaves this network as it is."""
+        """Return a copy of the Keras model, so that training it leaves this network unchanged."""
         return self.from_weights(self._build, get_weights(self._model))._model
 
     def __getstate__(self) -> dict[str, Any]:
@@ -96,7 +97,7 @@ class KerasNetwork:
 
 
 def _batches_by_length(lengths: np.ndarray) -> Iterator[np.ndarray]:
-    """Positions of texts of about one length, so that little is spent on padding."""
+    """Yield batches of the positions of texts of similar length, to save work on padding."""
     order = np.argsort(-lengths, kind="stable")
     while len(order):
         size = max(1, _BATCH_SLOTS // max(1, lengths[order[0]]))

@@ -41,7 +41,7 @@ Manifest = dict[str, Any]
 
 
 def save_predictor(predictor: Predictor, path: PathLike) -> None:
-    """Write a model to a `.keras` file, whole or not at all."""
+    """Write a model to a `.keras` file atomically."""
     _check_name(path)
     with atomic_path(path) as scratch:
         predictor.keras_model().save(scratch)
@@ -109,7 +109,7 @@ def model_path(path: PathLike) -> Path:
 
 
 def load_predictor(path: PathLike) -> Predictor:
-    """The model in a file or a run's folder."""
+    """Return the model in a file, in a run's folder or under an `hf://` name."""
     path = model_path(path)
     if not os.path.isfile(path):
         raise InputError(f"No model file at {path}. `robust-repr run` writes one as model.keras.")
@@ -139,7 +139,7 @@ def load_predictor(path: PathLike) -> Predictor:
 
 
 def _manifest(archive: zipfile.ZipFile, path: PathLike) -> Manifest:
-    """The archive's manifest in today's format, naming only parts that we have."""
+    """Return the archive's manifest, upgraded to the current format and checked."""
     if MANIFEST not in archive.namelist():
         raise InputError(
             f"{path} has no vocabulary or labels, so it cannot read text. "
@@ -198,7 +198,7 @@ def _predictor(manifest: Manifest, weights: WeightsFile) -> Predictor:
 
 
 def _settings(manifest: Manifest) -> Settings:
-    """The recorded settings that this version has. Predictions depend on none of them."""
+    """Return the training settings in a manifest, without any that this release lacks."""
     recorded = manifest["settings"]
     names = [spec.name for spec in dataclasses.fields(Settings) if spec.name in recorded]
     try:
@@ -208,7 +208,7 @@ def _settings(manifest: Manifest) -> Settings:
 
 
 def _from_format_1(manifest: Manifest) -> Manifest:
-    """Format 1 had one task, and left the CNN's shape and the kind of tokenizer to the settings."""
+    """Upgrade a manifest of format 1, which kept the CNN's shape only in its settings."""
     settings, tokenizer = manifest["settings"], manifest["encoder"]
     if "network" in manifest:
         config = {name: value for name, value in manifest["network"].items() if name != "model"}
@@ -230,7 +230,7 @@ def _from_format_1(manifest: Manifest) -> Manifest:
 
 
 def _from_format_2(manifest: Manifest) -> Manifest:
-    """Format 2 had no sentence selection, rules or levels. `_predictor` reads their absence so."""
+    """Upgrade a manifest of format 2. The keys that it lacks are read as empty."""
     return {**manifest, "format_version": 3}
 
 

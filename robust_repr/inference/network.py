@@ -1,4 +1,4 @@
-"""What a trained architecture offers to a `Predictor`, and the file that holds its weights."""
+"""The interface of a trained network, and safe reading of the file that holds its weights."""
 
 import io
 import tempfile
@@ -19,7 +19,7 @@ Weights = dict[str, np.ndarray]
 
 
 class Network(Protocol):
-    """Ids in, logits out."""
+    """A trained network, which turns token ids into logits."""
 
     words_a_second: int  # Roughly, on one core. A server bounds a request's work by it.
     uses_one_core: bool  # If so, a `Predictor` shares a large job among threads.
@@ -27,53 +27,56 @@ class Network(Protocol):
     def logits(
         self, ids: np.ndarray, offsets: np.ndarray, shift: np.ndarray | None = None
     ) -> np.ndarray:
-        """Scores for texts that lie end to end. `shift[t]` is added to the vector of word t.
+        """Return the logits of texts whose ids are concatenated, and are cut by `offsets`.
 
-        `ids` are those of a tokenizer: rows of the table or, if it mixes them, codes.
+        If `shift` is given, `shift[t]` is added to the vector of word t. `ids` are rows of the word
+        table or, from a tokenizer that mixes rows, the codes of `text/codes.py`.
         """
 
     def word_vectors(self) -> np.ndarray:
-        """A row for each id."""
+        """Return the word table, which has one vector for each id."""
 
     def weights(self) -> Weights:
-        """What `Architecture.network` makes this network from."""
+        """Return the weights by name, as `Architecture.network` takes them."""
 
     def keras_model(self) -> "keras.Model":
-        """The same function as a Keras model from padded ids to logits."""
+        """Return the same function as a Keras model from padded ids to logits."""
 
 
 class WeightsFile:
-    """HDF5 can point to other files. A model has no reason to, so that raises `ValueError`."""
+    """Reads Keras's HDF5 weights from bytes. A link to another file raises `ValueError`."""
 
     def __init__(self, content: bytes) -> None:
         self._content = content
 
     @staticmethod
     def content_of(model: "keras.Model") -> bytes:
-        """The file of a model's weights."""
+        """Return the bytes of the HDF5 file that holds a model's weights."""
         with cleanup_before_termination(), tempfile.TemporaryDirectory() as folder:
             model.save_weights(path := Path(folder, "model.weights.h5"))
             return path.read_bytes()
 
     def names(self) -> list[str]:
-        """The path of everything in the file that is not a group."""
+        """Return the path of every array and link in the file."""
         with self._opened() as file:
             names: list[str] = []
             file.visit_links(names.append)
             return [name for name in names if not _is_group(file, name)]
 
     def array(self, name: str) -> np.ndarray:
+        """Return the array at this path in the file."""
         with self._opened() as file:
             return self._read(file, name)
 
     def table(self, layer: str) -> np.ndarray:
-        """What a `CompactEmbedding` stored."""
+        """Return the word table of an embedding layer, in floats even if it is stored in 8 bits."""
         stored = self.array(f"{layer}/vars/0")
         if stored.dtype == np.int8:
             return from_8_bits(stored, self.array(f"{layer}/vars/1"))
         return stored
 
     def load_into(self, model: "keras.Model") -> None:
+        """Check every array in the file, and then load the weights into a Keras model."""
         with self._opened() as file:
             for name in self.names():  # Keras reads the file itself, so check it all first.
                 self._read(file, name)

@@ -221,14 +221,14 @@ def warn_of_cut(rows: Sequence[int], tokenizer: BaseTokenizer) -> None:
 
 
 def _thread_count() -> int:
-    """How many threads a batch may use: NUMBA_NUM_THREADS, or else one for each core."""
+    """Return how many threads a batch may use: NUMBA_NUM_THREADS, or else one for each core."""
     if (stated := os.environ.get("NUMBA_NUM_THREADS", "")).isdecimal():
         return int(stated)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _batches(texts: list[str], most: int) -> Iterator[slice]:
-    """Slices that are bounded in texts and in characters, so that memory is too."""
+    """Yield slices of the texts that are limited in count and in characters, to bound memory."""
     start = 0
     while start < len(texts):
         size = min(most, len(texts) - start)

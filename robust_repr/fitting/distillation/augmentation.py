@@ -1,4 +1,4 @@
-"""New texts out of the user's own: spliced, cropped, and with words swapped for near ones.
+"""Makes new training texts from the user's own, by splicing, cropping and swapping words.
 
 A text depends on its sources and on no seed, so folds, seeds and reruns mostly make the same ones
 and find their vectors in the cache.
@@ -16,11 +16,11 @@ import numpy as np
 
 from ..vocabulary import Vocabulary
 
-LONGEST = 14  # Words. Longer texts cost the teacher more, and teach no better.
+LONGEST = 14  # The most words in a new text. Longer ones cost more, and teach no better.
 SPLICED, CROPPED = 0.5, 0.25  # Shares of the texts.
 DROPPED, SWAPPED, BORROWED = 0.1, 0.2, 0.05  # Shares of the words.
 SYNONYMS = 30
-_MOST_SWAPPED = 20_000  # Distinct words.
+_MOST_SWAPPED = 20_000  # The most distinct words that get synonyms.
 
 _NEGATORS = "don't ", "do not ", "won't ", "never ", "no longer "
 _NEGATED = re.compile(
@@ -33,6 +33,8 @@ _SUBJECT = re.compile(r"\b(i|we|you|they|please) ", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class AugmentedTexts:
+    """New texts, with the positions of the texts that each was made from."""
+
     texts: list[str]
     sources: np.ndarray  # For each text, the positions of the two texts that it came from.
 
@@ -43,7 +45,7 @@ def make_texts(
     synonyms: Mapping[str, Sequence[str]],
     keeps_order: bool = False,
 ) -> AugmentedTexts:
-    """Up to `count` distinct texts, from each source in turn.
+    """Return up to `count` distinct new texts, made from each source text in turn.
 
     Some join the start of a source to the end of another, and some are a part of one. Then words
     are dropped, swapped for one of their `synonyms`, or replaced by a word of another source. With
@@ -82,7 +84,7 @@ def with_other_polarity(text: str) -> list[str]:
 def synonyms_of(
     sources: list[str], candidates: list[str], vocabulary: Vocabulary
 ) -> dict[str, list[str]]:
-    """For each word of the sources, the candidates that are nearest in the student's table."""
+    """Return, for each word of the sources, the candidates nearest to it in the word table."""
     row = {word: i for i, word in enumerate(vocabulary.tokenizer.words)}
     counts = Counter(bare(word) for text in sources for word in text.split())
     words = [
@@ -95,7 +97,7 @@ def synonyms_of(
 def nearest_words(
     words: Sequence[str], vectors: np.ndarray, candidates: Sequence[str], their_vectors: np.ndarray
 ) -> dict[str, list[str]]:
-    """For each word, the candidates whose vectors have the greatest cosine with its own."""
+    """Return, for each word, the candidates whose vectors have the greatest cosine with its own."""
     count = min(SYNONYMS + 1, len(candidates))
     directions = their_vectors / (np.linalg.norm(their_vectors, axis=1, keepdims=True) + 1e-9)
     found = {}
@@ -109,7 +111,7 @@ def nearest_words(
 
 
 def bare(word: str) -> str:
-    """A word as `synonyms` lists it."""
+    """Return a word in lower case, without the punctuation around it."""
     return word.lower().strip(".,;:!?\"'()")
 
 

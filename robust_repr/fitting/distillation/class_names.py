@@ -1,4 +1,4 @@
-"""What the names of classes teach: beside a few labelled rows, or with none at all."""
+"""Uses the names of classes as training text, where there are few labelled rows or none."""
 
 import dataclasses
 from collections import Counter
@@ -22,13 +22,16 @@ from .teacher import OracleMember, auto_encoders, members_for
 Classes = Mapping[Any, str]  # Each label's description, which may be empty.
 
 FEW = 5  # With more rows than this, a class's name adds nothing.
-_NAME_WEIGHT, _ROUNDS = 0.5, 3  # Of the refinement of each class's vector.
-_SUREST, _MOST_ROWS = 0.5, 3000  # Of each class's texts, the share that becomes its rows.
+_NAME_WEIGHT, _ROUNDS = 0.5, 3  # A class's vector is refined so often, keeping this of its name's.
+_SUREST, _MOST_ROWS = 0.5, 3000  # This share of each class's texts becomes its rows.
 _WORD = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{L}[\p{Ll}\p{Lo}\p{M}]*")
 
 
 def class_descriptions(classes: Classes) -> dict[Any, str]:
-    """Each class in words. One named such as `0`, `T17` or `LABEL_3` needs a description."""
+    """Return a phrase for each class, from its name and its description.
+
+    A class with a meaningless name, such as `0` or `LABEL_3`, and no description is left out.
+    """
     words = {label: [w.lower() for w in _WORD.findall(str(label))] for label in classes}
     shared = set.intersection(*map(set, words.values()))
     texts = {}
@@ -40,14 +43,14 @@ def class_descriptions(classes: Classes) -> dict[Any, str]:
 
 
 def with_class_names(train: Examples, validation: Examples, given: Classes) -> Examples:
-    """`train` with a row in words for each class that is described, or that has few rows."""
+    """Return `train` with one more row, its name, for each class that is described or is small."""
     sizes = Counter(flattened([*train.labels, *validation.labels]))
     given = dict(zip(match_labels(list(given), sizes), given.values(), strict=True))
     texts = class_descriptions(dict.fromkeys(sizes, "") | given)
     if mute := [label for label in given if label not in sizes and label not in texts]:
         raise InputError(f"No row has the class {quoted(mute)}. Add a description of it, or rows.")
     if len({isinstance(label, str) for label in (*sizes, *given)}) > 1:
-        raise InputError(f"The classes {quoted(given)} are unlike the labels {quoted(sizes)}.")
+        raise InputError(f"The classes {quoted(given)} must be of the type of {quoted(sizes)}.")
     chosen = [label for label in texts if sizes[label] <= FEW or given.get(label)]
     count = len(chosen)
     names = Examples(
@@ -90,7 +93,10 @@ def pseudo_labelled(
 
 
 def nearest_classes(texts: Sequence[str], classes: Classes, settings: Settings) -> np.ndarray:
-    """Each text's cosine with each class, whose vector moves from its name's toward its texts'."""
+    """Return the cosine similarity of each text with each class.
+
+    A class's vector starts as that of its name, and moves toward the texts that are nearest to it.
+    """
     described = class_descriptions(classes)
     if mute := [label for label in classes if label not in described]:
         raise InputError(

@@ -1,4 +1,4 @@
-"""What a student learns from: the labelled rows, and many more texts that its teacher labels."""
+"""Builds a student's training set: the labelled rows, and many texts that its teacher labels."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -88,19 +88,19 @@ class DistillationSet:
 
 
 def softening(task: Task) -> float:
-    """What divides the teacher's logits, so that the less likely labels count too."""
+    """Return the distillation temperature, which divides the teacher's logits."""
     return 2.0 if task.multi_label else float(np.clip(0.7 * np.log(len(task.labels)), 2, 3))
 
 
 def budget_for(texts: int, settings: Settings) -> int:
-    """What bounds the teacher's work, where the user has so many texts."""
+    """Return how many texts of one kind the teacher may label, if the user has so many texts."""
     return min(settings.teacher_texts, TEXTS_PER_ROW * texts)
 
 
 def usable_unlabelled(
     unlabelled: Sequence[str], labelled: Sequence[str], tested: Sequence[str], settings: Settings
 ) -> list[str]:
-    """A sample of the distinct unlabelled texts that are neither labelled nor being tested on."""
+    """Return a sample of the distinct unlabelled texts that are neither labelled nor tested on."""
     if not unlabelled:
         return []
     keyed = [(overlap_key(text), text) for text in unlabelled]
@@ -178,7 +178,7 @@ def build_dataset(job: Job, teacher: Teacher, vocabulary: Vocabulary) -> Distill
 
 @dataclass(frozen=True)
 class _Part:
-    """Texts of one kind, with the fields of `DistillationSet`."""
+    """One kind of training text, such as the augmented texts, with the teacher's logits."""
 
     texts: list[str]
     logits: dict[int | None, np.ndarray]
@@ -216,7 +216,7 @@ def _read(teacher: Teacher, texts: list[str]) -> _Part:
 
 
 def _teaches(sample: _Part, teacher: Teacher) -> bool:
-    """Whether the teacher tells these texts apart nearly as it does the user's own.
+    """Return whether the teacher's probabilities vary enough on general text to be worth learning.
 
     It does for sentiment, and does not for a bank's intents, to which they are all off-topic.
     """
@@ -230,7 +230,7 @@ def _teaches(sample: _Part, teacher: Teacher) -> bool:
 
 
 def _most_informative(teacher: Teacher, words: list[str], count: int) -> list[str]:
-    """The words whose logits are furthest from the usual ones."""
+    """Return the `count` words whose logits are furthest from the mean logits of all words."""
     logits = teacher.logits(words)[None]
     distances = np.linalg.norm(logits - logits.sum(axis=0) / max(len(words), 1), axis=1)
     return [words[i] for i in np.argsort(-distances, kind="stable")[:count]]

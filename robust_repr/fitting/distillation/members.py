@@ -1,4 +1,4 @@
-"""What a teacher is made of. A member turns texts into features, and fits a head to them."""
+"""The members of a teacher's ensemble. Each turns texts into features, and fits a linear head."""
 
 import abc
 from collections.abc import Callable, Sequence
@@ -20,26 +20,28 @@ Correct = Callable[[Sequence[str]], list[str]]
 
 
 class Member(abc.ABC):
+    """One model in a teacher's ensemble."""
+
     name: str
     block = 4000  # Texts whose features are worked out at once.
     decays: tuple[float, ...] = (0.0,)  # Those worth trying, from the strongest.
 
     def prepare(self, real: Sequence[str], correct: Correct) -> None:  # noqa: B027
-        """Meet the user's texts as written, labelled or not. Those that follow are corrected."""
+        """Receive all of the user's texts as written. Later calls get texts that are corrected."""
 
     def labelled_features(self, texts: Sequence[str], task: Task) -> Any:
-        """The features of the labelled texts. This comes before any call of `features`."""
+        """Return the features of the labelled texts. This is called once, before `features`."""
         return self.features(texts)
 
     @abc.abstractmethod
     def features(self, texts: Sequence[str]) -> Any:
-        """A matrix with a row for each text."""
+        """Return a matrix of features, with a row for each text."""
 
     @abc.abstractmethod
     def fit(
         self, task: Task, features: Any, label_matrix: np.ndarray, weights: np.ndarray, decay: float
     ) -> Head:
-        """The map from features to a score for each label."""
+        """Fit a linear head from features to a score for each label, with weight decay `decay`."""
 
 
 class EncoderMember(Member):
@@ -61,7 +63,7 @@ class EncoderMember(Member):
 
 
 class TfidfMember(Member):
-    """TF-IDF of words, pairs of words and runs of 2 to 5 characters, under linear SVMs."""
+    """Linear SVMs on the TF-IDF of words, word pairs and character n-grams of length 2 to 5."""
 
     name = "tfidf"
     decays = (10.0, 1.0)
@@ -88,7 +90,7 @@ class TfidfMember(Member):
 
 
 class TrainedMember(Member):
-    """One that needs no fitting: its features are already logits."""
+    """A member that needs no fitting, because its features are already logits."""
 
     def fit(
         self, task: Task, features: Any, label_matrix: np.ndarray, weights: np.ndarray, decay: float
@@ -97,7 +99,7 @@ class TrainedMember(Member):
 
 
 class SavedMember(TrainedMember):
-    """One of our model files. It abstains on the labels that it lacks, which are `missing`."""
+    """A saved model as a teacher. It gives no opinion on the labels that it lacks (`missing`)."""
 
     def __init__(self, path: str, task: Task) -> None:
         self.name, self._predictor, self._task = path, load_predictor(path), task

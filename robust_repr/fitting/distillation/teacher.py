@@ -1,4 +1,4 @@
-"""A teacher: its members' heads, fitted for each fold, and blended by their held-out scores."""
+"""The teacher: an ensemble of linear heads, fitted for each fold and weighted by held-out loss."""
 
 import dataclasses
 import functools
@@ -29,7 +29,7 @@ from .oracle import Oracle
 
 _LEAST_SHARE = 0.1  # A member with less weight is not worth its time.
 _WORTH_ITS_TIME = 0.015  # The share of the held-out loss that a second encoder must save.
-_SELECTION_WORDS, _SELECTION_LENGTH = 24_000, 40  # In all, and of one row.
+_SELECTION_WORDS, _SELECTION_LENGTH = 24_000, 40  # The most words in all, and in one row.
 _LONG = 40  # Words past this many in a row count against the teacher's budget.
 
 ENGLISH_ENCODERS = ("minilm", "e5")
@@ -37,11 +37,11 @@ _DOWNLOADED_VECTORS = ("minilm", "word2vec", "glove")
 
 
 class FittedMember:
-    """A member with the decay that suits the rows, and a head without each fold.
+    """An ensemble member with its weight decay chosen, and with a head fitted without each fold.
 
     Attributes:
-        held_scores: For each held row, the scores of the head that did not learn from it.
-        blend: What calibrates those scores when this member is alone.
+        held_scores: Each held-out row's scores, from the head that was fitted without it.
+        blend: The temperature that calibrates those scores, if this member is used alone.
     """
 
     def __init__(self, member: Member, rows: LabelledRows) -> None:
@@ -61,7 +61,7 @@ class FittedMember:
         self.blend, self._decay, self._heads, self.held_scores = best
 
     def head(self, fold: int | None) -> Head:
-        """The head that did not learn from `fold`; for None, the finished one."""
+        """Return the head that was fitted without `fold`. For None, return the head of all rows."""
         return self._finished if fold is None else self._heads[fold]
 
     @functools.cached_property
@@ -79,7 +79,7 @@ class Teacher:
 
     Args:
         members: The candidates. Those that add little are left out.
-        rows: What they were fitted on.
+        rows: The labelled rows that they were fitted on.
         correct: Gives texts as the teacher should read them.
     """
 
@@ -94,7 +94,7 @@ class Teacher:
 
     @property
     def shares(self) -> np.ndarray:
-        """Each member's weight: how far it moves the held rows' logits, as a share of all."""
+        """Each member's share of the ensemble, measured by how far it moves the held-out logits."""
         if not self.rows.held.any():
             return self.blend.factors / self.blend.factors.sum()
         spreads = [fitted.held_scores.std(axis=0).mean() + 1e-9 for fitted in self.members]
@@ -103,17 +103,19 @@ class Teacher:
 
     @property
     def name(self) -> str:
+        """The members' names, joined by `+`."""
         return "+".join(fitted.member.name for fitted in self.members)
 
     @property
     def held_logits(self) -> np.ndarray:
-        """For each held row, the logits of the teacher that did not learn from it."""
+        """The logits of each held-out row, from the teacher that was fitted without its fold."""
         return self.blend([fitted.held_scores for fitted in self.members])
 
     def general_text_teacher(self) -> "Teacher | None":
-        """The teacher of text from elsewhere: its weightiest member but TF-IDF, if it has another.
+        """Return a teacher of only the member with the largest weight, or None if TF-IDF is alone.
 
-        TF-IDF can only guess at words that the rows lack, and a second encoder is not worth it.
+        TF-IDF is left out because it knows only the training vocabulary. A second sentence encoder
+        would double the time for little gain.
         """
         ranked = (self.members[i] for i in np.argsort(-self.shares, kind="stable"))
         best = next((each for each in ranked if not isinstance(each.member, TfidfMember)), None)
@@ -122,7 +124,7 @@ class Teacher:
     def logits(
         self, corrected: Sequence[str], folds: Sequence[int | None] = (None,)
     ) -> dict[int | None, np.ndarray]:
-        """The logits of texts that are already corrected, from the teacher without each fold."""
+        """Return the logits of corrected texts, from the teacher fitted without each fold."""
         shape = len(corrected), len(self.rows.task.labels)
         logits = {fold: np.full(shape, self.blend.offsets, np.float32) for fold in folds}
         for fitted, factor in zip(self.members, self.blend.factors, strict=True):
@@ -133,11 +135,11 @@ class Teacher:
         return logits
 
     def predict_proba(self, texts: Sequence[str]) -> np.ndarray:
-        """A row for each text and a column for each label."""
+        """Return a probability for each text and label."""
         return self.rows.task.probabilities(self.logits(self.correct(texts))[None])
 
     def description(self, targets: np.ndarray) -> str:
-        """A line on its members' weights, and its score on the held rows' `targets`."""
+        """Return a line that gives the members' weights, and the teacher's held-out score."""
         parts = zip(self.members, self.shares, strict=True)
         line = "teacher: " + " + ".join(f"{each.member.name} {share:.0%}" for each, share in parts)
         if len(targets):
@@ -152,7 +154,7 @@ class Teacher:
 
 
 class OracleMember(TrainedMember):
-    """An oracle's answers, and for all other texts those of a teacher that is fitted on them."""
+    """A costly teacher function. Texts beyond its budget go to a model fitted on its answers."""
 
     def __init__(self, oracle: Oracle, task: Task, settings: Settings) -> None:
         self.name, self.oracle, self._task, self._settings = oracle.name, oracle, task, settings
@@ -194,7 +196,10 @@ def _blend(rows: LabelledRows, held_scores: list[np.ndarray]) -> Blend:
 
 
 def auto_encoders(settings: Settings) -> tuple[str, ...]:
-    """The encoders that `auto` tries. With no vectors or local ones, nothing is downloaded."""
+    """Return the sentence encoders that `--teacher=auto` tries.
+
+    There are none with `--vectors=none` or local vectors, so that such a fit downloads nothing.
+    """
     if settings.vectors == "multilingual":
         return ("multilingual",)
     return ENGLISH_ENCODERS if settings.vectors in _DOWNLOADED_VECTORS else ()
@@ -214,7 +219,7 @@ def is_saved_model(name: str) -> bool:
 
 
 def members_for(settings: Settings, task: Task) -> list[Member]:
-    """The candidates that the `teacher` setting names."""
+    """Return the ensemble members that the `teacher` setting names."""
     teacher = settings.teacher
     if callable(teacher):
         return [_oracle(getattr(teacher, "__name__", "function"), teacher, task, settings)]
@@ -231,7 +236,7 @@ def _auto_members(settings: Settings) -> list[Member]:
 
 
 def first_encoder(settings: Settings) -> Member | None:
-    """The quickest encoder that `auto` would try, if it can be had."""
+    """Return the fastest sentence encoder that `--teacher=auto` tries, or None if none loads."""
     return next(_encoders(settings), None)
 
 
@@ -245,9 +250,9 @@ def _encoders(settings: Settings) -> Iterator[Member]:
 
 
 def select_members(members: list[Member], rows: LabelledRows) -> list[FittedMember]:
-    """The members as fitted on the rows, less each encoder that does not pay for its time.
+    """Fit the members, and drop each extra sentence encoder that hardly lowers the held-out loss.
 
-    They come quickest first. One stays if the held-out loss is clearly higher without it.
+    The members are given fastest first, and the slowest is the first to be dropped.
     """
     encoders = [member for member in members if isinstance(member, EncoderMember)]
     sample = _selection_sample(rows) if len(encoders) > 1 else rows
@@ -265,7 +270,7 @@ def select_members(members: list[Member], rows: LabelledRows) -> list[FittedMemb
 
 
 def _selection_sample(rows: LabelledRows) -> LabelledRows:
-    """The rows themselves if they are quickly read, or else the starts of some of them."""
+    """Return the rows to compare encoders on: all of them if short, or else the starts of some."""
     if sum(len(text.split()) for text in rows.texts) <= _SELECTION_WORDS:
         return rows
     starts = [" ".join(text.split()[:_SELECTION_LENGTH]) for text in rows.texts]
@@ -290,14 +295,14 @@ def fit_teacher(
 
 
 def out_of_fold_probabilities(examples: Examples, task: Task, settings: Settings) -> np.ndarray:
-    """For each text, the probabilities from a teacher that was fitted on other texts."""
+    """Return each text's class probabilities, from a teacher that was fitted on the other texts."""
     settings = for_language(settings, examples.texts)
     rows = LabelledRows.of(examples, task, deal_folds(examples, settings.seed, enough=None))
     if not rows.held.any():
         return task.probabilities(np.zeros(rows.label_matrix.shape))
     members = [TfidfMember()] if settings.teacher == "none" else members_for(settings, task)
     teacher = fit_teacher(list(members), rows)
-    messages.note(f"judged by {teacher.name}")
+    messages.note(f"the labels are checked against {teacher.name}")
     logits = np.empty(rows.label_matrix.shape, np.float32)
     logits[rows.held] = teacher.held_logits
     logits[~rows.held] = teacher.logits([rows.texts[i] for i in np.flatnonzero(~rows.held)])[None]

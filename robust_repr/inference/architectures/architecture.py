@@ -1,4 +1,4 @@
-"""Everything that differs between two choices of `--model`."""
+"""The base classes that describe one choice of `--model`."""
 
 import abc
 import functools
@@ -32,7 +32,7 @@ class Architecture(abc.ABC):
     requirements: ClassVar[tuple[str, ...] | None] = None
 
     def check(self, settings: Settings) -> None:
-        """Refuse the settings that do not apply."""
+        """Raise `InputError` if a setting is given that does not apply to this kind of model."""
         for name in self.unsupported:
             if getattr(settings, name) != getattr(Settings, name):
                 raise InputError(
@@ -41,11 +41,11 @@ class Architecture(abc.ABC):
 
     @abc.abstractmethod
     def network(self, config: NetworkConfig, weights: Weights) -> Network:
-        """The network that predicts with trained weights."""
+        """Return the network that predicts with these trained weights."""
 
     @abc.abstractmethod
     def stored_network(self, config: NetworkConfig, file: WeightsFile) -> Network:
-        """The network whose `keras_model` was saved to `file`."""
+        """Return the network whose Keras weights are stored in `file`."""
 
 
 class KerasArchitecture(Architecture):
@@ -55,13 +55,13 @@ class KerasArchitecture(Architecture):
 
     @abc.abstractmethod
     def layout(self, settings: Settings, dimension: int) -> dict[str, Any]:
-        """The further keywords of `build`, as plain data, for word vectors of that size."""
+        """Return this architecture's own keywords for `build`, for word vectors of this size."""
 
     @abc.abstractmethod
     def build(
         self, vocabulary_size: int, num_classes: int, beta: float, seed: int, **layout: Any
     ) -> "keras.Model":
-        """An untrained model from padded ids (0 pads) to logits.
+        """Return an untrained Keras model from token ids, padded with 0, to logits.
 
         It has an `Embedding` named `embedding`, the representation `h`, dropout at the rate
         `beta`, and last a `Dense` layer named `logits`. Unless `readings` is `unsupported`, it
@@ -69,11 +69,11 @@ class KerasArchitecture(Architecture):
         """
 
     def vocabulary(self, settings: Settings) -> tuple[BaseTokenizer, np.ndarray]:
-        """Without `uses_word_vectors`: the tokenizer, and the vector that each id starts from."""
+        """Return the tokenizer and starting word table, for a model that brings its own."""
         raise NotImplementedError(f"The {self.name} has no vocabulary of its own.")
 
     def config(self, settings: Settings, table: np.ndarray, num_classes: int) -> NetworkConfig:
-        """The keywords of `build`, but the seed."""
+        """Return all keywords of `build` except the seed, as plain data."""
         rows, dimension = table.shape
         sizes = {"vocabulary_size": rows, "num_classes": num_classes, "beta": settings.beta}
         return {**sizes, **self.layout(settings, dimension)}
@@ -81,7 +81,7 @@ class KerasArchitecture(Architecture):
     def starting_model(
         self, settings: Settings, table: np.ndarray, num_classes: int
     ) -> "keras.Model":
-        """The model that training starts from, with `table` as its word vectors."""
+        """Return the model that training starts from, with `table` as its word vectors."""
         from ...models.weights import named_variables
 
         model = self.build(**self.config(settings, table, num_classes), seed=settings.seed)
@@ -89,11 +89,11 @@ class KerasArchitecture(Architecture):
         return model
 
     def learning_rate(self, settings: Settings, steps_per_epoch: int) -> Any:
-        """A number, or a Keras schedule."""
+        """Return the learning rate, as a number or a Keras schedule."""
         return settings.learning_rate
 
     def live_network(self, model: "keras.Model", config: NetworkConfig) -> Callable[[], Network]:
-        """A function that gives the model's present state, for scoring between epochs."""
+        """Return a function that gives the model's current network, for scoring between epochs."""
         from ..keras_network import KerasNetwork
 
         network = KerasNetwork(model, self._builder(config))  # One, so that it is traced once.

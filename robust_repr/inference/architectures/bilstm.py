@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 
 class BiLSTM(KerasArchitecture):
+    """A bidirectional LSTM, whose last states in both directions are `h`."""
+
     name = "bilstm"
     unsupported = ("naive_bayes",)
 

@@ -5,6 +5,8 @@ from .encoder import FrozenEncoder
 
 
 class CascadedCNN(CNN):
+    """The first stage of a cascade. It is a CNN that also needs the encoder's libraries."""
+
     name = "cascade"
     presets = FrozenEncoder.presets
     requirements = FrozenEncoder.requirements

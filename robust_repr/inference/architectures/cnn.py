@@ -23,6 +23,8 @@ _WORD_SCORES_AT = "layers/word_evidence/vars/0"
 
 
 class CNN(KerasArchitecture):
+    """Kim's CNN: convolutions over word vectors, max-pooled into `h`."""
+
     name = "cnn"
     unsupported = opt_in = ()
     requirements: ClassVar[tuple[str, ...]] = ()

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 
 class FrozenEncoder(Architecture):
+    """A pretrained sentence encoder whose weights stay fixed, with a trained linear head."""
+
     name = "encoder"
     presets = {"pretrained": "auto"}
     unsupported = (
@@ -47,7 +49,7 @@ class FrozenEncoder(Architecture):
 
 
 class FrozenNetwork:
-    """A `Network` of a checkpoint's weights, `head` and `head_bias`.
+    """Predicts with a sentence encoder's weights and a linear head, on ONNX Runtime.
 
     In floats it computes the same function as its Keras model. With `integers` it is twice as fast.
     """

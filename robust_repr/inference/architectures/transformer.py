@@ -17,6 +17,8 @@ WARM_UP = 0.1  # The share of the steps over which the learning rate rises.
 
 
 class Transformer(KerasArchitecture):
+    """A pretrained BERT-style encoder, all of whose layers are fine-tuned."""
+
     name = "transformer"
     presets = {"learning_rate": 1e-4, "batch_size": 32, "epochs": 3, "fit_head": True}
     unsupported = (
@@ -51,7 +53,7 @@ class Transformer(KerasArchitecture):
         return model
 
     def learning_rate(self, settings: Settings, steps_per_epoch: int) -> Any:
-        """Rises, then falls: full steps from a new head would harm the pretrained weights."""
+        """Return a schedule that warms up and then decays, to protect the pretrained weights."""
         import keras
 
         steps = settings.epochs * steps_per_epoch

@@ -1,4 +1,4 @@
-"""What a classifier is asked: its targets, loss, probabilities, decision and score."""
+"""The kinds of task, single-label and multi-label: their targets, loss, decision and score."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,7 +13,10 @@ TASKS: dict[str, type[Task]] = {task.name: task for task in (SingleLabel, MultiL
 
 
 def task_for(answers: Sequence[Any], labels: Sequence[Any] | None = None) -> Task:
-    """The task that these true answers pose. `labels` are by default those that they hold."""
+    """Return the single-label or multi-label task that fits these true answers.
+
+    Its classes are `labels`, or by default the labels that occur in the answers.
+    """
     kind = MultiLabel if is_multi_label(answers) else SingleLabel
     return kind(labels or sorted(set(flattened(answers))))
 

@@ -1,4 +1,4 @@
-"""Any number of labels for each text, by a sigmoid and a threshold for each label."""
+"""The multi-label task, which has a sigmoid and a threshold for each label."""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -13,7 +13,7 @@ _FEW = 5  # Each label's F1 is pooled with this many examples' worth of all labe
 
 
 class MultiLabel(Task):
-    """An answer is a tuple of labels. Targets have a 0/1 column for each label."""
+    """A task whose answer is a tuple of labels. Its targets have a 0/1 column for each label."""
 
     name = "multi_label"
     multi_label = True
@@ -39,17 +39,17 @@ class MultiLabel(Task):
         return self.indicator(answers).astype(np.float32)
 
     def starting_bias(self, targets: np.ndarray) -> np.ndarray:
-        """Each label's base rate. A bias moves little, so from 0 an empty text would get all."""
+        """Return each label's log-odds in the targets. From 0, any text would get all labels."""
         return self.logits((targets.sum(axis=0, dtype=float) + 1) / (len(targets) + 2))
 
     def balancing_weights(self, targets: np.ndarray) -> np.ndarray:
-        """An example counts by its rarest label. Having no label is a class of its own."""
+        """Weight each example by its rarest label. Having no label counts as a class."""
         label_matrix = np.column_stack([targets, ~targets.any(axis=1)])
         weights = (label_matrix / np.maximum(label_matrix.sum(axis=0), 1)).max(axis=1)
         return weights / weights.mean()
 
     def keras_loss(self, soft: bool = False) -> Any:
-        """Summed over the labels, so that λ means what it does with a softmax."""
+        """Return binary cross-entropy summed over labels, so that λ acts as with a softmax."""
         import tensorflow as tf
 
         def binary_cross_entropy(targets: Any, logits: Any) -> Any:
@@ -97,7 +97,7 @@ class MultiLabel(Task):
     def score(
         self, logits: np.ndarray, targets: np.ndarray, weights: np.ndarray | None = None
     ) -> tuple[float, float]:
-        """Average precision, which needs no thresholds, and cross-entropy."""
+        """Return the mean average precision in percent, and the mean cross-entropy."""
         from sklearn.metrics import average_precision_score
 
         precisions = [
@@ -111,7 +111,7 @@ class MultiLabel(Task):
         return given | (leads > 0)
 
     def tuned(self, probabilities: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Self:
-        """Each label gets the threshold with the best F1. A rare one leans on the others'."""
+        """Return the task with each label's threshold at its best F1. Rare labels are pooled."""
         if not targets.any():
             return self
         chosen = [probabilities >= candidate for candidate in _CANDIDATES]

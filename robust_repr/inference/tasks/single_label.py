@@ -1,4 +1,4 @@
-"""One label for each text, by a softmax."""
+"""The single-label task, which has a softmax over the labels."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +11,7 @@ UNKNOWN = -1  # The target of a label that the model does not have.
 
 
 class SingleLabel(Task):
-    """Targets are positions in `labels`, and the answer is the likeliest label."""
+    """A task whose answer is the likeliest label. Its targets are positions in `labels`."""
 
     name = "single_label"
     multi_label = False
@@ -79,7 +79,7 @@ class SingleLabel(Task):
     def score(
         self, logits: np.ndarray, targets: np.ndarray, weights: np.ndarray | None = None
     ) -> tuple[float, float]:
-        """Accuracy and cross-entropy."""
+        """Return the accuracy in percent, and the mean cross-entropy."""
         right = logits.argmax(axis=1) == targets
         of_target = self.probabilities(logits)[np.arange(len(targets)), targets]
         likelihood = np.where(targets == UNKNOWN, 0, of_target)

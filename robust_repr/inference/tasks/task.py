@@ -8,7 +8,7 @@ import numpy as np
 
 
 class Task(abc.ABC):
-    """A kind of question about a text. A network has one logit for each of its `labels`."""
+    """A kind of classification. It says how a network's logits, one for each label, are used."""
 
     name: ClassVar[str]
     multi_label: ClassVar[bool]  # Whether an answer is a tuple of labels.
@@ -18,7 +18,7 @@ class Task(abc.ABC):
         self.labels = list(labels)
 
     def to_config(self) -> dict[str, Any]:
-        """What it needs beside its labels, as plain data."""
+        """Return what a model file must store beside the labels, as plain data."""
         return {}
 
     @classmethod
@@ -26,75 +26,79 @@ class Task(abc.ABC):
         return cls(labels, **config)
 
     def tuned(self, probabilities: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Self:
-        """The same task, with its way of deciding fitted to held-out examples."""
+        """Return the task with its decision thresholds, if any, fitted to held-out examples."""
         return self
 
     def starting_bias(self, targets: np.ndarray) -> np.ndarray:
-        """Where the head's bias starts, for training on these targets."""
+        """Return the output layer's initial bias, for training on these targets."""
         return np.zeros(len(self.labels))
 
     @abc.abstractmethod
     def indicator(self, answers: Sequence[Any]) -> np.ndarray:
-        """Whether each answer has each label. Labels that the task lacks are left out."""
+        """Return a Boolean matrix of which labels each answer has. Unknown labels are left out."""
 
     @abc.abstractmethod
     def targets(self, answers: Sequence[Any]) -> np.ndarray:
-        """The examples' true answers as the array that the loss takes, with a row for each."""
+        """Return the true answers as the array that the loss takes, with a row for each."""
 
     @abc.abstractmethod
     def balancing_weights(self, targets: np.ndarray) -> np.ndarray:
-        """A weight for each example, with a mean of 1, that makes every class count equally."""
+        """Return a weight for each example, with a mean of 1, so that all classes count equally."""
 
     @abc.abstractmethod
     def keras_loss(self, soft: bool = False) -> Any:
-        """The loss on targets and logits. `soft` targets are rows of probabilities."""
+        """Return the Keras loss on targets and logits. `soft` targets are probabilities."""
 
     @abc.abstractmethod
     def keras_metric(self, soft: bool = False) -> Any:
-        """The metric that is logged in training, under the name `accuracy`."""
+        """Return the Keras metric that is logged in training, under the name `accuracy`."""
 
     @abc.abstractmethod
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
-        """A row for each text and a column for each label."""
+        """Turn logits into probabilities, with a row for each text and a column for each label."""
 
     @abc.abstractmethod
     def logits(self, probabilities: np.ndarray) -> np.ndarray:
-        """Finite logits that give about these probabilities."""
+        """Return finite logits that give approximately these probabilities."""
 
     @abc.abstractmethod
     def log_odds(self, logits: np.ndarray) -> np.ndarray:
-        """ln(p / (1 - p)) for each text and label."""
+        """Return ln(p / (1 - p)) for each text and label, where p is the label's probability."""
 
     @abc.abstractmethod
     def margins(self, probabilities: np.ndarray) -> np.ndarray:
-        """For each text, how far it is from another answer, from 0 to 1."""
+        """Return each text's lead, from 0 to 1, of its answer over the next likeliest answer."""
 
     @abc.abstractmethod
     def chosen(self, probabilities: np.ndarray) -> np.ndarray:
-        """The `indicator` of `decide`."""
+        """Return a Boolean matrix of the labels that these probabilities give to each text."""
 
     @abc.abstractmethod
     def losses(self, logits: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-        """Each text's cross-entropy, where `wanted` are rows of probabilities."""
+        """Return each text's cross-entropy against the target probabilities `wanted`."""
 
     @abc.abstractmethod
     def keras_probabilities(self, logits: Any) -> Any:
-        """`probabilities` on a tensor, for exports."""
+        """Turn a tensor of logits into probabilities with TensorFlow, for exports."""
 
     @abc.abstractmethod
     def decide(self, probabilities: np.ndarray) -> list[Any]:
-        """The answer for each row of probabilities."""
+        """Return the answer for each row of probabilities: a label, or a tuple of labels."""
 
     @abc.abstractmethod
     def score(
         self, logits: np.ndarray, targets: np.ndarray, weights: np.ndarray | None = None
     ) -> tuple[float, float]:
-        """The score in percent that chooses the epoch, and the mean loss."""
+        """Return the score in percent by which the best epoch is chosen, and the mean loss."""
 
     @abc.abstractmethod
     def favouring(self, given: np.ndarray, leads: np.ndarray) -> np.ndarray:
-        """`given`, with the labels whose `leads` are above 0. The greatest wins where one must."""
+        """Return `given` after adding the labels that a recall target asks for.
+
+        `leads` is a label's probability divided by its threshold, or 0 if it is below that. Where
+        a text can have only one label, the greatest lead wins.
+        """
 
     @abc.abstractmethod
     def loss_gradient(self, probabilities: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """The derivative of each example's loss by its logits."""
+        """Return the derivative of each example's loss with respect to its logits."""
