@@ -17,7 +17,7 @@ from experiments.common import datasets, resumable
 from robust_repr import TextClassifier
 from robust_repr.data.examples import Examples
 from robust_repr.data.splits import split_examples
-from robust_repr.evaluation.scores import recall_intervals
+from robust_repr.evaluation.scores import class_scores
 
 Figures = dict[str, float]
 
@@ -46,11 +46,11 @@ def few_spam(seed: int) -> Figures:
     split = split_examples("spam", Examples(ham[:1200] + copies, labels, [*range(len(labels))]))
     known = split.train + split.validation
     model = TextClassifier(random_state=seed).fit(known.texts, known.labels)
-    answers = model.predict(split.test.texts)
-    _, interval = recall_intervals(split.test, answers, ["ham", "spam"]).values
+    test = split.test.take(split.test.scored())
+    interval = class_scores(test.labels, model.predict(test.texts), ["spam"]).iloc[0]
     return {
-        "Recall's interval, low end": interval[1],
-        "Its high end": interval[2],
+        "Recall's interval, low end": interval["recall_low"],
+        "Its high end": interval["recall_high"],
         "Recall on new spam": 100 * np.mean(model.predict(spam[12:]) == "spam"),
     }
 

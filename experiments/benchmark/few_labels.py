@@ -3,7 +3,7 @@
     python -m experiments.benchmark.few_labels
 
 All but drift is on Banking77, whose true labels stand in for a person or an LLM. It fills a table
-of docs/your-data.md.
+of docs/results/labelling.md.
 """
 
 import random
@@ -98,4 +98,4 @@ CASES: resumable.Cases = {
 }
 
 if __name__ == "__main__":
-    resumable.run_cases(CASES, "few_labels", "docs/your-data.md", __doc__)
+    resumable.run_cases(CASES, "few_labels", "docs/results/labelling.md", __doc__)

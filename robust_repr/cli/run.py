@@ -9,6 +9,7 @@ robust-repr run --classes=FILE --unlabelled=FILE    your own text, with no label
 import contextlib
 import dataclasses
 import itertools
+import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,7 +21,7 @@ from .._core import messages
 from .._core.functions import load_function
 from .._core.output import check_output_dir, terminal_safe
 from ..data import corpora
-from ..data.examples import Split
+from ..data.examples import Examples, Split
 from ..errors import InputError
 from ..evaluation import run_folder
 from ..noise import check_test_noise, level_limits, registry
@@ -36,8 +37,13 @@ from .options import (
 )
 
 if TYPE_CHECKING:
-    from ..evaluation.experiment import Outcome
+    import pandas as pd
+
+    from ..evaluation.trial import Trial
     from ..inference.predictor import Predictor
+
+Noises = list[tuple[str, float]]  # Each noise to test under, with its level.
+Inputs = dict[str, Any]  # Keyword arguments of `fit_predictor`.
 
 _BENCHMARK_FLAGS = {
     "dataset": f"A benchmark: {', '.join(corpora.DATASETS)}. Without it or --data: sample.",
@@ -52,29 +58,44 @@ _FILE_FLAGS = {
     "held out.",
     "validation_data": "A file that chooses the epoch and the thresholds; repeat it for several. "
     "Without it, a tenth of the training rows is held out.",
+    "corrections": "Labelled rows that are always trained on, with extra weight, and never scored. "
+    "They override equal texts in --data. Repeat it for several files.",
 }
 _COLUMN_FLAGS = {
     "label_column": "The column of labels, where that is not obvious. Several, as a,b,c or a:c, "
-    "are a 0/1 column for each label.",
-    "group_column": "A column, such as the customer, whose rows must stay within one part.",
+    "are the levels of one label (top level first), "
+    "or a 0/1 column for each label.",
+    "group_column": "A column, such as the customer, whose rows must stay within one set.",
 }
 _OWN_FLAGS = (*_FILE_FLAGS, *_COLUMN_FLAGS, *READING_HELP)
 HELP_SECTIONS = {
     "main flags": """data text_column label_column test_data unlabelled classes off_topic
         class_weight model train_on_all output_dir overwrite""".split(),  # noqa: SIM905
     "more on your data": [
-        *("validation_data", "group_column", "teacher", "teacher_queries", "teacher_texts"),
+        *(
+            "corrections",
+            "rules",
+            "validation_data",
+            "group_column",
+            "teacher",
+            "teacher_queries",
+            "teacher_texts",
+        ),
         *(name for name in READING_HELP if name != "text_column"),
     ],
 }
-_LONGEST_NAME = 60  # Of a default folder, which is named after all the files of --data.
+_LONGEST_NAME = 60  # The default folder is named after all the files of --data, up to this.
+_FOLD_TEXTS = 4000  # The most `teacher_texts` for a fold model of a small file.
 _NO_SCORE = (
-    "No row had a label, so this model has no score, and no precision to promise. To get both, "
+    "No row had a label, so this model has no score and no precision thresholds. To get both, "
     "label the rows that `robust-repr suggest` lists, and add them as --data."
 )
 _TRAINED_ON_ALL = (
-    "The saved model was trained again on every row. The scores are those of the model that had "
-    "not seen the test part."
+    "The saved model was trained again on every row. The scores come from a model that was "
+    "not trained on the test set."
+)
+_TOO_SMALL = (
+    "The data is too small to spare a test set, so the saved model was trained on all rows."
 )
 
 
@@ -87,9 +108,11 @@ def define(values: flags.FlagValues) -> None:
         define_text(values, name, None, text)
     define_reading(values)
     own_data.define_without_labels(values)
-    text = "The label of texts that the model should refuse. Any part of the data may have it."
+    text = "The label of texts that the model should refuse. Any of the files may have it."
     define_text(values, "off_topic", None, text)
-    text = "Once the model is scored, train it again on every row, and save that one."
+    text = "A table of spellings and label rules, with the columns text, read_as and label."
+    define_text(values, "rules", None, text)
+    text = "Once the model is scored, train it again on every row, and save that model."
     define_switch(values, "train_on_all", text)
     names = ", ".join(registry.names("vectors", "noise"))
     text = f"Noises to test under: {names}, or your own as file.py:function."
@@ -105,7 +128,7 @@ def define(values: flags.FlagValues) -> None:
 def main(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     options.refuse_arguments(arguments)
     is_own = _has_own_data(values)
-    _refuse_flags_of_the_other_kind(values, is_own)
+    _check_data_flags(values, is_own)
     settings = options.read_settings(values, "robust" if is_own else "paper")
     noises = _read_noises(values)
     if values.output_dir:
@@ -119,77 +142,117 @@ def main(values: flags.FlagValues, arguments: Sequence[str]) -> None:
     if values.train_on_all and _is_cross_validated(values, splits[0]):
         raise InputError("--train_on_all needs a model to save, and cross-validation saves none.")
     given = values.flag_values_dict()
-    extras: dict[str, Any] = {
+    inputs: dict[str, Any] = {
         "classes": own_data.read_classes(given),
         "unlabelled": own_data.read_unlabelled(given),
     }
-    extras["off_topic"] = _off_topic(values, splits[0], extras["classes"])
-    if len(splits[0].test):
-        _run(values, splits, settings, noises, extras)
+    inputs["off_topic"] = _off_topic(values, splits[0], inputs["classes"])
+    inputs["rules"] = _read_rules(values)
+    if not is_own:
+        _run_benchmark(values, splits, settings, noises, inputs)
+    elif len(splits[0].test):
+        _run_own_data(values, splits[0], settings, noises, inputs)
     else:
-        _run_without_labels(values, splits[0], settings, extras)
+        _run_without_labels(values, splits[0], settings, inputs)
 
 
-def _has_own_data(values: flags.FlagValues) -> bool:
-    return values.data is not None or values.classes is not None
-
-
-def _run_without_labels(
-    values: flags.FlagValues, split: Split, settings: Settings, extras: dict[str, Any]
-) -> None:
-    runtime.configure()
-    predictor = _trained_on_all(split, settings, extras)
-    config = {"flags": _recorded_flags(values), "settings": predictor.settings.to_dict()}
-    with _output_folder(values.output_dir, split.dataset) as folder:
-        run_folder.write_run(folder, {}, config, predictor, overwrite=values.overwrite)
-    print(f"\n{_NO_SCORE}\n\nWrote model.keras to {terminal_safe(folder)}")
-
-
-def _run(
+def _run_benchmark(
     values: flags.FlagValues,
     splits: list[Split],
     settings: Settings,
-    noises: list[tuple[str, float]],
-    extras: dict[str, Any],
+    noises: Noises,
+    inputs: Inputs,
 ) -> None:
-    import pandas as pd
-
-    from ..evaluation.breakdown import breakdown, curve_table, promise_table
-    from ..evaluation.run_page import document
-    from ..evaluation.wording import rare_classes
+    from ..evaluation.breakdown import breakdown
     from . import run_summary
 
-    first, is_own = splits[0], _has_own_data(values)
-    parts: dict[str, list[pd.DataFrame]] = {"results": [], "predictions": [], "history": []}
-    for outcome in _outcomes(splits, settings, noises, extras):
-        for name, frames in parts.items():
-            frames.append(getattr(outcome, name))
-    tables = {name: pd.concat(frames, ignore_index=True) for name, frames in parts.items()}
-    predictor = None if _is_cross_validated(values, first) else outcome.predictor
-    if predictor is not None:
-        tables |= breakdown(first, predictor, outcome.teacher, outcome.cascade)
-        for line in rare_classes(tables["classes"]):
-            print(f"\n{terminal_safe(line)}")
-    print(f"\n{run_summary.accuracy_table(tables['results'], settings, not is_own)}")
+    first, saves_model = splits[0], not _is_cross_validated(values, splits[0])
+    tables, trials = _experiments(splits, settings, noises, inputs, keep_models=saves_model)
+    print(f"\n{run_summary.accuracy_table(tables['results'], settings, benchmark=True)}")
+    predictor, notes = None, []
+    if saves_model:
+        retrained = _train_on_all(first, settings, inputs) if values.train_on_all else None
+        tables |= breakdown(trials, retrained)
+        predictor = retrained or trials[0].predictor
+        tables |= _rule_tables(predictor, first.train + first.validation + first.test)
+        if settings.recipe != "paper" or "rules" in tables:
+            print(f"\n{run_summary.summary(tables)}")
+        notes = [_TRAINED_ON_ALL] if retrained else []
+    folder = _save(values, first.dataset, settings, tables, predictor, notes)
+    if first.dataset == "sample":
+        notes.append("The sample is tiny and model-labelled. For real figures, try --dataset=sst.")
+    written = "report.html, the results and model.keras" if saves_model else "the results"
+    print("", *notes, f"Wrote {written} to {terminal_safe(folder)}", sep="\n")
 
-    page, notes = None, []
-    if predictor is not None:
-        if is_own or settings.recipe != "paper":
-            print(f"\n{run_summary.breakdown_tables(tables)}")
-        if values.train_on_all:
-            messages.note("training the model to be saved, on every row")
-            predictor, notes = _trained_on_all(first, settings, extras), [_TRAINED_ON_ALL]
-            tables["precision"] = curve_table(predictor.abstention.curve)
-            tables["promises"] = promise_table(predictor)
-            del tables["test_part"]  # An audit on it would flatter a model that has seen it.
-        print(f"\n{run_summary.precision_table(predictor, tables['promises'])}")
-        page = document(first.dataset, tables, predictor, notes)
 
+def _run_own_data(
+    values: flags.FlagValues, split: Split, settings: Settings, noises: Noises, inputs: Inputs
+) -> None:
+    from ..evaluation.breakdown import breakdown, training_mistakes
+    from . import run_summary
+
+    folds = own_data.folds_if_small(values.flag_values_dict(), split, settings.seed)
+    own_data.warn_if_teacher_knows(values.flag_values_dict(), folds or [split])
+    fold_settings = _fold_settings(settings, folds, inputs) if folds else settings
+    tables, trials = _experiments(folds or [split], fold_settings, noises, inputs, keep_models=True)
+    retrained = _train_on_all(split, settings, inputs) if folds or values.train_on_all else None
+    predictor = retrained or trials[0].predictor
+    labelled = _labelled_rows(values, split)
+    training = labelled if retrained else labelled.take(range(len(labelled) - len(split.test)))
+    tables |= breakdown(trials, retrained) | _rule_tables(predictor, labelled)
+    tables["training_mistakes"], checked = training_mistakes(predictor, training)
+
+    if values["noise"].present or values["alpha"].present:
+        print(f"\n{run_summary.accuracy_table(tables['results'], settings, benchmark=False)}")
+    print(f"\n{run_summary.summary(tables, len(trials))}")
+    print()
+    if checked:
+        print(run_summary.training_mistakes(tables["training_mistakes"], checked))
+    notes = [_TOO_SMALL if folds else _TRAINED_ON_ALL] if retrained else []
+    folder = _save(values, split.dataset, settings, tables, predictor, notes, training.texts)
+    if not retrained and not values.test_data:
+        notes.append(
+            f"It was not trained on the {len(split.test):,} test rows; --train_on_all adds them."
+        )
+    print(
+        *notes,
+        f"Wrote report.html, the results and model.keras to {terminal_safe(folder)}",
+        sep="\n",
+    )
+    print(run_summary.next_command(folder, tables))
+
+
+def _run_without_labels(
+    values: flags.FlagValues, split: Split, settings: Settings, inputs: Inputs
+) -> None:
+    runtime.configure()
+    predictor = _train_on_all(split, settings, inputs)
+    folder = _save(values, split.dataset, predictor.settings, {}, predictor)
+    print(f"\n{_NO_SCORE}\n\nWrote model.keras to {terminal_safe(folder)}")
+
+
+def _save(
+    values: flags.FlagValues,
+    dataset: str,
+    settings: Settings,
+    tables: "dict[str, pd.DataFrame]",
+    predictor: "Predictor | None",
+    notes: Sequence[str] = (),
+    trained_on: Sequence[str] = (),
+) -> Path:
+    """Write the run folder, with the report and the model card if there is a model. Return it."""
+    from ..evaluation.run_page import document, model_card_of
+    from ..inference.card import model_card
+
+    page = card = None
+    if predictor is not None and tables:
+        page, card = document(dataset, tables, predictor, notes), model_card_of(tables, predictor)
+    elif predictor is not None:
+        card = model_card(predictor)
+    if values.train_on_all:  # An audit on the test set would flatter a model trained on it.
+        tables = {name: table for name, table in tables.items() if name != "test_part"}
     config = {"flags": _recorded_flags(values), "settings": settings.to_dict()}
-    seen = first.train + first.validation
-    if values.train_on_all:
-        seen += first.test
-    with _output_folder(values.output_dir, first.dataset) as folder:
+    with _output_folder(values.output_dir, dataset) as folder:
         run_folder.write_run(
             folder,
             tables,
@@ -197,17 +260,18 @@ def _run(
             predictor,
             overwrite=values.overwrite,
             page=page,
-            trained_on=seen.texts if is_own else (),
+            card=card,
+            trained_on=trained_on,
         )
-    if remark := _closing_remark(values, first):
-        print(f"\n{remark}")
-    written = "the results" if predictor is None else "report.html, the results and model.keras"
-    print(f"\nWrote {written} to {terminal_safe(folder)}")
+    return folder
 
 
-def _outcomes(
-    splits: list[Split], settings: Settings, noises: list[tuple[str, float]], extras: dict[str, Any]
-) -> Iterator["Outcome"]:
+def _experiments(
+    splits: list[Split], settings: Settings, noises: Noises, inputs: Inputs, keep_models: bool
+) -> "tuple[dict[str, pd.DataFrame], list[Trial]]":
+    """Train and test on each split. Return the joined tables, and the models if they are kept."""
+    import pandas as pd
+
     from ..evaluation.experiment import run_experiment, vectors_for
     from ..fitting.vocabulary import count_words, coverage
     from ..vectors.loading import HUB_SOURCES
@@ -215,12 +279,11 @@ def _outcomes(
     first = splits[0]
     messages.note(
         f"{first.dataset}: {len(first.train):,} training, {len(first.validation):,} validation "
-        f"and {len(first.test):,} test examples"
+        f"and {len(first.test):,} test examples" + (" in the first fold" if splits[1:] else "")
     )
-    vectors = vectors_for(splits, settings, extras["unlabelled"])
-    if (
-        len(first.train) and vectors is not None and vectors.source not in HUB_SOURCES
-    ):  # Pieces spell every word.
+    vectors = vectors_for(splits, settings, inputs["unlabelled"])
+    # The Hub's vectors are made of word pieces, which cover every word.
+    if len(first.train) and vectors is not None and vectors.source not in HUB_SOURCES:
         distinct, running = coverage(count_words(first.train.texts), vectors)
         messages.note(
             f"vectors: {vectors.source} covers {distinct:.1%} of words, {running:.1%} of text"
@@ -228,35 +291,102 @@ def _outcomes(
     runtime.configure()
     if isinstance(settings.penalty, str) and ":" in settings.penalty:
         load_function(settings.penalty)
+    parts: dict[str, list[pd.DataFrame]] = {"results": [], "predictions": [], "history": []}
+    trials = []
     for split in splits:
         if len(splits) > 1:
             messages.note(f"fold {split.fold + 1} of {len(splits)}")
-        outcome = run_experiment(split, settings, noises, vectors, progress=True, **extras)
+        is_quiet = keep_models and len(splits) > 1  # The fit of all rows gives the same messages.
+        with _silenced() if is_quiet else contextlib.nullcontext():
+            outcome = run_experiment(
+                split, settings, noises, vectors, progress=not is_quiet, **inputs
+            )
         outcome.history.insert(0, "fold", split.fold)
-        yield outcome
+        for name, frames in parts.items():
+            frames.append(getattr(outcome, name))
+        if keep_models:
+            trials.append(outcome.trial)
+    return {name: pd.concat(frames, ignore_index=True) for name, frames in parts.items()}, trials
 
 
-def _trained_on_all(split: Split, settings: Settings, extras: dict[str, Any]) -> "Predictor":
-    """A model whose training part also holds the test rows. Validation data keeps its role."""
+@contextlib.contextmanager
+def _silenced() -> Iterator[None]:
+    """Show no notes or warnings during the block."""
+    level = messages.logger.level
+    messages.logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        messages.logger.setLevel(level)
+
+
+def _train_on_all(split: Split, settings: Settings, inputs: Inputs) -> "Predictor":
+    """Train a model on all labelled rows of a split, including its test set."""
     from ..fitting.fit import fit_predictor
 
-    both, extras = split.train + split.test, dict(extras)
-    extras["unlabelled"] = [*split.unlabelled, *extras["unlabelled"]]
-    settings = dataclasses.replace(settings, refit=True)
-    return fit_predictor(both, split.validation, settings, progress=True, **extras).predictor
+    messages.note("training the model to be saved, on every row")
+    inputs = inputs | {"unlabelled": [*split.unlabelled, *inputs["unlabelled"]]}
+    return fit_predictor(
+        split.train + split.test,
+        split.validation,
+        dataclasses.replace(settings, refit=True),
+        progress=True,
+        corrections=split.corrections,
+        **inputs,
+    ).predictor
 
 
-def _closing_remark(values: flags.FlagValues, split: Split) -> str | None:
-    if values.train_on_all:
-        return _TRAINED_ON_ALL
-    if values.data and not values.test_data:
-        return (
-            f"The saved model was not trained on the {len(split.test):,} test rows. "
-            "--train_on_all adds them once it is scored."
-        )
-    if not _has_own_data(values) and split.dataset == "sample":
-        return "The sample is tiny and model-labelled. For real figures, try --dataset=sst."
-    return None
+def _fold_settings(settings: Settings, folds: list[Split], inputs: Inputs) -> Settings:
+    """Return settings that keep the fold models of a small file from multiplying its cost.
+
+    Without unlabelled text, the teacher labels fewer augmented texts. A teacher function, which may
+    cost money, is asked only about texts that the saved model needs too. Its answers are cached.
+    """
+    unlabelled = {*folds[0].unlabelled, *inputs["unlabelled"]}
+    if not unlabelled:
+        fewer = min(settings.teacher_texts, _FOLD_TEXTS)
+        settings = dataclasses.replace(settings, teacher_texts=fewer)
+    if not settings.teacher_queries:
+        return settings
+    own = min(len(unlabelled.union(fold.train.texts, fold.validation.texts)) for fold in folds)
+    bound = settings.teacher_queries - max(len(fold.test) for fold in folds)
+    return dataclasses.replace(settings, teacher_queries=max(min(own, bound), 1))
+
+
+def _labelled_rows(values: flags.FlagValues, split: Split) -> Examples:
+    """Return all labelled rows, the test set last. Each names its file if there are several."""
+    sets = [
+        (split.corrections, values.corrections),
+        (split.train, values.data),
+        (split.validation, values.validation_data or values.data),
+        (split.test, values.test_data or values.data),
+    ]
+    named = [
+        dataclasses.replace(rows, files=rows.files or paths[:1] * len(rows))
+        for rows, paths in sets
+        if len(rows)
+    ]
+    labelled = sum(named[1:], named[0])
+    has_several_files = len(set(labelled.files or ())) > 1
+    return labelled if has_several_files else dataclasses.replace(labelled, files=None)
+
+
+def _rule_tables(predictor: "Predictor", labelled: Examples) -> "dict[str, pd.DataFrame]":
+    from ..evaluation.breakdown import rule_table
+
+    return {"rules": rule_table(predictor, labelled)} if predictor.rules.labelling else {}
+
+
+def _read_rules(values: flags.FlagValues) -> list[Any]:
+    if values.rules is None:
+        return []
+    from ..data.rules_file import read_rules
+
+    return read_rules(values.rules)
+
+
+def _has_own_data(values: flags.FlagValues) -> bool:
+    return values.data is not None or values.classes is not None
 
 
 def _is_cross_validated(values: flags.FlagValues, split: Split) -> bool:
@@ -266,7 +396,8 @@ def _is_cross_validated(values: flags.FlagValues, split: Split) -> bool:
 def _off_topic(values: flags.FlagValues, split: Split, classes: dict[str, str]) -> Any:
     from ..fitting.thresholds import find_off_topic
 
-    answers = [*split.train.labels, *split.validation.labels, *split.test.labels, *classes]
+    answers = [*split.train.labels, *split.validation.labels, *split.test.labels]
+    answers += [*split.corrections.labels, *classes]
     label = values.off_topic
     if label is None and not _has_own_data(values):
         label = corpora.off_topic_label(split.dataset)
@@ -274,9 +405,9 @@ def _off_topic(values: flags.FlagValues, split: Split, classes: dict[str, str]) 
 
 
 def _recorded_flags(values: flags.FlagValues) -> dict[str, Any]:
-    """The flags that chose the data and the noise. One file is recorded as a string."""
-    names = (*_BENCHMARK_FLAGS, *_OWN_FLAGS, "unlabelled", "classes", "off_topic", "train_on_all")
-    recorded = {name: getattr(values, name) for name in (*names, "noise", "alpha")}
+    """Return the flags that chose the data and the noise. A single file is recorded as a string."""
+    names = (*_BENCHMARK_FLAGS, *_OWN_FLAGS, "unlabelled", "classes", "off_topic", "rules")
+    recorded = {name: getattr(values, name) for name in (*names, "train_on_all", "noise", "alpha")}
     for name in (*_FILE_FLAGS, "unlabelled"):
         if recorded[name] and len(recorded[name]) == 1:
             [recorded[name]] = recorded[name]
@@ -289,14 +420,15 @@ def _output_folder(chosen: str | None, dataset: str) -> contextlib.AbstractConte
     return run_folder.numbered_folder(Path("runs"), Path(dataset).stem[:_LONGEST_NAME])
 
 
-def _refuse_flags_of_the_other_kind(values: flags.FlagValues, is_own: bool) -> None:
+def _check_data_flags(values: flags.FlagValues, is_own: bool) -> None:
+    """Refuse a benchmark's flags beside --data, and the flags for --data without it."""
     for name in _BENCHMARK_FLAGS if is_own else _OWN_FLAGS:
         if values[name].value is not None:
             reason = "is for benchmarks, so drop it or --data" if is_own else "needs --data=FILE"
             raise InputError(f"--{name} {reason}.")
 
 
-def _read_noises(values: flags.FlagValues) -> list[tuple[str, float]]:
+def _read_noises(values: flags.FlagValues) -> Noises:
     names = list(dict.fromkeys(values.noise or [""]))
     for name in names:
         check_test_noise(name)

@@ -23,8 +23,10 @@ def define(values: flags.FlagValues) -> None:
     own_data.define_without_labels(values)
     define_text(values, "label_column", None, "The column of labels, where that is not obvious.")
     define_reading(values)
-    define_text(values, "vectors", None, "As in run; none downloads nothing, and uses TF-IDF.")
-    define_text(values, "seed", "0", "Seed of the folds and clusters.")
+    define_text(
+        values, "vectors", None, "As in run. With none, nothing is downloaded and TF-IDF is used."
+    )
+    define_text(values, "seed", "0", "The seed of the folds and the clusters.")
 
 
 def main(values: flags.FlagValues, arguments: list[str]) -> None:

@@ -2,8 +2,8 @@
 
 usage: robust-repr suspects --data=FILE [--output=FILE.csv]
 
-Each row is judged by a quick model that was fitted on the other rows. The most doubtful come
-first, each with a likelier label. Equal texts with different labels are listed too.
+Each row is predicted by a quick model that was fitted on the other rows. The most doubtful rows
+come first, each with a likelier label. Equal texts with different labels are listed too.
 """
 
 from typing import TYPE_CHECKING
@@ -30,13 +30,13 @@ def define(values: flags.FlagValues) -> None:
     define_repeated(values, "data", text)
     define_text(values, "label_column", None, "The column of labels, where that is not obvious.")
     define_reading(values)
-    define_text(values, "top", "20", "How many rows to print. --output gets them all.")
-    text = "The sentence encoder that judges, as in run; none uses TF-IDF alone."
+    define_text(values, "top", "20", "How many rows to print. --output gets all of them.")
+    text = "The sentence encoder that predicts the labels, as in run. With none, TF-IDF is used."
     define_text(values, "teacher", "auto", text)
-    text = "As in run: multilingual for text that is not English; none downloads nothing."
+    text = "Give multilingual for text that is not English, or none to download nothing."
     define_text(values, "vectors", None, text)
-    define_text(values, "seed", "0", "Seed of the folds.")
-    model_io.define_output(values, "Write every suspect as CSV to this file, or to -.")
+    define_text(values, "seed", "0", "The seed of the cross-validation folds.")
+    model_io.define_output(values, "Write every suspect as CSV to this file; - is standard output.")
 
 
 def main(values: flags.FlagValues, arguments: list[str]) -> None:
@@ -57,7 +57,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
     if values.output != "-":
         print(_summary(suspects, len(examples), top))
     if not values.output and len(suspects) > top:
-        messages.note("Add --output=suspects.csv to get them all.")
+        messages.note("Add --output=suspects.csv to get all of these rows.")
 
 
 def _summary(suspects: "pd.DataFrame", rows: int, top: int) -> str:
@@ -73,6 +73,6 @@ def _summary(suspects: "pd.DataFrame", rows: int, top: int) -> str:
         lines += ["", f"{len(conflicts):,} rows share their text with a row of another label."]
     for each in conflicts.head(top).to_dict("records"):
         label, others = answer_text(each["label"]), each["conflicts_with"].replace(" ", ", ")
-        lines.append(f"{place_text(each)}: {label}, unlike row {others}")
+        lines.append(f"{place_text(each)}: {label}, but row {others} has another label")
         lines.append(f"    {shortened(each['text'], _LONGEST_TEXT)}")
     return "\n".join(map(terminal_safe, lines))

@@ -1,8 +1,8 @@
-"""Measuring a model. Read in this order:
+"""Measures a trained model. Read the modules in this order:
 
-experiment   trains on a split and tests under noise; `sweep` does that for a grid
-breakdown    looks at the predictions, with `scores` and `baselines`
-run_folder   stores them, with `run_page` and `wording` for the report
-statistics   means and intervals over runs
-labelling    which rows to check or to label next
+experiment   trains on a split and tests under noise; `sweep` does that for a grid of settings
+breakdown    makes a run's tables, with `scores`, `baselines`, `comparison` and `targets`
+run_folder   stores those tables; `run_page` and `wording` make the report from them
+statistics   means and intervals over several runs
+labelling    chooses the rows to check, or to label next
 """

@@ -1,4 +1,4 @@
-"""What to set beside our score: simple methods on the same split, and the paper's figures.
+"""The baselines that a model is compared with: simple methods, and the paper's figures.
 
 published.csv holds the figures of Yitong Li, Trevor Cohn and Timothy Baldwin, "Learning Robust
 Representations of Text", EMNLP 2016. They are the authors' measurements, not ours.
@@ -22,7 +22,7 @@ from ..data.labels import flattened, is_multi_label, label_set
 from ..data.tokens import tokenize
 
 _MOST_WEIGHTS = 20_000_000  # Features times labels, so that memory is bounded.
-_FEWEST_TO_TUNE = 5  # A label with fewer validation examples takes the threshold of all together.
+_FEWEST_TO_TUNE = 5  # A label with fewer validation examples uses one shared threshold.
 
 PUBLISHED = Path(__file__).with_name("published.csv")
 
@@ -53,7 +53,7 @@ class TfidfBaseline:
         self._svm.fit(features, classes)
 
     def predict(self, texts: Sequence[str]) -> list[Any]:
-        """An answer for each text."""
+        """Return a label for each text, or a tuple of labels in multi-label data."""
         if self._thresholds is None:
             return [self._labels[i] for i in self._svm.predict(self._features.transform(texts))]
         given = self._margins(texts) >= self._thresholds
@@ -84,14 +84,14 @@ class TfidfBaseline:
 
 
 def tfidf_svm(split: Split, balanced: bool = False) -> list[Any]:
-    """The answers of `TfidfBaseline` for the test part."""
+    """Fit `TfidfBaseline` on a split, and return its answers for the test set."""
     if not any(map(tokenize, split.train.texts)):
         return majority_class(split)
     return TfidfBaseline(split.train, split.validation, balanced).predict(split.test.texts)
 
 
 def majority_class(split: Split) -> list[Any]:
-    """The commonest training answer, for each test example."""
+    """Return the commonest training answer once for each test example."""
     return [Counter(split.train.labels).most_common(1)[0][0]] * len(split.test)
 
 
@@ -104,7 +104,7 @@ def _features(labels: int) -> FeatureUnion:
 
 
 def _best_threshold(truths: np.ndarray, margins: np.ndarray) -> float:
-    """The threshold with the highest F1, halfway between two margins."""
+    """Return the threshold with the highest F1, halfway between two margins."""
     precision, recall, thresholds = precision_recall_curve(truths, margins)
     f1 = 2 * precision * recall / np.maximum(precision + recall, 1e-12)
     best = int(f1[:-1].argmax())
@@ -114,7 +114,7 @@ def _best_threshold(truths: np.ndarray, margins: np.ndarray) -> float:
 def published_accuracy(
     dataset: str, test_dataset: str, beta: float, lambda_: float, alpha: float
 ) -> float | None:
-    """The paper's accuracy in percent under word masking, or None if it has no such cell.
+    """Return the paper's accuracy in percent under word masking, or None if it reports none.
 
     >>> published_accuracy("mr", "mr", 0, 0, 0.3)
     76.5

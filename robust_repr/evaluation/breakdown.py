@@ -1,6 +1,6 @@
-"""The clean test predictions of a run: by method, class, row and confidence, in percent."""
+"""The tables of a run: its test predictions by method, class, row and confidence, in percent."""
 
-import dataclasses
+import bisect
 import itertools
 import math
 from collections import Counter
@@ -10,75 +10,82 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.examples import Examples, Split
+from ..data.examples import Examples
 from ..data.labels import NO_LABEL, flattened, members
-from ..inference.abstention import TARGETS, PrecisionCurve, Predictions
 from ..inference.predictor import Predictor
-from ..inference.tasks import Task
-from . import baselines
-from .scores import (
-    class_scores,
-    exact_interval,
-    overall_scores,
-    recall_intervals,
-)
-from .wording import CASCADE, OURS, REFUTED
+from . import targets
+from .comparison import comparison_table
+from .scores import class_scores
+from .trial import Trial, pooled_test
 
 _BINS = 10
-_CLEAR_LEAD = 2.0  # Points.
+_SECONDS_TO_CHECK = 60  # A slow model is checked on as many training rows as it reads in this time.
 
 
-def breakdown(
-    split: Split, predictor: Predictor, teacher: Any = None, cascade: Predictor | None = None
-) -> dict[str, pd.DataFrame]:
-    """The tables that a run on one split adds to its folder. Scores are in percent.
+def breakdown(trials: Sequence[Trial], saved: Predictor | None = None) -> dict[str, pd.DataFrame]:
+    """Return the tables that describe a model's test predictions, by the names of their files.
 
     Args:
-        split: The data, whose test part is scored.
-        predictor: The model that was trained on it.
-        teacher: Its teacher, if it had one, to be scored beside it.
-        cascade: The same model with a second stage, to be scored if the teacher is well ahead.
-
-    Returns:
-        Each table, by the name of its file.
+        trials: The model with its split, or each fold's model under cross-validation.
+        saved: The model that is saved, if it was trained afterwards on the test rows too.
     """
-    test = split.test
-    probabilities = predictor.task.probabilities(predictor.logits(test.texts, warn=False))
-    predicted = predictor.decide(test.texts, probabilities)
-    labels = list(
-        dict.fromkeys([*predictor.labels, *flattened(test.labels), *flattened(predicted)])
-    )
-    rows = pd.DataFrame(
-        {
-            **test.places(),
-            "text": pd.Series(test.texts, dtype=object),
-            "label": test.labels,
-            "prediction": predicted,
-            "confidence": probabilities.max(axis=1).round(4),
-        }
-    )
-    wrong = rows[[bool(confusions(*pair)) for pair in zip(test.labels, predicted, strict=True)]]
-    found = {
-        "baselines": _comparison(split, predictor, probabilities, teacher, cascade),
-        "classes": class_scores(test.labels, predicted, labels).join(
-            recall_intervals(test, predicted, labels)
-        ),
+    test, model = pooled_test(trials), saved or trials[0].predictor
+    predicted = [answer for trial in trials for answer in trial.answers()]
+    confidences = np.concatenate([trial.probabilities.max(axis=1) for trial in trials])
+    labels = list(dict.fromkeys([*model.labels, *flattened(test.labels), *flattened(predicted)]))
+    rows = _rows(test, predicted, confidences)
+    tables = {
+        "baselines": comparison_table(trials),
+        "classes": class_scores(test.labels, predicted, labels),
         "confused_pairs": _confused_pairs(test.labels, predicted),
-        "precision": curve_table(predictor.abstention.curve),
-        "promises": promise_table(predictor, probabilities, test),
-        "calibration": calibration_table(predictor, probabilities, test.labels),
+        "precision": targets.curve_table(model.abstention.curve),
+        "promises": targets.precision_targets(model, None if saved else trials[0]),
+        "calibration": _calibration(trials),
         "test_part": rows.drop(columns=["prediction", "confidence"]),
-        "misclassified": wrong.sort_values("confidence", ascending=False, kind="stable"),
+        "misclassified": _mistakes(rows),
     }
-    if not predictor.task.multi_label:
-        found["confusion"] = _confusion_matrix(test.labels, predicted, labels)
-    if predictor.abstention.off_topic is not None:
-        found["off_topic"] = off_topic_table(predictor, probabilities, test)
-    return found
+    if not model.task.multi_label:
+        tables["confusion"] = _confusion_matrix(test.labels, predicted, labels)
+    if model.abstention.off_topic is not None:
+        tables["off_topic"] = targets.off_topic_table(trials)
+    if model.levels.names:
+        tables["levels"] = targets.level_table(trials)
+    return tables
+
+
+def training_mistakes(predictor: Predictor, training: Examples) -> tuple[pd.DataFrame, int]:
+    """Return the training rows that a model gets wrong, and how many rows were checked.
+
+    A slow model is checked on the first rows only, for about a minute.
+    """
+    words = list(itertools.accumulate(len(text.split()) for text in training.texts))
+    rows = training.take(range(bisect.bisect(words, _SECONDS_TO_CHECK * predictor.words_a_second)))
+    probabilities = predictor.task.probabilities(predictor.logits(rows.texts, warn=False))
+    answers = predictor.decide(rows.texts, probabilities)
+    return _mistakes(_rows(rows, answers, probabilities.max(axis=1))), len(rows)
+
+
+def rule_table(predictor: Predictor, labelled: Examples) -> pd.DataFrame:
+    """Return how many distinct labelled texts each label rule decides, and its precision."""
+    rows, rules = labelled.take(labelled.scored()), predictor.rules.rows
+    is_right: dict[int, list[bool]] = {i: [] for i, r in enumerate(rules) if r.label is not None}
+    for truth, matching in zip(rows.labels, predictor.matching_rules(rows.texts), strict=True):
+        for i in matching:
+            is_right[i].append(rules[i].label in members(truth))
+    return pd.DataFrame(
+        {
+            "text": rules[i].text,
+            "label": rules[i].label,
+            "matches": len(each),
+            "right": sum(each),
+            "precision": 100 * sum(each) / len(each) if each else math.nan,
+        }
+        for i, each in is_right.items()
+    )
 
 
 def confusions(truth: Any, answer: Any) -> list[tuple[Any, Any]]:
-    """Each true label that an answer lacks, paired with each that it has in its place."""
+    """Pair each true label that an answer lacks with each wrong label that it has instead."""
     missed = [label for label in members(truth) if label not in members(answer)]
     added = [label for label in members(answer) if label not in members(truth)]
     if not missed and not added:
@@ -86,52 +93,23 @@ def confusions(truth: Any, answer: Any) -> list[tuple[Any, Any]]:
     return list(itertools.product(missed or [NO_LABEL], added or [NO_LABEL]))
 
 
-def _comparison(
-    split: Split,
-    predictor: Predictor,
-    probabilities: np.ndarray,
-    teacher: Any,
-    cascade: Predictor | None,
-) -> pd.DataFrame:
-    """Only our model can refuse, so all are compared on the on-topic rows, and all must answer."""
-    task, off_topic = predictor.task, predictor.abstention.off_topic
-
-    def on_topic(examples: Examples) -> list[int]:
-        return [i for i, label in enumerate(examples.labels) if label != off_topic]
-
-    def decided(found: np.ndarray, task: Task = predictor.task) -> list[Any]:
-        columns = Predictions.from_probabilities(found, task, off_topic=off_topic).on_topic
-        allowed = np.zeros_like(found)
-        allowed[:, columns] = found[:, columns]
-        return task.decide(allowed)
-
-    methods = {OURS: decided(probabilities[on_topic(split.test)])}
-    parts = {name: getattr(split, name) for name in ("train", "validation", "test")}
-    split = dataclasses.replace(split, **{k: v.take(on_topic(v)) for k, v in parts.items()})
-    if len(split.test) and len(set(split.train.labels)) > 1:
-        if teacher is not None:
-            theirs = np.asarray(teacher.predict_proba(split.test.texts))
-            methods[f"teacher ({teacher.name})"] = decided(theirs)
-            ours, its = (_score(split.test, answers) for answers in methods.values())
-            if cascade is not None and its - ours >= _CLEAR_LEAD:
-                first = predictor.logits(split.test.texts, warn=False)
-                joined = cascade.task.probabilities(
-                    cascade.with_second_stage(split.test.texts, first)
-                )
-                name = f"{CASCADE}, asking its encoder about {cascade.passed_on(first).mean():.0%}"
-                methods[name] = decided(joined, cascade.task)
-        name = "TF-IDF, linear SVM" + (", tuned thresholds" if task.multi_label else "")
-        methods[name] = baselines.tfidf_svm(split, predictor.settings.class_weight == "balanced")
-        methods["majority class"] = baselines.majority_class(split)
+def _rows(examples: Examples, answers: list[Any], confidences: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(
-        {"method": name, **overall_scores(split.test.labels, answers)}
-        for name, answers in methods.items()
+        {
+            **examples.places(),
+            "text": pd.Series(examples.texts, dtype=object),
+            "label": examples.labels,
+            "prediction": answers,
+            "confidence": confidences.round(4),
+        }
     )
 
 
-def _score(test: Examples, answers: list[Any]) -> float:
-    scores = overall_scores(test.labels, answers)
-    return scores.get("micro_f1", scores["accuracy"])
+def _mistakes(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows whose prediction is wrong, the most confident first."""
+    pairs = zip(rows["label"], rows["prediction"], strict=True)
+    wrong = rows[np.array([bool(confusions(*pair)) for pair in pairs], bool)]
+    return wrong.sort_values("confidence", ascending=False, kind="stable")
 
 
 def _confused_pairs(truths: list[Any], answers: list[Any]) -> pd.DataFrame:
@@ -146,85 +124,17 @@ def _confusion_matrix(truths: list[Any], answers: list[Any], labels: list[Any]) 
     return pd.DataFrame(rows, columns=["true \\ predicted", *labels])
 
 
-def curve_table(curve: PrecisionCurve) -> pd.DataFrame:
-    """For each `min_confidence`: the held-out share `answered`, its `precision`, and its size."""
-    answers = np.array(curve.answered, int)
-    return pd.DataFrame(
-        {
-            "min_confidence": np.array(curve.thresholds, float),
-            "answered": 100 * answers / max(curve.total, 1),
-            "precision": 100 * np.array(curve.right) / answers,
-            "answers": answers,
-        }
-    )
-
-
-def promise_table(
-    predictor: Predictor, probabilities: np.ndarray | None = None, test: Examples | None = None
-) -> pd.DataFrame:
-    """What each usual `target` precision means on the held-out rows, and if it is `promised`.
-
-    Given a `test` part and its `probabilities`, `on_test` is the precision on its distinct texts.
-    The promise is refuted if that falls short by more than chance explains.
-    """
-    curve, rows = predictor.abstention.curve, []
-    for target in TARGETS:
-        policy = predictor.policy(target)
-        answered, right = curve.at(policy.min_confidence)
-        row = {
-            "target": target,
-            "min_confidence": policy.min_confidence,
-            "answered": _percent(answered, curve.total),
-            "precision": _percent(right, answered),
-            "on_test": math.nan,
-            "promised": "too few rows" if policy.caveat else "yes",
-        }
-        if test is not None and probabilities is not None:
-            given = predictor.predictions(test.texts, probabilities, policy).given
-            distinct = test.distinct()
-            is_right = predictor.task.indicator(test.labels)[distinct][given[distinct]]
-            row["on_test"] = _percent(is_right.sum(), len(is_right))
-            if exact_interval(is_right.sum(), len(is_right))[1] < target:
-                row["promised"] = REFUTED
-        rows.append(row)
-    return pd.DataFrame(rows)
-
-
-def off_topic_table(
-    predictor: Predictor, probabilities: np.ndarray, test: Examples
-) -> pd.DataFrame:
-    """How on-topic and off-topic rows fare: first by default, then at each `target` precision.
-
-    `on_topic_accuracy` counts a refusal as wrong, and `off_topic_recall` is the share refused.
-    """
-    off_topic, truths = predictor.abstention.off_topic, test.labels
-    is_off_topic = np.array([truth == off_topic for truth in truths])
-    rows = []
-    for target in (None, *TARGETS):
-        policy = predictor.policy(target)
-        answers = predictor.predictions(test.texts, probabilities, policy).answers(off_topic)
-        right = np.array([answer == truth for answer, truth in zip(answers, truths, strict=True)])
-        rows.append(
-            {
-                "target": "default" if target is None else target,
-                "min_confidence": policy.min_confidence,
-                "on_topic_accuracy": _percent(right[~is_off_topic].sum(), (~is_off_topic).sum()),
-                "off_topic_recall": _percent(right[is_off_topic].sum(), is_off_topic.sum()),
-            }
+def _calibration(trials: Sequence[Trial]) -> pd.DataFrame:
+    """Bin the test answers by confidence. Return each bin's mean confidence, accuracy and size."""
+    parts = []
+    for trial in trials:
+        chosen = trial.predictor.task.chosen(trial.probabilities)
+        right = trial.predictor.task.indicator(trial.test.labels)[chosen]
+        parts.append(
+            pd.DataFrame({"confidence": trial.probabilities[chosen], "right": 1.0 * right})
         )
-    return pd.DataFrame(rows)
-
-
-def calibration_table(
-    predictor: Predictor, probabilities: np.ndarray, truths: Sequence[Any]
-) -> pd.DataFrame:
-    """The answers in tenths of confidence: their mean `confidence`, share `right` and number."""
-    chosen = predictor.task.chosen(probabilities)
-    confidences, right = probabilities[chosen], predictor.task.indicator(truths)[chosen]
-    answers = pd.DataFrame({"confidence": 100 * confidences, "right": 100.0 * right})
-    bins = answers.groupby(np.minimum(confidences * _BINS, _BINS - 1).astype(int))
+    answers = pd.concat(parts, ignore_index=True)
+    bins = (100 * answers).groupby(
+        (answers["confidence"] * _BINS).clip(upper=_BINS - 1).astype(int)
+    )
     return bins.mean().assign(answers=bins.size()).reset_index(drop=True)
-
-
-def _percent(part: int, whole: int) -> float:
-    return 100 * part / whole if whole else math.nan

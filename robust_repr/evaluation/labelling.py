@@ -1,4 +1,4 @@
-"""What deserves a person's attention: labels that are probably wrong, and texts to label."""
+"""Finds labels that are probably wrong, and chooses the texts that are most worth labelling."""
 
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
@@ -31,11 +31,11 @@ _POOL = 5  # The most doubtful texts that are considered, for each that is chose
 
 
 def find_suspects(examples: Examples, settings: Settings) -> pd.DataFrame:
-    """Judge each row by a model that was fitted on the others.
+    """Find the rows whose label is probably wrong, by a model that was fitted on the other rows.
 
     Args:
         examples: The labelled rows.
-        settings: Their `teacher`, `vectors` and `seed` decide the model.
+        settings: The fields `teacher`, `vectors` and `seed` decide the model.
 
     Returns:
         The table of `rank_suspects`.
@@ -44,7 +44,7 @@ def find_suspects(examples: Examples, settings: Settings) -> pd.DataFrame:
 
     if len(labels := set(flattened(examples.labels))) < 2:
         raise InputError(
-            f"The data has only the label {quoted(labels)}, so there is no other to suggest. "
+            f"The data has only the label {quoted(labels)}, so no other label can be suggested. "
             "Choose another --label_column."
         )
     task = task_for(examples.labels)
@@ -53,17 +53,18 @@ def find_suspects(examples: Examples, settings: Settings) -> pd.DataFrame:
 
 
 def rank_suspects(examples: Examples, task: Task, probabilities: np.ndarray) -> pd.DataFrame:
-    """The rows that out-of-fold `probabilities` or an equal text contradict, the worst first.
+    """Return the rows whose label the out-of-fold `probabilities` or an equal text contradict.
 
     Returns:
-        Each row's place, `text`, `label` and `likelier_label`; its `doubt`, which is the largest
-        gap between a label's probability and its being given, so for one label a text 1 minus that
-        label's probability; and `conflicts_with`, the rows with the same text and another label.
+        A table with each row's place, `text`, `label` and `likelier_label`, highest `doubt` first.
+        `doubt` is 1 minus the probability of the row's label. In multi-label data it is the largest
+        error of any label's probability. `conflicts_with` lists the rows that have the same text
+        and another label.
     """
     label_matrix = task.indicator(examples.labels)
     doubts, conflicts = np.abs(label_matrix - probabilities).max(axis=1), _conflicts(examples)
     likelier = task.decide(
-        _spared(label_matrix, probabilities) if task.multi_label else probabilities
+        _trusting_labels(label_matrix, probabilities) if task.multi_label else probabilities
     )
     table = pd.DataFrame(
         {
@@ -80,16 +81,16 @@ def rank_suspects(examples: Examples, task: Task, probabilities: np.ndarray) -> 
     return table.iloc[suspected].reset_index(drop=True)
 
 
-def _spared(label_matrix: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    """`probabilities`, with 1 for each given label that its text makes likelier than usual.
+def _trusting_labels(label_matrix: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """Set a row's own labels to probability 1 where they are likelier than their base rate.
 
-    Among many labels a true one is often below a half, and that alone is no cause for doubt.
+    In multi-label data a true label is often below a half, so that alone must not list a row.
     """
     return np.where(label_matrix & (probabilities >= label_matrix.mean(axis=0)), 1.0, probabilities)
 
 
 def _conflicts(examples: Examples) -> list[str]:
-    """For each row, the rows that have its text, case and spaces aside, under another label."""
+    """Return, for each row, the numbers of the rows that have its text under another label."""
     found = [""] * len(examples)
     for positions in examples.conflicts():
         named = {}
@@ -114,16 +115,16 @@ def suggest(
 
     Args:
         texts: Texts with and without labels.
-        labels: For each its label, or None or NaN where it has none.
+        labels: The label of each text, or None or NaN where it has none.
         count: How many to choose.
         classes: The labels, or a dict from each to its description. They help where few or no
             texts have a label.
-        vectors: As in `TextClassifier`. With "none", nothing is downloaded and TF-IDF judges.
+        vectors: As in `TextClassifier`. With "none", nothing is downloaded and TF-IDF is used.
         seed: The seed of the folds and clusters.
 
     Returns:
         A row for each chosen text, the most doubtful first, with its position in `texts` as the
-        index: the `text`, its `likely_label`, and the `doubt` of that, from 0 to 1.
+        index: the `text`, its `likely_label`, and the model's `doubt` about it, from 0 to 1.
     """
     texts = as_texts(texts)
     given, has_label = labelled_part([None] * len(texts) if labels is None else labels)
@@ -142,7 +143,7 @@ def suggest(
 def choose(
     examples: Examples, texts: list[str], count: int, classes: Mapping[Any, str], settings: Settings
 ) -> pd.DataFrame:
-    """The table of `suggest`, for these labelled `examples` and unlabelled `texts`."""
+    """Choose `count` of the unlabelled `texts` to label next. Return the table of `suggest`."""
     positions = _candidates(examples.texts, texts, settings.seed)
     candidates = [texts[i] for i in positions]
     settings = for_language(settings, [*examples.texts, *candidates])
@@ -170,7 +171,7 @@ def choose(
 
 
 def _candidates(labelled: Sequence[str], texts: Sequence[str], seed: int) -> np.ndarray:
-    """One position for each distinct text that is no near-copy of a labelled one, shuffled."""
+    """Return shuffled positions of the distinct `texts` that copy no labelled text."""
     groups = duplicate_groups([*labelled, *texts])
     seen, first = set(groups[: len(labelled)]), dict[int, int]()
     for i, group in enumerate(groups[len(labelled) :]):
@@ -184,7 +185,7 @@ def _candidates(labelled: Sequence[str], texts: Sequence[str], seed: int) -> np.
 
 
 def _central(features: Any, count: int, seed: int) -> list[int]:
-    """The row nearest to each of `count` k-means centres, in order."""
+    """Return the sorted positions of the rows nearest to `count` k-means centres."""
     distances = KMeans(count, n_init=1, random_state=seed).fit_transform(features)
     chosen = []
     for column in distances.T:

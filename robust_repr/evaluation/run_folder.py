@@ -1,15 +1,17 @@
 """The files that `robust-repr run` leaves in its output folder."""
 
 import contextlib
+import hashlib
 import itertools
 import json
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .._core.folders import atomic_folder
 from .._core.output import cleanup_before_termination, write_csv, write_json, write_text
-from ..data.duplicates import plain_text, stable_hash
+from ..data import trained_on as training_record
 from ..runtime import versions
 
 if TYPE_CHECKING:
@@ -32,13 +34,17 @@ FILES = (
     "promises.csv",
     "calibration.csv",
     "off_topic.csv",
+    "levels.csv",
+    "rules.csv",
+    "training_mistakes.csv",
     "report.html",
     "test_part.csv",
-    "trained_on.txt",
+    training_record.FILE,
     "config.json",
 )
-# These are opened in a spreadsheet; scripts parse the others.
-_FOR_PEOPLE = ("misclassified", "confusion", "confused_pairs")
+CARD = "README.md"
+# People open these tables in a spreadsheet, so they get a byte-order mark.
+_FOR_PEOPLE = ("misclassified", "training_mistakes", "confusion", "confused_pairs")
 
 
 def write_run(
@@ -49,10 +55,26 @@ def write_run(
     *,
     overwrite: bool,
     page: str | None = None,
+    card: str | None = None,
     trained_on: Sequence[str] = (),
 ) -> None:
-    """Write a run's files, all or none. An earlier run's files never stay beside them."""
-    with atomic_folder(folder, FILES, overwrite) as scratch:
+    """Write all of a run's files or none of them. An earlier run's files are removed.
+
+    Args:
+        folder: The run folder.
+        tables: The CSV files, by their names without `.csv`.
+        config: The flags and settings, for `config.json`.
+        predictor: The model to save, if any.
+        overwrite: Whether an earlier run's files may be replaced.
+        page: The content of `report.html`, if any.
+        card: The model card, if any. It is left out if the folder has the user's own `README.md`.
+        trained_on: The training texts, whose hashes go to `trained_on.txt`.
+    """
+    is_ours = _may_replace_card(folder)
+    with atomic_folder(folder, [CARD] * is_ours + [*FILES], overwrite) as scratch:
+        if card is not None and is_ours:
+            write_text(scratch / CARD, card)
+            config = config | {"card_sha256": _sha256(scratch / CARD)}
         for name, table in tables.items():
             write_csv(scratch / f"{name}.csv", table, for_people=name in _FOR_PEOPLE)
         stored = {"format_version": FORMAT_VERSION, **config, "versions": versions()}
@@ -60,34 +82,43 @@ def write_run(
         if page is not None:
             write_text(scratch / "report.html", page)
         if trained_on:
-            write_text(scratch / "trained_on.txt", "\n".join(sorted(set(map(_digest, trained_on)))))
+            write_text(scratch / training_record.FILE, training_record.file_content(trained_on))
         if predictor is not None:
             from ..inference.model_file import save_predictor
 
             save_predictor(predictor, scratch / "model.keras")
 
 
-def training_of(model: str, texts: Sequence[str]) -> tuple[str | None, int]:
-    """If a model is in its run's folder: its training file, and how many of `texts` it has met."""
-    path = Path(model)
-    folder = path.parent if path.name == "model.keras" else path
+def _may_replace_card(folder: Path) -> bool:
+    """Tell whether the folder has no README.md, or has the unedited card of an earlier run."""
     try:
-        data = json.loads((folder / "config.json").read_bytes())["flags"]["data"]
+        recorded = json.loads((folder / "config.json").read_bytes())["card_sha256"]
+        return recorded == _sha256(folder / CARD)
+    except (OSError, ValueError, LookupError, TypeError):
+        return not os.path.lexists(folder / CARD)
+
+
+def _sha256(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def training_of(model: str, texts: Sequence[str]) -> tuple[str | None, int]:
+    """Return a saved model's training file, and how many of `texts` it was trained on.
+
+    The result is (None, 0) unless the model is in its run's folder.
+    """
+    config = training_record.run_folder_of(model) / "config.json"
+    try:
+        data = json.loads(config.read_bytes())["flags"]["data"]
         file = data[0] if isinstance(data, list) else data
     except (OSError, ValueError, LookupError, TypeError):
         return None, 0
-    digests = folder / "trained_on.txt"
-    seen = set(digests.read_text("ascii", "replace").split() if digests.is_file() else ())
-    return file, sum(_digest(text) in seen for text in texts)
-
-
-def _digest(text: str) -> str:
-    return f"{stable_hash(plain_text(text)):016x}"
+    return file, sum(training_record.was_trained_on(model, texts) or ())
 
 
 @contextlib.contextmanager
 def numbered_folder(parent: Path, name: str) -> Iterator[Path]:
-    """Claim the first free folder of `name-1`, `name-2` and so on. If left empty, it is removed."""
+    """Create the first free folder of `name-1`, `name-2` and so on. Remove it if it stays empty."""
     with cleanup_before_termination():
         for number in itertools.count(1):
             folder = parent / f"{name}-{number}"

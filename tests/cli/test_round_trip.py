@@ -21,6 +21,7 @@ from robust_repr.data.tokens import RESERVED, Encoder
 from robust_repr.evaluation import baselines
 from robust_repr.evaluation.breakdown import breakdown
 from robust_repr.evaluation.run_folder import write_run
+from robust_repr.evaluation.trial import Trial
 from robust_repr.inference.abstention import Policy
 from robust_repr.inference.predictor import Predictor
 from robust_repr.inference.tasks import SingleLabel
@@ -86,11 +87,11 @@ def test_the_output_of_predict(texts, classes):
 @given(TEXTS, LABELS)
 def test_the_tables_of_a_run(texts, classes):
     labels = alternating(classes, len(texts))
-    examples = Examples(texts, labels, list(range(2, len(texts) + 2)))
+    examples = Examples(texts, labels, list(range(2, len(texts) + 2)), is_public=True)
     with tempfile.TemporaryDirectory() as parent, pytest.MonkeyPatch.context() as patch:
         patch.setattr(baselines, "tfidf_svm", lambda *_: labels)
         patch.setattr(os, "fsync", lambda _: None)
-        tables = breakdown(Split("a", "a", 0, examples, examples, examples), first_label(classes))
+        tables = breakdown([Trial(Split("a", "a", 0, *[examples] * 3), first_label(classes))])
         tables["predictions"] = pd.DataFrame({"row": examples.rows, "label": labels})
         folder = Path(parent, "run")
         write_run(folder, tables, {}, None, overwrite=False)

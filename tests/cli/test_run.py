@@ -13,10 +13,8 @@ from sklearn.metrics import f1_score
 
 from robust_repr import TextClassifier
 from robust_repr.data.corpora import SAMPLE
-from robust_repr.data.examples import Examples
+from robust_repr.data.trained_on import was_trained_on
 from robust_repr.errors import InputError
-from robust_repr.evaluation.scores import class_scores, recall_intervals
-from robust_repr.evaluation.wording import rare_classes
 from robust_repr.inference.model_file import load_predictor, save_predictor
 from tests.checkpoints import reviews
 
@@ -59,6 +57,7 @@ def test_the_sample_run_writes_consistent_results_and_repeats_exactly(cli):
         config = json.load(file)
     assert (config["format_version"], config["settings"]["lambda_"]) == (1, 0.01)
     assert "tensorflow" in config["versions"]
+    assert f"{results.accuracy[0]:.1f}" in Path("runs/sample-1/README.md").read_text()
     clean = answers[(answers.noise == "mask") & (answers.alpha == 0)]
     texts = pd.read_csv(SAMPLE).text[clean.row - 2]
     predicted = TextClassifier.load("runs/sample-1/model.keras").predict(texts)
@@ -92,10 +91,16 @@ def test_own_data_gets_scores_baselines_and_mistakes(cli, tmp_path):
     def read(name):
         return pd.read_csv(f"out/{name}.csv", dtype={"label": str, "prediction": str})
 
-    clean = read("predictions").query("alpha == 0")
+    assert len(out.splitlines()) <= 24 and max(map(len, out.splitlines())) <= 120
+    assert out.splitlines()[-1].startswith("Next: ") and "--model=out" in out
+    every_row = read("predictions").query("alpha == 0")
+    clean = every_row.query("scored")
+    assert len(clean) < len(every_row)  # Copies count once.
     scores = read("baselines").set_index("method")
     expected = 100 * f1_score(clean.label, clean.prediction, average="macro")
     assert scores.macro_f1["this model"] == pytest.approx(expected)
+    assert read("results").accuracy[0] == pytest.approx(scores.accuracy["this model"])
+    assert f"{scores.accuracy['this model']:.1f}" in out and "TF-IDF" in out
     assert scores.accuracy["majority class"] == pytest.approx(50, abs=10)
     assert scores.accuracy["TF-IDF, linear SVM"] > 70
     counts = pd.crosstab(clean.label, clean.prediction).reindex(columns=sorted(set(clean.label)))
@@ -138,7 +143,7 @@ def test_the_test_part_scores_the_same_when_its_cells_look_like_formulas(cli):
     assert len(pd.read_csv("again/classes.csv")) == 2
 
 
-def test_the_curve_is_printed_written_and_saved_whatever_the_test_part_holds(cli):
+def test_the_curve_is_written_and_saved_whatever_the_test_set_holds(cli):
     rows = pd.read_csv(SAMPLE)
     rows[:150].to_csv("a.csv", index=False)
     rows[150:300].to_csv("b.csv", index=False)
@@ -146,7 +151,7 @@ def test_the_curve_is_printed_written_and_saved_whatever_the_test_part_holds(cli
     rows[300:].assign(label=rows.label[300:].tolist()[::-1])[:60].to_csv("odd.csv", index=False)
     run = ["run", "--data=a.csv", "--alpha=0", "--recipe=paper", *TINY]
     status, out, _ = cli(*run, "--test_data=test.csv", "--test_data=b.csv", "--output_dir=out")
-    assert status == 0 and "When not to answer" in out and "Most confused" in out
+    assert status == 0 and "--precision" in out and "Weakest classes" in out
     assert cli(*run, "--test_data=odd.csv", "--output_dir=odd")[0] == 0
     curve = pd.read_csv("out/precision.csv")
     assert curve.equals(pd.read_csv("odd/precision.csv"))
@@ -170,7 +175,7 @@ def test_an_off_topic_label_in_any_part_is_to_be_refused(cli, part):
         pd.concat([table, extra]).to_csv(f"{name}.csv", index=False)
     flags = [f"--{name}={name}.csv" for name in files] + ["--alpha=0", "--norefit", *TINY]
     status, out, err = cli("run", *flags, "--off_topic=other", "--output_dir=out")
-    assert status == 0 and "off_topic_recall" in out and "count as errors" not in err
+    assert status == 0 and "off-topic refused" in out and "count as errors" not in err
     assert ("Other" in load_predictor("out").labels) == (part == "data")
 
     assert cli("predict", "--model=out", "--data=test_data.csv", "--output=p.csv")[0] == 0
@@ -179,6 +184,7 @@ def test_an_off_topic_label_in_any_part_is_to_be_refused(cli, part):
     assert "Other" not in set(answers.label)
     assert reported.off_topic_recall == pytest.approx(100 * off.label.isna().mean())
     assert reported.on_topic_accuracy == pytest.approx(100 * (on.label == on.input_label).mean())
+    assert reported.on_topic_refused == pytest.approx(100 * on.label.isna().mean())
     expected = answers.label.fillna("Other").tolist()
     assert TextClassifier.load("out").predict(answers.text).tolist() == expected
 
@@ -258,6 +264,8 @@ def test_a_run_that_finishes_second_leaves_the_first_and_keeps_its_own(cli, monk
         ("--label_column=y", "needs --data"),
         ("--off_topic=spam", "--off_topic is 'spam'"),
         ("--unlabelled=absent.txt", "absent.txt"),
+        ("--corrections=x.csv", "needs --data"),
+        ("--rules=absent.csv", "absent.csv"),
         ("--lamda=1", "lambda? See"),
         ("sst", "Unexpected argument"),
         ("--vectors=broken.txt", "--vectors=none"),
@@ -321,28 +329,50 @@ def test_with_no_flags_it_learns_the_sample_quietly():
     assert pd.read_csv("runs/sample-1/results.csv").accuracy[0] > 85
 
 
-def test_a_rare_class_leads_and_its_interval_counts_distinct_texts():
-    texts = [f"{word} again and again" for word in ("win", "free") for _ in range(6)]
-    texts += [f"see {a} {b}" for a in "abcdefghij" for b in "klmnopqrst"]
-    test = Examples(texts, ["spam"] * 12 + ["ham"] * 100, list(range(112)))
-    labels = ["ham", "spam"]
-    table = class_scores(test.labels, test.labels, labels).join(
-        recall_intervals(test, test.labels, labels)
-    )
-    [sentence] = rare_classes(table)
-    assert "recall 100.0% (95% interval 15.8 to 100.0, from 2 distinct test texts)" in sentence
+@pytest.mark.slow
+def test_a_tiny_file_with_levels_rules_and_corrections_loses_no_row(cli):
+    rows = pd.read_csv(SAMPLE).groupby("label").head(15)
+    rows["length"] = ["long" if len(text) > 48 else "short" for text in rows.text]
+    rows.to_csv("tiny.csv", index=False)
+    fixed = rows[:1].assign(text=rows.text[:1].str.upper(), label="negative", length="long")
+    fixed.to_csv("fixed.csv", index=False)
+    Path("rules.csv").write_text("text,read_as,label\nthe,,positive > long\n")
+    Path("out").mkdir()
+    Path("out/README.md").write_text("my notes")
+    flags = "--data=tiny.csv --label_column=label,length --corrections=fixed.csv --rules=rules.csv"
+    status, out, _ = cli("run", *flags.split(), *TINY, "--epochs=1", "--output_dir=out")
+    assert status == 0 and "29 texts, by 5-fold cross-validation" in out
+    assert Path("out/README.md").read_text() == "my notes"
+
+    rows["label"] += " > " + rows.pop("length")
+    scored = pd.read_csv("out/predictions.csv").query("alpha == 0")
+    assert sorted(scored.row) == list(range(3, 32))  # The correction replaces row 2.
+    accuracy = 100 * (scored.label == scored.prediction).mean()
+    assert pd.read_csv("out/baselines.csv").accuracy[0] == pytest.approx(accuracy)
+    assert pd.read_csv("out/levels.csv").accuracy[1] == pytest.approx(accuracy)
+    assert all(was_trained_on("out", rows.text))
+
+    rows.loc[rows.index[0], ["text", "label"]] = fixed.text.item(), "negative > long"
+    wrong = rows[load_predictor("out").predict(rows.text.tolist()) != rows.label]
+    assert len(wrong) and set(pd.read_csv("out/training_mistakes.csv").text) == set(wrong.text)
+    matching = rows[rows.text.str.contains(r"(?i)\bthe\b")]
+    rule = pd.read_csv("out/rules.csv").iloc[0]
+    assert (rule.matches, rule.right) == (len(matching), sum(matching.label == "positive > long"))
+
+    flags = ["--noise=none", "--attack=none", "--output_dir=out"]
+    assert cli("audit", "--model=out", "--data=out/test_part.csv", *flags)[0] == 0
 
 
 @pytest.mark.slow
-def test_a_promise_that_the_test_part_refutes_is_flagged(cli):
+def test_a_target_that_the_test_set_misses_is_flagged(cli):
     texts, labels = reviews(1500)
     pd.DataFrame({"text": texts, "label": labels}).to_csv("train.csv", index=False)
     pd.DataFrame({"text": reviews(200, 1)[0], "label": ["good"] * 200}).to_csv(
         "test.csv", index=False
     )
     flags = "--data=train.csv --test_data=test.csv --output_dir=out --learning_rate=0.02"
-    assert "The test part refutes --precision" in cli("run", *TINY, *flags.split())[1]
-    assert "The test part refutes" in Path("out/report.html").read_text()
+    assert "On the test set, --precision=" in cli("run", *TINY, *flags.split())[1]
+    assert "Missed: only" in Path("out/report.html").read_text()
 
 
 def test_the_help_opens_with_a_dozen_flags(cli):

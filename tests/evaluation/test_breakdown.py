@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,12 +9,15 @@ from sklearn import metrics
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from robust_repr.auditing.charts import chart
-from robust_repr.cli.run_summary import breakdown_tables
+from robust_repr.cli.run_summary import summary
 from robust_repr.data.examples import Examples
 from robust_repr.evaluation.baselines import TfidfBaseline
 from robust_repr.evaluation.breakdown import confusions
 from robust_repr.evaluation.scores import class_scores, overall_scores
-from robust_repr.evaluation.wording import losses
+from robust_repr.evaluation.targets import precision_targets
+from robust_repr.evaluation.wording import losses, weakest_classes
+from robust_repr.inference.abstention import Abstention, PrecisionCurve
+from robust_repr.inference.tasks import task_for
 
 LABEL = st.sampled_from("abcd")
 LABEL_SET = st.sets(LABEL).map(sorted).map(tuple)
@@ -78,15 +83,56 @@ def test_it_is_said_plainly_when_another_method_wins():
     ]
 
 
-def test_the_weakest_classes_leave_out_those_without_test_examples():
-    labels = [f"tested_{i}" for i in range(13)]
+def test_one_test_text_does_not_make_the_weakest_class():
+    truths = ["tiny"] + ["weak"] * 30 + ["fine"] * 200
+    answers = ["fine"] * 21 + ["weak"] * 10 + ["fine"] * 200
+    classes = class_scores(truths, answers, ["untested", "tiny", "weak", "fine"])
+    assert weakest_classes(classes, 9).label.tolist() == ["weak", "tiny", "fine"]
+
+
+def targets_after(right, tested, held_out=2000):
+    """The precision targets of a model that was always right on its held-out rows."""
+    abstention = Abstention(PrecisionCurve((0.6,), (held_out,), (held_out,), held_out))
+    model = SimpleNamespace(
+        abstention=abstention,
+        task=task_for(["a", "b"]),
+        policy=lambda target: abstention.policy(["a", "b"], target),
+    )
+    trial = SimpleNamespace(
+        test=examples([""] * tested, ["a"] * right + ["b"] * (tested - right)),
+        predictions=lambda _: SimpleNamespace(given=np.tile([True, False], (tested, 1))),
+    )
+    return precision_targets(model, trial)
+
+
+@pytest.mark.parametrize(
+    ("right", "tested", "held_out", "promised", "verdict"),
+    [
+        (10, 11, 2000, "yes", "Met: 90.9% of 11 test answers"),
+        (8, 11, 2000, "unconfirmed", "Not confirmed: 72.7% of 11 test answers"),
+        (50, 100, 2000, "refuted", "Missed: only 50.0% of 100 test answers"),
+        (0, 0, 2000, "yes", "Expected: 100.0% of 2,000 held-out answers"),
+        (10, 11, 5, "too few rows", "Unknown: 100.0% of 5 held-out answers"),
+    ],
+)
+def test_each_verdict_names_the_figure_behind_it(right, tested, held_out, promised, verdict):
+    row = targets_after(right, tested, held_out).iloc[0]
+    assert (row.target, row.promised) == (80, promised) and row.verdict.startswith(verdict)
+
+
+def test_rare_classes_are_one_short_table_after_the_scores():
+    truths = ["usual"] * 100 + [f"rare{i}" for i in range(8) for _ in range(2)]
+    scores = {**overall_scores(truths, truths), "accuracy_low": 97, "accuracy_high": 100}
     tables = {
-        "baselines": pd.DataFrame({"method": ["this model"], "accuracy": [100.0]}),
-        "classes": class_scores(labels, labels, ["untested", *labels]),
-        "confused_pairs": pd.DataFrame(),
+        "baselines": pd.DataFrame([{"method": "this model", "examples": 116, **scores}]),
+        "classes": class_scores(truths, truths, sorted(set(truths))),
+        "confused_pairs": pd.DataFrame(columns=["label", "prediction"]),
+        "promises": targets_after(116, 116),
     }
-    printed = breakdown_tables(tables)
-    assert "weakest of 13 classes" in printed and "untested" not in printed
+    first, advice, rare = summary(tables).split("\n\n")
+    assert "this model" in first and advice.startswith("With --precision=95")
+    assert rare.startswith("Weakest of 8 rare classes") and len(rare.splitlines()) == 4
+    assert "16 to 100" in rare  # 0.025 ** (1 / 2) is the exact bound for two of two.
 
 
 @given(st.lists(st.tuples(st.integers(1, 50), st.floats(0, 100)), min_size=1, max_size=5))

@@ -57,7 +57,7 @@ def test_the_command_finds_planted_mistakes(cli, data):
     output = data.with_name("suspects.csv")
     status, out, _ = cli("suspects", f"--data={data}", "--vectors=none", f"--output={output}")
     assert status == 0 and "row 3: =money -> post" in out and "\x1b" not in out
-    assert "row 5: =money, unlike row 62" in out
+    assert "row 5: =money, but row 62 has another label" in out
     table = pd.read_csv(output)
     assert set(table.row[:3]) == {2, 3, 62} and 5 in set(table.row)
     assert table.set_index("row").likelier_label[2] == "'=money"

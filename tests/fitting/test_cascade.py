@@ -85,9 +85,9 @@ def test_the_margin_lies_just_past_the_texts_whose_answers_the_encoder_mends():
 
 
 def test_a_run_says_what_the_cascade_would_gain_and_cost():
-    methods = [OURS, f"{CASCADE}, asking its encoder about 40%"]
+    methods = [OURS, f"{CASCADE} (40% of texts go to the encoder)"]
     [sentence] = losses(pd.DataFrame({"method": methods, "accuracy": [80.0, 88.0]}))
-    assert "would gain 8.0 points of accuracy, asking its encoder about 40% of the" in sentence
+    assert "would gain 8.0 points of accuracy" in sentence and "MB" in sentence
 
 
 @pytest.mark.slow
