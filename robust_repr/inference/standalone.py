@@ -4,7 +4,6 @@ The package imports its own modules only by relative imports, so the files are c
 """
 
 import hashlib
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -43,15 +42,7 @@ def package_files(patterns: Iterable[str] = ("**/*",)) -> dict[str, bytes]:
     """
     paths = {path for pattern in patterns for path in _ROOT.glob(pattern) if path.is_file()}
     names = sorted(path.relative_to(_ROOT).as_posix() for path in paths)
-    return {name: _relative(name) for name in names if not _is_generated(name)}
-
-
-def _relative(name: str) -> bytes:
-    """Return a file's content, with any import that is still absolute made relative."""
-    dots = b"." * (name.count("/") + 1)
-    return re.sub(
-        rb"(?m)^( *)from robust_repr\b\.?", rb"\1from " + dots, (_ROOT / name).read_bytes()
-    )
+    return {name: (_ROOT / name).read_bytes() for name in names if not _is_generated(name)}
 
 
 def write_tokenizer(tokenizer: BaseTokenizer, folder: Path) -> None:

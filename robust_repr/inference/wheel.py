@@ -58,11 +58,23 @@ def serve():
     sys.exit(main(["serve", f"--model={{MODEL}}", *sys.argv[2:]]))
 
 
+def compile_ahead():
+    from .robust_repr.inference import folded  # These two imports register the code to compile.
+    from .robust_repr.text import compiling, reader
+
+    try:
+        print(f"The compiled code is in {{compiling.compile_ahead()}}")
+    except compiling.CompileError as error:
+        sys.exit(f"error: {{error}}")
+
+
 if __name__ == "__main__":
     if sys.argv[1:2] == ["serve"]:
         serve()
+    elif sys.argv[1:] == ["compile"]:
+        compile_ahead()
     else:
-        sys.exit("usage: python -m {name} serve [--help]")
+        sys.exit("usage: python -m {name} serve [--help]\\n       python -m {name} compile")
 '''
 
 

@@ -77,6 +77,15 @@ def test_listed_misspellings_are_corrected():
     assert np.abs(unlisted - full.predict_proba(texts)).max() > 0.1
 
 
+def test_the_spellings_of_rules_are_included_and_do_not_chain():
+    full = with_words(["en"], corrects=True)
+    spellings = {"Yum": "great food", "great": "terrible", "not bad": "great", "c++": "service"}
+    tokenizer = full.tokenizer.with_spellings(spellings | {"u": "u", "好": "play"})
+    full = dataclasses.replace(full, tokenizer=tokenizer)
+    texts = ["YUM!", "great", "not  bad", "the c++", "u", "太好了", "it was yum", "yummy"]
+    assert_alike(full, build_portable(full, tolerance=0), texts)
+
+
 def test_the_words_that_matter_get_their_misspellings_listed_first():
     listed = likeliest_misspellings({"card": 1.0, "lost": 0.001, "is": 9.0}, 50)
     assert {"crad", "crd", "carrd", "xard", "kard"} <= set(listed) and "lsot" not in listed

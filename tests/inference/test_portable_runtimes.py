@@ -1,5 +1,6 @@
 """The portable model in Python, Node.js and Chromium, and the page of `examples/`."""
 
+import dataclasses
 import shutil
 import sys
 from pathlib import Path
@@ -22,7 +23,7 @@ AWKWARD = [
         "x" * 101 + " good",
         "__proto__ $&",
     ),
-    *("constructor [PAD] ##s", "u-turn u.s. r u ok", "كِتاب नमस्ते"),
+    *("constructor [PAD] ##s", "u-turn u.s. r u ok", "C++ was so  so", "كِتاب नमस्ते"),
 ]
 
 
@@ -31,7 +32,11 @@ def examples(tmp_path_factory):
     if not shutil.which("npm"):
         pytest.skip("needs node and npm on PATH")
     folder = tmp_path_factory.mktemp("portable") / "examples"
+    full = load_predictor(MODEL)
+    tokenizer = full.tokenizer.with_spellings({"c++": "great $& food", "so so": "bad", "糟": "bad"})
     with pytest.MonkeyPatch.context() as patch:
+        with_rules = dataclasses.replace(full, tokenizer=tokenizer)
+        patch.setattr("robust_repr.cli.options.load_model", lambda _: with_rules)
         patch.setattr("robust_repr.inference.portable.folder._MOST_MISSPELLINGS", 5000)
         agreement.install_examples(MODEL, folder)
     return folder

@@ -1,5 +1,6 @@
 """A model as a package, installed where nothing else of ours is."""
 
+import ast
 import configparser
 import json
 import os
@@ -21,6 +22,7 @@ from robust_repr.data.corpora import SAMPLE
 from robust_repr.inference import wheel as wheels
 from robust_repr.inference.architectures.encoder import FrozenEncoder
 from robust_repr.inference.model_file import load_predictor
+from robust_repr.inference.standalone import package_files
 from robust_repr.noise import apply_noise
 
 MODELS = Path(__file__).parents[1] / "releases" / "0.3.0"
@@ -67,6 +69,9 @@ def test_the_wheel_installs_alone_answers_as_the_model_does_and_serves(
 
     compiles = {"ROBUST_REPR_COMPILE": "0"} if name == "cascade" else {}  # Once is enough.
     alone = {"cwd": tmp_path, "env": ISOLATED | compiles, "text": True}
+    if not compiles:
+        printed = subprocess.check_output([python, "-m", "router", "compile"], **alone)
+        assert list(Path(printed.partition(" is in ")[2].strip()).rglob("*.nbc"))
     printed = subprocess.check_output([python, "-c", ASK], input=json.dumps(TEXTS), **alone)
     labels, precise, probabilities, words, explanations = json.loads(printed)
     ours = TextClassifier.load(model)
@@ -152,3 +157,14 @@ def test_a_wheel_asks_for_the_versions_that_we_test():
     tested = setup["options"]["install_requires"] + setup["options.extras_require"]["serve"]
     asked = {*wheels._REQUIRED, *wheels._FOR_SERVING, *FrozenEncoder.requirements}
     assert asked <= set(tested.split())
+
+
+def test_the_package_imports_itself_only_relatively_so_that_a_copy_runs():
+    absolute = []
+    for name, source in package_files(["**/*.py"]).items():
+        for node in ast.walk(ast.parse(source)):
+            modules = [each.name for each in node.names] if isinstance(node, ast.Import) else []
+            modules += [node.module] if isinstance(node, ast.ImportFrom) and not node.level else []
+            if any(module.partition(".")[0] == "robust_repr" for module in modules):
+                absolute.append(f"{name}:{node.lineno}")
+    assert absolute == []

@@ -9,6 +9,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
+import regex
+
 from ...text.lexicon import Lexicon
 from ...text.normalise import EMOTICONS
 
@@ -17,6 +19,7 @@ Component = dict[str, Any]
 # Thai, Lao, Tibetan, Myanmar, Khmer, Japanese and Chinese are read one character at a time.
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
 _LETTER = rf"(?![{_UNSPACED}])[\p{{L}}\p{{N}}\p{{M}}]"
+_WORD_START = rf"(?:(?<![\p{{L}}\p{{N}}\p{{M}}])|(?<=[{_UNSPACED}]))"
 _NOT = rf"n't(?!{_LETTER})"
 _TOKEN = "|".join(
     [_NOT, rf"'(?:s|m|d|re|ve|ll)(?!{_LETTER})", rf"(?:(?!{_NOT}){_LETTER})+"]
@@ -29,15 +32,19 @@ _IGNORED = (
 )
 _TAG = r"</?[A-Za-z][A-Za-z0-9:]*(?: +[A-Za-z-]+=[^<>]{0,500})? */?>"
 _ENTITIES = {"amp": "&", "(?:#39|#x27|apos)": "'", "quot": '"', "lt": "<", "gt": ">", "nbsp": " "}
+_PRIVATE_USE = 0xF0000
 _TREEBANK = {"-lrb-": "(", "-rrb-": ")"}
 
 
-def normalizer(lexicon: Lexicon | None, spellings: Mapping[str, str]) -> Component:
+def normalizer(
+    lexicon: Lexicon | None, aliases: Mapping[str, str], rules: Mapping[str, str]
+) -> Component:
     """Return the normalizer, which cleans a text as far as a list of replacements can.
 
     Args:
         lexicon: The languages and options of tokenizer 2, or None for tokenizer 1.
-        spellings: Words or phrases, already normalized, and the text that replaces each.
+        aliases: Chat spellings such as `dont`, already normalized, and what each stands for.
+        rules: The user's words or phrases, already normalized, and what each is read as.
     """
     languages = lexicon.languages if lexicon else []
     steps = [_replace(r"[\p{Cc}\p{Z}]+", " ")]
@@ -52,7 +59,8 @@ def normalizer(lexicon: Lexicon | None, spellings: Mapping[str, str]) -> Compone
     steps += [_replace(name, bracket) for name, bracket in _TREEBANK.items()]
     if lexicon and lexicon.recover_words:
         steps += [_replace(r"(\p{L})(?=\1\1)", "")]  # A stretched letter is cut to two.
-    return {"type": "Sequence", "normalizers": steps + _spelling_steps(spellings)}
+    hiding, filling = _rule_steps(rules)
+    return {"type": "Sequence", "normalizers": steps + hiding + _alias_steps(aliases) + filling}
 
 
 def pre_tokenizer() -> Component:
@@ -69,18 +77,32 @@ def _markup_steps() -> list[Component]:
     return steps
 
 
-def _spelling_steps(spellings: Mapping[str, str]) -> list[Component]:
-    """Return a replacement of whole words for each distinct target, longest phrases first."""
+def _alias_steps(aliases: Mapping[str, str]) -> list[Component]:
+    """Return a replacement for each word that aliases stand for."""
     sources = defaultdict(list)
-    for source in sorted(spellings, key=len, reverse=True):
-        sources[spellings[source], source.count(" ")].append(_escaped(source))
-    # A single letter in `u-turn` or `u.s.` is not a word.
+    for source, target in aliases.items():
+        sources[target].append(_escaped(source))
+    # The single letter in `u-turn` or `u.s.` is no alias.
     before, after = r"(?<![\p{L}\p{N}'])", r"(?![\p{L}\p{N}]|(?<= .|^.)[.-]\p{L})"
-    return [
+    return [_replace(f"{before}(?:{'|'.join(each)}){after}", to) for to, each in sources.items()]
+
+
+def _rule_steps(rules: Mapping[str, str]) -> tuple[list[Component], list[Component]]:
+    """Return the steps that replace each rule's text by a placeholder, and those that fill it in.
+
+    The placeholders keep one rule's output from being changed by another rule or by an alias.
+    """
+    hiding, filling = [], []
+    for number, text in enumerate(sorted(rules, key=len, reverse=True)):
+        before = _WORD_START * bool(regex.match(_LETTER, text[0]))
+        after = f"(?!{_LETTER})" * bool(regex.match(_LETTER, text[-1]))
+        placeholder = chr(_PRIVATE_USE + number)
+        hiding.append(
+            _replace(before + " +".join(map(_escaped, text.split())) + after, placeholder)
+        )
         # JavaScript gives `$` a meaning in a replacement, unless a space follows it.
-        _replace(f"{before}(?:{'|'.join(choices)}){after}", target.replace("$", "$ "))
-        for (target, _), choices in sorted(sources.items(), key=lambda item: -item[0][1])
-    ]
+        filling.append(_replace(placeholder, f" {rules[text].replace('$', '$ ')} "))
+    return hiding, filling
 
 
 def _replace(pattern: str, content: str) -> Component:

@@ -57,7 +57,7 @@ def build_vocabulary(
         most_misspellings: The most misspellings to list.
     """
     lexicon = tokenizer.reader.lexicon if isinstance(tokenizer, MixingTokenizer) else None
-    normalize = _as_tokenizer(normalizer(lexicon, {}), {UNKNOWN: 0}).normalizer.normalize_str
+    normalize = _as_tokenizer(normalizer(lexicon, {}, {}), {UNKNOWN: 0}).normalizer.normalize_str
     tokens: dict[str, Mixture] = {PAD: [(PAD_ID, 1.0)], UNKNOWN: [(MASK_ID, 1.0)]}
     # Where two words normalize alike, the one that is spelt that way keeps the token.
     words = [(normalize(word), word, row) for row, word in enumerate(tokenizer.words) if row]
@@ -75,8 +75,10 @@ def build_vocabulary(
     tokens |= mixtures
 
     # A token is one word, so an alias such as `dont` is replaced in the text.
-    spellings = {normalize(k): normalize(v) for k, v in aliases.items() if k not in mixtures}
-    return _numbered(tokens, normalizer(lexicon, spellings))
+    replaced = {normalize(k): normalize(v) for k, v in aliases.items() if k not in mixtures}
+    spellings = tokenizer.rules.spellings.items()
+    rules = {text: normalize(v) for k, v in spellings if (text := normalize(k).strip())}
+    return _numbered(tokens, normalizer(lexicon, replaced, rules))
 
 
 def _mixtures(tokenizer: BaseTokenizer, strings: list[str]) -> dict[str, Mixture]:
