@@ -1,7 +1,9 @@
 """A wrapper that calls any kind of classifier in one way, and checks its answers."""
 
+import functools
+import itertools
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,11 +11,11 @@ import pandas as pd
 
 from .._core import messages
 from ..data.labels import label_key
-from ..data.tokens import BaseTokenizer
 from ..errors import InputError, InputWarning
 from ..inference import architectures
 from ..inference.cascade import Cascade
 from ..inference.predictor import Predictor
+from ..noise.attacks import AnswerKeys
 from ..noise.registry import Defence
 from .findings import Origin
 from .foreign import adapt, is_labelled_score
@@ -77,15 +79,31 @@ def predictor_of(model: Any) -> Predictor | None:
     return predictor if isinstance(predictor, Predictor) else None
 
 
-def _tokenizer_of(model: Any) -> BaseTokenizer | None:
-    """Return the model's tokenizer if its token ids alone decide the answer, or else None."""
-    is_ours = type(model).__module__.startswith(
-        "robust_repr."
-    )  # A subclass may read texts differently.
+def answer_keys_of(model: Any) -> AnswerKeys | None:
+    """Return a function that tells which texts one of our models must answer alike, or None.
+
+    A cascade has no such function, because its second model reads the text in its own way.
+    """
+    is_ours = type(model).__module__.startswith("robust_repr.")  # A subclass may read differently.
     predictor = predictor_of(model)
     if not is_ours or predictor is None or isinstance(predictor, Cascade):
         return None
-    return predictor.tokenizer
+    return functools.partial(_answer_keys, predictor)
+
+
+def _answer_keys(predictor: Predictor, texts: list[str]) -> list[Hashable]:
+    """Return all that decides each answer: the kept part's tokens, the rules and legibility.
+
+    Whole texts are encoded, because how a word is corrected can depend on its neighbours.
+    """
+    kept = predictor.kept(texts)
+    codes, offsets, _ = predictor.tokenizer.encode(kept)
+    tokens = (codes[start:end].tobytes() for start, end in itertools.pairwise(offsets.tolist()))
+    rules = predictor.reading_whole().matching_rules(kept)
+    policy, legibility = predictor.policy(), predictor.legibility
+    is_legible = legibility.knows if policy.refuses_nonsense else legibility.reads
+    refused = (policy.refuses_blank and not is_legible(text) for text in texts)
+    return list(zip(tokens, rules, refused, strict=True))
 
 
 def _origin_of(model: Any) -> Origin:
@@ -94,10 +112,15 @@ def _origin_of(model: Any) -> Origin:
     if predictor is None:
         return Origin()
     settings = predictor.settings
-    unsupported = set(architectures.find(predictor.architecture).unsupported)
+    architecture = architectures.find(predictor.architecture)
+    unsupported = set(architecture.unsupported)
     is_lacking: dict[Defence, bool] = {
         "spelling": not settings.readings and "readings" not in unsupported,
         "hardening": settings.recipe != "hardened" and not {"readings", "lambda_"} & unsupported,
+        # The hardened recipe reads everything on purpose, so that nothing can be hidden from it.
+        "selection": not settings.select and settings.recipe != "hardened",
+        "mishearing": not settings.mishear
+        and "teacher" not in {*unsupported, *architecture.opt_in},
     }
     return Origin(frozenset(defence for defence, lacks in is_lacking.items() if lacks))
 
@@ -126,7 +149,7 @@ class AuditedModel:
         self._in_data: list[int] | None = None
         if labels is not None:
             self.truths, self._in_data = self._number_truths(labels)
-        self.tokenizer = _tokenizer_of(model)
+        self.answer_keys = answer_keys_of(model)
         self.origin = _origin_of(model)
         self._predictor = predictor_of(model)
         adapted = adapt(model)

@@ -50,8 +50,11 @@ _ATTACK_TITLES = {
 _REMEDIES: dict[Defence, tuple[str, str]] = {
     "spelling": ("Train it again with --readings", "corrects spelling"),
     "hardening": ("Train it again with --recipe=hardened", "trains against chosen typos"),
-    "selection": ("Train it again with the defaults", "skips the parts that do not matter"),
-    "mishearing": ("Train it again with the defaults", "trains on misheard words"),
+    "selection": (
+        "Train it again with the defaults",
+        "skips the parts of a message that do not matter",
+    ),
+    "mishearing": ("Train it again with the defaults", "trains on misheard English words"),
 }
 # In a smaller class, a few texts make a huge loss, and among many classes chance produces one.
 LEAST_CLASS_SIZE = 20

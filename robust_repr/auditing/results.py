@@ -94,8 +94,8 @@ class ModelResults:
         """Run an attack, and score the model after each number of `edits`."""
         goals = self.model.goals(self.clean, self.truths, target)
         targets = [self.texts[i] for i in goals]
-        judge, tokenizer = self.model.judge, self.model.tokenizer
-        results = run_attack(attack, judge, targets, list(goals.values()), budget, seed, tokenizer)
+        judge, keys = self.model.judge, self.model.answer_keys
+        results = run_attack(attack, judge, targets, list(goals.values()), budget, seed, keys)
         for count in [1] if REGISTRY[attack].exact else edits:
             noisy, predictions, queries = list(self.texts), self.clean.copy(), 0
             for (i, goal), steps in zip(goals.items(), results, strict=True):

@@ -94,6 +94,8 @@ def define(values: flags.FlagValues) -> None:
     define_text(values, "seed", "0", "Seed of the noises and attacks.")
     for name, text in _LIMITS.items():
         define_text(values, name, None, text)
+    whole = "--noselect makes our models read whole texts, without sentence selection."
+    flags.DEFINE_bool("select", True, whole, flag_values=values)
     define_text(values, "output_dir", "runs/audit", "The folder for the results.")
     define_switch(values, "overwrite", "Replace earlier results.")
 
@@ -123,7 +125,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> int:
         messages.note(f"The audit goes in {folder}, since a run has files of the same names.")
     check_output_dir(folder, FILES, values.overwrite)
     try:
-        models = {name: _load(reference) for name, reference in _named(values.model).items()}
+        models = {name: _load(path, values.select) for name, path in _named(values.model).items()}
     except PickleError as error:
         _say(f"error: {error}", *(f"    {line}" for line in error.lines))
         return 2
@@ -202,7 +204,7 @@ def _named(references: list[str]) -> dict[str, str]:
     return {reference: reference for reference in paths.values()}
 
 
-def _load(reference: str) -> Any:
+def _load(reference: str, select: bool = True) -> Any:
     """Load a model of ours or of another library, or import the user's function."""
     from ..auditing.foreign import load_foreign
 
@@ -212,7 +214,10 @@ def _load(reference: str) -> Any:
     if is_function and (not reference.startswith("hf:") or Path("hf.py").exists()):
         return load_function(reference)
     foreign = load_foreign(reference)
-    return load_model(reference) if foreign is None else foreign
+    if foreign is not None:
+        return foreign
+    predictor = load_model(reference)
+    return predictor if select else predictor.reading_whole()
 
 
 def _read(values: flags.FlagValues, models: dict[str, Any]) -> Examples:

@@ -29,6 +29,8 @@ def define(values: flags.FlagValues) -> None:
     text = "The address to listen on. 0.0.0.0 lets in other machines, with no authentication."
     options.define_text(values, "host", "127.0.0.1", text)
     options.define_text(values, "workers", "1", "The number of processes, each with a model copy.")
+    whole = "--noselect makes the model read whole texts, without sentence selection."
+    flags.DEFINE_bool("select", True, whole, flag_values=values)
     for name, default in dataclasses.asdict(Limits()).items():
         options.define_text(values, name, str(default), _LIMITS[name])
 
@@ -48,4 +50,4 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
 
     from ..serving.server import serve
 
-    serve(values.model, values.host, port, Limits(**limits), workers)
+    serve(values.model, values.host, port, Limits(**limits), workers, values.select)

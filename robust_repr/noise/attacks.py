@@ -2,12 +2,11 @@
 
 import functools
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from random import Random
 
 import numpy as np
 
-from ..data.tokens import BaseTokenizer
 from ..errors import InputError
 from .registry import REGISTRY, names
 from .searches import BATCH_CHARACTERS, Budget, Judge, Search, Step, Verdicts
@@ -15,6 +14,9 @@ from .typos import count_inner_typos, long_words
 from .words import reseed
 
 __all__ = ["ATTACKS", "ATTACK_NAMES", "Budget", "check_attack", "count_typos", "run_attack"]
+
+# Returns a key for each text. The model must give the same answer to texts with equal keys.
+AnswerKeys = Callable[[list[str]], Sequence[Hashable]]
 
 BATCH_TEXTS = 20_000
 ATTACK_NAMES = names("attack")
@@ -42,7 +44,7 @@ def run_attack(
     truths: Sequence[int],
     budget: Budget,
     seed: int,
-    tokenizer: BaseTokenizer | None = None,
+    answer_keys: AnswerKeys | None = None,
 ) -> list[list[Step]]:
     """Attack texts that the model gets right.
 
@@ -53,14 +55,14 @@ def run_attack(
         truths: The number of each text's class.
         budget: The limits of a sampled attack. An exact one has none.
         seed: The seed of a sampled attack.
-        tokenizer: The model's tokenizer, if it sees a text only through that. It saves queries.
+        answer_keys: Tells which texts must get the same answer, to save an exact attack queries.
 
     Returns:
         For each text, its state after 1, 2, ... `budget.edits` edits. An exact attack makes one.
     """
     entry = REGISTRY[name]
-    if entry.exact and tokenizer is not None:
-        judge = functools.partial(_judge_each_reading_once, judge, tokenizer)
+    if entry.exact and answer_keys is not None:
+        judge = functools.partial(_judge_each_key_once, judge, answer_keys)
     results: list[list[Step]] = [[] for _ in texts]
     fresh = iter(range(len(texts)))
     paused: deque[tuple[int, Search, Verdicts | None]] = deque()
@@ -94,20 +96,13 @@ def run_attack(
         paused.extend((i, search, (predictions[at], leads[at])) for i, search, at in asking)
 
 
-def _judge_each_reading_once(
-    judge: Judge, tokenizer: BaseTokenizer, texts: list[str], truths: np.ndarray
+def _judge_each_key_once(
+    judge: Judge, answer_keys: AnswerKeys, texts: list[str], truths: np.ndarray
 ) -> Verdicts:
-    """Ask about one of the texts that the tokenizer reads alike, and share out the answer.
-
-    Whole texts are compared, because how a word is read can depend on its neighbours.
-    """
-    ids, offsets, _ = tokenizer.encode(texts)
-    first_with: dict[tuple[int, bytes], int] = {}
-    readings = zip(truths.tolist(), offsets[:-1].tolist(), offsets[1:].tolist(), strict=True)
-    stand_ins = [
-        first_with.setdefault((truth, ids[start:end].tobytes()), position)
-        for position, (truth, start, end) in enumerate(readings)
-    ]
+    """Ask the model about one text for each distinct key, and copy its verdict to the others."""
+    first_with: dict[Hashable, int] = {}
+    keys = zip(truths.tolist(), answer_keys(texts), strict=True)
+    stand_ins = [first_with.setdefault(key, position) for position, key in enumerate(keys)]
     asked, answer_of = np.unique(stand_ins, return_inverse=True)
     predictions, leads = judge([texts[position] for position in asked], truths[asked])
     return predictions[answer_of], leads[answer_of]

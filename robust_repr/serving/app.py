@@ -178,6 +178,12 @@ class _Service:
         self.monitor.add(texts, most=drift.WINDOW // 4)
         pairs = zip(predictions.answers(), predictions.confidences(), strict=True)
         rows: list[dict[str, Any]] = [{"label": label, "confidence": p} for label, p in pairs]
+        levels = predictor.level_answers(texts, predictions, policy)
+        for position, (row, rule) in enumerate(zip(rows, predictions.rules, strict=True)):
+            if rule is not None:
+                row["rule"] = rule
+            if levels:
+                row["levels"] = {name: answers[position] for name, answers in levels.items()}
         if body.top_k:
             columns, values = predictions.ranked(min(body.top_k, len(predictor.labels)))
             for row, *ranked in zip(rows, columns.tolist(), values.tolist(), strict=True):
@@ -193,11 +199,12 @@ class _Service:
 
 
 def _explanation(predictor: Predictor, text: str) -> dict[str, Any]:
+    """Return a text's explanation as plain data, with the words that the model does not know."""
     found, knows = explain(predictor, text), predictor.legibility.knows_word
     unknown = [
         i
         for i, each in enumerate(found.words)
-        if any(map(str.isalpha, each.read_as))
+        if any(map(str.isalpha, each.read_as)) and not each.skipped
         if not knows(Word(each.word, each.start, each.end, each.read_as))
     ]
     return {"label": found.label, "words": [w._asdict() for w in found.words], "unknown": unknown}

@@ -42,6 +42,7 @@ class WeightedWord(BaseModel):
     start: int = Field(description="The word's offset in the text, in Unicode code points.")
     end: int
     weight: float = Field(description="How far the label's log-odds fall without the word.")
+    skipped: bool = Field(description="Whether sentence selection left the word out.")
 
 
 class Explanation(BaseModel):
@@ -57,6 +58,10 @@ class Prediction(BaseModel):
         description="Null for a doubtful, unreadable or off-topic text. A list if multi-label."
     )
     confidence: float | list[float] = Field(description="From 0 to 1; a list for a list of labels.")
+    rule: str | None = Field(None, description="The text of the rule that gave the label, if any.")
+    levels: dict[str, str | None] | None = Field(
+        None, description="For labels with several levels, the answer at each level."
+    )
     suggestions: list[Suggestion] | None = None
     explanation: Explanation | None = None
 

@@ -21,7 +21,7 @@ from .._core import messages
 from .._core.output import reason_of
 from ..errors import InputError
 from ..inference.cascade import Cascade
-from ..inference.model_file import load_predictor
+from ..inference.model_file import load_predictor, model_path
 from ..inference.predictor import Predictor
 from ..text.compiling import expect_large_job
 from . import Limits, metrics
@@ -30,9 +30,12 @@ from .app import create_app
 GRACE_SECONDS = 30  # How long a stop waits for the requests in flight.
 
 
-def serve(model: str, host: str, port: int, limits: Limits, workers: int = 1) -> None:
+def serve(
+    model: str, host: str, port: int, limits: Limits, workers: int = 1, select: bool = True
+) -> None:
     """Serve a model file at this address. SIGTERM makes it finish what is in flight and return."""
-    predictor = _ready(model)
+    model = str(model_path(model))  # A file on the Hub is fetched once, so all workers agree.
+    predictor = _ready(model, select)
     with _listening(host, port) as listener:
         if hasattr(socket, "TCP_USER_TIMEOUT"):  # For a client that stops reading.
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 1000 * limits.timeout)
@@ -46,13 +49,14 @@ def serve(model: str, host: str, port: int, limits: Limits, workers: int = 1) ->
             _run(predictor, listener, limits, announce)
         else:
             del predictor  # Loading it checked the file and filled Numba's cache.
-            _supervise(workers, (model, listener, limits), announce)
+            _supervise(workers, (model, listener, limits, select), announce)
 
 
-def _ready(model: str) -> Predictor:
+def _ready(model: str, select: bool) -> Predictor:
     """Load the model and warm it up, so that the first requests are not slow."""
     runtime.prepare()
     predictor = load_predictor(model)
+    predictor = predictor if select else predictor.reading_whole()
     expect_large_job()
     words = predictor.tokenizer.words[: predictor.words_a_second // 10]
     predictor.logits([" ".join(words[i : i + 20]) for i in range(0, len(words), 20)], warn=False)
@@ -135,7 +139,7 @@ def _supervise(count: int, arguments: tuple[Any, ...], announce: Callable[[], No
                 worker.join()
 
 
-def _work(model: str, listener: socket.socket, limits: Limits) -> None:
+def _work(model: str, listener: socket.socket, limits: Limits, select: bool) -> None:
     """Serve requests in a worker process, and stop if the parent process dies."""
 
     def stop_with_parent() -> None:
@@ -145,7 +149,7 @@ def _work(model: str, listener: socket.socket, limits: Limits) -> None:
 
     threading.Thread(target=stop_with_parent, daemon=True).start()
     with contextlib.suppress(KeyboardInterrupt):
-        _run(_ready(model), listener, limits, lambda: None)
+        _run(_ready(model, select), listener, limits, lambda: None)
 
 
 @contextlib.contextmanager

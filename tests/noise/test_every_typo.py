@@ -8,7 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from robust_repr import TextClassifier
+from robust_repr.auditing.audited import answer_keys_of
 from robust_repr.data.tokens import RESERVED, Encoder
+from robust_repr.inference.predictor import Predictor
+from robust_repr.inference.tasks import SingleLabel
 from robust_repr.noise import searches
 from robust_repr.noise.attacks import ATTACKS, Budget, count_typos, run_attack
 from robust_repr.noise.typos import inner_typos, misspell_inside
@@ -28,7 +31,7 @@ def brute_force(text):
     return found - {text}
 
 
-def attacked(predict, texts, tokenizer=None):
+def attacked(predict, texts, answer_keys=None):
     """Which texts survive, and what the model was asked. Flips must be real."""
     asked = []
 
@@ -38,7 +41,7 @@ def attacked(predict, texts, tokenizer=None):
         return predictions, np.where(predictions == truths, 1.0, -1.0)
 
     truths = list(predict(texts))
-    results = run_attack("every_typo", judge, texts, truths, Budget(queries=1), 0, tokenizer)
+    results = run_attack("every_typo", judge, texts, truths, Budget(queries=1), 0, answer_keys)
     for text, truth, [step] in zip(texts, truths, results, strict=True):
         if step.prediction != truth:
             assert step.text in brute_force(text)
@@ -85,7 +88,8 @@ def test_a_reading_that_depends_on_a_neighbour_is_not_missed():
         return [int(words.index("wonderful") in row) for row in tokenizer.padded(texts)]
 
     # Alone, "derful" is as unknown as the other typos of "derfal". After "won" it is half a word.
-    assert attacked(predict, ["derfal", "won derfal"], tokenizer)[0] == [True, False]
+    keys = answer_keys_of(Predictor(tokenizer, None, SingleLabel([0, 1]), "cnn", {}, None))
+    assert attacked(predict, ["derfal", "won derfal"], keys)[0] == [True, False]
 
 
 @pytest.mark.parametrize(
@@ -104,7 +108,7 @@ def test_it_equals_brute_force_for_our_model_with_fewer_queries(reading, saving)
     model = TextClassifier(**reading, **settings).fit(train * 3, labels * 3)
     texts = [*train[::2], *good, *bad, "good fake", "worm fine", "fi lm warm"]
 
-    survived, asked = attacked(model.predict, texts, model.predictor_.tokenizer)
+    survived, asked = attacked(model.predict, texts, answer_keys_of(model))
     assert survived == survivors(model.predict, texts)
     assert set(survived) == {True, False}
     assert len(asked) < count_typos(texts) / saving

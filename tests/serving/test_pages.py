@@ -1,5 +1,6 @@
 """The server's page and the two reports, in Chromium."""
 
+import dataclasses
 import re
 
 import pandas as pd
@@ -7,6 +8,11 @@ import pytest
 
 from robust_repr.cli.main import main
 from robust_repr.data.corpora import SAMPLE
+from robust_repr.inference.abstention import PrecisionCurve
+from robust_repr.inference.levels import Levels
+from robust_repr.inference.model_file import load_predictor
+from robust_repr.inference.tasks import SingleLabel
+from tests.auditing.test_audit_our_models import STORED, selecting
 from tests.auditing.test_audit_report import BROKEN_WORDS
 
 pytestmark = pytest.mark.slow
@@ -145,6 +151,44 @@ def test_a_changed_control_updates_the_comparison_which_names_its_noise(browser,
     expect(words).to_have_text("l0v3ly 5t4ff and w0nd3rful r00m5")
     page.select_option("#level", "0.5")
     expect(title).to_have_text("Noise: digits for letters, in 50% of words.")
+
+
+def test_skipped_words_a_rule_and_an_upper_level_are_shown(browser, address, expect):
+    from robust_repr.serving import Limits, app, schemas
+
+    model = selecting(load_predictor(STORED / "robust_cnn.keras"))
+
+    def fulfil(route):
+        body = schemas.PredictRequest.model_validate_json(route.request.post_data)
+        answer = app._Service(model, Limits()).predicted(body)
+        schemas.PredictResponse.model_validate(answer)
+        route.fulfill(json=answer)
+
+    page, _, complaints = opened(browser, address)
+    page.route("**/predict", fulfil)
+    classify(page, "bad food\n> zorblat xkcvb")
+    expect(page.locator("#before .words .skipped")).to_have_text([">", "zorblat", "xkcvb"])
+    expect(page.locator("#before .skipping")).to_be_visible()
+    assert page.locator("#before .reading").inner_text().split() == ["bad", "food"]
+    assert "rule" not in page.locator("#before .confidence").inner_text()
+
+    classify(page, "bad ZORBLAT")
+    expect(page.locator("#before .confidence")).to_contain_text("The rule “zorblat” gave")
+    expect(page.locator("#before .answer")).to_have_text("positive")
+    expect(page.locator("#before .skipping")).to_be_hidden()
+
+    # The upper level is certain, because both labels are under it.
+    task, sure = (
+        SingleLabel(["IT > Laptop", "IT > Phone"]),
+        PrecisionCurve((0.9,), (999,), (999,), 999),
+    )
+    model = dataclasses.replace(
+        model.edited([]), task=task, levels=Levels(("team", "topic"), (sure,))
+    )
+    page.select_option("#precision", "99")
+    classify(page, "bad food")
+    expect(page.locator("#before .answer")).to_have_text("IT > not sure")
+    assert not complaints
 
 
 def test_long_labels_wrap_only_at_underscores_on_a_phone(browser, address, expect):

@@ -51,17 +51,20 @@ function labelsOf({ label }) {
 }
 
 function knowsNoWord({ explanation }) {
-  const words = explanation?.words.filter(({ read_as }) => /\p{L}/u.test(read_as)) ?? [];
+  const words = explanation?.words.filter(({ read_as, skipped }) => !skipped && /\p{L}/u.test(read_as)) ?? [];
   return words.length > 0 && words.length === explanation.unknown.length;
 }
 
 function answerOf(prediction) {
-  return prediction.label === null ? "No answer" : labelsOf(prediction).join(", ") || "No label fits";
+  if (prediction.label !== null) return labelsOf(prediction).join(", ") || "No label fits";
+  const upper = Object.values(prediction.levels ?? {}).filter((level) => level !== null);
+  return upper.length ? [...upper, "not sure"].join(" > ") : "No answer";
 }
 
 // Return the label that was given or, where the model withheld its answer, the likeliest one.
 function likeliestOf(prediction) {
-  return prediction.label === null ? String(prediction.suggestions[0].label) : answerOf(prediction);
+  const isWithheld = prediction.label === null && !prediction.rule;
+  return isWithheld ? String(prediction.suggestions[0].label) : answerOf(prediction);
 }
 
 function showAnswer(part, prediction) {
@@ -69,9 +72,10 @@ function showAnswer(part, prediction) {
   const isAnswered = labelsOf(prediction).length > 0;
   const doubt = knowsNoWord(prediction) ? "The model knows none of these words. " : "";
   part("answer").replaceChildren(...breakable(answerOf(prediction)));
-  part("answer").classList.toggle("quiet", !isAnswered || knowsNoWord(prediction));
-  part("confidence").textContent =
-    doubt + (isAnswered ? `Confidence ${confidences}` : "The likeliest labels are:");
+  part("answer").classList.toggle("quiet", !isAnswered || (knowsNoWord(prediction) && !prediction.rule));
+  part("confidence").textContent = prediction.rule
+    ? `The rule “${prediction.rule}” gave this answer. The model’s own likeliest labels are:`
+    : doubt + (isAnswered ? `Confidence ${confidences}` : "The likeliest labels are:");
   part("suggestions").replaceChildren(...prediction.suggestions.map((each) => {
     const bar = element("span", "bar");
     bar.style.width = percent(each.confidence);
@@ -82,16 +86,17 @@ function showAnswer(part, prediction) {
 
 function showWords(part, text, { label, words, unknown }) {
   const characters = Array.from(text); // The server counts code points.
-  const ranked = [...words].sort((a, b) => Math.abs(b.weight) - Math.abs(a.weight));
+  const read = words.filter(({ skipped }) => !skipped);
+  const ranked = [...read].sort((a, b) => Math.abs(b.weight) - Math.abs(a.weight));
   const strongest = Math.max(0.01, Math.abs(ranked[0]?.weight ?? 0));
   const parts = [];
   let done = 0;
-  for (const [i, { word, start, end, weight }] of words.entries()) {
+  for (const [i, { word, start, end, weight, skipped }] of words.entries()) {
     if (start < done) continue;
-    const kind = unknown.includes(i) ? "unknown" : weight < 0 ? "against" : "toward";
+    const kind = skipped ? "skipped" : unknown.includes(i) ? "unknown" : weight < 0 ? "against" : "toward";
     const mark = element("mark", kind, word);
     mark.style.setProperty("--strength", (0.85 * Math.abs(weight) / strongest).toFixed(2));
-    mark.title = signed(weight);
+    mark.title = skipped ? "Skipped" : signed(weight);
     parts.push(characters.slice(done, start).join(""), mark);
     done = end;
   }
@@ -99,10 +104,11 @@ function showWords(part, text, { label, words, unknown }) {
   const strange = [...new Set(unknown.map((i) => words[i].word))];
   const listed = strange.slice(0, 8).join(", ") + (strange.length > 8 ? ", …" : "");
   part("unknown-words").textContent = listed && `Words that the model does not know: ${listed}`;
+  part("skipping").hidden = read.length === words.length;
   part("explained").replaceChildren(...breakable(label));
   const top = ranked.slice(0, 3).map(({ word, weight }) => `${word} ${signed(weight)}`);
   part("strongest").textContent = top.join(" · ");
-  part("reading").replaceChildren(...words.flatMap(({ word, read_as }) => {
+  part("reading").replaceChildren(...read.flatMap(({ word, read_as }) => {
     const isCorrected = read_as.toLowerCase() !== word.toLowerCase();
     return [isCorrected ? element("ins", "", read_as) : read_as, " "];
   }));
