@@ -1,4 +1,4 @@
-"""How well words are read, beside SymSpell. Fills docs/reading.md.
+"""Measures how well words are corrected, beside SymSpell, and fills docs/results/reading.md.
 
     ROBUST_REPR_DATA=folder NLTK_DATA=folder python -m experiments.reading
 
@@ -9,9 +9,11 @@ two minutes. Each reader is made from SST's training sentences, and sees nothing
 import argparse
 import html
 import importlib.resources
+import json
 import operator
 import os
 import re
+import tarfile
 import time
 from collections import Counter
 from collections.abc import Callable, Container, Iterator, Sequence
@@ -35,6 +37,7 @@ from robust_repr.settings import Settings
 from robust_repr.text.lexicon import ungrouped
 from robust_repr.text.reader import Reader
 
+PAGE = "docs/results/reading.md"
 OURS, SYMSPELL = "Ours", "SymSpell"
 SETTINGS = Settings(readings=True, fold_unicode=True, recover_words=True)
 RUNS = {"`aB3+/x`": "aB3+/x", "flag emoji": "🇫🇷", "combining marks": "\u0301\u0316"}
@@ -54,7 +57,7 @@ Count = tuple[str, int, int]  # A measure, how many cases it held for, and out o
 
 @dataclass(frozen=True)
 class Contender:
-    """A way from texts to their lower-case words, and the words that it has on its list."""
+    """A speller: a function from texts to their lower-case words, and its word list."""
 
     read: Callable[[list[str]], list[list[str]]]
     words: Container[str]
@@ -64,14 +67,14 @@ def our_reader(training: list[str]) -> Reader:
     return Reader(fit_lexicon(training, SETTINGS, is_public=True).lexicon)
 
 
-def second_tokeniser(training: list[str]) -> Contender:
+def our_speller(training: list[str]) -> Contender:
     reader = our_reader(training)
     words = ungrouped(reader.lexicon.general + reader.lexicon.domain)
     return Contender(lambda texts: list(reader.likeliest(texts)), words)
 
 
 def symspell(training: list[str]) -> Contender:
-    """The commonest of the nearest words within two edits, on its list and the training's."""
+    """Return SymSpell with its own word list and the training words, allowing two edits."""
     from symspellpy import SymSpell, Verbosity
 
     speller = SymSpell(max_dictionary_edit_distance=2)
@@ -91,7 +94,7 @@ def symspell(training: list[str]) -> Contender:
 
 
 def brown(corpora: Path, files: str = "c[a-r][0-9][02468]") -> Iterator[str]:
-    """The sentences of its even-numbered files, without their tags. The others are for tuning."""
+    """Yield the sentences of Brown's even-numbered files. The other files are for tuning."""
     for path in sorted(corpora.glob(f"brown/{files}")):
         for line in path.read_text(encoding="latin-1").splitlines():
             if words := [token.rpartition("/")[0] for token in line.split()]:
@@ -99,14 +102,14 @@ def brown(corpora: Path, files: str = "c[a-r][0-9][02468]") -> Iterator[str]:
 
 
 def reuters(corpora: Path, part: str = "test") -> Iterator[str]:
-    """The paragraphs and headlines of its test part. The training part is for tuning."""
+    """Yield the paragraphs and headlines of Reuters' test set. Its training set is for tuning."""
     for path in sorted(corpora.glob(f"reuters/{part}/*")):
         for paragraph in re.split(r"\n {4,}", path.read_text(encoding="latin-1")):
             yield html.unescape(" ".join(paragraph.split()))
 
 
 def technical_words(corpora: Path, part: int = 0) -> list[str]:
-    """500 rare nouns of WordNet on the body, animals, plants, substances, processes and states.
+    """Return 500 rare nouns of WordNet on anatomy, animals, plants, substances and conditions.
 
     Each has over five letters, and is rarer than one word in three million. Part 1 is for tuning.
     """
@@ -125,14 +128,39 @@ def jargon_changed(contender: Contender, words: list[str]) -> Count:
 
 
 def misspellings_read(contender: Contender, pairs: list[Pair], lead: str = "") -> tuple[int, int]:
-    """How many misspellings are read as their correction, each at the end of `lead`."""
+    """Return how many misspellings are corrected, each after `lead`, and how many there are."""
     found = contender.read([lead + wrong for wrong, _ in pairs])
     meant = (tokenize(lead + right) for _, right in pairs)
     return sum(map(operator.eq, found, meant)), len(pairs)
 
 
+def chat_corrected(contender: Contender, file: str = "test_truth.json") -> Count:
+    """Count the tokens of `lexnorm` that people replaced by one word, and that are read as it.
+
+    A token counts if its tweet's reading has lost the token and gained its replacement.
+    The file `train_data.json` is for tuning.
+    """
+    with tarfile.open(
+        Path(os.environ["ROBUST_REPR_DATA"], "lexnorm", "lexnorm2015.tgz")
+    ) as archive:
+        tweets = json.load(archive.extractfile(f"lexnorm2015/{file}"))  # type: ignore[arg-type]
+    readings = contender.read([" ".join(tweet["input"]) for tweet in tweets])
+    corrected = total = 0
+    for tweet, found in zip(tweets, readings, strict=True):
+        gained = Counter(found) - Counter(tokenize(" ".join(tweet["input"])))
+        lost = Counter(tokenize(" ".join(tweet["input"]))) - Counter(found)
+        for written, meant in zip(tweet["input"], tweet["output"], strict=True):
+            if len(meant.split()) == 1 and written.lower() != meant:
+                before, after = Counter(tokenize(written)), Counter(tokenize(meant))
+                total += 1
+                if before - after <= lost and after - before <= gained:
+                    corrected += 1
+                    lost, gained = lost - (before - after), gained - (after - before)
+    return "Chat spellings of `lexnorm` corrected", corrected, total
+
+
 def changed_words(contender: Contender, texts: list[str]) -> tuple[Counter[str], Counter[str]]:
-    """How often each word of the texts is missing from their reading, and how often it occurs."""
+    """Return how often correction removes each word of the texts, and how often it occurs."""
     changed: Counter[str] = Counter()
     running: Counter[str] = Counter()
     for text, found in zip(texts, contender.read(texts), strict=True):
@@ -163,7 +191,7 @@ def harm(contender: Contender, corpus: str, texts: list[str], trained: set[str])
 
 
 def recovered(contender: Contender, noise: str, texts: list[str]) -> Count:
-    """How many of the words that a noise alters are still in the reading."""
+    """Count the words that a noise alters and that correction restores."""
     noisy = apply_noise(noise, texts, alpha=NOISES[noise], seed=0)
     kept = altered = 0
     for text, written, found in zip(texts, noisy, contender.read(noisy), strict=True):
@@ -178,7 +206,7 @@ def measure(corpora: Path) -> pd.DataFrame:
     (split,) = load_splits("sst")
     training = split.train.texts
     trained = {word for text in training for word in tokenize(text)}
-    makers = {OURS: second_tokeniser, SYMSPELL: symspell}
+    makers = {OURS: our_speller, SYMSPELL: symspell}
     contenders = {name: make(training) for name, make in makers.items()}
     correct = {
         name: Random(0).sample(list(passages(corpora)), PASSAGES)
@@ -197,6 +225,7 @@ def measure(corpora: Path) -> pd.DataFrame:
                 *misspellings_read(contender, shared, LEAD),
             ),
             *(count for item in correct.items() for count in harm(contender, *item, trained)),
+            chat_corrected(contender),
             jargon_changed(contender, technical_words(corpora)),
             *(recovered(contender, noise, split.test.texts) for noise in NOISES),
         ]
@@ -205,9 +234,9 @@ def measure(corpora: Path) -> pd.DataFrame:
 
 
 def times_by_length() -> pd.DataFrame:
-    """Processor seconds to read runs without a space, of two lengths."""
+    """Return the processor seconds that reading takes for runs without a space, of two lengths."""
     reader = our_reader(["a fine film"])
-    reader.read("a wondreful f1lm 😊 " * 1000)  # Compiles it.
+    reader.read("a wondreful f1lm 😊")  # This loads the compiled code before the clock starts.
     rows = []
     for name, unit in RUNS.items():
         for length in LENGTHS:
@@ -224,7 +253,7 @@ def length_table(times: pd.DataFrame) -> str:
 
 
 def table(results: pd.DataFrame) -> str:
-    """Percentages, with their 95% Wilson intervals."""
+    """Return a Markdown table of percentages, with their 95% Wilson intervals."""
 
     def cell(count: int, total: int) -> str:
         low, high = binomtest(count, total).proportion_ci(method="wilson")
@@ -243,13 +272,14 @@ def main(argv: Sequence[str] | None = None) -> None:
     corpora = Path(os.environ.get("NLTK_DATA", ""), "corpora")
     if "ROBUST_REPR_DATA" not in os.environ or not (corpora / "brown").is_dir():
         parser.error("set ROBUST_REPR_DATA, and NLTK_DATA to a folder that has corpora/brown")
+    os.environ["ROBUST_REPR_COMPILE"] = "1"
     results = measure(corpora)
     write_csv(publish.RESULTS / "reading.csv", results)
     print(markdown := table(results))
-    publish.fill("docs/reading.md", "reading", markdown)
+    publish.fill(PAGE, "reading", markdown)
     times = times_by_length()
     write_csv(publish.RESULTS / "reading_length.csv", times)
-    publish.fill("docs/reading.md", "length", length_table(times))
+    publish.fill(PAGE, "length", length_table(times))
 
 
 if __name__ == "__main__":

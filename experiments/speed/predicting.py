@@ -30,7 +30,7 @@ class Texts:
 
 
 class Contender:
-    """A method for each measure. Each loads the model afresh, and gives texts a second."""
+    """Has a method for each measure, which loads the model afresh and returns texts a second."""
 
     most_texts: int | None = None  # A slow model gets only so many of each set.
 
@@ -54,11 +54,11 @@ class Contender:
         return self.warm()
 
     def warm(self) -> float:
-        """It follows `first`."""
+        """Return the rate on the texts that `first` has just labelled."""
         return self._rate(self.texts.subj, _CALL)
 
     def memory(self) -> float:
-        """The peak megabytes over a million copies of the stream, with new typos in each."""
+        """Return the peak megabytes over a million copies of the stream, with new typos in each."""
         self._start()
         for seed in range(
             -(-1_000_000 // len(self.texts.stream)) if self.texts.stream[999:] else 1
@@ -108,7 +108,7 @@ class OtherCheckout(Ours):
 
 
 class FastText(Contender):
-    """Its batch call, on texts as they are. It is spared the tokenising that it would need."""
+    """fastText's batch call on raw texts, without the tokenizing that it would really need."""
 
     def load(self) -> Predict:
         import fasttext
@@ -125,7 +125,7 @@ class Tfidf(Contender):
 
 
 class Model2Vec(Contender):
-    """Its own package, with MiniLM's tokeniser and a table of the size that distilling gives.
+    """The model2vec package, with MiniLM's tokenizer and a table of a distilled model's size.
 
     The time does not depend on the table's values or the head's, so they are random.
     """
@@ -145,7 +145,7 @@ class Model2Vec(Contender):
 
 
 class Frozen(Contender):
-    """The encoder that its path names, on ONNX Runtime in int8, without its cache of vectors."""
+    """The sentence encoder that `path` names, on ONNX Runtime in int8, without a cache."""
 
     most_texts = 300
 

@@ -1,4 +1,4 @@
-"""The tables of docs/speed.md, from the measurements of `experiments.speed`."""
+"""The tables of docs/results/speed.md, from the measurements of `experiments.speed`."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,8 @@ import pandas as pd
 
 from experiments.common import publish
 
-PARTS = ("one_core", "two_cores", "cascade", "memory", "process", "training")
+PARTS = ("one_core", "two_cores", "cascade", "memory", "training")
+PAGE = "docs/results/speed.md"
 SUBWORDS, OTHER = "fastText with subwords", "The other checkout"
 FAST = ("Ours", SUBWORDS, "fastText", "model2vec", OTHER)
 RATES = {
@@ -18,13 +19,13 @@ RATES = {
 
 
 def values(table: pd.DataFrame, part: str, measure: str, contender: str = "Ours") -> pd.Series:
-    """A value for each round."""
+    """Return a contender's value of a measure in each round."""
     chosen = (table.part == part) & (table.measure == measure) & (table.contender == contender)
     return table.value[chosen].reset_index(drop=True)
 
 
 def spread(rounds: pd.Series) -> str:
-    """The median, and the range if there are several rounds."""
+    """Return the median, and the range if there are several rounds."""
     if rounds.empty:
         return ""
     style = ",.0f" if rounds.median() >= 100 else ".2f" if rounds.median() >= 0.1 else ".3f"
@@ -32,9 +33,9 @@ def spread(rounds: pd.Series) -> str:
     return f"{rounds.median():{style}}{extent}"
 
 
-def ratio(table: pd.DataFrame, part: str, measure: str, peer: str) -> pd.Series:
-    """Ours over a peer's, round by round, so that a slow spell of the machine cancels."""
-    return (values(table, part, measure) / values(table, part, measure, peer)).dropna()
+def ratio(table: pd.DataFrame, part: str, measure: str, peer: str, own: str = "Ours") -> pd.Series:
+    """Return our value over a peer's in each round, so that the machine's slow spells cancel."""
+    return (values(table, part, measure, own) / values(table, part, measure, peer)).dropna()
 
 
 def ratios(table: pd.DataFrame, peers: Sequence[str] = FAST[1:-1]) -> str:
@@ -68,14 +69,6 @@ def memory(table: pd.DataFrame) -> str:
     )
 
 
-def process_times(table: pd.DataFrame) -> str:
-    rows = [
-        {"Input": measure, "Seconds": spread(values(table, "process", measure))}
-        for measure in table.measure[table.part == "process"].unique()
-    ]
-    return publish.markdown_table(pd.DataFrame(rows))
-
-
 def training_rates(table: pd.DataFrame) -> str:
     rows = [
         {
@@ -89,13 +82,13 @@ def training_rates(table: pd.DataFrame) -> str:
 
 
 def headline(table: pd.DataFrame) -> str:
-    """For the README."""
+    """Return the sentences on speed for the README."""
     subwords, plain, static, encoder = (
         ratio(table, "one_core", "stream", peer).median() for peer in (*FAST[1:-1], "Frozen MiniLM")
     )
     training = ratio(table, "training", "training", "Stock Keras").median()
     return (
-        f"On one core and on tweets that it has never met, our SST model has {subwords:.1f} times "
+        f"On one core and on tweets that it has never seen, our SST model has {subwords:.1f} times "
         f"the rate of fastText with subwords, {plain:.2f} of that without, {static:.1f} of "
         f"model2vec's and {round(encoder, -1):.0f} times MiniLM's. A training step is "
         f"{training:.1f} times as fast as stock Keras's."
@@ -103,13 +96,12 @@ def headline(table: pd.DataFrame) -> str:
 
 
 def blocks(table: pd.DataFrame) -> dict[str, str]:
-    """The Markdown for each marker of the page whose part has been measured."""
+    """Return the Markdown for each marker of the page whose part has been measured."""
     makers = {
         "ratios": ("one_core", ratios),
         "cores": ("two_cores", two_cores),
         "cascade": ("cascade", cascade),
         "memory": ("memory", memory),
-        "process": ("process", process_times),
         "training": ("training", training_rates),
     }
     return {name: make(table) for name, (part, make) in makers.items() if part in set(table.part)}

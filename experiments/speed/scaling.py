@@ -25,7 +25,7 @@ WORDS, LENGTH, LONG, CLASSES = 30_000, 20, 20_000, 4
 
 
 def synthetic(count: int, long_row: int | None = None) -> Iterator[tuple[str, int]]:
-    """Texts of 20 words on average, by Zipf's law; the first word gives the class away."""
+    """Make texts of 20 words on average, by Zipf's law. The first word gives the class."""
     rng = random.Random(0)
     words = [f"w{rank}" for rank in range(WORDS)]
     weights = list(itertools.accumulate(1 / rank for rank in range(1, WORDS + 1)))
@@ -38,13 +38,13 @@ def synthetic(count: int, long_row: int | None = None) -> Iterator[tuple[str, in
 
 
 def training_row(count: int) -> int:
-    """A row that `run` will train on, rather than hold out."""
+    """Return a row that `run` will train on, rather than hold out."""
     labels = [label for _, label in synthetic(count)]
     return split_examples("", Examples([""] * count, labels, list(range(count)))).train.rows[0]
 
 
 def measure(arguments: list[str], source: Path | str = os.devnull) -> dict[str, float]:
-    """Seconds and peak resident megabytes of one command."""
+    """Return the seconds and peak resident megabytes of one command."""
     command = [sys.executable, "-m", "robust_repr", *arguments]
     with open(source, "rb") as stdin, tempfile.TemporaryFile() as log:
         start = time.perf_counter()
@@ -108,7 +108,7 @@ def report(measurements: list[dict[str, Any]], output_dir: str | None) -> None:
     markdown = f"{publish.markdown_table(table)}\n\nOne run each, on {publish.hardware()}."
     print(markdown)
     if not output_dir:
-        publish.fill("docs/data.md", "scaling", markdown)
+        publish.fill("docs/results/speed.md", "scaling", markdown)
 
 
 def main(_: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""Puts `robust-repr serve` under load on loopback, and fills docs/serving.md.
+"""Puts `robust-repr serve` under load on loopback, and fills docs/results/speed.md.
 
 Each of 32 clients sends one new tweet at a time. The same clients then call the empty route,
 /health. Last, small requests are timed while each of some large ones is being answered. It fails on
@@ -48,7 +48,7 @@ class Reply:
 
 
 def large_requests() -> dict[str, dict[str, Any]]:
-    """Requests that are costly for their size, and just within the default limits."""
+    """Return requests that are costly for their size, and just within the default limits."""
     chance = random.Random(0)
     letters = " ".join(chance.choices(string.ascii_lowercase, k=490_000))
     chinese = "".join(chr(chance.randrange(0x4E00, 0x9FA0)) for _ in range(10_000))
@@ -60,7 +60,7 @@ def large_requests() -> dict[str, dict[str, Any]]:
 
 
 def longest_wait(port: int, large: dict[str, Any]) -> float:
-    """The seconds of the slowest small request while a large one is answered, or refused."""
+    """Return the seconds of the slowest small request while the server handles a large one."""
 
     def send(body: dict[str, Any]) -> float:
         began = time.perf_counter()
@@ -86,7 +86,7 @@ def predicted(model: Path, texts: list[str]) -> list[tuple[str, float]]:
 
 @contextlib.contextmanager
 def serving(model: Path, checkout: Path | None = None) -> Iterator[tuple[psutil.Process, int]]:
-    """The server's process and its port."""
+    """Start a server, and give its process and its port."""
     command = [*COMMAND, "serve", f"--model={model}", "--port=0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=checkout) as server:
         try:
@@ -99,7 +99,7 @@ def serving(model: Path, checkout: Path | None = None) -> Iterator[tuple[psutil.
 
 
 def request(route: str, text: str | None = None) -> bytes:
-    """Made before the clock starts, since the clients share the machine with the server."""
+    """Return the requests ready to send, since the clients share the machine with the server."""
     method, body = ("GET", "") if text is None else ("POST", json.dumps({"texts": [text]}))
     head = f"{method} {route} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}"
     return f"{head}\r\n\r\n{body}".encode()
@@ -108,7 +108,7 @@ def request(route: str, text: str | None = None) -> bytes:
 async def load(
     server: psutil.Process, port: int, requests: list[bytes], seconds: float
 ) -> tuple[list[Reply], list[float]]:
-    """Every reply, and the server's megabytes after each quarter of the time."""
+    """Return every reply, and the server's megabytes after each quarter of the time."""
     replies, megabytes = [], []
     turns, end = itertools.cycle(enumerate(requests)), time.perf_counter() + seconds
 
@@ -208,7 +208,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if results.errors.any() or results.different.any():
         sys.exit("Some requests failed, or were answered otherwise than by predict.")
     if not options.output_dir:
-        publish.fill("docs/serving.md", "load", markdown)
+        publish.fill("docs/results/speed.md", "load", markdown)
 
 
 if __name__ == "__main__":

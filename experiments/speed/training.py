@@ -31,7 +31,7 @@ class Trainer:
         self.model.compile(optimizer, keras.losses.SparseCategoricalCrossentropy(from_logits=True))
 
     def build(self, table: np.ndarray) -> tuple[Any, Any]:
-        """The model and its optimiser."""
+        """Return the model and its optimiser."""
         from robust_repr import LazyAdam, RobustRegularizer, build_cnn
 
         cnn = build_cnn(len(table), 2, vectors=table, filters=FILTERS, widths=WIDTHS, seed=0)
@@ -43,7 +43,7 @@ class Trainer:
         return tf.data.Dataset.from_tensor_slices((x, y)).batch(BATCH)
 
     def training(self) -> float:
-        """Sentences a second."""
+        """Train on a few batches, and return the sentences a second."""
         from robust_repr.fitting.batches import without_autotuning
 
         chosen = self.random.permutation(len(self.y))[: self.rows]
@@ -70,7 +70,7 @@ class StockKeras(Trainer):
 
 
 class BucketedKeras(StockKeras):
-    """The same in batches of similar length, each cut to its longest sentence."""
+    """Stock Keras with batches of similar length, each cut to its longest sentence."""
 
     def batches(self, x: np.ndarray, y: np.ndarray) -> Any:
         import tensorflow as tf

@@ -418,10 +418,11 @@ class BaseTokenizer(abc.ABC):
         Returns:
             For each occurrence, the position of its text; and that of its phrase.
         """
-        found = []
-        for start in range(0, len(texts) if self.rules.phrases else 0, 2048):
-            pairs = self._phrase_index.find(*self._word_hashes(list(texts[start : start + 2048])))
-            found += [(start + text, phrase) for text, phrase in pairs] if start else pairs
+        found, positions = [], self._may_have_phrases(texts) if self.rules.phrases else ()
+        for start in range(0, len(positions), 2048):
+            batch = positions[start : start + 2048]
+            pairs = self._phrase_index.find(*self._word_hashes([texts[i] for i in batch]))
+            found += [(batch[text], phrase) for text, phrase in pairs]
         flat = np.fromiter(itertools.chain.from_iterable(found), np.int64, 2 * len(found))
         return flat[::2], flat[1::2]
 
@@ -431,6 +432,10 @@ class BaseTokenizer(abc.ABC):
     @functools.cached_property
     def _phrase_index(self) -> _PhraseIndex:
         return _PhraseIndex(*self._word_hashes(self.rules.phrases))
+
+    def _may_have_phrases(self, texts: Sequence[str]) -> Sequence[int]:
+        """Return the positions of the texts that `find_phrases` has to read."""
+        return range(len(texts))
 
     def _word_hashes(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """Return a uint64 hash of each corrected word, and the offsets that separate the texts."""

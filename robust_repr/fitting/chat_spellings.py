@@ -30,14 +30,13 @@ _TABLE = """
     boyfriend: bf
     boys: boyz
     brother: bro bruh brotha bruv
-    brothers: bros
     by the way: btw
     check: chk
     come on: cmon
     congratulations: congrats congratz
     conversation: convo
     cool: kool kewl
-    could: cud cld
+    could: cld
     don't: dnt
     easy: ez
     enough: enuf enuff
@@ -46,14 +45,12 @@ _TABLE = """
     facebook: fb
     favorite: fav fave
     favorites: favs faves
-    for: fo fer
     forever: 4eva 4evr foreva
     forget: 4get
     friend: frnd
     friends: frnds
     girl: gurl
     girlfriend: gf
-    give me: gimme
     gonna: gon gunna
     good: gd
     guys: guyz
@@ -62,7 +59,7 @@ _TABLE = """
     i don't know: idk dunno
     i know right: ikr
     i love you: ily
-    in my opinion: imo imho
+    in my opinion: imho
     is: iz
     just: jus juss jst juz
     know: kno knw
@@ -97,7 +94,7 @@ _TABLE = """
     school: skool
     seriously: srsly
     should: shld shd
-    sister: sista sis
+    sister: sista
     something: sumthin sumthing smth sth somethin
     sorry: sori soz
     text: txt
@@ -105,7 +102,7 @@ _TABLE = """
     thanks: thnks thanxx tnx thks thankz
     that: dat tht
     that's: dats
-    the: da tha
+    the: tha
     them: dem
     there: dere
     they: dey
@@ -127,10 +124,10 @@ _TABLE = """
     what: wot wht whut
     what's: wats wuts
     whatever: whateva watever
-    with: wid wif wiv
+    with: w wid wif wiv
     would: wld
     yes: yess yass yas
-    you: yu ya yuh
+    you: ya yuh
     you all: yall
     your: yur
     yourself: urself

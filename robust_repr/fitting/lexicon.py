@@ -82,6 +82,8 @@ def fit_lexicon(
         reads_markup=True,
         spares_jargon=True,
         spares_abbreviations=True,
+        spares_elisions=True,
+        spares_labels=True,
         reads_dropped_vowels=True,
         reads_inner_at=True,
         reads_bare_entities=True,

@@ -147,7 +147,7 @@ def by_kernel(
 def _terms(
     upstream: np.ndarray, picks: np.ndarray, outputs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Where each tap's terms of S begin, and the row and weight of each that is not zero.
+    """Return where each tap's terms of S begin, and the row and weight of each nonzero term.
 
     ReLU zeroes many, at random, so the loop always writes and only sometimes advances, in place of
     a branch.

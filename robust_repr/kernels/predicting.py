@@ -1,4 +1,4 @@
-"""The inner loops of prediction, which need not remember where each maximum was.
+"""The inner loops of prediction, which unlike training need not record where maxima lie.
 
 They use neither BLAS, whose threads go on spinning after a product and would slow ours, nor
 Numba's parallel loops, some of whose back ends fail after a fork.
@@ -12,10 +12,11 @@ from .products import BLOCK, WORDS, tile
 from .simd import LANES, add, compiled, larger, load, load_one, prefetch, store
 
 _PASSAGE = 48  # Words whose rows stay in the processor's cache while each filter visits them.
+_FOLDED_TOGETHER = 16 * WORDS  # Words that share one pass over the kernel, to spare the cache.
 
 
 def in_blocks(kernel: np.ndarray) -> np.ndarray:
-    """A kernel with a row for each tap, as `fold` takes it: by block, dimension and tap."""
+    """Return a kernel (a row for each tap) as `fold` takes it: by block, dimension and tap."""
     padded = np.pad(kernel, [(0, -len(kernel) % BLOCK), (0, 0)])
     blocks = padded.reshape(-1, BLOCK, kernel.shape[1]).transpose(0, 2, 1)
     return np.ascontiguousarray(blocks, np.float32)
@@ -39,15 +40,15 @@ def fold(
         slot_of: Where each row of `table` is in `folded`, or -1; and last, how many are there.
 
     Returns:
-        Whether all had room.
+        Whether `folded` had room for all the new rows.
     """
     dimension, size = table.shape[1], folded.shape[1]
-    vectors = np.empty((WORDS, dimension), np.float32)
-    products = np.empty((WORDS, BLOCK), np.float32)
+    vectors = np.empty((_FOLDED_TOGETHER, dimension), np.float32)
+    products = np.empty((_FOLDED_TOGETHER, BLOCK), np.float32)
     t = 0
     while t < len(codes):
         first, words = slot_of[-1], 0
-        while t < len(codes) and words < WORDS and first + words < len(folded):
+        while t < len(codes) and words < _FOLDED_TOGETHER and first + words < len(folded):
             row = codes[t] % ROWS
             if row >= len(table):
                 raise IndexError("A code names a row beyond the table.")
@@ -60,7 +61,8 @@ def fold(
         if not words:
             break
         for block in range(len(blocks)):
-            tile(products, vectors, blocks[block], 0, words - 1, dimension)
+            for word in range(0, words, WORDS):
+                tile(products, vectors, blocks[block], word, words - 1, dimension)
             start = uint64(block * BLOCK)
             for word in range(words):
                 for i in range(uint64(min(BLOCK, size - block * BLOCK))):
@@ -81,9 +83,9 @@ def pooled_scores(
     bias: np.ndarray,
     by_class: np.ndarray,
 ) -> np.ndarray:
-    """`relu(pooled + bias) @ by_class.T`, where `pooled` is each filter's best window, or zero.
+    """Return `relu(pooled + bias) @ by_class.T`, where `pooled` is each filter's best window.
 
-    It takes a text in passages, and notes where in memory each of their words has its row.
+    An empty text pools to zero. A long text is taken `_PASSAGE` words at a time.
 
     Args:
         folded: Words' products with each tap of each width, a block of filters each.
@@ -191,7 +193,7 @@ def _mix(
 
 @compiled
 def word_evidence(scores: np.ndarray, codes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """For each text, the sum of its words' rows of `scores` over the root of its length."""
+    """Return each text's sum of its words' `scores`, divided by the square root of its length."""
     result = np.zeros((len(offsets) - 1, scores.shape[1]), scores.dtype)
     for text in range(len(result)):
         words = 0

@@ -19,7 +19,7 @@ _PANEL = 5 * _LANES  # As many columns as the registers of AVX2, AVX-512 and NEO
 
 @compiled
 def aligned(rows: int, columns: int, like: np.ndarray) -> np.ndarray:
-    """An empty matrix that starts on a cache line. TensorFlow takes such a one without a copy."""
+    """Return an empty matrix that starts on a cache line, which TensorFlow need not copy."""
     space = np.empty(rows * columns + _CACHE_LINE, like.dtype)
     skip = (_CACHE_LINE - np.int64(space.ctypes.data % _CACHE_LINE)) // space.itemsize
     return space[skip : skip + rows * columns].reshape((rows, columns))
@@ -27,7 +27,7 @@ def aligned(rows: int, columns: int, like: np.ndarray) -> np.ndarray:
 
 @compiled
 def multiply(vectors: np.ndarray, taps: np.ndarray, products: np.ndarray) -> None:
-    """`products[:, : len(taps)] = vectors @ taps.T`, where `products` has `BLOCK` columns."""
+    """Set `products[:, : len(taps)] = vectors @ taps.T`, where `products` has `BLOCK` columns."""
     words, dimension = vectors.shape
     columns = aligned(dimension, BLOCK, vectors)
     if len(taps) < BLOCK:
@@ -43,7 +43,7 @@ def multiply(vectors: np.ndarray, taps: np.ndarray, products: np.ndarray) -> Non
 def tile(
     typing: Any, products: Any, vectors: Any, columns: Any, first: Any, last: Any, dimension: Any
 ) -> Any:
-    """`products[r] = vectors[r] @ columns` for `WORDS` rows from `first`, up to `last`."""
+    """Set `products[r] = vectors[r] @ columns` for `WORDS` rows from `first`, up to `last`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         code = VectorCode(context, builder, signature, arguments)
@@ -68,7 +68,7 @@ def tile(
 def weighted_sums(
     bounds: np.ndarray, rows: np.ndarray, factors: np.ndarray, matrix: np.ndarray
 ) -> np.ndarray:
-    """Row r is the sum of `factors[i] * matrix[rows[i]]` over `range(*bounds[r : r + 2])`."""
+    """Return rows that each sum `factors[i] * matrix[rows[i]]` for i between two `bounds`."""
     size, columns = len(bounds) - 1, matrix.shape[1]
     result, total = aligned(size, columns, matrix), np.empty(_PANEL, matrix.dtype)
     # A panel of columns at a time, aligned to cache lines, stays in the core's own cache.
@@ -97,7 +97,7 @@ def weighted_sums(
 
 @intrinsic
 def _copy(typing: Any, target: Any, to: Any, source: Any, start: Any) -> Any:
-    """`target.flat[to : to + _PANEL] = source.flat[start : start + _PANEL]`."""
+    """Set `target.flat[to : to + _PANEL] = source.flat[start : start + _PANEL]`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         code = VectorCode(context, builder, signature, arguments)
@@ -111,7 +111,7 @@ def _copy(typing: Any, target: Any, to: Any, source: Any, start: Any) -> Any:
 def _sum_rows(
     typing: Any, total: Any, at: Any, panel: Any, rows: Any, factors: Any, start: Any, stop: Any
 ) -> Any:
-    """`total.flat[at : at + _PANEL] = Σ factors[i] * panel[rows[i]]` for i from start to stop."""
+    """Set `total.flat[at : at + _PANEL]` to Σ `factors[i] * panel[rows[i]]`, start ≤ i < stop."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         code = VectorCode(context, builder, signature, arguments)

@@ -1,8 +1,8 @@
 """How the CNN's loops are compiled, and the vector operations that they are written in.
 
 Numba vectorises a loop over one array well, but cannot keep a running result in registers while
-it goes from row to row. The vector types here can, and LLVM splits them into
- whatever registers the processor has.
+it goes from row to row. The vector types here can, and LLVM splits them into whatever
+registers the processor has.
 """
 
 from collections.abc import Callable
@@ -51,7 +51,7 @@ class VectorCode:
                 raise TypeError("Vector code needs arrays whose rows lie end to end.")
 
     def place(self, row: Any, stride: Any, column: Any) -> Any:
-        """`row * stride + column`, of constants or values."""
+        """Emit `row * stride + column`, of constants or values."""
         row, stride, column = (INDEX(n) if isinstance(n, int) else n for n in (row, stride, column))
         return self._builder.add(self._builder.mul(row, stride), column)
 
@@ -64,7 +64,7 @@ class VectorCode:
         self._builder.store(vector, pointer, align=self.number_size)
 
     def spread(self, array: Any, place: Any, lanes: int) -> Any:
-        """One number of `array`, in every lane."""
+        """Emit a vector that has one number of `array` in every lane."""
         builder = self._builder
         zeros = ir.Constant(ir.VectorType(self._number, lanes), None)
         first_lane = ir.Constant(ir.VectorType(ir.IntType(32), lanes), None)
@@ -77,7 +77,7 @@ class VectorCode:
         return cgutils.alloca_once_value(self._builder, zeros)
 
     def add_product(self, running: Any, a: Any, b: Any) -> None:
-        """`running += a * b`, fused where the processor can, and never reordered."""
+        """Emit `running += a * b`, fused where the processor can, and never reordered."""
         builder = self._builder
         term = builder.fmul(a, b, flags=["contract"])
         builder.store(builder.fadd(builder.load(running), term, flags=["contract"]), running)
@@ -99,7 +99,7 @@ class _LanesModel(models.PrimitiveModel):
 
 @intrinsic
 def load(_: Any, address: Any) -> Any:
-    """The numbers at an address in memory. Nothing checks that it is one."""
+    """Return the `LANES` numbers at an address in memory. The address is not checked."""
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
         return builder.load(builder.inttoptr(arguments[0], _VECTOR.as_pointer()), align=4)
@@ -109,7 +109,7 @@ def load(_: Any, address: Any) -> Any:
 
 @intrinsic
 def load_one(_: Any, address: Any) -> Any:
-    """The single number at an address in memory."""
+    """Return the single number at an address in memory."""
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
         return builder.load(builder.inttoptr(arguments[0], ir.FloatType().as_pointer()))
@@ -133,7 +133,7 @@ def prefetch(_: Any, address: Any) -> Any:
 
 @intrinsic
 def store(_: Any, address: Any, values: Any) -> Any:
-    """Write the numbers to an address in memory."""
+    """Write a vector of `LANES` numbers to an address in memory."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         builder.store(arguments[1], builder.inttoptr(arguments[0], _VECTOR.as_pointer()), align=4)
@@ -144,7 +144,7 @@ def store(_: Any, address: Any, values: Any) -> Any:
 
 @intrinsic
 def add(_: Any, left: Any, right: Any) -> Any:
-    """The sum in each lane."""
+    """Return the sum of two vectors in each lane."""
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
         return builder.fadd(*arguments)
@@ -154,7 +154,7 @@ def add(_: Any, left: Any, right: Any) -> Any:
 
 @intrinsic
 def larger(_: Any, left: Any, right: Any) -> Any:
-    """The larger number in each lane."""
+    """Return the larger number of two vectors in each lane."""
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", *arguments), *arguments)

@@ -48,6 +48,8 @@ class Lexicon:
         reads_markup: Whether to undo HTML, mojibake, hashtags and emoticons.
         spares_jargon: Whether an unknown word in a well-spelt text is corrected only with care.
         spares_abbreviations: Whether a short listed word such as `otp` stays in a well-spelt text.
+        spares_elisions: Whether a word stays if an apostrophe marks its dropped letters: `goin'`.
+        spares_labels: Whether a lone capital stays apart from a common word, as in `plan B and`.
         reads_dropped_vowels: Whether consonants such as `frm` may be a common word less a vowel.
         reads_inner_at: Whether `@` among digits, or twice in a word, may be an `a`: `7h@7`.
         reads_bare_entities: Whether to decode HTML entities that lack their semicolon: `&amp`.
@@ -72,6 +74,8 @@ class Lexicon:
     reads_markup: bool = False
     spares_jargon: bool = False
     spares_abbreviations: bool = False
+    spares_elisions: bool = False
+    spares_labels: bool = False
     reads_dropped_vowels: bool = False
     reads_inner_at: bool = False
     reads_bare_entities: bool = False

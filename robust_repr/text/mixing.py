@@ -8,7 +8,7 @@ import numpy as np
 from ..data.tokens import MAX_TOKENS, NO_RULES, BaseTokenizer, Rules, Word
 from .codes import ROWS, starts_word
 from .lexicon import Lexicon
-from .reader import Reader, batches_of
+from .reader import BATCH, Reader, batches_of
 
 
 class MixingTokenizer(BaseTokenizer):
@@ -40,9 +40,11 @@ class MixingTokenizer(BaseTokenizer):
         self.reader, self.rules = Reader(lexicon, self.words, rules), rules
 
     def encode(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray, list[int]]:
-        found = [self.reader.codes(batch) for batch in batches_of(texts)] or [self.reader.codes([])]
-        codes, offsets = found[0]
-        if len(found) > 1:
+        if type(texts) is list and len(texts) <= BATCH:
+            codes, offsets = self.reader.codes(texts)
+        else:
+            found = [self.reader.codes(batch) for batch in batches_of(texts)]
+            found = found or [self.reader.codes([])]
             codes = np.concatenate([part for part, _ in found])
             offsets = np.concatenate([[0], *(np.diff(part) for _, part in found)]).cumsum()
         return self._cut(codes, offsets) if len(codes) > self.max_tokens else (codes, offsets, [])
@@ -58,6 +60,9 @@ class MixingTokenizer(BaseTokenizer):
 
     def _apply_rules(self) -> None:
         self.reader = Reader(self.reader.lexicon, self.words, self.rules)
+
+    def _may_have_phrases(self, texts: Sequence[str]) -> Sequence[int]:
+        return self.reader.may_have_phrases(texts)
 
     def _word_hashes(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
         return self.reader.word_hashes(texts)

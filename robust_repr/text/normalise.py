@@ -3,6 +3,7 @@
 `spelling/markup.py` lets most texts skip this module. A new pattern here needs a test there too.
 """
 
+import functools
 import html
 import html.entities
 import re
@@ -138,6 +139,7 @@ def _in_words(found: "re.Match[str]") -> str:
     return tag if tag[2:].islower() else _WORD_START.sub(" ", tag)
 
 
+@functools.lru_cache(256)
 def _unescaped(entity: str) -> str:
     """Return the character of an entity, which may have been escaped several times."""
     return html.unescape("&" + entity[1:].removesuffix(";").split(";")[-1] + ";")

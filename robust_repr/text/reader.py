@@ -19,7 +19,9 @@ from .spelling.tables import Tables, code_points
 
 Span = tuple[int, int, str]  # A token's start, its end and its likeliest reading.
 
+BATCH = 2048  # Texts that are read together.
 _SECONDS_A_CHARACTER = 2e-5  # Uncompiled, on new text.
+_MOST_REMEMBERED = 200_000
 _MOST_IDLE = 4  # Workspaces that are kept between calls, each with its cache.
 _PASSAGE = re.compile(rf"(?s).{{1,{PASSAGE}}}(?:\Z|(?<=\s))|.{{{PASSAGE}}}")
 _SEPARATOR = re.compile(f"[ {chr(output.BEFORE_CLITIC)}]")
@@ -45,6 +47,11 @@ _UNCOMPILED = _Kernels(markup.mark_texts, output.read_batch, False)
 _PROGRAM = Program(_load_kernels, compile_seconds=60)
 
 
+def is_compiled() -> bool:
+    """Return whether this process now runs the speller as compiled code."""
+    return _PROGRAM.code_for(0) is not None
+
+
 class Reader:
     """Turns texts into words or codes, and corrects the words that are misspelt or disguised.
 
@@ -64,16 +71,35 @@ class Reader:
         readings = {self._plain(text): self._key(to) for text, to in rules.spellings.items()}
         self._rule_outputs = {self._key(to): to for to in rules.spellings.values()}
         self.tables = Tables(self._lexicon_with_rules(readings), vocabulary, readings)
-        self._boxed = {is_compiled: self.tables.boxed(is_compiled) for is_compiled in (False, True)}
-        self._idle: dict[bool, list[tuple[output.Workspace, Any]]] = {False: [], True: []}
+        self._start_afresh()
+        self._without_phrases: set[int] = set()  # The hashes of recent texts that have no phrase.
+        if rules.phrases:
+            phrases = filter(None, self.likeliest(rules.phrases))
+            rarest = [words[self.costs(words).argmax()] for words in phrases]
+            self.tables.mark_key_words(self.tables.ids(rarest).tolist())
+            self._start_afresh()
 
     def codes(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """Return the codes of the texts end to end, and the offsets that separate the texts."""
-        return self._run(texts, output.AS_CODES, is_raw=True)
+        marks = np.empty(len(texts), np.uint8)
+        found = self._run_on_raw(texts, output.AS_CODES, marks)
+        if self.rules.phrases:
+            if len(self._without_phrases) > _MOST_REMEMBERED:
+                self._without_phrases.clear()
+            has_none = (marks == output.WITHOUT_KEY_WORD).tolist()
+            self._without_phrases.update(map(hash, itertools.compress(texts, has_none)))
+        return found
+
+    def may_have_phrases(self, texts: Sequence[str]) -> list[int]:
+        """Return the positions of the texts, less those in which `codes` has just seen no phrase.
+
+        This spares most texts a second reading when a prediction is followed by label rules.
+        """
+        return [i for i, text in enumerate(texts) if hash(text) not in self._without_phrases]
 
     def word_hashes(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """Return a uint64 hash of each corrected word, and the offsets that separate the texts."""
-        halves, offsets = self._run(texts, output.AS_HASHES, is_raw=True)
+        halves, offsets = self._run_on_raw(texts, output.AS_HASHES, np.empty(len(texts), np.uint8))
         return halves.view(np.uint64), offsets // 2
 
     def rows(self, keys: Sequence[str]) -> list[list[int]]:
@@ -122,6 +148,11 @@ class Reader:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Reader, (self.lexicon, (), self.rules)
+
+    def _start_afresh(self) -> None:
+        """Drop the caches, and prepare the tables for the uncompiled and the compiled kernels."""
+        self._boxed = {way: self.tables.boxed(compiled=way) for way in (False, True)}
+        self._idle: dict[bool, list[tuple[output.Workspace, Any]]] = {False: [], True: []}
 
     def _key(self, text: str) -> str:
         """Return a rule's text as a reading: the keys of its tokens, with spaces between."""
@@ -202,23 +233,25 @@ class Reader:
                 offset += len(passage)
             yield spans
 
-    def _run(
-        self, texts: list[str], wanted: int, is_raw: bool = False
+    def _run(self, passages: list[str], wanted: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the speller's output for normalised passages, and the offsets that part it."""
+        letters, bounds = _joined(passages)
+        self.tables.describe(letters)
+        marks = np.full(len(passages), markup.NEEDS_NORMALISING, np.uint8)
+        return self._read(_kernels_for(letters), letters, bounds, marks, wanted)
+
+    def _run_on_raw(
+        self, texts: list[str], wanted: int, marks: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the speller's output for the texts end to end, and the offsets that part it.
+        """Return the speller's output for texts as they arrived, and the offsets that part it.
 
         Args:
             texts: The texts.
             wanted: The kind of output, such as `output.AS_CODES`.
-            is_raw: Whether the texts are as they arrived. Otherwise they are normalised already.
+            marks: Receives the mark that the kernels leave for each text.
         """
         letters, bounds = _joined(texts)
-        kernels = _PROGRAM.code_for(len(letters) * _SECONDS_A_CHARACTER) or _UNCOMPILED
-        marks = np.empty(len(texts), np.uint8)
-        if not is_raw:
-            marks[:] = markup.NEEDS_NORMALISING
-            self.tables.describe(letters)
-            return self._read(kernels, letters, bounds, marks, wanted)
+        kernels = _kernels_for(letters)
         arrays = (letters, bounds) if kernels.is_compiled else (letters.data, bounds.data)
         if not kernels.mark_texts(self._boxed[kernels.is_compiled], *arrays, marks):
             return self._read(kernels, letters, bounds, marks, wanted)
@@ -263,8 +296,12 @@ class Reader:
 def batches_of(texts: Iterable[str]) -> Iterator[list[str]]:
     """Yield the texts in lists that are short enough to keep memory small."""
     remaining = iter(texts)
-    while batch := list(itertools.islice(remaining, 2048)):
+    while batch := list(itertools.islice(remaining, BATCH)):
         yield batch
+
+
+def _kernels_for(letters: np.ndarray) -> _Kernels:
+    return _PROGRAM.code_for(len(letters) * _SECONDS_A_CHARACTER) or _UNCOMPILED
 
 
 def _joined(texts: list[str]) -> tuple[np.ndarray, np.ndarray]:

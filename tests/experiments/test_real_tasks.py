@@ -19,7 +19,7 @@ def test_the_docs_show_the_committed_results():
     speed = pd.read_csv(publish.RESULTS / "speed.csv")
     blocks = report.blocks() | {("README.md", "speed"): speed_report.headline(speed)}
     blocks |= {("docs/recipes.md", name): text for name, text in robust_report.blocks().items()}
-    blocks |= {("docs/speed.md", name): text for name, text in speed_report.blocks(speed).items()}
+    blocks |= {(speed_report.PAGE, name): text for name, text in speed_report.blocks(speed).items()}
     hardening = worst_case.blocks(report.read("worst_case"))
     blocks |= {("docs/hardening.md", name): text for name, text in hardening.items()}
     for name in ("defaults", "few_labels"):

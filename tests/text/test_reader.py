@@ -34,6 +34,7 @@ def negates(words):
         "HATEM", "Ms Badu", "Pooran", "Ask Mrs. Hoelzer", "the IM", "u-turn",
         "mp3", "b12", "24/7", "#A1043857", "100k", "50ft", "1st", "xviii", "iphone5", "3 4 5",
         "https://exmaple.com/teh", "www.exmaple.org", "teh@exmaple.com", "@terible", "$100m",
+        "goin' travelin' 'nough", "plan B and C are",
         "@bob@host", "5@10", "20 hrs", "RN", "x?a=1&copy=2",
         "great!really", "*great*", "U.S.A.", "2*3", "Don’t", "  good\t\nfilm  ",
     ],

@@ -108,3 +108,13 @@ def test_other_texts_keep_their_codes(english, speller):
 def test_a_blank_or_long_rule_is_refused(spellings):
     with pytest.raises(ValueError, match="1 to 200 characters"):
         Encoder(RESERVED).with_spellings(spellings)
+
+
+def test_encoding_first_changes_no_phrase_that_is_found(english):
+    tokenizer = english.with_spellings({"wd": "good"}, ["good", "terrible film", "🦓", "n't"])
+    texts = ["wd", "so", "teriible flim", "terr ible film", "g o o d", "a 🦓", "isnt", "film", ""]
+    expected = found(tokenizer, texts)
+    assert [text for text, _ in expected] == [0, 2, 3, 4, 5, 6]
+    tokenizer.encode(texts)
+    assert found(tokenizer, texts) == expected
+    assert tokenizer.reader.may_have_phrases(texts) == [0, 2, 3, 4, 5, 6]

@@ -13,6 +13,7 @@ from .cache import (
     store_codes,
     store_string,
     store_token,
+    stored_string,
 )
 from .candidates import SHORT, Context
 from .characters import (
@@ -40,9 +41,11 @@ from .strings import (
     HYPHEN,
     SPACE,
     String,
+    append,
     are_equal,
     at,
     count,
+    exchange,
     finish,
     id_of,
     is_a,
@@ -51,14 +54,15 @@ from .strings import (
     key_of,
     occurrences,
     option,
+    part,
     push,
     pushed,
     skip,
     spelling_of,
     view,
 )
-from .tables import ALIAS_IN_CAPITALS, IN_DOMAIN, IS_MASK, VOUCHED, Tables, WordId
-from .words import is_abbreviated, is_correct
+from .tables import ALIAS_IN_CAPITALS, IN_DOMAIN, IS_MASK, KEY_WORD, VOUCHED, Tables, WordId
+from .words import is_abbreviated, is_correct, next_word, word_end
 
 # Bit flags that select how a chunk is read. Each combination is a variant, and is cached apart.
 OPENING = 1 << 0  # It opens a sentence, where a capital does not mark a name.
@@ -79,6 +83,7 @@ CORRECTED = 1 << 8  # It has a typo that was corrected.
 DOUBTFUL = 1 << 9  # It has a word that might be read otherwise in a noisy text.
 CAPITALISED = 1 << 10
 SHOUTED = 1 << 11  # It is all in capitals.
+HAS_KEY_WORD = 1 << 12  # One of its readings has a word with the role `KEY_WORD`.
 
 NAME_BONUS = 11.0  # How much cheaper a string is as written when its capitals mark a name,
 CAPITALS_BONUS = 5.0  # and when they may only open a sentence, or shout.
@@ -136,6 +141,8 @@ def read_chunk(
             context = Context(bonus, kind == SPACED_OUT, variant & IN_NOISE != 0)
             readings = read_word(tables, scratch, key, context)
             token_flags = _flags_of_readings(tables, key, readings, context)
+            if tables.spares_elisions and _is_elided(tables, chunk, start, end, readings):
+                readings, token_flags = _with_word_first(tables, readings, key), 0
             if bonus == NAME_BONUS and start < 2:
                 token_flags |= STARTS_WITH_NAME
         first = start + gap_size if start >= gap_start else start
@@ -155,6 +162,20 @@ def store_fixed_token(
     readings = only_reading(scratch, spelling_of(tables, reading))
     store_token(tables, cache, 0, size, readings, False)
     store_codes(cache, codes_of(tables, scratch, readings))
+
+
+@kernel
+def has_key_word(tables: Tables, cache: Cache, chunk: ChunkId) -> bool:
+    """Return whether any reading of a stored chunk has a word with the role `KEY_WORD`."""
+    first_token, last_token = cache.first_token[chunk], cache.first_token[chunk + 1]
+    for i in range(cache.first_reading[first_token], cache.first_reading[last_token]):
+        reading, start = stored_string(tables, cache, cache.readings[i]), 0
+        while start < reading.size:
+            end = word_end(tables, reading, start)
+            if tables.roles[part(tables, reading, start, end).id] & KEY_WORD:
+                return True
+            start = next_word(reading, end)
+    return False
 
 
 # ---- One token
@@ -208,6 +229,30 @@ def _name_bonus(tables: Tables, token: String, key: String, opens_sentence: bool
     is_shouted = is_capitals and (token.size > 5 or not is_all(token, LETTER))
     is_name = is_a(token, 0, UPPER) and not is_shouted and not tables.capitalises_nouns
     return NAME_BONUS if is_name and (is_capitals or not opens_sentence) else CAPITALS_BONUS
+
+
+@kernel
+def _is_elided(tables: Tables, chunk: String, start: int, end: int, readings: Options) -> bool:
+    """Return whether an apostrophe stands for a token's dropped letters: `goin'` or `'nough`."""
+    token, meant = view(chunk, start, end), option(tables, readings, 0)
+    dropped = meant.size - token.size
+    if dropped <= 0:
+        return False
+    if at(chunk, end) == APOSTROPHE and not is_a(chunk, end + 1, IN_WORD):
+        return are_equal(view(token, 1, token.size), view(meant, 1, token.size))
+    has_same_end = at(token, token.size - 1) == at(meant, meant.size - 1)
+    is_start_dropped = tables.lower[at(token, 0)] != at(meant, 0) and has_same_end
+    return start == 1 and at(chunk, 0) == APOSTROPHE and is_start_dropped
+
+
+@kernel
+def _with_word_first(tables: Tables, readings: Options, key: String) -> Options:
+    """Return readings in which a word stays as written, and its correction has equal weight."""
+    if not are_equal(option(tables, readings, 0), key):
+        readings.size, readings.values[0] = 1, 0.5
+        append(readings, key, 0.5)
+        exchange(readings, 0, 1)
+    return readings
 
 
 @kernel

@@ -16,7 +16,7 @@ from .cache import (
     stored_readings,
     stored_string,
 )
-from .chunks import TIED
+from .chunks import HAS_KEY_WORD, TIED
 from .keys import EMPTY_HASH, extended_hash
 from .markup import AS_IT_ARRIVED, with_hashtags_split
 from .passages import Passage, read_passage
@@ -33,6 +33,7 @@ AS_CODES = 0  # The codes of `text/codes.py`.
 AS_READINGS = 1  # For each token: its start, its end, and its likeliest reading followed by 0.
 AS_HASHES = 2  # For each word of the likeliest reading: the two halves of its hash.
 AS_ROWS = 3  # The passage is one word's key. Write its rows of the word table.
+WITHOUT_KEY_WORD = 2  # The mark that `read_batch` leaves for a passage that can have no phrase.
 BEFORE_CLITIC = 1  # In a written reading, this character parts `do` from `n't`.
 
 _MOST_PASSAGES, _MOST_VALUES = 2048, 1 << 18  # A call stops once it has written so many.
@@ -71,6 +72,7 @@ def read_batch(
         letters: The code points of the passages, end to end.
         bounds: Where each passage starts in `letters`, and where the last ends.
         marks: For each passage, whether it is `AS_IT_ARRIVED`, with its hashtags still whole.
+            It is replaced by `WITHOUT_KEY_WORD` where that applies.
         wanted: `AS_CODES`, `AS_READINGS`, `AS_HASHES` or `AS_ROWS`.
     """
     tables, workspace = boxed_tables[0], boxed_workspace[0]
@@ -89,9 +91,19 @@ def read_batch(
             make_room(cache)
             read_passage(tables, scratch, cache, workspace.passage, text)
             _write_passage(tables, workspace, wanted)
+            if tables.has_key_words and not _has_key_word(workspace.passage):
+                marks[done] = WITHOUT_KEY_WORD
         done += 1
         output.ends[done] = output.size
     return done
+
+
+@kernel
+def _has_key_word(passage: Passage) -> bool:
+    flags = 0
+    for i in range(passage.size):
+        flags |= passage.flags[i]
+    return flags & HAS_KEY_WORD != 0
 
 
 @kernel

@@ -21,6 +21,7 @@ from .chunks import (
     CORRECTED,
     DOUBTFUL,
     ENDS_LONE,
+    HAS_KEY_WORD,
     IN_NOISE,
     JOINED,
     MISSPELT,
@@ -30,6 +31,7 @@ from .chunks import (
     SHOUTED,
     STARTS_LONE,
     STARTS_WITH_NAME,
+    has_key_word,
     read_chunk,
     store_fixed_token,
 )
@@ -187,6 +189,8 @@ def _read_marked(
                     chunk = finish_chunk(cache, 0, NO_STRING, NO_STRING)
                 else:
                     chunk = read_chunk(tables, scratch, cache, written, passage.variants[i])
+                if tables.has_key_words and has_key_word(tables, cache, chunk):
+                    cache.flags[chunk] |= HAS_KEY_WORD
                 remember_chunk(cache, hashes[i], chunk)
             passage.chunks[i] = chunk
         passage.flags[i] = cache.flags[passage.chunks[i]]
@@ -240,7 +244,9 @@ def _join_halves(tables: Tables, cache: Cache, passage: Passage) -> bool:
             tail, head = cache.tail[passage.chunks[i]], cache.head[passage.chunks[i + 1]]
             if may_continue and tail != NO_STRING and head != NO_STRING:
                 left, right = stored_string(tables, cache, tail), stored_string(tables, cache, head)
-                gains[i] = _gain_of_joining(tables, left, right)
+                is_label = left.size == 1 and flags[i] & SHOUTED and i and not flags[i - 1] & CLOSES
+                if not (tables.spares_labels and is_label and tables.listed[right.id] < COMMON):
+                    gains[i] = _gain_of_joining(tables, left, right)
     for i in range(passage.size - 1):
         if gains[i] > 0 and gains[i] >= gains[i + 1]:
             _mark(passage, i, i + 1, JOINED)

@@ -67,6 +67,7 @@ NUMERAL = _role(
 TOP_DOMAIN = _role("com org net edu gov io co")
 IN_DOMAIN = _role("")  # The words of the training text.
 ALIAS_IN_CAPITALS = _role("")  # The words of `Lexicon.aliases_in_capitals`.
+KEY_WORD = _role("")  # The rarest word of each phrase that the user looks for.
 VOUCHED = _role("")  # Rare words that a dictionary has.
 
 # What each digit or sign may stand for in a disguised word, the likelier meaning first.
@@ -156,10 +157,12 @@ class Tables(Record):
     recover_words, fold_unicode, keeps_ends, reads_markup = [field("?")] * 4
     spares_jargon = field("?")
     spares_abbreviations = field("?")
+    spares_elisions = field("?")
+    spares_labels = field("?")
     reads_dropped_vowels = field("?")
     reads_inner_at = field("?")
     # Facts that follow from the arguments.
-    has_pieces, has_rules, is_cyrillic, capitalises_nouns = [field("?")] * 4
+    has_pieces, has_rules, has_key_words, is_cyrillic, capitalises_nouns = [field("?")] * 5
 
     def __init__(
         self, lexicon: Lexicon, vocabulary: Sequence[str] = (), spellings: Mapping[str, str] = {}
@@ -195,6 +198,11 @@ class Tables(Record):
         wanted = _Words(words).hashes
         places = np.searchsorted(self._sorted_hashes, wanted).clip(0, len(self._sorted_ids) - 1)
         return np.where(self._sorted_hashes[places] == wanted, self._sorted_ids[places], UNLISTED)
+
+    def mark_key_words(self, ids: Sequence[int]) -> None:
+        """Give these words the role `KEY_WORD`. Caches that were filled before must be dropped."""
+        self.roles[ids] |= KEY_WORD
+        self.has_key_words = True
 
     def _describe(self, character: str, in_progress: frozenset[str] = frozenset()) -> None:
         code = ord(character)
