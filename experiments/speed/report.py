@@ -88,7 +88,7 @@ def headline(table: pd.DataFrame) -> str:
     )
     training = ratio(table, "training", "training", "Stock Keras").median()
     return (
-        f"On one core and on tweets that it has never seen, our SST model has {subwords:.1f} times "
+        f"On one core and on tweets that it has never met, our SST model has {subwords:.1f} times "
         f"the rate of fastText with subwords, {plain:.2f} of that without, {static:.1f} of "
         f"model2vec's and {round(encoder, -1):.0f} times MiniLM's. A training step is "
         f"{training:.1f} times as fast as stock Keras's."
