@@ -82,7 +82,7 @@ def test_the_spellings_of_rules_are_included_and_do_not_chain():
     spellings = {"Yum": "great food", "great": "terrible", "not bad": "great", "c++": "service"}
     tokenizer = full.tokenizer.with_spellings(spellings | {"u": "u", "好": "play"})
     full = dataclasses.replace(full, tokenizer=tokenizer)
-    texts = ["YUM!", "great", "not  bad", "the c++", "u", "太好了", "it was yum", "yummy"]
+    texts = ["YUM!", "great", "not  bad", "the c++", "u", "太好了", "it was yum", "ᚠᚢᚦyum"]
     assert_alike(full, build_portable(full, tolerance=0), texts)
 
 
