@@ -1,5 +1,6 @@
 import asyncio
 import json
+import random
 import socket
 import subprocess
 import sys
@@ -22,6 +23,7 @@ pytestmark = pytest.mark.slow
 httpx = pytest.importorskip("httpx")
 
 TEXTS = [*pd.read_csv(SAMPLE).text[::10], "", "the", "terrbile 😊 服务"]
+BANK_WORDS = "change pin lost card transfer fee cash euro refund limit account verify deposit loan"
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +76,7 @@ def test_precision_suggestions_and_explanations(client, run):
         ('{"texts": ["a"], "top_k": 0}', 422, "top_k"),
         ('{"texts": ["a"], "precision": 0.95}', 422, "precision"),
         ('{"texts": ["a"], "precision": NaN}', 422, "precision"),
-        ('{"texts": ["a"], "recall": {"nothing": 90}}', 422, "the model's labels are"),
+        ('{"texts": ["a"], "recall": {"nothing": 90}}', 422, "the labels are"),
         ("", 422, "Invalid JSON"),
         ("[" * 100_000, 422, "Invalid JSON"),
         (json.dumps({"texts": ["a"] * 1001}), 413, "--max_texts"),
@@ -119,8 +121,9 @@ def test_workers_share_their_counts_stalled_clients_go_and_drift_shows(serving):
                 connection.sendall(half)
                 assert connection.makefile("rb").read()[9:12] in (b"", b"408")
 
-        for _ in range(12):
-            ask("/predict", texts=["how do i change my pin if i lost my card"] * 300)
+        words, rng = BANK_WORDS.split(), random.Random(0)
+        for _ in range(12):  # Copies of one text would count once.
+            ask("/predict", texts=[" ".join(rng.sample(words, 6)) for _ in range(300)])
         health = [ask("/health") for _ in range(12)]
         assert {each.status_code for each in health} == {200}
         assert any("suggest" in each.json().get("drift", "") for each in health)
