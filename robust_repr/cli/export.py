@@ -112,7 +112,8 @@ def _export_portable(values: flags.FlagValues, folder: Path) -> None:
         write_portable(cnn, model, scratch, scores, curve)
         size = sum(path.stat().st_size for path in scratch.iterdir())
     print(terminal_safe(f"Wrote a portable model of {size / 1e6:.1f} MB to {folder}"))
-    print("It corrects only listed misspellings, selects no sentences and applies no label rules.")
+    print("It corrects only the misspellings that it lists.")
+    _report_omissions(full)
     if scores is None:
         print("To measure what that costs, and to get precision thresholds, add --data=FILE.")
         return
@@ -141,7 +142,7 @@ def _portable_part(predictor: "Predictor", cnn_only: bool) -> "Predictor":
 
 
 def _unseen_examples(values: flags.FlagValues, predictor: "Predictor") -> "Examples":
-    """Read --data, without the rows that the model's run folder lists as trained on."""
+    """Read --data, without the rows that the model may have been trained on."""
     from ..data.labels import flattened, quoted
     from ..data.tables import read_examples
     from ..data.trained_on import was_trained_on
@@ -166,20 +167,20 @@ def _unseen_examples(values: flags.FlagValues, predictor: "Predictor") -> "Examp
             f"The model lacks the labels {quoted(unknown)}, so their rows count as wrong."
         )
     seen = was_trained_on(values.model, examples.texts)
-    if seen is None:
-        messages.note(
-            "The model is not in its run's folder, so --data cannot be checked for training texts. "
+    if seen is None and not predictor.trained_on.bits:
+        messages.warn(
+            "The model has no record of its training texts, so --data cannot be checked for them. "
             "Any such text inflates the scores and lowers the thresholds."
         )
-    elif all(seen):
+    seen = seen or predictor.trained_on.may_hold(examples.texts)
+    if all(seen):
         raise InputError(
             "The model was trained on every text of --data, so its scores would mislead. Give "
             "new labelled texts, or the test_part.csv in the run's folder."
         )
-    elif any(seen):
-        messages.note(f"Leaving out {sum(seen):,} rows of --data that the model was trained on.")
-        return examples.take(i for i, was_seen in enumerate(seen) if not was_seen)
-    return examples
+    if any(seen):
+        messages.note(f"Leaving out {sum(seen):,} rows of --data that may be training texts.")
+    return examples.take(i for i, was_seen in enumerate(seen) if not was_seen)
 
 
 def _export_network(values: flags.FlagValues, folder: Path) -> None:
@@ -207,6 +208,18 @@ def _export_network(values: flags.FlagValues, folder: Path) -> None:
     with atomic_folder(folder, names, values.overwrite, _REMEDY) as scratch:
         export(predictor, values.format, scratch)
     print(terminal_safe(f"Wrote the model, its labels and its tokenizer to {folder}"))
+    _report_omissions(predictor)
+
+
+def _report_omissions(predictor: "Predictor") -> None:
+    """Say that the export lacks the model's sentence selection and label rules, if it has any."""
+    if predictor.selector is not None:
+        print("It lacks sentence selection, so signatures and quoted messages count too.")
+    if count := len(predictor.rules.labelling):
+        messages.warn(
+            f"The export does not apply the model's label rules ({count:,}). Apply them in your "
+            "own code, or use --format=package."
+        )
 
 
 def _replaced_files(values: flags.FlagValues, folder: Path) -> tuple[str, ...]:

@@ -4,6 +4,8 @@ usage: robust-repr predict --model=model.keras [--data=FILE] [--output=FILE]
 
 Without --data, each line of standard input is a text. The output has the input's columns, then
 label and confidence, one row for each text. It is CSV, unless --output ends in .jsonl or .parquet.
+A model whose labels have levels adds a column for each level. A model with label rules adds the
+column rule, which has the phrase of the rule that decided a row.
 """
 
 import dataclasses
@@ -25,17 +27,22 @@ def define(values: flags.FlagValues) -> None:
     define_text(values, "top_k", "1", text)
     text = "Leave doubtful rows unlabelled, so that this percentage of the labels given is right."
     define_text(values, "precision", None, text)
-    text = "LABEL:PERCENT gives that label often enough to find so many of its texts. Repeatable."
+    text = (
+        "LABEL:PERCENT gives that label often enough to find this share of its texts. Repeatable."
+    )
     define_repeated(values, "recall", text)
     text = "Leave the labels empty where the confidence is below this."
     define_text(values, "min_confidence", "0", text)
     text = "Add this many likeliest labels to every row, labelled or not, for a reviewer."
     define_text(values, "suggestions", "0", text)
     text = (
-        "Keep the labels that --data has, and fill only its blanks. labelled_by tells them apart."
+        "Keep the labels that --data has, and fill only its blanks. The column labelled_by says "
+        "whether a label came from the file, the model or a rule."
     )
     define_switch(values, "fill", text)
     define_text(values, "label_column", None, "The column to --fill, where that is not obvious.")
+    text = "--noselect reads each text whole, even if the model would skip parts of it."
+    flags.DEFINE_bool("select", True, text, flag_values=values)
     model_io.define_output(values, "A .csv, .jsonl or .parquet file, in place of standard output.")
 
 
@@ -57,6 +64,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
     label_column = (values.label_column or "") if values.fill else None
     with model_io.open_texts(values, paths, label_column) as source:
         predictor = options.load_model(values.model)
+        predictor = predictor if values.select else predictor.reading_whole()
         policy = predictor.policy(precision, recall)
         if policy.caveat:
             messages.warn(policy.caveat)

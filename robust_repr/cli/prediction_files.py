@@ -1,4 +1,4 @@
-"""What `predict` writes: the input's rows, each followed by its labels and confidences."""
+"""The output of `predict`: the input's rows, each followed by its labels and confidences."""
 
 import dataclasses
 import json
@@ -11,11 +11,12 @@ import numpy as np
 
 from .._core import messages
 from .._core.output import csv_cell, terminal_safe
-from ..data.labels import missing_labels
+from ..data.labels import missing_labels, quoted
 from ..data.streaming import Source
 from ..data.tables.label_cells import with_empty_lists_read
 from ..data.tables.reading import joined
 from ..data.tables.table import as_text
+from ..errors import InputError
 from ..inference import drift
 from ..inference.abstention import DECIMALS, Policy, Predictions
 from ..inference.predictor import Predictor
@@ -56,16 +57,7 @@ def predicted(
         top_k, suggestions = 1, max(top_k, suggestions)
     choices = sum(label != model.abstention.off_topic for label in model.labels)
     top_k, suggestions = min(top_k, choices), min(suggestions, choices)
-    label, confidence = model.labels[0], 1.0
-    added: dict[str, Any] = {"label": label, "confidence": confidence}  # With an example of each.
-    if model.task.multi_label:
-        added = {name: (example,) for name, example in added.items()}
-    if source.label_column is not None:
-        added = {"labelled_by": "model", "confidence": added["confidence"]}
-    for rank in range(2, top_k + 1):
-        added |= {f"label_{rank}": label, f"confidence_{rank}": confidence}
-    for rank in range(1, suggestions + 1):
-        added |= {f"suggestion_{rank}": label, f"probability_{rank}": confidence}
+    added = _added_columns(model, source, top_k, suggestions)
 
     def batches() -> Iterator[tuple[Columns, Columns]]:
         monitor, has_warned = drift.DriftMonitor(model.abstention.profile), False
@@ -74,16 +66,17 @@ def predicted(
             probabilities = model.predict_proba(texts, rows=[row for row, _ in batch])
             predictions = model.predictions(texts, probabilities, policy)
             inputs = list(map(list, zip(*(cells for _, cells in batch), strict=True)))
-            results = _answers(predictions, top_k) + _ranked(predictions, suggestions)
-            if model.task.multi_label:  # An empty list would say that no label fits.
-                results[0] = [
-                    each if text else None for each, text in zip(results[0], texts, strict=True)
-                ]
+            results = _answers(predictions, texts, top_k) + _ranked(predictions, suggestions)
+            details: Columns = [*model.level_answers(texts, predictions, policy).values()]
+            details += [list(predictions.rules)] if model.rules.labelling else []
             if (column := source.label_column) is not None:
                 meaning = source.empty_list if model.task.multi_label else "unlabelled"
                 inputs[column] = with_empty_lists_read(source.name, inputs[column], meaning)
-                _fill(inputs[column], results)
-            yield inputs, results
+                results[0] = _fill(inputs[column], results[0], predictions.rules)
+                for row in (row for row, origin in enumerate(results[0]) if origin == "file"):
+                    for cells in (results[1], *details):
+                        cells[row] = None
+            yield inputs, results + details
             monitor.add(texts, most=drift.WINDOW if number == 0 else 50)
             if not has_warned and (len(texts) > 1 or number % 100 == 0) and monitor.has_drifted():
                 messages.warn(drift.WARNING)
@@ -91,6 +84,33 @@ def predicted(
 
     names = [*_renamed_inputs(source.columns, list(added)), *added]
     return Output(names, batches(), [None] * len(source.columns) + list(added.values()))
+
+
+def _added_columns(
+    model: Predictor, source: Source, top_k: int, suggestions: int
+) -> dict[str, Any]:
+    """Return the name of each column that `predicted` adds, with an example of its cells."""
+    label = model.labels[0]
+    added: dict[str, Any] = {"label": label, "confidence": 1.0}
+    if model.task.multi_label:
+        added = {name: (example,) for name, example in added.items()}
+    if source.label_column is not None:
+        if source.columns[source.label_column].lower() in map(str.lower, model.levels.names):
+            raise InputError(
+                "--fill fills one column, but this model's labels have the levels "
+                f"{quoted(model.levels.names)}. Leave out --fill to get a new column for each."
+            )
+        added = {"labelled_by": "model", "confidence": added["confidence"]}
+    for rank in range(2, top_k + 1):
+        added |= {f"label_{rank}": label, f"confidence_{rank}": 1.0}
+    for rank in range(1, suggestions + 1):
+        added |= {f"suggestion_{rank}": label, f"probability_{rank}": 1.0}
+    last = {"rule": ""} if model.rules.labelling else {}
+    for name in model.levels.names:
+        while name.lower() in map(str.lower, [*added, *last]):
+            name = f"level_{name}"
+        added[name] = ""
+    return added | last
 
 
 def write_csv(output: Output, file: TextIO) -> None:
@@ -129,10 +149,13 @@ def write_parquet(output: Output, path: Path) -> None:
     write_batches(_distinct(output.names), batches, output.examples, path)
 
 
-def _answers(predictions: Predictions, top_k: int) -> Columns:
-    if predictions.task.multi_label:
-        return [predictions.answers(), predictions.confidences()]
-    return _ranked(predictions, top_k, answered_only=True)
+def _answers(predictions: Predictions, texts: list[str], top_k: int) -> Columns:
+    """Return the columns of the labels that the texts got and of their confidences."""
+    if not predictions.task.multi_label:
+        return _ranked(predictions, top_k, answered_only=True)
+    # A row without text gets no list, because an empty list would say that no label fits.
+    pairs = zip(predictions.answers(), texts, strict=True)
+    return [[labels if text else None for labels, text in pairs], predictions.confidences()]
 
 
 def _ranked(predictions: Predictions, count: int, answered_only: bool = False) -> Columns:
@@ -147,14 +170,19 @@ def _ranked(predictions: Predictions, count: int, answered_only: bool = False) -
     return [column for pair in pairs for column in pair]
 
 
-def _fill(labels: list[Any], results: Columns) -> None:
-    """Fill the blanks of `labels` from the first added column, which then becomes labelled_by."""
-    answers, missing = results[0], missing_labels(map(as_text, labels))
-    for i, (label, answer) in enumerate(zip(labels, answers, strict=True)):
-        if as_text(label) not in missing:
-            answers[i], results[1][i] = "file", None
-        elif answer is not None:
-            labels[i], answers[i] = list(answer) if isinstance(answer, tuple) else answer, "model"
+def _fill(labels: list[Any], answers: list[Any], rules: list[str | None]) -> list[str | None]:
+    """Fill the blanks of `labels` from `answers`, and return where each row's label came from."""
+    missing = missing_labels(map(as_text, labels))
+    origins: list[str | None] = []
+    for row, answer in enumerate(answers):
+        if as_text(labels[row]) not in missing:
+            origins.append("file")
+        elif answer is None:
+            origins.append(None)
+        else:
+            labels[row] = list(answer) if isinstance(answer, tuple) else answer
+            origins.append("model" if rules[row] is None else "rule")
+    return origins
 
 
 def _distinct(names: Iterable[str]) -> list[str]:
@@ -176,7 +204,7 @@ def _renamed_inputs(names: list[str], added: list[str]) -> list[str]:
     used = {name.lower() for name in (*names, *added)}
     result = []
     for name in names:
-        if name.lower() in added:
+        if name.lower() in map(str.lower, added):
             while name.lower() in used:
                 name = f"input_{name}"
             used.add(name.lower())

@@ -22,7 +22,11 @@ _TOLERANCE = 1e-4
 
 
 def export(predictor: Predictor, format: str, folder: Path) -> None:
-    """Write the model and its tokenizer into an empty `folder`, and check the model's answers."""
+    """Write the model and its tokenizer into an empty `folder`, and check the model's answers.
+
+    The export has the spellings of the model's rules, but no label rules or sentence selection.
+    """
+    predictor = predictor.reading_whole()
     try:
         (_write_onnx if format == "onnx" else _write_savedmodel)(predictor, folder)
     except tf.errors.OpError as error:
@@ -94,6 +98,7 @@ def _decision(predictor: Predictor) -> dict[str, Any]:
     return {
         "thresholds": predictor.task.to_config().get("thresholds"),
         "off_topic": abstention.off_topic,
+        "lacks": ["sentence selection", "label rules"],
         "min_confidence": {
             name: abstention.threshold(target).confidence for name, target in targets.items()
         },

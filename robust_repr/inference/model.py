@@ -104,8 +104,8 @@ class TextModel:
 
         Returns:
             For each text, a dict for each word: the `word` as written, what it was `read_as`, its
-            `start` and `end` in the text, and its `weight`, which is how far the label's log-odds
-            fall when the word is deleted.
+            `start` and `end` in the text, its `weight`, which is how far the label's log-odds fall
+            when the word is deleted, and whether sentence selection `skipped` it.
         """
         return [[word._asdict() for word in each.words] for each in self._explained(texts, label)]
 

@@ -35,12 +35,16 @@ from pathlib import Path
 MODEL = Path(__file__).with_name("model.keras")
 
 
-def load():
-    """Return the model, with `predict`, `predict_proba`, `read`, `explain` and `classes_`."""
+def load(select=True):
+    """Return the model, with `predict`, `predict_proba`, `read`, `explain` and `classes_`.
+
+    With `select=False` the model reads each text whole, without sentence selection.
+    """
     from .robust_repr.inference.model import TextModel
     from .robust_repr.inference.model_file import load_predictor
 
-    return TextModel()._adopt(load_predictor(MODEL))
+    predictor = load_predictor(MODEL)
+    return TextModel()._adopt(predictor if select else predictor.reading_whole())
 '''
 _MAIN = '''"""`serve` serves the model over HTTP, and `compile` compiles its code ahead of time."""
 

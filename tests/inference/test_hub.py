@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from huggingface_hub import constants
 
+from robust_repr import TextClassifier
 from robust_repr.errors import InputError
 from robust_repr.inference.hub import download_model
 
@@ -80,3 +81,16 @@ def test_a_bad_reference_gets_one_line(hub, reference, cause):
     with pytest.raises(InputError, match=cause) as caught:
         download_model(reference)
     assert "\n" not in str(caught.value)
+
+
+def test_python_and_the_commands_load_a_model_from_the_hub(hub, cli, tmp_path):
+    data, model = tmp_path / "data.csv", f"--model={REFERENCE}"
+    data.write_text("text,label\ngreat food,positive\nterrible service,negative\n")
+    [label] = TextClassifier.load(MODELS / "robust_cnn.keras").predict(["great food"])
+    assert TextClassifier.load(REFERENCE).predict(["great food"]) == [label]
+    assert f"great food,positive,{label}," in cli("predict", model, f"--data={data}")[1]
+    status, _, err = cli("export", model, "--format=package", "--name=a", f"--output={tmp_path}")
+    assert status == 0, err
+    flags = f"--data={data}", "--noise=typo", f"--output_dir={tmp_path / 'audit'}"
+    status, _, err = cli("audit", model, *flags)
+    assert status == 0, err

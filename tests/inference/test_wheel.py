@@ -2,6 +2,7 @@
 
 import ast
 import configparser
+import dataclasses
 import json
 import os
 import re
@@ -19,9 +20,11 @@ from packaging.utils import parse_wheel_filename
 
 from robust_repr import TextClassifier
 from robust_repr.data.corpora import SAMPLE
+from robust_repr.data.rules_file import Rule
 from robust_repr.inference import wheel as wheels
 from robust_repr.inference.architectures.encoder import FrozenEncoder
-from robust_repr.inference.model_file import load_predictor
+from robust_repr.inference.model_file import load_predictor, save_predictor
+from robust_repr.inference.selection import Selector
 from robust_repr.inference.standalone import package_files
 from robust_repr.noise import apply_noise
 
@@ -168,3 +171,21 @@ def test_the_package_imports_itself_only_relatively_so_that_a_copy_runs():
             if any(module.partition(".")[0] == "robust_repr" for module in modules):
                 absolute.append(f"{name}:{node.lineno}")
     assert absolute == []
+
+
+@pytest.mark.slow
+def test_the_wheel_has_the_rules_and_the_selection_of_its_model(tmp_path):
+    predictor = load_predictor(MODELS / "robust_cnn.keras")
+    predictor = dataclasses.replace(predictor, selector=Selector(40, None, 0.0, None))
+    predictor = predictor.edited([Rule("gift card", label="negative")])
+    save_predictor(predictor, tmp_path / "model.keras")
+    zipfile.ZipFile(write(tmp_path / "model.keras", tmp_path)).extractall(tmp_path)
+    code = """
+import router, sys
+sys.modules["robust_repr"] = sys.modules["tensorflow"] = None
+texts = ["great food", "great food\\n\\nOn 3 May 2022, Ada wrote:\\n> terrible and rude"]
+selected, whole = (router.load(select).predict_proba(texts)[:, 0] for select in (True, False))
+print(selected[0] == selected[1], whole[0] == whole[1], *router.load().predict(["great gift card"]))
+"""
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    assert printed.split() == ["True", "False", "negative"]
