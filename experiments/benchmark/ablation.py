@@ -2,7 +2,7 @@
 
     python -m experiments.benchmark.ablation
 
-The models have no teacher, since only those get the vote. It fills a table of docs/recipes.md.
+The models have no teacher, since only those get the vote. It fills a table of docs/results/models.md.
 """
 
 import argparse
@@ -70,7 +70,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             )
     print(table := report(pd.read_csv(path)))
     if options.output_dir == publish.RESULTS:
-        publish.fill("docs/recipes.md", "ablation", table)
+        publish.fill("docs/results/models.md", "ablation", table)
 
 
 if __name__ == "__main__":

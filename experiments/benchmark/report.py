@@ -1,4 +1,4 @@
-"""The tables of docs/benchmark.md and the README's headline, from the committed results."""
+"""The tables of docs/results/benchmark.md and the README's headline, from the committed results."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -210,7 +210,7 @@ def picture(results: pd.DataFrame, path: Path) -> None:
 
 def blocks() -> dict[tuple[str, str], str]:
     """By page and name."""
-    results, timing, page = read("real_tasks"), read("real_timing"), "docs/benchmark.md"
+    results, timing, page = read("real_tasks"), read("real_timing"), "docs/results/benchmark.md"
     return {
         (page, "clean"): scores(results, "clean"),
         (page, "human"): f"{scores(results, 'human')}\n\n{micro_f1(results)}",
@@ -219,7 +219,7 @@ def blocks() -> dict[tuple[str, str], str]:
         (page, "hatecheck"): hatecheck(results),
         (page, "ablation"): ablation(results),
         (page, "costs"): costs(results, timing),
-        ("docs/models.md", "few_shot"): transformer(results),
+        ("docs/results/models.md", "few_shot"): transformer(results),
         ("README.md", "noise"): noise_headline(results),
         ("README.md", "summary"): summary(results),
     }
