@@ -22,9 +22,9 @@ def fit(**options):
     options = {"vectors": "none", "teacher": "none", "epochs": 1, "batch_size": 500, **options}
     return TextClassifier(**options).fit(TEXTS, LABELS)
 """
-TWENTY_FITS = """
+TEN_FITS = """
 megabytes = []
-for _ in range(20):
+for _ in range(10):
     fit()
     megabytes.append(psutil.Process().memory_info().rss // 10**6)
 print(json.dumps(megabytes))
@@ -62,10 +62,10 @@ def run(script, folder=None):
     return json.loads(done.stdout), done.stderr
 
 
-def test_twenty_fits_print_nothing_and_end_within_100_mb_of_the_third():
-    megabytes, log = run(TWENTY_FITS)
+def test_ten_fits_print_nothing_and_end_within_50_mb_of_the_third():
+    megabytes, log = run(TEN_FITS)
     print("MB after each fit:", megabytes)
-    assert megabytes[-1] - megabytes[2] < 100
+    assert megabytes[-1] - megabytes[2] < 50
     assert log == ""
 
 

@@ -102,5 +102,3 @@ class Fit:
         if self.job.settings.model != CNN.name or not teacher_encoders(self.teacher):
             return None
         return build_cascade(self.job, self.predictor, self.held_out, self.teacher, reuse=True)[0]
-
-    cascade = property(as_cascade)  # TRANSITION

@@ -30,7 +30,7 @@ class Cascade(Predictor):
             often confidently wrong on those. Models of format 2 do not do this.
     """
 
-    second: Predictor  # type: ignore[assignment]  # TRANSITION
+    second: Predictor
     margin: float
     first_weight: float
     asks_about_negation: bool
@@ -72,7 +72,7 @@ class Cascade(Predictor):
         logits[unsure] = self.first_weight * logits[unsure] + theirs
         return logits
 
-    def passed_on(self, logits: np.ndarray, texts: Sequence[str] = ()) -> np.ndarray:
+    def passed_on(self, logits: np.ndarray, texts: Sequence[str]) -> np.ndarray:
         """Return which texts go to the second model, given the first model's logits for them."""
         is_asked = self.task.margins(self.task.probabilities(logits)) < self.margin
         if self.asks_about_negation:

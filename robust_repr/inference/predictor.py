@@ -60,7 +60,6 @@ class Predictor:
     levels: Levels = field(default_factory=Levels)
     trained_on: TextSketch = field(default_factory=TextSketch)
     lacks_general_text: bool = False
-    second = None  # TRANSITION
 
     @property
     def labels(self) -> list[Any]:
@@ -111,9 +110,6 @@ class Predictor:
     def final_logits(self, texts: Sequence[str], logits: np.ndarray) -> np.ndarray:
         """Return the model's logits, given those of its `network`. Only a cascade changes them."""
         return logits
-
-    def with_second_stage(self, texts: Any, logits: Any) -> Any:  # TRANSITION
-        return self.final_logits(texts, logits)
 
     @property
     def words_a_second(self) -> int:

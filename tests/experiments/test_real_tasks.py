@@ -3,11 +3,20 @@
 import pandas as pd
 import pytest
 
-from experiments.benchmark import models, noises, report
+from experiments.benchmark import models, noises, report, whole_messages
 from experiments.benchmark.__main__ import main
 from experiments.common import publish
 from experiments.paper import robust_report, worst_case
 from experiments.speed import report as speed_report
+
+CASE_TABLES = {
+    "thresholds": "thresholds",
+    "defaults": "thresholds",
+    "control": "control",
+    "negation": "whole-messages",
+    "few_labels": "labelling",
+    "suspects": "labelling",
+}
 
 
 def shown(page, name):
@@ -18,12 +27,15 @@ def shown(page, name):
 def test_the_docs_show_the_committed_results():
     speed = pd.read_csv(publish.RESULTS / "speed.csv")
     blocks = report.blocks() | {("README.md", "speed"): speed_report.headline(speed)}
-    blocks |= {("docs/recipes.md", name): text for name, text in robust_report.blocks().items()}
+    blocks |= {
+        ("docs/results/models.md", name): text for name, text in robust_report.blocks().items()
+    }
     blocks |= {(speed_report.PAGE, name): text for name, text in speed_report.blocks(speed).items()}
     hardening = worst_case.blocks(report.read("worst_case"))
-    blocks |= {("docs/hardening.md", name): text for name, text in hardening.items()}
-    for name in ("defaults", "few_labels"):
-        blocks["docs/your-data.md", name] = publish.ranges_table(report.read(name))
+    blocks |= {("docs/results/hardening.md", name): text for name, text in hardening.items()}
+    blocks |= whole_messages.blocks(report.read("whole_messages"))
+    for name, page in CASE_TABLES.items():
+        blocks[f"docs/results/{page}.md", name] = publish.ranges_table(report.read(name))
     for (page, name), markdown in blocks.items():
         assert shown(page, name) == markdown.strip(), (page, name)
 

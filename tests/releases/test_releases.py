@@ -32,6 +32,7 @@ each_release = pytest.mark.parametrize("folder", RECORDS, ids=lambda folder: fol
 
 @pytest.mark.slow
 @pytest.mark.parametrize("part", PARTS, ids=lambda part: part.__name__)
+@pytest.mark.usefixtures("sweeps_in_process")
 def test_a_users_program_still_works(part, tmp_path, monkeypatch):
     for module in PARTS[part]:
         pytest.importorskip(module)
@@ -40,7 +41,7 @@ def test_a_users_program_still_works(part, tmp_path, monkeypatch):
     part()
 
 
-@pytest.mark.filterwarnings("ignore:.*is longer than")
+@pytest.mark.filterwarnings("ignore:.* longer than")
 @pytest.mark.parametrize(("folder", "name"), MODELS)
 def test_a_stored_model_gives_its_old_probabilities(folder, name, tmp_path, monkeypatch):
     if name == "transformer.keras":
