@@ -37,7 +37,9 @@ def main(argv: Sequence[str] | None = None) -> None:
 
     flags = argparse.ArgumentParser(description=__doc__)
     flags.add_argument("--nltk_data", type=Path, default=os.environ.get("NLTK_DATA"))
-    flags.add_argument("--epochs", type=int, default=1, help="more hide our tokenising better")
+    flags.add_argument(
+        "--epochs", type=int, default=1, help="More epochs dilute the cost of tokenizing."
+    )
     flags.add_argument("--rounds", type=int, default=3)
     flags.add_argument("--quick", action="store_true", help="a little text, and one round")
     flags.add_argument("--output_dir", type=Path, help="default: experiments/results")
