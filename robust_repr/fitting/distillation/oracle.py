@@ -91,11 +91,6 @@ class Oracle:
             )
         return {text: known[text].astype(np.float32) for text in texts if text in known}
 
-    def logits(self, texts: Sequence[str]) -> np.ndarray:
-        """Return a row of logits for each text. A skipped text has zeros."""
-        known, blank = self.answers(texts), np.zeros(len(self._task.labels), np.float32)
-        return np.array([known.get(text, blank) for text in texts]).reshape(-1, len(blank))
-
     def _cache(self, renew: bool = False) -> VectorCache:
         """Return the cache of the function's current version. `renew` starts an empty one."""
         versions = VectorCache("versions", _CACHE_FILE)
