@@ -1,10 +1,11 @@
-"""Runs every ```sh block of each guide, in order, in a folder with `reviews.csv` and its run.
+"""Runs every ```sh block of each guide and of the README, in order.
 
-- A block after the line `<!-- not tested -->` is skipped.
+- Each page starts in a folder that holds `reviews.csv` and a finished run on it, `runs/reviews`.
+- A block after the line `<!-- not tested -->` is skipped. So are `pip` and `pytest`.
 - A Python or TOML block that starts with a comment such as `# grid.toml` is saved under that name.
 - Commands that train get the flags of a tiny model, which the guide's own flags override.
-- A block of nothing but `robust-repr` commands runs in this process, and any other in bash.
-- A block that ends by starting the server leaves it running, on a free port in place of 8000.
+- A plain `robust-repr` command runs in this process, and anything else in bash.
+- A server stays up for the rest of the page, on a free port in place of 8000.
 """
 
 import contextlib
@@ -19,13 +20,14 @@ import sys
 import time
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from robust_repr.cli.main import main
 from robust_repr.data.corpora import SAMPLE
 
 ROOT = Path(__file__).parents[2]
-GUIDES = sorted((ROOT / "docs" / "guides").glob("*.md"))
+GUIDES = [ROOT / "README.md", *sorted((ROOT / "docs" / "guides").glob("*.md"))]
 TINY = "--vectors=none --dimension=16 --filters=8"
 CHEAPER = {
     "run": f"{TINY} --teacher_texts=1000 --learning_rate=0.02 --epochs=2",
@@ -47,13 +49,23 @@ def cheaper(script):
     return re.sub(rf"(repr ({'|'.join(CHEAPER)}))\b(.*)", with_flags, script.replace("\\\n", ""))
 
 
-def plain_commands(script):
-    """The arguments of each command, or None if the script needs a shell."""
-    commands = [shlex.split(line, comments=True) for line in script.splitlines() if line.strip()]
-    unquoted = re.sub(r"""'[^']*'|"[^"$`]*"|#.*""", "", script)
-    if re.search(r"[|<>&;$`*]", unquoted) or any(c[0] != "robust-repr" for c in commands if c):
-        return None
-    return [command[1:] for command in commands if command]
+def steps(script):
+    """The script's lines if each is a command by itself, and otherwise the script as one step."""
+    lines = [line for line in script.splitlines() if line.strip() and not line.startswith("#")]
+    with contextlib.suppress(ValueError):  # A quotation runs over several lines.
+        firsts = [shlex.split(line, comments=True)[0] for line in lines]
+        shares_state = re.search(r"<<|[&|]$|^\s|^\w+=", "\n".join(lines), re.MULTILINE)
+        if not shares_state and {"cd", "export", "for", "source", "if"}.isdisjoint(firsts):
+            return lines
+    return [script]
+
+
+def plain_arguments(step):
+    """The arguments of a `robust-repr` command, or None if the step needs a shell."""
+    unquoted = re.sub(r"""'[^']*'|"[^"$`]*"|#.*""", "", step)
+    if step.startswith("robust-repr ") and not re.search(r"[|<>&;$`*\n]", unquoted):
+        return shlex.split(step, comments=True)[1:]
+    return None
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +74,7 @@ def start(tmp_path_factory):
     folder = tmp_path_factory.mktemp("start")
     shutil.copy(SAMPLE, folder / "reviews.csv")
     with contextlib.chdir(folder):
-        [arguments] = plain_commands(cheaper("robust-repr run --data=reviews.csv"))
+        arguments = plain_arguments(cheaper("robust-repr run --data=reviews.csv"))
         assert main([*arguments, "--output_dir=runs/reviews"]) == 0
     return folder
 
@@ -112,12 +124,17 @@ def test_the_commands_of_the_guide_run(guide, start, shell, tmp_path, monkeypatc
             request.getfixturevalue("corpora")
         if re.search(r"--output_dir=runs/reviews(?=\s)(?!.*--overwrite)", code):
             shutil.rmtree("runs/reviews")  # This guide makes the run itself.
+        code = re.sub(r"^(pip install .*?(&& |$)|pytest.*)", "", code, flags=re.MULTILINE)
+        code = re.sub(r"^python -m robust_repr[ .]", "robust-repr ", code, flags=re.MULTILINE)
         script = re.sub(r"(?<=:)8000\b|(?<=--port=)8000\b", str(port), cheaper(code))
         script = re.sub(r"repr serve\b(?!.*--port)", rf"\g<0> --port={port}", script)
-        if "repr serve" in script.splitlines()[-1]:
-            wait_until_listening(port, shell(script))
-        elif "<<" not in script and (commands := plain_commands(script)):
-            for arguments in commands:
-                assert main(arguments) == 0, shlex.join(arguments)
-        else:
-            assert shell(script).wait(timeout=600) == 0, script
+        for step in steps(script):
+            if "repr serve" in step.splitlines()[-1]:
+                wait_until_listening(port, shell(step))
+            elif arguments := plain_arguments(step):
+                assert main(arguments) == 0, step
+            else:
+                assert shell(step).wait(timeout=600) == 0, step
+    if guide.name == "README.md":
+        results = [pd.read_csv(path) for path in Path("runs").glob("*/results.csv")]
+        assert len(results) > 1 and all(table["accuracy"].max() > 55 for table in results)

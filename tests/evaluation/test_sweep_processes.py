@@ -10,6 +10,8 @@ import time
 import pandas as pd
 import pytest
 
+from robust_repr.cli.main import main
+
 pytestmark = pytest.mark.slow
 
 PENALTY = """
@@ -45,7 +47,8 @@ def home(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def undisturbed(home):
-    subprocess.run([*SWEEP, "--workers=1", "--output_dir=calm"], cwd=home, check=True)
+    with contextlib.chdir(home):
+        assert main(["sweep", "grid.toml", "--workers=1", "--output_dir=calm"]) == 0
     return tables(home / "calm")
 
 
@@ -90,7 +93,7 @@ def test_the_users_penalty_is_the_one_that_trains(undisturbed):
     assert first[runs["0", "l2"]] != first[runs["0", "own.py:l1"]]
 
 
-def test_a_killed_sweep_leaves_no_worker_and_resumes(home, undisturbed, start):
+def test_a_killed_sweep_leaves_no_worker_and_resumes(home, undisturbed, start, cli):
     psutil = pytest.importorskip("psutil")
     command = [*SWEEP, "--workers=1", "--output_dir=killed"]
     parent = start(command, cwd=home)
@@ -105,8 +108,9 @@ def test_a_killed_sweep_leaves_no_worker_and_resumes(home, undisturbed, start):
     assert children
     wait_for(lambda: not any(map(alive, children)))
     assert not (home / "killed/summary.csv").exists()
-    again = subprocess.run(command, cwd=home, check=True, capture_output=True, text=True)
-    assert " 0 already" not in again.stderr and " 0 to do" not in again.stderr
+    with contextlib.chdir(home):
+        status, _, notes = cli(*command[3:])
+    assert status == 0 and " 0 already" not in notes and " 0 to do" not in notes
     assert_same(home / "killed", undisturbed)
 
 
