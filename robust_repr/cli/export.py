@@ -231,7 +231,7 @@ def _replaced_files(values: flags.FlagValues, folder: Path) -> tuple[str, ...]:
         raise InputError(
             f"--output must name a folder, not {folder}: the model comes with its vocabulary."
         )
-    exported = _FILES if (folder / "vocabulary.json").exists() else ()
+    exported: tuple[str, ...] = _FILES if (folder / "vocabulary.json").exists() else ()
     if _holds_portable_model(folder):
         exported += (*_PORTABLE_FILES, "model.onnx")
     is_portable = values.format == "portable" or "config.json" in exported

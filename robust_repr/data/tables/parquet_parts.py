@@ -36,7 +36,7 @@ def read_parquet_parts(name: str, folder: Path, parts: list[Path]) -> Table:
         folder: The folder. A subfolder named `KEY=VALUE` adds the text column `KEY` to its rows.
         parts: The files, from `parquet_parts`. They must have the same columns, in any order.
     """
-    note = f"{len(parts):,} Parquet files"
+    note = f"{len(parts):,} Parquet file{'s' * (len(parts) > 1)}"
     parts = [part for part in parts if not _is_empty(part)] or parts
     with open(parts[0], "rb") as file:
         first = read_parquet(str(parts[0]), file).columns

@@ -109,7 +109,7 @@ def cnn_graph(
         helper.make_tensor_value_info(name, _INT, ["texts", "tokens"])
         for name in ("input_ids", "attention_mask")
     ]
-    shape = ["texts", len(weights["head_bias"])]
+    shape: list[str | int] = ["texts", len(weights["head_bias"])]
     output = helper.make_tensor_value_info("probabilities", _FLOAT, shape)
     return helper.make_model(
         helper.make_graph(op.nodes, "text_classifier", inputs, [output], op.constants),

@@ -111,7 +111,7 @@ def _as_tokenizer(cleaning: Component, ids: dict[str, int]) -> Any:
 
 
 def _definition(cleaning: Component, ids: dict[str, int]) -> str:
-    definition = {
+    definition: dict[str, Any] = {
         "version": "1.0",
         "truncation": None,
         "padding": {
