@@ -1,6 +1,8 @@
 """The exports of labelling tools, and labels that JSON makes awkward."""
 
+import io
 import json
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -157,3 +159,16 @@ def test_verdicts_merge_despite_the_spacing_of_texts_and_the_case_of_labels(tmp_
     passes = [("a b", "x", 1), ("c", "X", 0), ("a\xa0b ", "y", 1), ("c", "y", 1)]
     content = lines(prodigy_verdict(*each) for each in passes)
     assert read(tmp_path, "a.jsonl", content) == (["a b", "c"], [("x", "y"), ("y",)])
+
+
+@pytest.mark.parametrize(
+    ("extra", "flags"), [({"Comments": []}, []), ({}, ["--empty_list=unlabelled"])]
+)
+def test_predict_fills_the_rows_that_are_not_yet_annotated(tmp_path, cli, extra, flags):
+    model = Path(__file__).parents[1] / "releases" / "0.3.0" / "several_labels.keras"
+    (tmp_path / "a.jsonl").write_text(doccano(3, 30, **extra))
+    status, out, _ = cli(
+        "predict", f"--model={model}", f"--data={tmp_path}/a.jsonl", "--fill", *flags
+    )
+    assert status == 0
+    assert pd.read_csv(io.StringIO(out))["labelled_by"].tolist() == ["file"] * 3 + ["model"] * 27
