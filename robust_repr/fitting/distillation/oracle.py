@@ -1,6 +1,7 @@
 """A teacher that is the user's own function and may be costly to call, such as an LLM."""
 
 import collections
+import contextlib
 import itertools
 import os
 import re
@@ -148,8 +149,12 @@ class Oracle:
         return bool(np.abs(probabilities[0] - probabilities[1]).max() < 0.02)
 
     def _ask_quietly(self, texts: list[str]) -> Answers:
-        """Return the usable answers to one call of the function, even if the call fails."""
-        return self._call(texts)[0] if texts else {}
+        """Return whatever usable answers the function gives, even if it keeps failing."""
+        answers: Answers = {}
+        with contextlib.suppress(InputError):
+            for new in self._ask(texts):
+                answers |= new
+        return answers
 
     def _ask(self, texts: list[str]) -> Iterator[Answers]:
         """Yield the usable answers of each call. Texts on which a call raises are tried again.

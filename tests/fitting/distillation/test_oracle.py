@@ -45,7 +45,7 @@ def labels_from(function, texts=TEXTS, task=TASK):
 def test_a_rerun_asks_only_a_few_texts_again():
     calls = []
     assert labels_from(labeller([])) == labels_from(labeller(calls)) == LABELS
-    assert list(map(len, calls)) == [MOST_RECHECKED]
+    assert sum(map(len, calls)) == MOST_RECHECKED
 
 
 def test_every_rerun_under_a_quota_makes_progress():
@@ -107,12 +107,23 @@ def test_a_function_that_answers_differently_is_asked_afresh():
     assert labels_from(label, task=SingleLabel(["good", "poor"])) == ["good"] * 100
 
 
+def test_a_change_is_noticed_although_some_requests_fail():
+    requests = itertools.count(1)
+
+    def flaky(texts):
+        return ["good" if next(requests) % 7 else 1 / 0 for _ in texts]
+
+    assert labels_from(labeller([])) == LABELS
+    assert labels_from(flaky) == ["good"] * 100
+
+
 def test_a_function_that_answers_at_random_keeps_its_cache():
     calls = []
 
     def wavering(texts):
         calls.append(texts)
-        return ["bad"] * len(texts) if len(calls) == 1 else list(map(truth, texts))
+        is_first_look = sum(map(len, calls)) <= MOST_RECHECKED
+        return ["bad"] * len(texts) if is_first_look else list(map(truth, texts))
 
     assert labels_from(labeller([])) == labels_from(wavering) == LABELS
     assert sum(map(len, calls)) < 2 * MOST_RECHECKED
