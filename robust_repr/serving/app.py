@@ -33,6 +33,7 @@ Body = TypeVar("Body", bound=BaseModel)
 _AT_ONCE = 0.0002  # A request of fewer estimated seconds is answered without a thread.
 _SMALL = 0.05  # A request of fewer estimated seconds never queues behind a large one.
 _MOST_WAITING = 64  # The most large requests in the queue.
+_SENTENCE_SECONDS = 15e-6  # The cost of finding and scoring one sentence or line.
 _NOISE_TRIES = 20
 
 
@@ -152,6 +153,7 @@ class _Service:
             raise _too_much(f"{size:,} characters are", limit, "max_explained")
         words = words_to_read(self.predictor, body.texts, body.explain)
         seconds = max(words / self.predictor.words_a_second, size / 2_000_000)
+        seconds += _selection_seconds(self.predictor, body.texts) * (1 + body.explain)
         if seconds > limits.max_seconds:
             raise _too_much(f"{seconds:.0f} s of work is", f"{limits.max_seconds} s", "max_seconds")
         return seconds + _AT_ONCE * body.explain
@@ -196,6 +198,17 @@ class _Service:
                 row["explanation"] = _explanation(predictor, text)
         remarks = {"warning": policy.caveat, "note": policy.outlook}
         return {"predictions": rows, **{k: v for k, v in remarks.items() if v}}
+
+
+def _selection_seconds(predictor: Predictor, texts: list[str]) -> float:
+    """Estimate the time that sentence selection adds to labelling these texts."""
+    if predictor.selector is None:
+        return 0.0
+    messages = [text for text in texts if len(text) > predictor.selector.longest or "\n" in text]
+    sentences = sum(text.count(end) for text in messages for end in "\n.!?…。！？")
+    # Selection reads a message up to twice more, and label rules select a second time.
+    seconds = 2 * words_to_read(predictor, messages) / predictor.words_a_second
+    return (seconds + sentences * _SENTENCE_SECONDS) * (2 if predictor.rules else 1)
 
 
 def _explanation(predictor: Predictor, text: str) -> dict[str, Any]:

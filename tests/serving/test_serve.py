@@ -18,6 +18,7 @@ from robust_repr.data.corpora import SAMPLE
 from robust_repr.inference.model_file import load_predictor
 from robust_repr.inference.predictor import Predictor
 from robust_repr.serving import Limits
+from tests.auditing.test_audit_our_models import STORED, selecting
 
 pytestmark = pytest.mark.slow
 httpx = pytest.importorskip("httpx")
@@ -255,3 +256,15 @@ def test_schemathesis_finds_no_server_error_and_no_response_off_the_schema(addre
     command += [f"--checks={checks}", "--max-examples=40", "--seed=0"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_estimate_of_work_counts_the_lines_that_selection_must_score():
+    from fastapi import HTTPException
+
+    from robust_repr.serving import app, schemas
+
+    model = selecting(load_predictor(STORED / "robust_cnn.keras"))
+    body = schemas.PredictRequest(texts=["Hi.\n" * 200] * 1000)
+    assert app._Service(model.reading_whole(), Limits()).estimate(body) < Limits().max_seconds
+    with pytest.raises(HTTPException, match="max_seconds"):
+        app._Service(model, Limits()).estimate(body)
