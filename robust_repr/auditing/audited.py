@@ -197,7 +197,9 @@ class AuditedModel:
             f"but the data has the labels {self.classes.show(unknown)}."
         )
         if len(unknown) == len(in_data):
-            raise self._error(f"{problem} Rename the labels to match.")
+            levels = ",".join(self._predictor.levels.names) if self._predictor else ""
+            advice = f"Give --label_column={levels}." if levels else "Rename the labels to match."
+            raise self._error(f"{problem} {advice}")
         if unknown:
             message = f"The model '{self.name}' {problem} Those texts count as wrong."
             messages.warn(message)

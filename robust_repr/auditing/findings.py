@@ -190,16 +190,16 @@ def sentence(row: Any, wording: Wording) -> str:
     return f"With {cause(row, wording)}, {effect(row)}."
 
 
-def account(weakness: Weakness, wording: Wording) -> str:
-    """Describe a weakness: the overall loss with its interval, then the class that loses most."""
+def account(weakness: Weakness, wording: Wording) -> list[str]:
+    """Return sentences on a weakness: the overall loss, its interval and the worst class."""
     row, worst = weakness.overall, weakness.in_class
     loss = loss_column(row)
     size = f"The loss is {row[loss]:.1f} points, with a" if loss == "drop" else "That share has a"
-    text = f"{sentence(row, wording)} {size} 95% interval of {interval(row, loss)}."
+    sentences = [sentence(row, wording), f"{size} 95% interval of {interval(row, loss)}."]
     if worst is None:
-        return text
+        return sentences
     where = "" if level(worst) == level(row) else f"with {cause(worst, wording)}, "
-    return f"{text} The largest loss in one class: {where}{effect(worst)}."
+    return [*sentences, f"Worst class: {where}{effect(worst)}."]
 
 
 def worst_levels(table: pd.DataFrame) -> pd.DataFrame:

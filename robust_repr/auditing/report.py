@@ -123,7 +123,8 @@ def _headlines(results: Results, found: list[findings.Weakness], model: str) -> 
         yield f"  {findings.NOTHING_CLEAR}"
     for weakness in findings.headlines(found, noises=3, attacks=1):
         words = results.wording[weakness.overall["noise"]]
-        yield f"  {words.title}. {findings.account(weakness, words)}"
+        yield f"  {words.title}"
+        yield from (f"    {sentence}" for sentence in findings.account(weakness, words))
         if remedy := findings.remedy(words, results.origins[model]):
             yield f"    {remedy}"
 

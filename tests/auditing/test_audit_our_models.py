@@ -11,8 +11,12 @@ from robust_repr import audit
 from robust_repr.auditing.audited import answer_keys_of
 from robust_repr.data.corpora import SAMPLE
 from robust_repr.data.rules_file import Rule
+from robust_repr.errors import InputError
+from robust_repr.inference.abstention import PrecisionCurve
+from robust_repr.inference.levels import Levels
 from robust_repr.inference.model_file import load_predictor
 from robust_repr.inference.selection import Selector
+from robust_repr.inference.tasks import SingleLabel
 from robust_repr.noise import apply_noise
 from tests.noise.test_every_typo import brute_force, survivors
 
@@ -94,3 +98,10 @@ def test_noselect_audits_the_model_on_whole_texts(model, cli, tmp_path, monkeypa
     flags = f"--model=m --data={tmp_path}/mail.csv --output_dir={tmp_path}/out --overwrite"
     flags += " --noise=none --attack=none --min_accuracy=100"
     assert [cli("audit", *flags.split(), flag)[0] for flag in ("--select", "--noselect")] == [0, 1]
+
+
+def test_a_model_with_levels_names_the_columns_that_it_needs(model):
+    levels = Levels(("team", "topic"), (PrecisionCurve(),))
+    model = dataclasses.replace(model, task=SingleLabel(["IT > a", "IT > b"]), levels=levels)
+    with pytest.raises(InputError, match="Give --label_column=team,topic"):
+        audit(model, ["a text"], ["IT"], noises=[], attacks=[])

@@ -68,11 +68,10 @@ def test_users_text_never_becomes_markup(report):
 
 def test_the_summary_gives_the_overall_loss_then_the_worst_class_with_counts(report):
     lines = str(report).partition("\n\n")[2].splitlines()
-    assert (
-        "accuracy falls from 100.0% to 50.0% (60 to 30 of 60 texts). The loss is 50.0" in lines[1]
-    )
-    assert lines[1].endswith(f"'{SCRIPT}' falls from 100.0% to 0.0% (30 to 0 of 30 texts).")
-    assert "robust-repr run --data=TRAINING_FILE --recipe=hardened" in lines[2]
+    assert lines[2].endswith("accuracy falls from 100.0% to 50.0% (60 to 30 of 60 texts).")
+    assert lines[3].startswith("    The loss is 50.0 points, with a 95% interval")
+    assert lines[4].endswith(f"'{SCRIPT}' falls from 100.0% to 0.0% (30 to 0 of 30 texts).")
+    assert "robust-repr run --data=TRAINING_FILE --recipe=hardened" in lines[5]
     after = lines[lines.index("steady: 50.0% accurate on 60 clean texts") + 1]
     assert after == "  No loss is larger than the sampling error."
 
