@@ -205,6 +205,9 @@ def _start_compiler(programs: list[Program[Any]]) -> "subprocess.Popen[bytes] | 
         if lock.exists():
             lock.unlink()
         lock.touch(exist_ok=False)
+    except OSError:
+        return None
+    try:
         return subprocess.Popen(
             [sys.executable, "-P", "-c", _BOOTSTRAP, *arguments],
             env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, filter(None, sys.path)))},
@@ -213,6 +216,7 @@ def _start_compiler(programs: list[Program[Any]]) -> "subprocess.Popen[bytes] | 
             stderr=subprocess.DEVNULL,
         )
     except OSError:
+        lock.unlink(missing_ok=True)
         return None
 
 
@@ -229,7 +233,7 @@ def _compile_in_background(lock: str, modules: list[str]) -> None:
     threading.Thread(target=keep_fresh, daemon=True).start()
     try:
         if hasattr(os, "nice"):
-            os.nice(5)
+            os.nice(7)  # On a shared core, the caller keeps over four fifths of the time.
         for module in modules:
             importlib.import_module(module)
         for program in _programs:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..data.tokens import NO_RULES, Rules, Word, align, tokenize
+from ..data.tokens import LONGEST_RULE, NO_RULES, Rules, Word, align, tokenize
 from .compiling import Program, compiled
 from .lexicon import Lexicon
 from .normalise import Places, composed, with_emoji_named, without_markup
@@ -69,6 +69,11 @@ class Reader:
         self.lexicon, self.rules = lexicon, rules
         self._is_turkish = lexicon.languages[:1] == ["tr"]
         readings = {self._plain(text): self._key(to) for text, to in rules.spellings.items()}
+        for text, to in rules.spellings.items():  # Normalising can empty a text, or lengthen it.
+            if not (self._key(text) and 0 < len(self._key(to)) <= 2 * LONGEST_RULE):
+                raise ValueError(
+                    f"the spelling {text!r:.60} → {to!r:.60} is only markup, or too long"
+                )
         self._rule_outputs = {self._key(to): to for to in rules.spellings.values()}
         self.tables = Tables(self._lexicon_with_rules(readings), vocabulary, readings)
         self._start_afresh()

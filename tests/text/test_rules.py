@@ -118,3 +118,9 @@ def test_encoding_first_changes_no_phrase_that_is_found(english):
     tokenizer.encode(texts)
     assert found(tokenizer, texts) == expected
     assert tokenizer.reader.may_have_phrases(texts) == [0, 2, 3, 4, 5, 6]
+
+
+@pytest.mark.parametrize("spellings", [{"<b>": "a"}, {"a": "<b>"}, {"a": "ﷺ" * 100}])
+def test_a_rule_that_normalising_empties_or_swells_is_refused(english, spellings):
+    with pytest.raises(ValueError, match="only markup, or too long"):
+        english.with_spellings(spellings)

@@ -22,7 +22,8 @@ MOST_CHUNKS = 1 << 18
 _SLOTS, _MOST_TOKENS, _MOST_READINGS = 1 << 19, 1 << 19, 1 << 20
 _ID_BITS, _FINGERPRINT_MASK = 20, (1 << 43) - 1
 _MOST_CODES, _MOST_LETTERS = 1 << 21, 1 << 23
-SPARE = 2048 * PASSAGE  # One passage adds no more than this to any array.
+# The most that one passage adds: codes or letters; chunks or tokens; and readings.
+SPARE, _SPARE_TOKENS, _SPARE_READINGS = 2048 * PASSAGE, 8 * PASSAGE, 64 * PASSAGE
 
 
 class Cache(Record):
@@ -34,22 +35,26 @@ class Cache(Record):
 
     # By `ChunkId`.
     chunk_count = field("i8")
-    flags = field("i4", MOST_CHUNKS + SPARE)  # The flags of `chunks.py`.
-    head = field("i4", MOST_CHUNKS + SPARE)  # The `StringId` of its first letters,
-    tail = field("i4", MOST_CHUNKS + SPARE)  # and of its last, if they could be half of a word.
-    first_token = field("i4", MOST_CHUNKS + SPARE)
-    first_code = field("i4", MOST_CHUNKS + SPARE)
+    flags = field("i4", MOST_CHUNKS + _SPARE_TOKENS)  # The flags of `chunks.py`.
+    head = field("i4", MOST_CHUNKS + _SPARE_TOKENS)  # The `StringId` of its first letters,
+    tail = field(
+        "i4", MOST_CHUNKS + _SPARE_TOKENS
+    )  # and of its last, if they could be half of a word.
+    first_token = field("i4", MOST_CHUNKS + _SPARE_TOKENS)
+    first_code = field("i4", MOST_CHUNKS + _SPARE_TOKENS)
 
     # By `TokenId`.
     token_count = field("i8")
-    token_start = field("i4", _MOST_TOKENS + SPARE)  # Within its chunk.
-    token_end = field("i4", _MOST_TOKENS + SPARE)
-    is_tied = field("u1", _MOST_TOKENS + SPARE)  # Whether neighbours choose among its readings.
-    first_reading = field("i4", _MOST_TOKENS + SPARE)
+    token_start = field("i4", _MOST_TOKENS + _SPARE_TOKENS)  # Within its chunk.
+    token_end = field("i4", _MOST_TOKENS + _SPARE_TOKENS)
+    is_tied = field(
+        "u1", _MOST_TOKENS + _SPARE_TOKENS
+    )  # Whether neighbours choose among its readings.
+    first_reading = field("i4", _MOST_TOKENS + _SPARE_TOKENS)
 
     reading_count = field("i8")
-    readings = field("i4", _MOST_READINGS + SPARE)  # Each is a `StringId`.
-    weights = field("f8", _MOST_READINGS + SPARE)
+    readings = field("i4", _MOST_READINGS + _SPARE_READINGS)  # Each is a `StringId`.
+    weights = field("f8", _MOST_READINGS + _SPARE_READINGS)
     code_count = field("i8")
     codes = field("i4", _MOST_CODES + SPARE)
     letter_count = field("i8")

@@ -59,7 +59,7 @@ SPLIT = 5.5  # The cost of a space inside a word.
 _UNREAD = ChunkId(-1)
 _CHUNKS_A_TYPO = 10  # A text that has a typo in every so many chunks is noisy.
 _RULE_HASH = extended_hash(EMPTY_HASH, ord(RULE_MARK))
-_T = ord("t")
+_T, _CAPITAL_T = map(ord, "tT")
 
 
 class Passage(Record):
@@ -137,7 +137,7 @@ def _is_word_boundary(text: String, i: int) -> bool:
         is_clitic = at(text, i - 1) == APOSTROPHE and is_a(text, i - 2, IN_WORD)
         is_clitic = is_clitic and skip(text, i, IN_WORD) <= i + 2
         return not (is_a(text, i - 1, IN_WORD) or is_clitic or is_a(text, i, MARK))
-    is_nt = at(text, i) == APOSTROPHE and at(text, i + 1) | 32 == _T
+    is_nt = at(text, i) == APOSTROPHE and at(text, i + 1) in (_T, _CAPITAL_T)
     return not (is_nt and is_a(text, i - 1, IN_WORD) and not is_a(text, i + 2, IN_WORD))
 
 
