@@ -135,6 +135,17 @@ def test_narrowing_keeps_just_the_columns_that_the_kernel_uses():
     np.testing.assert_allclose(product, weights["table"] @ weights["kernel"].T, atol=1e-3)
 
 
+def test_a_model_that_is_sure_of_random_words_is_not_narrowed_further():
+    model = with_words(["en"], columns=64)
+    weights, frequencies = model.network.weights(), np.ones(len(WORDS) + 2)
+    sure = {**weights, "head_bias": weights["head_bias"] + 50 * np.eye(len(model.labels))[0]}
+    widths = [
+        narrowed(each, model.config["widths"], model.task, frequencies, 2, 1e-4)["table"].shape[1]
+        for each in (weights, sure)
+    ]
+    assert widths[0] == widths[1] > 16
+
+
 @pytest.fixture
 def export(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("robust_repr.inference.portable.folder._MOST_MISSPELLINGS", 500)

@@ -52,16 +52,19 @@ def narrowed(
     offsets = np.r_[0, generator.integers(1, _LONGEST_PROBE + 1, _PROBES).cumsum()]
     rows = generator.choice(len(table), offsets[-1], p=frequencies / frequencies.sum())
 
-    def probabilities(columns: int) -> np.ndarray:
+    def logits(columns: int) -> np.ndarray:
         vectors = table[rows]
         vectors[is_narrowed[rows], columns:] = 0
         pooled = pooled_windows(vectors @ kernel.T, offsets, widths)
-        logits = np.maximum(pooled + weights["bias"], 0) @ weights["head"] + weights["head_bias"]
-        return task.probabilities(logits)
+        return np.maximum(pooled + weights["bias"], 0) @ weights["head"]
 
-    exact = probabilities(table.shape[1])
+    # Random words tend to get one answer, such as "not spam", too surely for any change to show.
+    # So the bias is replaced by one that gives every label an equal share of these texts.
+    exact = logits(table.shape[1])
+    bias = -np.quantile(exact, 1 - 1 / max(exact.shape[1], 2), axis=0)
     for columns in range(_COLUMN_STEP, table.shape[1] + _COLUMN_STEP, _COLUMN_STEP):
-        if np.abs(probabilities(columns) - exact).max(axis=1).mean() <= tolerance:
+        change = task.probabilities(logits(columns) + bias) - task.probabilities(exact + bias)
+        if np.abs(change).max(axis=1).mean() <= tolerance:
             break
     rest = table[:whole_rows, columns:].copy()
     rest[PAD_ID] = 0  # The narrowed rows borrow this row.
