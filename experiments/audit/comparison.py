@@ -9,6 +9,7 @@ import argparse
 import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -83,7 +84,12 @@ def remembering(score: Scorer) -> Scorer:
 def audited(model: Callable[[], Scorer], test: Examples, noise: Noise | None) -> pd.DataFrame:
     """Return the audit's row for a noise, or for clean text. `right` has a y or n for each text."""
     classes = sorted(set(test.labels))
-    options = {"noises": [noise or "mask"], "alphas": [ALPHA], "attacks": [], "classes": classes}
+    options: dict[str, Any] = {
+        "noises": [noise or "mask"],
+        "alphas": [ALPHA],
+        "attacks": [],
+        "classes": classes,
+    }
     clean, noisy = audit(model(), test.texts, test.labels, **options).table[COLUMNS].to_numpy()
     texts = apply_noise(noise, test.texts, ALPHA) if noise else test.texts
     right = np.array(classes)[model()(texts).argmax(axis=1)] == test.labels

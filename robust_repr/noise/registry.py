@@ -69,7 +69,7 @@ _ENTRIES = (
     _noise(rewording.chat, _WRITING, "chat spellings"),
     _noise(words.swap, _WORDING, "neighbouring words swapped"),
     _noise(rewording.synonym, _WORDING, "synonyms", load=_load_wordnet),
-    _noise(rewording.distract, _ADDED, "an irrelevant sentence", "selection", per_text=True),
+    _noise(rewording.distract, _ADDED, "an irrelevant sentence", per_text=True),
     _noise(characters.stretch, _DISGUISE, "stretched vowels", "spelling"),
     _noise(characters.leet, _DISGUISE, "digits for letters", "spelling"),
     _noise(characters.spaced, _DISGUISE, "spaced-out letters", "spelling"),

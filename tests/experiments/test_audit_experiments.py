@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from experiments.audit import augment, speed
-from experiments.common import peers
+from experiments.audit import augment, remedies, speed
+from experiments.common import peers, publish
 from robust_repr import TextClassifier
 from robust_repr.data.corpora import load_splits
 
@@ -37,6 +37,12 @@ def test_the_comparison_resumes_and_is_drawn(corpora, tmp_path, monkeypatch):
     assert comparison_report.markdown(results).count("**") == 2 * len(results)  # All tie.
     assert len(comparison_report.picture(results).legends[0].texts) == 2
     assert comparison_report.is_clearly_behind("n" * 10 + "y" * 90, "y" * 100)
+
+
+def test_the_page_shows_the_committed_results_of_every_noise_that_has_a_remedy():
+    results = pd.read_csv(publish.RESULTS / "audit_remedies.csv")
+    assert set(results["noise"]) == {"clean", *remedies.NOISES}
+    assert remedies.markdown(results) in (publish.ROOT / "docs/results/audit.md").read_text("utf-8")
 
 
 def test_augmenting_adds_rows(corpora, tmp_path):
