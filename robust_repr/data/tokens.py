@@ -304,7 +304,8 @@ class Rules:
             for chunk, start in chunks_of(text)
             for first, last in align(chunk, _tokens_of[chunk])
         ]
-        parts, places, done, i = [], [], 0, 0
+        parts: list[str] = []
+        places, done, i = [], 0, 0
         while i < len(tokens):
             sizes = range(min(self._most_tokens, len(tokens) - i), 0, -1)
             size = next((size for size in sizes if tokens[i : i + size] in self._by_tokens), 0)

@@ -7,6 +7,7 @@ import pytest
 
 from robust_repr.data.tokens import RESERVED, Encoder
 from robust_repr.text.codes import starts_word
+from robust_repr.text.pieces import CorrectedPieceTokenizer, PieceEncoder
 from robust_repr.text.registry import describe_tokenizer, tokenizer_from_description
 
 SPELLINGS = {
@@ -124,3 +125,21 @@ def test_encoding_first_changes_no_phrase_that_is_found(english):
 def test_a_rule_that_normalising_empties_or_swells_is_refused(english, spellings):
     with pytest.raises(ValueError, match="only markup, or too long"):
         english.with_spellings(spellings)
+
+
+def test_tokenizers_of_word_pieces_apply_spellings(english):
+    from tokenizers import Tokenizer, models, pre_tokenizers
+
+    words = ["[PAD]", "[MASK]", "[UNK]", "my", "with", "##drawal"]
+    plain = Tokenizer(models.WordPiece({word: i for i, word in enumerate(words)}))
+    plain.pre_tokenizer = pre_tokenizers.Whitespace()
+    pieces = PieceEncoder(plain.to_str(), "[PAD]", "[MASK]", 16)
+    readers = (None, english.reader)
+    for tokenizer in (pieces, *(CorrectedPieceTokenizer(pieces, "", each) for each in readers)):
+        ruled = tokenizer.with_spellings({"wd": "withdrawal"}, ["my withdrawal"])
+        stored = tokenizer_from_description(describe_tokenizer(ruled))
+        assert (
+            stored.padded(["my wd"]).tolist() == [[3, 4, 5]] != tokenizer.padded(["my wd"]).tolist()
+        )
+        assert stored.read("my wd")[-1][:3] == ("wd", 3, 5)
+        assert found(stored, ["wd", "my WD"]) == [(1, 0)]
