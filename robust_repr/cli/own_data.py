@@ -82,8 +82,10 @@ def own_splits(given: Mapping[str, Any], seeds: Sequence[int]) -> list[Split]:
             f"{len(copies):,} of the {len(test):,} texts of --test_data are copies or near-copies "
             f"of training texts, which inflates the scores: {', '.join(pairs[:_ROWS_NAMED])}{more}."
         )
-    more = {"unlabelled": tuple(unlabelled), "corrections": corrections}
-    splits = [dataclasses.replace(split, **more) for split in splits]  # type: ignore[arg-type]
+    splits = [
+        dataclasses.replace(split, unlabelled=tuple(unlabelled), corrections=corrections)
+        for split in splits
+    ]
     unseen = [_with_unseen_test(given, split) for split in splits]
     return [new if len(new.test) else old for new, old in zip(unseen, splits, strict=True)]
 

@@ -92,6 +92,7 @@ def _scores(tables: Tables, folds: int) -> str:
     heading = f"On {count:,} {kind}test texts"
     if folds > 1:
         heading = f"On {count:,} {kind}texts, by {folds}-fold cross-validation"
+    heading += ", none refused" * ("off_topic" in tables)
     rows = [
         [each["method"], *map(each.get, names), _interval(each, "accuracy")] for each in methods
     ]
@@ -129,11 +130,11 @@ def _classes(tables: Tables) -> str:
 
 
 def _refusals(off_topic: pd.DataFrame) -> str:
-    shown = off_topic[~off_topic["setting"].str.startswith("--precision")]
+    shown = off_topic[~off_topic["setting"].str.startswith("predict --precision")]
     columns = ["setting", "off_topic_recall", "on_topic_refused", "on_topic_accuracy"]
     return _table(
         [
-            "With refusals (none above)",
+            "With refusals",
             "off-topic refused",
             "on-topic refused",
             "on-topic accuracy",

@@ -8,6 +8,7 @@ of labels, and give the file to run as a further --data.
 
 from absl import flags
 
+from .. import runtime
 from .._core import messages
 from ..errors import InputError
 from ..recipes import resolve_settings
@@ -41,6 +42,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
     classes, texts = own_data.read_classes(given), own_data.read_unlabelled(given)
     examples = own_data.read_partly_labelled(given, texts, need_labels=False)
 
+    runtime.import_tensorflow()  # Quietly, before the next imports would do it.
     from ..data.tables.reading import column_names
     from ..evaluation.labelling import choose
 

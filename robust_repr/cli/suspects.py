@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from absl import flags
 
+from .. import runtime
 from .._core import messages
 from .._core.output import terminal_safe
 from ..data.labels import answer_text
@@ -49,6 +50,7 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
     model_io.check_output(values, data=values.data)
     examples = read_flag(values.flag_values_dict(), "data")
 
+    runtime.import_tensorflow()  # Quietly, before the next imports would do it.
     from ..evaluation.labelling import find_suspects
 
     suspects = find_suspects(examples, settings)

@@ -93,10 +93,11 @@ def off_topic_table(trials: Sequence[Trial]) -> pd.DataFrame:
         }
 
     rows = [row("default", "default")]
-    rows += [row(f"--precision={target}", target, precision=target) for target in TARGETS]
+    rows += [row(f"predict --precision={target}", target, precision=target) for target in TARGETS]
     with contextlib.suppress(InputError):  # No off-topic row was held out to set a threshold by.
         rows += [
-            row(f"--recall={off_topic}:{n}", "", recall={off_topic: n}) for n in _REFUSAL_TARGETS
+            row(f"predict --recall={off_topic}:{n}", "", recall={off_topic: n})
+            for n in _REFUSAL_TARGETS
         ]
     return pd.DataFrame(rows)
 

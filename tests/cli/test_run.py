@@ -1,6 +1,7 @@
 import csv
 import errno
 import html
+import itertools
 import json
 import re
 import subprocess
@@ -168,7 +169,8 @@ def test_the_curve_is_written_and_saved_whatever_the_test_set_holds(cli):
 @pytest.mark.parametrize("part", ["data", "validation_data", "test_data"])
 def test_an_off_topic_label_in_any_part_is_to_be_refused(cli, part):
     rows = pd.read_csv(SAMPLE).sample(frac=1, random_state=0)
-    strays = pd.DataFrame({"text": [f"zebra quark {i}" for i in range(40)], "label": "Other"})
+    pairs = itertools.permutations("zebra quark comet tundra fjord lichen basalt".split(), 2)  # noqa: SIM905
+    strays = pd.DataFrame({"text": list(map(" ".join, pairs)), "label": "Other"})
     files = {"data": rows[:200], "validation_data": rows[200:300], "test_data": rows[300:]}
     for name, table in files.items():
         extra = strays[:20] if name == "test_data" else strays[20:] if name == part else None
@@ -185,6 +187,14 @@ def test_an_off_topic_label_in_any_part_is_to_be_refused(cli, part):
     assert reported.off_topic_recall == pytest.approx(100 * off.label.isna().mean())
     assert reported.on_topic_accuracy == pytest.approx(100 * (on.label == on.input_label).mean())
     assert reported.on_topic_refused == pytest.approx(100 * on.label.isna().mean())
+    dial = pd.read_csv("out/off_topic.csv").set_index("setting").filter(like="--recall", axis=0)
+    assert len(dial) == (3 if part == "validation_data" else 0)  # It needs held-out rows.
+    if len(dial):
+        setting = dial.index[0]
+        assert setting in out
+        cli(*setting.split(), "--model=out", "--data=test_data.csv", "--output=q.csv")
+        refused = pd.read_csv("q.csv").label.isna()[off.index]
+        assert dial.off_topic_recall[setting] == pytest.approx(100 * refused.mean())
     expected = answers.label.fillna("Other").tolist()
     assert TextClassifier.load("out").predict(answers.text).tolist() == expected
 
@@ -379,3 +389,20 @@ def test_the_help_opens_with_a_dozen_flags(cli):
     main, _, research = cli("run", "--help")[1].partition("\nmore on your data:")
     assert len(re.findall(r"(?m)^  --", main)) == 12 and "  --data\n" in main
     assert "  --lambda\n" in research.partition("for research:")[2]
+
+
+@pytest.mark.slow
+def test_whole_messages_are_scored_as_predict_answers_them(cli):
+    rows = pd.read_csv(SAMPLE)
+    replies = rows.text[:100].to_numpy()
+    mails = rows[300:].assign(text=rows.text[300:] + "\n\nOn 3 May 2022, Jo wrote:\n> " + replies)
+    rows[:300].to_csv("train.csv", index=False)
+    mails.to_csv("mails.csv", index=False)
+    flags = "--data=train.csv --test_data=mails.csv --noise=gaussian --alpha=0,1e-9 --norefit"
+    assert cli("run", *flags.split(), *TINY, "--output_dir=out")[0] == 0
+    model, texts = load_predictor("out"), mails.text.tolist()
+    expected = model.predict(texts)
+    assert expected != model.reading_whole().predict(texts)
+    assert pd.read_csv("out/predictions.csv").prediction.tolist() == 2 * expected
+    accuracy = 100 * (mails.label == expected).mean()
+    assert pd.read_csv("out/baselines.csv").accuracy[0] == pytest.approx(accuracy)

@@ -74,3 +74,10 @@ def test_bad_input_gets_one_line_and_loses_nothing(cli, data):
     for cause, flags in cases.items():
         status, out, err = cli("suspects", *flags)
         assert (status, out) == (2, "") and cause in err.splitlines()[-1]
+
+
+def test_a_template_that_is_never_held_out_hides_no_mistake(cli, data):
+    with open(data, "a", encoding="utf-8") as file:
+        file.writelines(f"courier code {i} for the parcel,post\n" for i in range(200))
+    status, out, _ = cli("suspects", f"--data={data}", "--vectors=none")
+    assert status == 0 and "row 3: =money -> post" in out and "courier code" not in out
