@@ -21,11 +21,11 @@ def test_the_generated_page_is_current(name):
     assert stored.splitlines() == generated.splitlines(), "run: python docs/reference/generate.py"
 
 
-def test_every_module_with_a_usage_line_is_a_command():
+def test_every_module_that_defines_a_command_is_listed():
     modules = (each.name for each in pkgutil.iter_modules(cli.__path__))
     sources = {name: Path(cli.__path__[0], f"{name}.py").read_text("utf-8") for name in modules}
-    with_usage = {name for name, source in sources.items() if '"""usage: robust-repr' in source}
-    assert with_usage == {name.split()[0] for name in COMMANDS}
+    defined = {name for name, source in sources.items() if "def define(" in source}
+    assert defined == {name.split()[0] for name in COMMANDS}
 
 
 def test_every_environment_variable_of_ours_is_listed():
