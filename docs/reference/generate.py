@@ -109,7 +109,9 @@ def _entry(name: str) -> list[str]:
         parts.append("\n".join(f"- `{field}`: {text}" for field, text in helps.items() if text))
     parts.append(REMARKS.get(name, ""))
     if name in WITH_METHODS:
-        for method, function in vars(value).items():
+        ours = [base for base in value.__mro__ if base.__module__.startswith("robust_repr.")]
+        for method in dict.fromkeys(method for base in ours for method in vars(base)):
+            function = inspect.getattr_static(value, method)
             function = getattr(function, "__func__", function)
             if inspect.isfunction(function) and not method.startswith("_") and function.__doc__:
                 parts += [f"#### {name}.{method}", *_described(f"{name}.{method}", function)]

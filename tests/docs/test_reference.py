@@ -21,6 +21,11 @@ def test_the_generated_page_is_current(name):
     assert stored.splitlines() == generated.splitlines(), "run: python docs/reference/generate.py"
 
 
+def test_the_classifiers_own_and_inherited_methods_are_listed():
+    listed = re.findall(r"#### TextClassifier\.(\w+)", (FOLDER / "python.md").read_text("utf-8"))
+    assert {"fit", "predict", "predict_proba", "read", "explain", "save", "load"} <= set(listed)
+
+
 def test_every_module_that_defines_a_command_is_listed():
     modules = (each.name for each in pkgutil.iter_modules(cli.__path__))
     sources = {name: Path(cli.__path__[0], f"{name}.py").read_text("utf-8") for name in modules}
