@@ -50,7 +50,9 @@ def texts_with_gaps(values: Any) -> tuple[list[str], np.ndarray]:
 
     None, NaN and pandas' NA count as missing.
     """
-    column = _as_column(values, "texts")
+    column = list(values) if type(values) is list else _as_column(values, "texts")
+    if set(map(type, column)) <= {str}:  # The usual case, found without a loop in Python.
+        return column, np.zeros(len(column), bool)
     missing = list(map(_is_missing, column))
     texts = ["" if lacks else text for text, lacks in zip(column, missing, strict=True)]
     return as_texts(texts), np.array(missing, bool)
