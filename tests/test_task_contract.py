@@ -133,7 +133,7 @@ def test_run(cli, answers, tmp_path):
     flags = [f"--{name}={value}" for name, value in TINY.items()]
     status, out, _ = cli("run", f"--data={data}", f"--output_dir={tmp_path}", *flags)
     multi_label = isinstance(answers[0], tuple)
-    assert status == 0 and ("micro_f1" in out) == ("tuned thresholds" in out) == multi_label
+    assert status == 0 and ("micro-F1" in out) == ("tuned thresholds" in out) == multi_label
     ours, tfidf, majority = pd.read_csv(tmp_path / "baselines.csv").macro_f1
     assert min(ours, tfidf) > 90 > majority
     assert pd.read_csv(tmp_path / "classes.csv").label.tolist() == list(CUES)

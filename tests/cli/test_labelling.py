@@ -57,7 +57,7 @@ def test_a_suggested_file_once_filled_in_is_further_data(cli):
     listed.loc[20] = rows.iat[0, 0], {"positive": "negative"}[rows.iat[0, 1]], None, None
     listed.to_csv("next.csv", index=False)
     status, _, err = cli("run", "--data=rows.csv", "--data=next.csv", "--output_dir=out", *TINY)
-    assert status == 0 and "1 labels are corrected" in err and "200 rows are unlabelled" in err
+    assert status == 0 and "1 rows are left out" in err and "200 rows are unlabelled" in err
     results = pd.read_csv("out/results.csv").iloc[0]
     assert pd.read_csv("out/test_part.csv").label.notna().all()
     assert 190 < results.examples + results.train_examples <= 220
@@ -104,7 +104,7 @@ def test_class_names_alone_give_a_model_and_no_score(cli):
     Path("classes.txt").write_text("positive: great, I love it\nnegative: awful, I hate it\n")
     flags = "--classes=classes.txt --unlabelled=texts.csv --teacher_texts=1000 --output_dir=out"
     status, out, _ = cli("run", *flags.split())
-    assert status == 0 and "no score, and no precision to promise" in out and "%" not in out
+    assert status == 0 and "no score and no precision thresholds" in out and "%" not in out
     assert TextClassifier.load("out").score(rows.text, rows.label) > 0.7
     assert (
         cli("run", *flags.split(), f"--test_data={SAMPLE}", "--overwrite")[0] == 2
