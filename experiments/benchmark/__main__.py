@@ -3,8 +3,8 @@
     python -m experiments.benchmark
 
 It resumes from real_tasks.csv, and keeps our models in runs/real_tasks. It then times the headline
-task, for which the machine should be idle, and writes docs/results/benchmark.md. The peers come from
-experiments/requirements.txt, and the unlabelled reviews from NLTK's corpora in NLTK_DATA.
+task, for which the machine should be idle, and writes docs/results/benchmark.md. The peers come
+from experiments/requirements.txt, and the unlabelled reviews from NLTK's corpora in NLTK_DATA.
 """
 
 import argparse

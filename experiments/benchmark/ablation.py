@@ -2,7 +2,7 @@
 
     python -m experiments.benchmark.ablation
 
-The models have no teacher, since only those get the vote. It fills a table of docs/results/models.md.
+The models have no teacher, since only those get the vote. The table is in docs/results/models.md.
 """
 
 import argparse

@@ -112,8 +112,8 @@ def main(argv: Sequence[str] | None = None) -> None:
             write_csv(path, rows[~is_stale(rows)])
     for path in sorted(options.folder.glob("*.csv")):
         rows = pd.read_csv(path)
-        stale = rows[is_stale(rows)].reindex(columns=["revision"]).fillna("not recorded")
-        for revision, count in stale["revision"].value_counts().items():
+        stale = rows[is_stale(rows)].reindex(columns=["revision"])["revision"].astype(object)
+        for revision, count in stale.fillna("not recorded").value_counts().items():
             print(f"{path.name}: {count} of {len(rows)} rows are stale (revision {revision})")
 
 
