@@ -124,6 +124,7 @@ def _export_portable(values: flags.FlagValues, folder: Path) -> None:
 
 def _portable_part(predictor: "Predictor", cnn_only: bool) -> "Predictor":
     """Return the CNN to export. Raise InputError if the model is not one."""
+    from ..inference.architectures import CNN
     from ..inference.cascade import Cascade
 
     if isinstance(predictor, Cascade):
@@ -133,7 +134,7 @@ def _portable_part(predictor: "Predictor", cnn_only: bool) -> "Predictor":
             "A portable model cannot hold a cascade's encoder. Add --cnn_only to export its CNN "
             "alone, which is less accurate, or use --format=package."
         )
-    if predictor.architecture != "cnn":
+    if predictor.architecture != CNN.name:
         raise InputError(
             f"Only a CNN can be portable, and this model was trained with "
             f"--model={predictor.architecture}. Use --format=onnx, or train with --model=cnn."

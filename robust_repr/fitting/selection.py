@@ -21,7 +21,7 @@ _USUAL_LENGTH = 90  # A line up to this percentile of the training texts' length
 _SENTENCES, _WORD_RUNS = 6000, 2000  # The most sentences of each kind that a selector is fitted on.
 _DECAY = 0.3
 # An answer is surely the default, or may be, if it gets these shares of the background text.
-_SURE_DEFAULT, _POSSIBLE_DEFAULT = 0.8, 0.55
+_SURE_DEFAULT, _POSSIBLE_DEFAULT = 0.8, 0.65
 _GIVES_WAY = 0.63  # A default loses this share of joined rows. Either sentiment loses about half.
 _LONG_WORDS, _MANY_LINE_BREAKS = 40, 0.2  # Training texts like these are documents or whole mails.
 

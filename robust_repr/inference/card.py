@@ -11,7 +11,9 @@ import jinja2
 from .._core.output import terminal_safe
 from .._core.version import __version__
 from ..text import lexicon
+from . import architectures
 from .abstention import TARGETS, PrecisionCurve
+from .cascade import Cascade
 from .predictor import Predictor
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -104,13 +106,13 @@ def languages_of(predictor: Predictor) -> list[str]:
 def credits_of(predictor: Predictor) -> list[str]:
     """Return a sentence of credit for each third-party work that a model was made from."""
     settings = predictor.settings
-    sentences = []
-    if predictor.architecture in ("cascade", "encoder", "transformer"):
+    sentences, has_word_vectors = [], architectures.find(predictor.architecture).uses_word_vectors
+    if isinstance(predictor, Cascade) or not has_word_vectors:
         sentences.append(
             "The model holds the weights of a pretrained checkpoint, under that checkpoint's "
             f"licence. The standard checkpoints are {'; '.join(_CHECKPOINTS.values())}."
         )
-    if settings.vectors in _VECTORS and predictor.architecture not in ("encoder", "transformer"):
+    if settings.vectors in _VECTORS and has_word_vectors:
         sentences.append(f"The word vectors were trained from {_VECTORS[settings.vectors]}.")
     if settings.teacher != "none":
         sentences.append(

@@ -57,7 +57,7 @@ def test_a_long_curve_is_thinned_and_survives_its_config():
     [
         ([], 0.95, "no record of held-out rows"),
         ([True] * 5, 0.95, "Too few held-out rows (5)"),
-        ([True] * 30, 0.5, "30 of 30 answers were right, so it could be as low as 89%"),
+        ([True] * 30, 0.5, "30 answers were right, so the precision could be as low as 89%"),
         ([False, True] * 200, 1, "too few or too poor"),
     ],
 )
