@@ -1,6 +1,7 @@
-"""The CNN's inner loops, compiled by Numba on first use and cached. No TensorFlow.
+"""The CNN's inner loops, compiled by Numba on first use and cached. They need no TensorFlow.
 
-`predicting` labels texts. `convolution` trains, on `products`. All are written in `simd`.
+`predicting` has the loops of prediction. `convolution` has those of training, and uses the matrix
+products in `products`. All use the vector operations in `simd`.
 """
 
 from .convolution import by_kernel, by_upstream, by_vectors, pool_block

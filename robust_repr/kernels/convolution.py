@@ -25,10 +25,10 @@ def pool_block(
     pooled: np.ndarray,
     picks: np.ndarray,
 ) -> None:
-    """Fill in `pooled` and `picks` for `BLOCK` filters of the width `which`, from filter `first`.
+    """Convolve and max-pool up to `BLOCK` filters of width `widths[which]`, from filter `first`.
 
-    `pooled[text, output]` is the best window's sum, and `picks[tap, text]` the row of `vectors`
-    under that tap in it, or -1. A block's products are pooled while they are still in the cache.
+    `pooled[text, filter]` receives the maximum over windows. For each row of `kernel`, `picks[row,
+    text]` receives the row of `vectors` that it multiplied in the best window, or -1.
     """
     width, filters = widths[which], len(kernel) // widths.sum()
     count = min(BLOCK, filters - first)
@@ -147,10 +147,10 @@ def by_kernel(
 def _terms(
     upstream: np.ndarray, picks: np.ndarray, outputs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return where each tap's terms of S begin, and the row and weight of each nonzero term.
+    """Return the nonzero terms of the convolution's gradient, as a sparse matrix in CSR form.
 
-    ReLU zeroes many, at random, so the loop always writes and only sometimes advances, in place of
-    a branch.
+    The arrays are the offsets for each row of the convolution weights, and each term's word-vector
+    row and weight. ReLU zeroes terms at random, so the loop avoids a branch.
     """
     rows, weights = np.empty(picks.size, np.uint32), np.empty(picks.size, upstream.dtype)
     bounds, count = np.zeros(len(picks) + 1, np.int64), uint64(0)

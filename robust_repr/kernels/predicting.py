@@ -16,7 +16,7 @@ _FOLDED_TOGETHER = 16 * WORDS  # Words that share one pass over the kernel, to s
 
 
 def in_blocks(kernel: np.ndarray) -> np.ndarray:
-    """Return a kernel (a row for each tap) as `fold` takes it: by block, dimension and tap."""
+    """Rearrange convolution weights for `fold`, to the shape (blocks, dimension, `BLOCK`)."""
     padded = np.pad(kernel, [(0, -len(kernel) % BLOCK), (0, 0)])
     blocks = padded.reshape(-1, BLOCK, kernel.shape[1]).transpose(0, 2, 1)
     return np.ascontiguousarray(blocks, np.float32)
@@ -30,14 +30,14 @@ def fold(
     folded: np.ndarray,
     slot_of: np.ndarray,
 ) -> bool:
-    """Multiply the rows of `table` that are new by the kernel, and keep them in `folded`.
+    """Multiply new embedding rows by the convolution weights, and cache the results in `folded`.
 
     Args:
-        codes: The rows that are needed, or mixtures of them.
+        codes: The token ids whose embedding rows are needed.
         table: The word vectors.
-        blocks: The kernel, from `in_blocks`.
+        blocks: The convolution weights, from `in_blocks`.
         folded: Gets a row for each new word. No row is written twice.
-        slot_of: Where each row of `table` is in `folded`, or -1; and last, how many are there.
+        slot_of: Where each row of `table` is in `folded`, or -1. Its last item counts them.
 
     Returns:
         Whether `folded` had room for all the new rows.
@@ -51,7 +51,7 @@ def fold(
         while t < len(codes) and words < _FOLDED_TOGETHER and first + words < len(folded):
             row = codes[t] % ROWS
             if row >= len(table):
-                raise IndexError("A code names a row beyond the table.")
+                raise IndexError("A token id names a row beyond the end of the embedding table.")
             if slot_of[row] < 0:
                 for d in range(uint64(dimension)):
                     vectors[words, d] = table[row, d]
@@ -83,17 +83,19 @@ def pooled_scores(
     bias: np.ndarray,
     by_class: np.ndarray,
 ) -> np.ndarray:
-    """Return `relu(pooled + bias) @ by_class.T`, where `pooled` is each filter's best window.
+    """Return each text's class scores from the CNN: `relu(pooled + bias) @ by_class.T`.
+
+    `pooled` is each convolution filter's maximum over the text's windows of words.
 
     An empty text pools to zero. A long text is taken `_PASSAGE` words at a time.
 
     Args:
-        folded: Words' products with each tap of each width, a block of filters each.
-        slot_of: For each row of the word table, its row of `folded`.
-        codes: Rows of the word table, or mixtures of them.
+        folded: Each word's products with the convolution weights, as `fold` caches them.
+        slot_of: For each row of the embedding table, its row of `folded`.
+        codes: The texts' token ids end to end. Each packs an embedding row and a weight.
         offsets: Where each text starts in `codes`, and where the last ends.
         widths: The windows' widths.
-        bias: One for each filter of each width.
+        bias: The bias of each filter of each width.
         by_class: The output layer's weights, a row for each class.
     """
     size, filters, gap = folded.shape[1], len(bias) // len(widths), 0
@@ -147,7 +149,11 @@ def pooled_scores(
 
 @compiled
 def _raise_to_windows(best: np.ndarray, rows: np.ndarray, width: int, tap: int) -> None:
-    """Raise `best` to each window's sum. `rows` are addresses, and `tap` is a column."""
+    """Update `best`, each filter's running maximum, with every window of `width` words.
+
+    `rows` holds the memory address of each word's products with the convolution weights, and `tap`
+    is the first column of the products for this width.
+    """
     filters, windows = len(best), len(rows) - width + 1
     if filters < LANES:
         for first in range(windows):
@@ -178,7 +184,10 @@ def _mix(
     t: int,
     end: int,
 ) -> int:
-    """Fill `mixture` for the word that starts at code `t`, and return where the next starts."""
+    """Set `mixture` to the weighted sum of one word's rows of `folded`.
+
+    The word starts at `codes[t]`, and its text ends at `end`. Return where the next word starts.
+    """
     for i in range(uint64(len(mixture))):
         mixture[i] = 0
     while True:
@@ -193,7 +202,10 @@ def _mix(
 
 @compiled
 def word_evidence(scores: np.ndarray, codes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Return each text's sum of its words' `scores`, divided by the square root of its length."""
+    """Return bag-of-words class scores: each text's sum of word `scores`, over √(its length).
+
+    `codes` holds the texts' token ids end to end, and `offsets` separates the texts.
+    """
     result = np.zeros((len(offsets) - 1, scores.shape[1]), scores.dtype)
     for text in range(len(result)):
         words = 0

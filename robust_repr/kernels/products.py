@@ -68,7 +68,10 @@ def tile(
 def weighted_sums(
     bounds: np.ndarray, rows: np.ndarray, factors: np.ndarray, matrix: np.ndarray
 ) -> np.ndarray:
-    """Return rows that each sum `factors[i] * matrix[rows[i]]` for i between two `bounds`."""
+    """Return the product of a sparse matrix in CSR form and `matrix`.
+
+    Row r sums `factors[i] * matrix[rows[i]]` for `bounds[r] <= i < bounds[r + 1]`.
+    """
     size, columns = len(bounds) - 1, matrix.shape[1]
     result, total = aligned(size, columns, matrix), np.empty(_PANEL, matrix.dtype)
     # A panel of columns at a time, aligned to cache lines, stays in the core's own cache.

@@ -27,10 +27,12 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class VectorCode:
-    """Emits the body of an intrinsic whose first argument is an array of its type of number.
+    """Emits the LLVM vector instructions of a Numba intrinsic.
+
+    The intrinsic's first argument must be an array, whose dtype is used for all the vectors.
 
     Attributes:
-        arguments: Those of the call. A contiguous array is given as a pointer to its data, and a
+        arguments: The call's values. A contiguous array is given as a pointer to its data, and a
             whole number in 64 bits.
         number_size: The bytes in a number.
         has_wide_registers: Whether the processor has the 32 registers of 64 bytes of AVX-512.
@@ -48,7 +50,7 @@ class VectorCode:
             elif kind.layout == "C":
                 self.arguments.append(context.make_array(kind)(context, builder, value).data)
             else:
-                raise TypeError("Vector code needs arrays whose rows lie end to end.")
+                raise TypeError("SIMD code needs C-contiguous arrays.")
 
     def place(self, row: Any, stride: Any, column: Any) -> Any:
         """Emit `row * stride + column`, of constants or values."""
@@ -64,7 +66,7 @@ class VectorCode:
         self._builder.store(vector, pointer, align=self.number_size)
 
     def spread(self, array: Any, place: Any, lanes: int) -> Any:
-        """Emit a vector that has one number of `array` in every lane."""
+        """Emit code that broadcasts `array[place]` to a SIMD vector of `lanes` numbers."""
         builder = self._builder
         zeros = ir.Constant(ir.VectorType(self._number, lanes), None)
         first_lane = ir.Constant(ir.VectorType(ir.IntType(32), lanes), None)

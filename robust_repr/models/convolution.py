@@ -80,7 +80,7 @@ def max_pooled_convolution(
 def _best_windows(
     vectors: np.ndarray, kernel: np.ndarray, rows: np.ndarray, widths: np.ndarray, threads: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return each filter's maximum over each text, and the rows of the winning windows.
+    """Return each filter's maximum over each text, and the `vectors` rows in the best windows.
 
     The blocks of filters are shared among `threads`, whose number does not change the result.
     """

@@ -14,7 +14,7 @@ from ..text.codes import CONTINUES, ROWS, STEPS
 
 @keras.saving.register_keras_serializable(package="robust_repr")
 class CompactEmbedding(keras.layers.Embedding):
-    """An `Embedding` that saves in 8 or 16 bits if every value fits, as in a finished model."""
+    """An `Embedding` that is saved 8-bit quantised or as float16, if that loses no precision."""
 
     def save_own_variables(self, store: Any) -> None:
         table = self.embeddings.numpy()
@@ -34,7 +34,9 @@ class CompactEmbedding(keras.layers.Embedding):
 
 @keras.saving.register_keras_serializable(package="robust_repr")
 class MixingEmbedding(CompactEmbedding):
-    """Maps tokenizer 2's codes to one vector for each word: the weighted sum of the word's rows.
+    """Maps token ids, which each pack an embedding row and a weight, to a vector for each word.
+
+    A word's vector is the weighted sum of the rows of its ids.
 
     The output has the input's length, with the words first and zeros after them.
     """
@@ -58,12 +60,12 @@ class MixingEmbedding(CompactEmbedding):
 
 
 def word_starts(codes: Any) -> Any:
-    """Return 1 for each code that starts a new word, and 0 for the other codes and padding."""
+    """Return 1 for each token id that starts a word, and 0 for one that continues it or pads."""
     return ops.cast(ops.logical_and(codes > 0, codes < CONTINUES), "int32")
 
 
 def code_weights(codes: Any, dtype: Any) -> Any:
-    """Return the weight in each code, as `text.codes.weights_of` does. Padding has weight 0."""
+    """Return the mixing weight that is packed in each token id. Padding has weight 0."""
     shortfall = ops.cast(codes // ROWS % STEPS, dtype)
     return (1 - shortfall / STEPS) * ops.cast(codes > 0, dtype)
 
@@ -100,7 +102,7 @@ class WordEvidence(keras.layers.Layer):
 def with_evidence(model: keras.Model, scores: np.ndarray) -> keras.Model:
     """Return `model` with a bag-of-words layer added to its logits.
 
-    `scores` is words by classes.
+    `scores` has a row for each word and a column for each class.
     """
     layer = WordEvidence(*scores.shape, name="evidence")
     logits = keras.layers.Add(name="sum")([model.output, layer(model.input)])

@@ -89,9 +89,9 @@ class FrozenLayers(keras.layers.Layer):
 def build_frozen(
     num_classes: int, shape: dict[str, Any], sizes: dict[str, list[int]]
 ) -> keras.Model:
-    """Build a frozen encoder `h` with a linear head, from piece ids to logits.
+    """Build a frozen sentence encoder with a linear head, from word-piece ids to logits.
 
-    All weights are 0.
+    `shape` holds its hyperparameters, and `sizes` the shape of each weight. All weights start at 0.
     """
     ids = keras.Input((None,), dtype="int32", name="ids")
     h = FrozenLayers(shape, sizes, name="h")(ids)

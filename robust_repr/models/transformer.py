@@ -77,7 +77,10 @@ def build_transformer(
     sizes: dict[str, int],
     seed: int = 0,
 ) -> keras.Model:
-    """Build a transformer `h` with a linear head, from piece ids to logits, with random weights."""
+    """Build a randomly initialised transformer classifier, from word-piece ids to logits.
+
+    `beta` is the dropout rate before the linear head. `sizes` holds the hyperparameters in `SIZES`.
+    """
     encoder = PooledTransformer(vocabulary_size, model_type, sizes, name="h")
     # keras-hub has no argument for the seeds of its dropout layers.
     for number, state in enumerate(v for v in encoder.variables if "seed_generator" in v.name):

@@ -60,13 +60,13 @@ def acts_on_vectors(noise: Noise) -> bool:
 
 
 def check_test_noise(noise: Noise) -> None:
-    """Raise InputError unless a run or a sweep can test under this noise."""
+    """Raise InputError unless `noise` is a usable noise on text or on word vectors."""
     if not acts_on_vectors(noise):
         check_noise(noise)
 
 
 def level_limits(noises: Iterable[Noise]) -> dict[str, int]:
-    """Return `check_number`'s limits for a level that is valid for all of these noises."""
+    """Return the bounds, `least` and maybe `most`, of a noise level that suits all `noises`."""
     return {"least": 0} if all(map(acts_on_vectors, noises)) else {"least": 0, "most": 1}
 
 

@@ -31,7 +31,7 @@ def check_attack(name: str) -> None:
 
 
 def count_typos(texts: Iterable[str]) -> int:
-    """Return the most queries that `every_typo` can make for these texts."""
+    """Count the single typos inside these texts' words, which `every_typo` may have to try."""
     return sum(
         count_inner_typos(text[start:end]) for text in texts for start, end in long_words(text)
     )
@@ -52,13 +52,13 @@ def run_attack(
         name: One of `ATTACK_NAMES`.
         judge: Asks the model about some texts, given their true classes.
         texts: The texts to attack.
-        truths: The number of each text's class.
-        budget: The limits of a sampled attack. An exact one has none.
+        truths: The index of each text's true class.
+        budget: The limits of a sampled attack. An exact attack, which tries every edit, has none.
         seed: The seed of a sampled attack.
         answer_keys: Tells which texts must get the same answer, to save an exact attack queries.
 
     Returns:
-        For each text, its state after 1, 2, ... `budget.edits` edits. An exact attack makes one.
+        For each text, a `Step` after each of `budget.edits` edits. An exact attack makes one edit.
     """
     entry = REGISTRY[name]
     if entry.exact and answer_keys is not None:
@@ -99,7 +99,10 @@ def run_attack(
 def _judge_each_key_once(
     judge: Judge, answer_keys: AnswerKeys, texts: list[str], truths: np.ndarray
 ) -> Verdicts:
-    """Ask the model about one text for each distinct key, and copy its verdict to the others."""
+    """Query the model, through `judge`, only once for texts that must get the same prediction.
+
+    Such texts have equal `answer_keys`. Return each text's predicted class and true-class margin.
+    """
     first_with: dict[Hashable, int] = {}
     keys = zip(truths.tolist(), answer_keys(texts), strict=True)
     stand_ins = [first_with.setdefault(key, position) for position, key in enumerate(keys)]

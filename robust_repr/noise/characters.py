@@ -29,22 +29,22 @@ _Disguise = Callable[[str, int], str]
 
 
 def case(text: str, alpha: float, rng: Random) -> str:
-    """Write words in the wrong case."""
+    """Write each word, with probability `alpha`, in the wrong case."""
     return change_words(text, alpha, rng, _recase)
 
 
 def punctuation(text: str, alpha: float, rng: Random) -> str:
-    """Strip a word's punctuation, or add some if it has none."""
+    """With probability `alpha`, strip each word's punctuation, or add some if it has none."""
     return change_words(text, alpha, rng, _repunctuate)
 
 
 def lookalike(text: str, alpha: float, rng: Random) -> str:
-    """Replace Latin letters by Cyrillic ones that look the same, or the reverse."""
+    """In each word, with probability `alpha`, swap a Latin and a Cyrillic look-alike letter."""
     return change_words(text, alpha, rng, _disguise)
 
 
 def invisible(text: str, alpha: float, rng: Random) -> str:
-    """Insert invisible characters inside words."""
+    """Insert an invisible character inside each word with probability `alpha`."""
     return change_words(text, alpha, rng, _hide)
 
 
@@ -72,22 +72,22 @@ def _hide(word: str, bits: int) -> str:
 
 
 def stretch(text: str, alpha: float, rng: Random) -> str:
-    """Write a vowel three to five times, as in "looong"."""
+    """In each long word, with probability `alpha`, repeat a vowel, as in "looong"."""
     return _disguise_words(text, alpha, rng, _stretched)
 
 
 def leet(text: str, alpha: float, rng: Random) -> str:
-    """Write digits for the letters a, e, i, o and s, as in "n015y"."""
+    """In each long word, with probability `alpha`, write digits for letters, as in "n015y"."""
     return _disguise_words(text, alpha, rng, lambda letters, _: letters.translate(_DIGITS))
 
 
 def spaced(text: str, alpha: float, rng: Random) -> str:
-    """Put a space after each letter of a word, as in "w i d e"."""
+    """Space out the letters of each long word with probability `alpha`, as in "w i d e"."""
     return _disguise_words(text, alpha, rng, _spaced)
 
 
 def starred(text: str, alpha: float, rng: Random) -> str:
-    """Write a star for a letter inside a word, as in "d*rn"."""
+    """In each long word, with probability `alpha`, write a star for a letter, as in "d*rn"."""
     return _disguise_words(text, alpha, rng, _starred)
 
 

@@ -76,17 +76,17 @@ _CLOSINGS = (
 
 
 def signature(text: str, alpha: float, rng: Random) -> str:
-    """Add an e-mail signature, a mobile footer or a disclaimer after the text."""
+    """With probability `alpha`, append an e-mail signature, a mobile footer or a disclaimer."""
     return text + _filled(_SIGNATURES, rng) if rng.random() < alpha else text
 
 
 def quoted_reply(text: str, alpha: float, rng: Random) -> str:
-    """Add an earlier message about other business after the text, as mail programs quote it."""
+    """With probability `alpha`, append a quoted earlier e-mail on an unrelated subject."""
     return text + _filled(_QUOTES, rng) if rng.random() < alpha else text
 
 
 def politeness(text: str, alpha: float, rng: Random) -> str:
-    """Put the text between a greeting and a closing, on one line or on several."""
+    """With probability `alpha`, put the text between a greeting and a closing."""
     if rng.random() >= alpha:
         return text
     gap = _drawn((" ", "\n", "\n\n"), rng)

@@ -52,7 +52,7 @@ _SOUNDS = """
 
 
 def misspelling(text: str, alpha: float, rng: Random, table: Misspellings | None = None) -> str:
-    """Replace words by human misspellings of them, from `table` or else codespell's list."""
+    """Misspell each word with probability `alpha`, from `table` or else codespell's list."""
     known = public_list() if table is None else table
     return change_words(text, alpha, rng, functools.partial(replace_from, known))
 
@@ -77,7 +77,9 @@ def misspelling_from(
         source, pairs = str(pairs), _read_pairs(pairs)
     table = _by_correction(pairs)
     if not table:
-        raise InputError(f"{source} has no misspellings. Give each beside its correction.")
+        raise InputError(
+            f"{source} has no misspellings. Give pairs of a misspelling and its correction."
+        )
     return functools.partial(misspelling, table=table)
 
 
@@ -140,7 +142,7 @@ _SOUND_ALIKES = _sound_alikes()
 
 
 def apostrophe(text: str, alpha: float, rng: Random) -> str:
-    """Leave out apostrophes, as in "dont"."""
+    """Remove each apostrophe with probability `alpha`, as in "dont"."""
 
     def leave_out(match: "regex.Match[str]") -> str:
         return "".join(filter(str.isalpha, match[0])) if rng.random() < alpha else match[0]
@@ -149,12 +151,12 @@ def apostrophe(text: str, alpha: float, rng: Random) -> str:
 
 
 def ocr(text: str, alpha: float, rng: Random) -> str:
-    """Replace letters by others of a similar shape, such as "rn" for "m"."""
+    """Give each word, with probability `alpha`, a scanning error such as "rn" for "m"."""
     return change_words(text, alpha, rng, _misread)
 
 
 def sounds_alike(text: str, alpha: float, rng: Random) -> str:
-    """Replace words by listed homophones, such as "week" for "weak"."""
+    """Replace each word, with probability `alpha`, by a homophone: "week" for "weak"."""
     return change_words(
         text, alpha, rng, lambda word, bits: replace_from(_SOUND_ALIKES, word, bits)
     )

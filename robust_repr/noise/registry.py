@@ -18,7 +18,7 @@ class Entry:
 
     Attributes:
         name: The name that flags and reports use.
-        kind: Which of those three it is.
+        kind: "noise" (on text), "attack" or "vectors" (a noise on word vectors).
         function: The noise function, or an attack's search. A noise on vectors has none.
         family: The group that a report puts it in.
         summary: What it does, in a few words.

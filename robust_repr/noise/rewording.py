@@ -125,12 +125,12 @@ def _load(nltk_data: str) -> WordNet:
 
 
 def chat(text: str, alpha: float, rng: Random) -> str:
-    """Write words in chat spellings, such as "u", "gr8" and "lookin"."""
+    """Give each word, with probability `alpha`, its chat spelling, such as "u" or "gr8"."""
     return change_words(text, alpha, rng, _shorten)
 
 
 def synonym(text: str, alpha: float, rng: Random) -> str:
-    """Replace words by synonyms from WordNet."""
+    """Replace each word, with probability `alpha`, by a synonym from WordNet."""
     load()  # Fail at every level, not only when a word happens to be chosen.
     return change_words(text, alpha, rng, _reword)
 
@@ -151,7 +151,7 @@ def synonyms_of(word: str) -> list[str]:
 
 
 def replace_from(table: Mapping[str, Sequence[str]], word: str, bits: int) -> str:
-    """Return one of the table's entries for the word, in the word's case and punctuation.
+    """Return a replacement from `table[word]`, with the word's case and punctuation.
 
     The random `bits` choose the entry. A word that has no entry is returned unchanged.
     """

@@ -27,7 +27,7 @@ Judge = Callable[[list[str], np.ndarray], Verdicts]
 
 @dataclass(frozen=True)
 class Budget:
-    """The limits of a sampled attack on one text."""
+    """The limits on edits and model queries when an attack samples edits of one text."""
 
     edits: int = 1  # Words changed in a text.
     tries: int = 8  # Candidates for a word, at each edit.
@@ -47,7 +47,10 @@ Search = Generator[list[str], Verdicts, list[Step]]
 
 
 def worst_typo(text: str, truth: int, budget: Budget, rng: Random) -> Search:
-    """Apply the most harmful sampled typo, then repeat on another word (Pruthi et al., 2019)."""
+    """Apply the most harmful sampled typo, then repeat on another word (Pruthi et al., 2019).
+
+    This generator yields texts for the model to classify. `truth` is the true class.
+    """
     parts = cut(text)
     words = range(1, len(parts), 2)
     places = [i for i in words if misspell_inside(parts[i], 0) != parts[i]]
@@ -68,7 +71,10 @@ def worst_typo(text: str, truth: int, budget: Budget, rng: Random) -> Search:
 
 
 def worst_synonym(text: str, truth: int, budget: Budget, rng: Random) -> Search:
-    """Rank the words by the harm of masking each, then replace the most important by synonyms."""
+    """Rank the words by the harm of masking each, then replace the most important by synonyms.
+
+    This generator yields texts for the model to classify. `truth` is the true class.
+    """
     parts = cut(text)
     places = [i for i in range(1, len(parts), 2) if synonyms_of(parts[i])]
     places.sort(key=lambda _: rng.random())
@@ -111,7 +117,11 @@ def _greedy(
     width: int,
     spent: int,
 ) -> Search:
-    """For each edit, try the options of the first `width` unedited words and keep the worst."""
+    """Edit one word at a time, always keeping the edit that most harms the true class `truth`.
+
+    `places` are the editable indices of `parts`, of which each round tries the first `width`.
+    `options(i)` gives replacements for `parts[i]`, and `spent` counts the queries already made.
+    """
     step, steps = Step("".join(parts), truth, spent), []
     for edits_left in range(budget.edits, 0, -1):
         allowed = -(-(budget.queries - step.queries) // edits_left)
@@ -132,7 +142,10 @@ def _greedy(
 def _try(
     parts: list[str], edits: list[tuple[int, str]]
 ) -> Generator[list[str], Verdicts, Verdicts]:
-    """Ask for the model's verdict on each edit separately, in batches of bounded size."""
+    """Yield a text for each (index, new word) edit of `parts`, in batches, to be classified.
+
+    Return each text's predicted class, and the true class's margin over the best other class.
+    """
     size, answers = max(BATCH_CHARACTERS // sum(map(len, parts)), 1), []
     for start in range(0, len(edits), size):
         answers.append((yield [_with(parts, *edit) for edit in edits[start : start + size]]))

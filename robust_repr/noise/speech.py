@@ -56,7 +56,10 @@ _TO_GROUP = {ord(sound): group[0] for group in _CONFUSABLE for sound in group}
 
 
 def speech(text: str, alpha: float, rng: Random) -> str:
-    """Drop, split or replace words as a speech recogniser does: "balance" as "ball ends"."""
+    """Mishear each word with probability `alpha`, as a speech recogniser does.
+
+    The word is dropped, replaced or split, as "balance" into "ball ends".
+    """
     heard = change_words(text, alpha, rng, mishear)
     if heard == text:
         return text
@@ -98,7 +101,10 @@ _cached_sounds = functools.lru_cache(maxsize=50_000)(sounds_of)
 
 
 def _drawn(sounds: str, original: str, chance: float) -> str:
-    """Return a word other than `original` that has similar sounds, or "" if there is none."""
+    """Return a word other than `original` that has similar sounds, or "" if there is none.
+
+    `chance` is a random number from 0 to 1, which chooses the word.
+    """
     words, cumulative = _candidates(sounds, original if sounds == _cached_sounds(original) else "")
     word = words[bisect.bisect(cumulative, chance * cumulative[-1])] if words else ""
     return "" if word == original else word
@@ -106,12 +112,12 @@ def _drawn(sounds: str, original: str, chance: float) -> str:
 
 @functools.lru_cache(maxsize=50_000)
 def _candidates(sounds: str, excluded: str) -> tuple[list[str], list[float]]:
-    """Return the likeliest words to be heard for some sounds, and their cumulative weights."""
+    """Return words that sound like `sounds`, except `excluded`, and their cumulative weights."""
     return _vocabulary().similar(sounds, excluded)
 
 
 class _Vocabulary:
-    """Common words, indexed so that those within one sound of each other share a key."""
+    """Common English words, indexed for finding those that differ by at most one sound."""
 
     def __init__(self, frequencies: dict[str, float]) -> None:
         self._words = list(frequencies)
@@ -139,7 +145,7 @@ class _Vocabulary:
         return [self._words[row] for row in rows[best]], np.cumsum(weights[best]).tolist()
 
     def _distances(self, sounds: str, rows: np.ndarray) -> np.ndarray:
-        """Return the weighted edit distance from `sounds` to each of these words."""
+        """Return the weighted edit distance from `sounds` to the words with the indices `rows`."""
         others = self._sounds[rows, : len(sounds) + 1]
         steps = np.arange(others.shape[1] + 1.0)
         table = np.tile(steps, (len(rows), 1))
@@ -152,7 +158,10 @@ class _Vocabulary:
 
 
 def _keys(sounds: str) -> set[str]:
-    """Return the sounds with confusable ones merged, whole and with each one left out."""
+    """Return the index keys of a pronunciation: itself, and itself with each sound deleted.
+
+    Sounds that are easily confused, such as p and b, are merged first.
+    """
     merged = sounds.translate(_TO_GROUP)
     return {merged, *(merged[:i] + merged[i + 1 :] for i in range(len(merged)))}
 

@@ -24,12 +24,18 @@ NEIGHBOURS = _keyboard()
 
 
 def typo(text: str, alpha: float, rng: Random) -> str:
-    """Add typos: a neighbouring key, or a letter swapped, dropped, inserted or repeated."""
+    """Give each word a keyboard typo with probability `alpha`.
+
+    A letter is swapped, dropped or repeated, or a neighbouring key replaces or follows it.
+    """
     return change_words(text, alpha, rng, misspell)
 
 
 def inner_typo(text: str, alpha: float, rng: Random) -> str:
-    """Add typos inside words of four letters or more, keeping the first and last letters."""
+    """Give each word of four letters or more, with probability `alpha`, a typo inside it.
+
+    The first and last letters never change.
+    """
     return change_words(text, alpha, rng, misspell_inside)
 
 
@@ -56,7 +62,7 @@ def misspell(word: str, bits: int) -> str:
 
 
 def misspell_inside(word: str, bits: int) -> str:
-    """Make one swap, drop, insertion or replacement inside a run of four letters or more."""
+    """Make one typo, chosen by random `bits`, inside a run of four letters or more."""
     if len(word) < 4:
         return word
     if word.isalpha():

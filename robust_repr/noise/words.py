@@ -52,7 +52,7 @@ def _chosen(parts: list[str], alpha: float, rng: Random) -> list[int]:
 
 
 def mask(text: str, alpha: float, rng: Random, token: str = MASK) -> str:
-    """Replace words by a non-word, as in the paper."""
+    """Replace each word, with probability `alpha`, by the non-word `token`."""
     parts = cut(text)
     for i in _chosen(parts, alpha, rng):
         parts[i] = token
@@ -63,7 +63,7 @@ def mask(text: str, alpha: float, rng: Random, token: str = MASK) -> str:
 
 
 def delete(text: str, alpha: float, rng: Random) -> str:
-    """Leave words out."""
+    """Delete each word with probability `alpha`."""
     parts = cut(text)
     gone = set(_chosen(parts, alpha, rng))
     if not gone:
@@ -79,7 +79,7 @@ def delete(text: str, alpha: float, rng: Random) -> str:
 
 
 def swap(text: str, alpha: float, rng: Random) -> str:
-    """Swap neighbouring words."""
+    """Swap each pair of neighbouring words with probability `alpha`. Pairs do not overlap."""
     parts = cut(text)
     start = 1 if len(parts) < 7 or rng.random() < 0.5 else 3  # Pairs do not overlap.
     for i in range(start, len(parts) - 2, 4):
@@ -89,7 +89,7 @@ def swap(text: str, alpha: float, rng: Random) -> str:
 
 
 def join(text: str, alpha: float, rng: Random) -> str:
-    """Leave out spaces between words."""
+    """Remove each space between words with probability `alpha`."""
     parts = cut(text)
     for gap in range(2, len(parts) - 1, 2):
         if rng.random() < alpha:
@@ -98,12 +98,12 @@ def join(text: str, alpha: float, rng: Random) -> str:
 
 
 def split(text: str, alpha: float, rng: Random) -> str:
-    """Insert spaces inside words."""
+    """Insert a space inside each word with probability `alpha`."""
     return change_words(text, alpha, rng, lambda word, bits: insert_inside(word, bits, " "))
 
 
 def insert_inside(word: str, bits: int, character: str) -> str:
-    """Put a character between two letters, if the word has two in a row."""
+    """Put `character` between two adjacent letters, if any, that the random `bits` choose."""
     places = [i for i in range(1, len(word)) if word[i - 1 : i + 1].isalpha()]
     if not places:
         return word

@@ -107,7 +107,7 @@ def read_usage(name: str) -> Usage:
     if config.get("hidden_act", config.get("activation", "gelu")) != "gelu":
         raise ValueError("its activation is not GELU")
     if (positions := config.get("position_embedding_type") or "absolute") != "absolute":
-        raise ValueError(f"its positions are {positions!r}")
+        raise ValueError(f"its position_embedding_type is {positions!r}, not 'absolute'")
     # The e5 family was trained with this word before each text, and only its name says so.
     names = f"{Path(name).absolute().name} {Path(config.get('_name_or_path') or '').name}"
     prefix = "query: " if "e5" in re.split(r"[\W_]", names.lower()) else ""
@@ -240,7 +240,7 @@ def _layer(
 
 
 def _buckets(places: int) -> np.ndarray:
-    """Return MPNet's relative-position bucket for each offset from 1 - places to places - 1."""
+    """Return MPNet's relative-position bucket for each offset in a text of `places` tokens."""
     after = np.arange(1 - places, places)
     distance = np.abs(after)
     far = 8 + (2 * np.log2(np.maximum(distance, 8) / 8)).astype(int)

@@ -80,14 +80,14 @@ class SentenceEncoder:
         return self._quick.integers
 
     def words_a_second(self) -> float:
-        """Time a few texts, and return how many words a second the encoder processes here."""
+        """Time a few texts, and return the words a second that this machine can encode."""
         self.compute(_SAMPLE_TEXTS)
         texts, began = _SAMPLE_TEXTS * 8, time.perf_counter()
         self.compute(texts)
         return len(" ".join(texts).split()) / (time.perf_counter() - began)
 
     def _agreement(self) -> float:
-        """Return the cosine between the centred int8 and float vectors of a few sample texts."""
+        """Return the cosine similarity of sample texts' centred vectors in int8 and in float32."""
         exact, quick = self.compute(_SAMPLE_TEXTS, exact=True), self.compute(_SAMPLE_TEXTS)
         exact, quick = exact - exact.mean(axis=0), quick - quick.mean(axis=0)
         return float((exact * quick).sum() / (np.linalg.norm(exact) * np.linalg.norm(quick)))

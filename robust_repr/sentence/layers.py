@@ -92,7 +92,7 @@ def _threads() -> int:
 
 
 def build_graph(shape: dict[str, Any], weights: dict[str, np.ndarray], integers: bool) -> bytes:
-    """Return the encoder as a serialised ONNX model, for batches of texts of one length.
+    """Return a sentence encoder as a serialised ONNX model, for batches of equally long texts.
 
     With `integers`, matrices multiply in int8. Each token is quantised with its own scale, not one
     for the whole batch as in ONNX Runtime's quantiser. A text's vector therefore does not depend on

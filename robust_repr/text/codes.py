@@ -17,33 +17,36 @@ CONTINUES = ROWS * STEPS
 
 
 def rows_of(codes: np.ndarray) -> np.ndarray:
-    """Return the table row of each code."""
+    """Return the embedding row that is packed in each token id of `codes`."""
     return codes & (ROWS - 1)
 
 
 def weights_of(codes: np.ndarray) -> np.ndarray:
-    """Return the weight of each code, as float32."""
+    """Return the mixing weight that is packed in each token id of `codes`, as float32."""
     shortfall = codes // ROWS % STEPS
     return (1 - shortfall / STEPS).astype(np.float32)
 
 
 def starts_word(codes: np.ndarray) -> np.ndarray:
-    """Return whether each code is the first of its word."""
+    """Return whether each token id starts a word. A word that mixes rows has several ids."""
     return codes < CONTINUES
 
 
 def word_offsets(codes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Return `offsets` into `codes`, counted in words instead of codes."""
+    """Convert text offsets from a count of token ids to a count of words, which may be fewer."""
     return np.concatenate([[0], np.cumsum(starts_word(codes))])[offsets]
 
 
 def mixed(rows: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """Return each word's weighted sum of `rows`, which has one row for each code."""
+    """Return each word's vector: the sum of its embedding `rows`, weighted as `codes` says.
+
+    `rows` has one vector for each code, and a word may have several codes.
+    """
     weighted = rows * weights_of(codes)[:, None]
     starts = np.flatnonzero(starts_word(codes))
     return weighted if len(starts) == len(codes) else np.add.reduceat(weighted, starts)
 
 
 def vectors_of(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """Return the vector of each word, as float32."""
+    """Return each word's float32 vector, from the embedding table and the packed token ids."""
     return mixed(table[rows_of(codes)].astype(np.float32, copy=False), codes)

@@ -111,7 +111,7 @@ class Program(Generic[T]):
         self._cache_checked, self._finished = threading.Event(), threading.Event()
 
     def _fetch(self) -> None:
-        """Load the code, from the cache if possible, or else once another process has saved it."""
+        """Load the machine code from the disk cache, or else have it compiled first."""
         try:
             child, has_started = None, False
             while True:
@@ -145,12 +145,12 @@ class Program(Generic[T]):
 
 
 def expect_large_job() -> None:
-    """Load compiled code at the next call, or start to compile it, however small that call is."""
+    """Make the next prediction, however small, load machine code or start compiling it."""
     _process.expects_large_job = True
 
 
 def compile_ahead() -> Path:
-    """Compile the programs of all imported modules, and return the folder that has their code.
+    """Compile the Numba code of all imported modules, and return its cache folder.
 
     Raises:
         CompileError: If Numba fails, or if the code cannot be saved.
@@ -191,7 +191,7 @@ def _is_locked() -> bool:
 
 
 def _start_compiler(programs: list[Program[Any]]) -> "subprocess.Popen[bytes] | None":
-    """Start a process that compiles the programs. Return None if this process cannot or need not.
+    """Start a process that compiles the programs, or return None if none is started.
 
     The new process may outlive this one, so that short jobs also end up with a full cache.
     """
@@ -221,7 +221,7 @@ def _start_compiler(programs: list[Program[Any]]) -> "subprocess.Popen[bytes] | 
 
 
 def _compile_in_background(lock: str, modules: list[str]) -> None:
-    """Compile the programs of these modules, and keep the lock file fresh meanwhile."""
+    """Compile these modules' Numba code, touching the file `lock` to show it is running."""
 
     def keep_fresh() -> None:
         with contextlib.suppress(OSError):
@@ -244,7 +244,7 @@ def _compile_in_background(lock: str, modules: list[str]) -> None:
 
 
 def _after_fork() -> None:
-    """Let a forked process fetch the code itself, since it has none of its parent's threads."""
+    """Reset the locks in a forked process, which has none of its parent's loading threads."""
     global _using_numba
     _using_numba = threading.RLock()
     for program in _programs:
@@ -287,7 +287,7 @@ def kernel(function: F) -> F:
 
 @functools.cache
 def compiled(entry: F) -> F:
-    """Return the compiled form of a function that Python calls, and that calls only kernels."""
+    """Return the Numba-compiled form of `entry`, which may call only `@kernel` functions."""
     copy = _with_own_globals(entry)
     return jit(copy, lambda: _compile_callees(copy), **_KERNEL_OPTIONS)
 
@@ -297,7 +297,7 @@ def jit(
     before_compiling: Callable[[], None] = lambda: None,
     **options: Any,
 ) -> Any:
-    """Return `numba.njit(function)`, with a cache that works where it can only be read.
+    """Return `numba.njit(function)`, with a disk cache that also works in a read-only folder.
 
     Args:
         function: The function to compile at its first call.
@@ -327,7 +327,7 @@ def _with_own_globals(function: Any) -> Any:
 
 
 def _compile_callees(function: Any) -> None:
-    """Replace the kernels in a function's own copy of its globals by their compiled forms."""
+    """Compile the `@kernel` functions that `function` calls, and put them in its globals."""
     import numba
 
     names = function.__globals__
@@ -437,7 +437,7 @@ def _cache_folders() -> list[Path]:
 
 @functools.cache
 def _source_digest(folder: Path) -> str:
-    """Return a hash of this package's name and of all source that a folder's kernels depend on."""
+    """Return a hash of the package's name and of the source that `folder`'s Numba code uses."""
     files = [*sorted(folder.glob("*.py")), Path(__file__), Path(__file__).with_name("codes.py")]
     source = b"".join(file.read_bytes() for file in files)
     return hashlib.sha256(__name__.encode() + source).hexdigest()[:16]

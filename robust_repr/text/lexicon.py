@@ -1,4 +1,4 @@
-"""The plain data from which the reader works, and which a model file stores: words and switches."""
+"""The speller's word lists and options, as plain data that a model file stores."""
 
 import dataclasses
 import itertools
@@ -24,7 +24,7 @@ _OF_SPELLER = ("general", "domain", "shift", "novelty", "aliases", "keeps_ends",
 
 @dataclass(frozen=True)
 class Lexicon:
-    """Words and their costs, and the reader's switches. A cost is −ln of a frequency.
+    """The speller's words with their costs (−ln frequency), and its options.
 
     Every switch is off by default, so a model that was stored before a switch existed keeps its
     answers. `fitting/lexicon.py` turns the switches on for new models.
@@ -53,7 +53,7 @@ class Lexicon:
         reads_dropped_vowels: Whether consonants such as `frm` may be a common word less a vowel.
         reads_inner_at: Whether `@` among digits, or twice in a word, may be an `a`: `7h@7`.
         reads_bare_entities: Whether to decode HTML entities that lack their semicolon: `&amp`.
-        mixing_power: The exponent of a reading's weight. Under 1, the mixture is flatter.
+        mixing_power: The exponent of each candidate correction's weight. Under 1, they even out.
         margin: A candidate that costs this much more than the cheapest is dropped.
         trusts_domain: Whether every word of `domain` is taken as written, as in a fitted model.
     """
@@ -88,7 +88,7 @@ class Lexicon:
         """Return this lexicon with more known words, which typos can be corrected to.
 
         Args:
-            words: Keys of words. Those that are known already keep their costs.
+            words: Lower-case words. Those that are known already keep their costs.
             aliases: Further aliases. One that stands for itself removes the alias.
         """
         domain = ungrouped(self.domain)
@@ -118,7 +118,7 @@ class Lexicon:
 
 
 def grouped(costs: Mapping[str, float], separator: str = " ") -> Groups:
-    """Return strings grouped by their costs, which is how a model file stores them.
+    """Return (cost in tenths, joined strings) for each distinct cost, as a model file has them.
 
     >>> grouped({"cat": 9.0, "the": 3.02, "dog": 8.98})
     ((30, 'the'), (90, 'cat dog'))
@@ -130,7 +130,7 @@ def grouped(costs: Mapping[str, float], separator: str = " ") -> Groups:
 
 
 def ungrouped(groups: Iterable[tuple[int, str]], separator: str = " ") -> dict[str, float]:
-    """Return the cost of each string in `groups`, to a tenth of a nat, the cheapest first."""
+    """Undo `grouped`: return each string's cost (−ln frequency), the lowest first."""
     costs: dict[str, float] = {}
     for tenths, words in groups:
         costs.update(zip(words.split(separator), itertools.repeat(tenths / 10)))

@@ -1,4 +1,4 @@
-"""Tokenizer 2, in which a word's vector is a weighted mixture of its likely readings' vectors."""
+"""Tokenizer 2, which gives a word the weighted mean vector of its candidate corrections."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
@@ -12,14 +12,14 @@ from .reader import BATCH, Reader, batches_of
 
 
 class MixingTokenizer(BaseTokenizer):
-    """A tokenizer whose ids are the codes of `codes.py`.
+    """A tokenizer whose ids each pack an embedding row and a weight; see `codes.py`.
 
     Args:
-        words: What each row of the table stands for: `RESERVED`, the training words, then other
+        words: What each embedding row stands for: `RESERVED`, the training words, then other
             words and pieces of words.
-        lexicon: The words that the speller knows, and its switches.
+        lexicon: The words that the speller knows, and its options.
         max_tokens: The most words of a text that are read.
-        trained: How many of the first rows are reserved or those of training words.
+        trained: How many of the first rows belong to reserved tokens or training words.
         rules: The user's spellings and phrases.
     """
 
@@ -70,7 +70,10 @@ class MixingTokenizer(BaseTokenizer):
     def _cut(
         self, codes: np.ndarray, offsets: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, list[int]]:
-        """Return what `encode` does, keeping only the first `max_tokens` words of each text."""
+        """Keep the first `max_tokens` words of each text.
+
+        Return the remaining codes, their offsets, and the positions of the truncated texts.
+        """
         sizes, kept, cut = np.diff(offsets), np.ones(len(codes), bool), []
         for position in np.flatnonzero(sizes > self.max_tokens).tolist():
             starts = np.flatnonzero(starts_word(codes[offsets[position] : offsets[position + 1]]))

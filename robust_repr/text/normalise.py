@@ -91,7 +91,10 @@ def without_markup(text: str, places: Places | None = None, bare_entities: bool 
 
 
 def composed(text: str, fold: bool, places: Places | None = None) -> str:
-    """Return the text in composed characters; with `fold`, without invisible and fancy ones."""
+    """Return the text in Unicode NFC. `fold` also drops invisible characters and font styles.
+
+    `places`, if given, holds each character's position in the raw text, and is updated in place.
+    """
 
     def plain(cluster: str) -> str:
         if fold and not _PICTURE.match(cluster):  # Joiners hold an emoji's parts together.
@@ -146,7 +149,7 @@ def _unescaped(entity: str) -> str:
 
 
 def _decoded(run: str) -> str:
-    """Return a run of mojibake decoded. A short run must start with a usual letter to count."""
+    """Repair mojibake (UTF-8 misread as Windows-1252), or return `run` if it may be real text."""
     if len(run) < 4 and run[0] not in "ÂÃÄÅâï":
         return run
     try:

@@ -59,7 +59,7 @@ class PieceEncoder(BaseTokenizer):
         return self._id_of_number[np.array(numbers, np.int64)], np.array(offsets), cut
 
     def read(self, text: str) -> list[Word]:
-        """Return an entry for each piece. A marker is not in the text, so its start is its end."""
+        """Return each word piece and its position. A special token such as `[CLS]` is empty."""
         return self.rules.read(text, self._read)
 
     def _read(self, text: str) -> list[Word]:
@@ -78,7 +78,7 @@ class PieceEncoder(BaseTokenizer):
         return word not in _UNKNOWN and not _UNKNOWN.issuperset(pieces)
 
     def spells_out(self, word: str) -> bool:
-        """Return whether a word takes a piece for every letter or two, as a foreign script does."""
+        """Return whether a word splits into pieces of under two letters each, on average."""
         pieces = self._tokenizer.encode(_SURROGATE.sub("", word), add_special_tokens=False)
         return 2 * len(pieces) > len(word)
 
@@ -140,7 +140,7 @@ class CorrectedPieceTokenizer(BaseTokenizer):
         )
 
     def can_read(self, word: str) -> bool:
-        """Return whether a word's pieces mean anything, as a foreign script's do not in English."""
+        """Return whether the encoder knows a word's pieces. An English one lacks other scripts."""
         is_english = self.reader is not None and self.reader.lexicon.languages == ["en"]
         if is_english and _OTHER_SCRIPT.search(word) and self.pieces.spells_out(word):
             return self.reader is not None and self.reader.costs([word])[0] < math.inf

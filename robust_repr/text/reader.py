@@ -1,4 +1,4 @@
-"""Reads texts as people type them: finds the word that each stretch of characters stands for."""
+"""Splits raw texts into words, and corrects the words that are misspelt or disguised."""
 
 import itertools
 import math
@@ -17,7 +17,7 @@ from .spelling.records import empty_block
 from .spelling.scratch import PASSAGE
 from .spelling.tables import Tables, code_points
 
-Span = tuple[int, int, str]  # A token's start, its end and its likeliest reading.
+Span = tuple[int, int, str]  # A token's start, its end and its likeliest correction.
 
 BATCH = 2048  # Texts that are read together.
 _SECONDS_A_CHARACTER = 2e-5  # Uncompiled, on new text.
@@ -53,13 +53,13 @@ def is_compiled() -> bool:
 
 
 class Reader:
-    """Turns texts into words or codes, and corrects the words that are misspelt or disguised.
+    """Turns texts into words or token ids, and corrects misspelt or disguised words.
 
     A text's result does not depend on other texts. Any number of threads may share a reader.
 
     Args:
-        lexicon: The words that the reader knows, and its switches.
-        vocabulary: What each row of the word table stands for. Only `codes` and `rows` need it.
+        lexicon: The words that the reader knows, and its options.
+        vocabulary: What each embedding row stands for. Only `codes` and `rows` need it.
         rules: The user's spellings, which apply before correction, and phrases.
     """
 
@@ -85,7 +85,10 @@ class Reader:
             self._start_afresh()
 
     def codes(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Return the codes of the texts end to end, and the offsets that separate the texts."""
+        """Return the texts' token ids end to end, and the offsets that separate the texts.
+
+        Each id packs an embedding row and a weight; see `codes.py`.
+        """
         marks = np.empty(len(texts), np.uint8)
         found = self._run_on_raw(texts, output.AS_CODES, marks)
         if self.rules.phrases:
@@ -96,9 +99,9 @@ class Reader:
         return found
 
     def may_have_phrases(self, texts: Sequence[str]) -> list[int]:
-        """Return the positions of the texts, less those in which `codes` has just seen no phrase.
+        """Return the positions of the texts that may contain one of the user's phrases.
 
-        This spares most texts a second reading when a prediction is followed by label rules.
+        A text is left out if a recent call of `codes` ruled it out, so it is not corrected twice.
         """
         return [i for i, text in enumerate(texts) if hash(text) not in self._without_phrases]
 
@@ -108,24 +111,24 @@ class Reader:
         return halves.view(np.uint64), offsets // 2
 
     def rows(self, keys: Sequence[str]) -> list[list[int]]:
-        """Return, for each word's key, the rows of the word table whose mean is its vector."""
+        """Return, for each lower-case word, the embedding rows whose mean is its vector."""
         rows, offsets = self._run([key[:PASSAGE] for key in keys], output.AS_ROWS)
         return [rows[start:end].tolist() for start, end in itertools.pairwise(offsets.tolist())]
 
     def costs(self, keys: Sequence[str]) -> np.ndarray:
-        """Return the cost of each word's key, which is infinite if no word list has it."""
+        """Return −ln of each lower-case word's frequency, or infinity if no word list has it."""
         return self.tables.cost[self.tables.ids(keys)]
 
     def likeliest(self, texts: Iterable[str]) -> Iterator[list[str]]:
-        """Yield the keys of the corrected words of each text."""
+        """Yield the words of each text, corrected and in lower case."""
         for batch in batches_of(texts):
             for spans in self._spans([self._plain(text) for text in batch]):
                 yield _SEPARATOR.split(" ".join(span[2] for span in spans)) if spans else []
 
     def read(self, text: str) -> list[Word]:
-        """Return each word of a text, with its place and its likeliest reading.
+        """Return each word of a text, with its position and its likeliest correction.
 
-        A word that no list has is given as it is written.
+        A word that is not corrected, and is in no word list, is returned as it is written.
         """
         [spans], words = self._placed([text], has_markup=True), []
         costs = self.costs([reading for _, _, reading in spans]).tolist()
@@ -147,7 +150,7 @@ class Reader:
         return found
 
     def for_encoders(self, texts: Iterable[str]) -> list[str]:
-        """Return the `corrected` texts with emoji in words, since encoders know few emoji."""
+        """Return the corrected texts with emoji as their names, for a sentence encoder."""
         corrected = self.corrected(texts)
         return list(map(with_emoji_named, corrected)) if self.lexicon.reads_markup else corrected
 
@@ -155,17 +158,20 @@ class Reader:
         return Reader, (self.lexicon, (), self.rules)
 
     def _start_afresh(self) -> None:
-        """Drop the caches, and prepare the tables for the uncompiled and the compiled kernels."""
+        """Drop the cached corrections, and wrap the lookup arrays for Python and for Numba."""
         self._boxed = {way: self.tables.boxed(compiled=way) for way in (False, True)}
         self._idle: dict[bool, list[tuple[output.Workspace, Any]]] = {False: [], True: []}
 
     def _key(self, text: str) -> str:
-        """Return a rule's text as a reading: the keys of its tokens, with spaces between."""
+        """Return the text of a user's rule as lower-case tokens with spaces between them."""
         tokens = tokenize(self._plain(text).replace("I", "ı" if self._is_turkish else "I"))
         return " ".join(map(characters.word_key, tokens))
 
     def _lexicon_with_rules(self, readings: dict[str, str]) -> Lexicon:
-        """Return the lexicon with the rules' words, so that typos of them are corrected too."""
+        """Return the lexicon plus the words of the user's rules, so their typos are corrected.
+
+        `readings` maps the text of each spelling rule to its replacement.
+        """
         if not (readings or self.rules.phrases):
             return self.lexicon
         meanings = {self._key(text): reading for text, reading in readings.items()}
@@ -213,7 +219,10 @@ class Reader:
         return text if text.isascii() else composed(text, self.lexicon.fold_unicode, places)
 
     def _placed(self, texts: list[str], has_markup: bool) -> list[list[Span]]:
-        """Return the spans of each text, with their places in the text as it arrived."""
+        """Return each text's tokens as (start, end, correction), positioned in the raw text.
+
+        `has_markup` says whether HTML and other markup must still be removed.
+        """
         places = [list(itertools.pairwise(range(len(text) + 1))) for text in texts]
         plain = [self._plain(*pair, has_markup) for pair in zip(texts, places, strict=True)]
         return [
@@ -222,7 +231,10 @@ class Reader:
         ]
 
     def _spans(self, texts: list[str]) -> Iterator[list[Span]]:
-        """Yield the spans of each text. The texts must be normalised already."""
+        """Yield each text's tokens as (start, end, likeliest correction).
+
+        The texts must already be free of markup, and in composed Unicode.
+        """
         passages = [_PASSAGE.findall(text) for text in texts]
         values, offsets = self._run(list(itertools.chain(*passages)), output.AS_READINGS)
         letters = values.tobytes().decode("utf-32-le", "surrogatepass")
@@ -239,7 +251,10 @@ class Reader:
             yield spans
 
     def _run(self, passages: list[str], wanted: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return the speller's output for normalised passages, and the offsets that part it."""
+        """Correct normalised texts, and return the output end to end and each text's offset.
+
+        `wanted` is the kind of output, such as `output.AS_CODES`.
+        """
         letters, bounds = _joined(passages)
         self.tables.describe(letters)
         marks = np.full(len(passages), markup.NEEDS_NORMALISING, np.uint8)
@@ -248,12 +263,12 @@ class Reader:
     def _run_on_raw(
         self, texts: list[str], wanted: int, marks: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the speller's output for texts as they arrived, and the offsets that part it.
+        """Normalise and correct texts, and return the output end to end and each text's offset.
 
         Args:
             texts: The texts.
             wanted: The kind of output, such as `output.AS_CODES`.
-            marks: Receives the mark that the kernels leave for each text.
+            marks: Receives a status for each text, such as `output.WITHOUT_KEY_WORD`.
         """
         letters, bounds = _joined(texts)
         kernels = _kernels_for(letters)
@@ -276,7 +291,10 @@ class Reader:
     def _read(
         self, kernels: _Kernels, letters: Any, bounds: Any, marks: np.ndarray, wanted: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Run `output.read_batch` on all passages, in a workspace that no other thread is using."""
+        """Run the speller on a batch, and return its output end to end and each text's offset.
+
+        `output.read_batch` describes the arguments. Each thread uses a workspace of its own.
+        """
         tables, idle = self._boxed[kernels.is_compiled], self._idle[kernels.is_compiled]
         try:
             workspace, boxed = idle.pop()

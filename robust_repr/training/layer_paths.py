@@ -138,7 +138,7 @@ def _refusal(model: keras.Model, operation: str, made: list[tf.Operation]) -> In
 
 
 def _owner(model: keras.Model, made: list[tf.Operation]) -> str:
-    """Return words that name the layer which made one of these operations, from their scopes."""
+    """Return a phrase such as "Layer 'lstm'" for the layer that created the operations `made`."""
     names = {path[-1].name for path in walk(model)}
     for op in reversed(made):
         for scope in reversed(op.name.split("/")[:-1]):

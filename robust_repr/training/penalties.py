@@ -115,7 +115,10 @@ def worst_case(
 
 
 def _worst_replacement(probe: Probe, neighbours: Any, weights: Any) -> tf.Tensor:
-    """Return each example's shift of h that replaces one id by its most harmful neighbour."""
+    """Return the change in each example's embeddings from its most harmful word replacement.
+
+    `neighbours` lists the ids that may replace each id. `worst_case` describes it and `weights`.
+    """
     ids, table = probe.embedding()
     rows = np.atleast_3d(neighbours).astype(np.int32)
     shares = (rows >= 0) * np.asarray(1 if weights is None else weights, np.float32)

@@ -29,7 +29,7 @@ _lock = threading.Lock()
 
 @dataclass(frozen=True)
 class Site:
-    """The place in a model where h is taken: the outputs of `layers`, or their inputs."""
+    """Where a model's hidden representation h is taken: the outputs or inputs of `layers`."""
 
     layers: tuple[keras.Layer, ...]
     at_input: bool = False
@@ -41,7 +41,7 @@ class Site:
 
 
 class Recording:
-    """The tensors that passed a site during one forward pass, in order."""
+    """The hidden tensors h that one forward pass produced at the chosen layers, in order."""
 
     def __init__(self, site: Site) -> None:
         self.site = site
@@ -51,7 +51,7 @@ class Recording:
 
     @contextlib.contextmanager
     def watching(self, tape: tf.GradientTape) -> Iterator[None]:
-        """Record the tensors of h during the block's forward pass, and make `tape` watch them."""
+        """Record the hidden tensors of a forward pass in the `with` block; watch them on `tape`."""
         outside = tf.compat.v1.get_default_graph()
 
         def watch(tensor: tf.Tensor) -> tf.Tensor:
@@ -84,7 +84,7 @@ class Recording:
 
     @contextlib.contextmanager
     def shifted(self, shifts: Sequence[tf.Tensor]) -> Iterator[None]:
-        """During another pass over the same batch, add a shift to each tensor of h."""
+        """During a second pass over the same batch, add one of `shifts` to each hidden tensor."""
         remaining = iter(shifts)
 
         def visit(compute: Callable[[], Any]) -> Any:

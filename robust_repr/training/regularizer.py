@@ -82,7 +82,10 @@ class RobustRegularizer(keras_internals.UnevenBatchModel):
         return self.compute_metrics(x, y, y_pred, sample_weight)
 
     def _objective(self, x: Any, y: Any, sample_weight: Any, training: bool) -> tuple[Any, Any]:
-        """Return this replica's share of the batch mean of Equation 1, and the model's outputs."""
+        """Return the loss plus λ times the penalty, and the model's outputs.
+
+        On several devices, the value is weighted by this replica's share of the batch.
+        """
         count, share = self._count_examples(x)
         h = self._start_recording(x)
 
@@ -176,7 +179,7 @@ class RobustRegularizer(keras_internals.UnevenBatchModel):
             return Site((layer_paths.last_with_weights(self.model),), at_input=True)
         wanted = layer if isinstance(layer, list | tuple) else ["h" if layer is None else layer]
         if not wanted:
-            raise InputError("layer is an empty list. Name at least one, or leave it out.")
+            raise InputError("layer is an empty list. Name at least one layer, or omit layer=.")
         layers = tuple(dict.fromkeys(layer_paths.find(self.model, each) for each in wanted))
         if self._penalty is not penalties.authors:
             return Site(layers)
@@ -198,7 +201,9 @@ class RobustRegularizer(keras_internals.UnevenBatchModel):
     def from_config(cls, config: dict[str, Any]) -> "RobustRegularizer":
         config = dict(config)
         if config.pop("version") > CONFIG_VERSION:
-            raise InputError("This model was saved by a newer robust_repr. Upgrade to load it.")
+            raise InputError(
+                "This model was saved by a newer robust_repr. Upgrade robust_repr to load it."
+            )
         model = keras.saving.deserialize_keras_object(config.pop("model"))
         names = config.pop("layer")
         penalty = penalties.from_config(config.pop("penalty"))

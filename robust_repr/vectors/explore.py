@@ -155,7 +155,9 @@ def score_vectors(source: str, limit: int) -> list[Score]:
 def _answer(
     vectors: Vectors, candidates: np.ndarray, questions: Sequence[list[str]]
 ) -> list[bool | None]:
-    """Return whether d is nearest to b - a + c in each question, or None if a word is missing.
+    """Return whether each analogy (a, b, c, d) is solved, or None if one of its words is missing.
+
+    It is solved if d is the nearest to b - a + c among the unit vectors `candidates`.
 
     The results are those of gensim's `evaluate_word_analogies`, which makes a pass over all words
     for each question and takes minutes. Here each word's cosines are computed once for a section.

@@ -103,6 +103,8 @@ class VectorFile(WordTable):
     def _report_overlong(self, first: Line, overlong: int, count: int) -> None:
         """Warn of lines with too many numbers, or raise an error if they are over half of the file.
 
+        `overlong` of the file's `count` lines have too many, and `first` is the first of them.
+
         A few such lines are normal, because a key such as `route 66` ends in a number.
         """
         number, values = first
@@ -110,7 +112,7 @@ class VectorFile(WordTable):
             raise records.wrong_length(number, len(values.split()), self._dimension)
         messages.warn(
             f"Left out {overlong:,} line(s) of {self._path} with more than {self._dimension} "
-            f"numbers, first line {number}. A phrase that ends in a number looks like that."
+            f"numbers, first line {number}. They may be phrases that end in a number."
         )
 
 

@@ -97,13 +97,16 @@ def word_list(source: str | os.PathLike[str], limit: int) -> list[str]:
 
 
 def piece_names(source: str) -> dict[str, int]:
-    """Return the id of each word piece of one of `HUB_SOURCES`. Inner pieces start with `##`."""
+    """Return the id of each word piece of a built-in Hugging Face source, such as `minilm`.
+
+    A piece that continues a word starts with `##`.
+    """
     with _reading(source):
         return _piece_table(source).names()
 
 
 def piece_vectors(source: str, numbers: np.ndarray) -> np.ndarray:
-    """Return the scaled vectors of the word pieces with these ids in one of `HUB_SOURCES`."""
+    """Return the scaled vectors of the word pieces with the ids `numbers` in a built-in source."""
     ascending, positions = np.unique(numbers, return_inverse=True)
     with _reading(source):
         return _piece_table(source).vectors(ascending)[positions]

@@ -65,7 +65,7 @@ class PieceTable:
         return [word for word in commonest if word in pieces], list(pieces), matrix
 
     def names(self) -> dict[str, int]:
-        """Return each piece's id under its `word_key`. A piece inside a word starts with `##`."""
+        """Return each word piece's id by its lower-case form. `##` marks a piece inside a word."""
         vocabulary = json.loads(self._definition)["model"]["vocab"]
         if isinstance(vocabulary, dict):
             named = [(p, n) for p, n in vocabulary.items() if not _SPECIAL.fullmatch(p)]
@@ -129,7 +129,8 @@ class PieceTable:
 def _reduced_rows(weights: Path, rows: np.ndarray) -> np.ndarray:
     """Return these rows (ascending) of the embedding table after centring, PCA and scaling.
 
-    One thread and fixed blocks make each row's bits independent of the cores and the other rows.
+    One thread and fixed blocks make the result identical whatever the machine's cores and the other
+    rows asked for.
     """
     with safe_open(weights, "np") as file, threadpool_limits(1, "blas"):
         table = file.get_slice(_TENSOR)

@@ -39,7 +39,7 @@ def project(vectors: Vectors, words: Sequence[str]) -> tuple[np.ndarray, np.ndar
     centred = unit_vectors(vectors, words).astype(np.float64)
     centred -= centred.mean(axis=0)
     if len(words) < 3 or centred.shape[1] < 2 or np.allclose(centred, 0):
-        raise InputError("A plot needs at least three words with different vectors. Give more.")
+        raise InputError("A plot needs at least three words with different vectors. Add words.")
     points = centred @ principal_axes(centred, 2)
     return points, (points**2).sum(axis=0) / (centred**2).sum()
 

@@ -1,7 +1,7 @@
-"""Parses the records of vector files: a key, a space, and numbers as text or raw 32-bit floats.
+"""Parses the entries of vector files: a word, a space, and numbers as text or raw 32-bit floats.
 
-Only that space marks the end of a key, so a key that contains spaces, such as `new york`, is
-ambiguous.
+Only that space marks the end of the word (the key), so a key that contains spaces, such as `new
+york`, is ambiguous.
 """
 
 import itertools
@@ -45,7 +45,7 @@ def infer_dimension(lines: Sequence[Line]) -> int:
 
 
 def text_records(lines: Iterable[Line], dimension: int) -> Iterator[tuple[bytes | None, Line]]:
-    """Yield the key of each line of a text file, with the line's number and its values.
+    """Yield each line's key (its word or phrase), with the line's number and its values.
 
     The key is None if it seems to end in a number, because the key `route 66` cannot be told from
     `route` with one value too many.
@@ -106,7 +106,7 @@ def _parses(values: bytes, dimension: int) -> bool:
 
 
 def binary_records(start: bytes, file: IO[bytes], dimension: int) -> Iterator[tuple[bytes, bytes]]:
-    """Yield each key with its vector's bytes. `start` holds the bytes already read from `file`."""
+    """Yield each word and its vector's bytes. `start` holds the bytes already read from `file`."""
     size = 4 * dimension
     buffer, position, ended = start, 0, False
     while True:
@@ -148,7 +148,7 @@ def _vector_start(buffer: bytes, first: int, last: int, dimension: int) -> int:
     if len({begin % 4 for begin in plausible}) > 1:
         messages.warn(
             "A record of the binary vector file can be read in two ways, so a key with a space "
-            "may be misread. If it has such keys, save it as text."
+            "may be misread. If the file has phrases such as 'new york', save it as text."
         )
     return min(doubts, key=doubts.__getitem__, default=first)
 

@@ -1,4 +1,4 @@
-"""The interface of a source of word vectors, and the matching of our tokens to its keys."""
+"""The interface of a source of word vectors, and the matching of our tokens to its words."""
 
 import itertools
 import unicodedata
@@ -116,7 +116,7 @@ def is_token(word: str) -> bool:
 
 
 def first_tokens(spellings: Iterable[str], limit: int) -> list[str]:
-    """Return the first `limit` distinct words that are single tokens, in lower case."""
+    """Return, in lower case, the first `limit` distinct words that tokenize as a single token."""
     tokens: dict[str, None] = {}
     for word in map(fold, spellings):
         if len(tokens) >= limit:

@@ -42,7 +42,9 @@ class SpacyFolder(WordTable):
         self._vocab = found[0].parent
         self._matrix = _open_table(self._vocab / "vectors")
         if self._matrix.ndim != 2 or not self._matrix.size:
-            raise UnusableVectors("this spaCy model has no word vectors; take an _md or _lg one")
+            raise UnusableVectors(
+                "this spaCy model has no word vectors; use one whose name ends in _md or _lg"
+            )
 
     def entries(self) -> Iterator[tuple[str, Any]]:
         keys, rows = self._keys_and_rows()
@@ -77,7 +79,7 @@ class SpacyFolder(WordTable):
         return keys, rows
 
     def _is_pruned(self, rows: np.ndarray) -> bool:
-        """Return whether the table was pruned, so that rarer words borrow other words' vectors."""
+        """Return whether spaCy pruned the vectors, so that rare words share other words' `rows`."""
         kept = len(self._matrix)
         return len(rows) > kept and np.array_equal(rows[:kept], np.arange(kept))
 

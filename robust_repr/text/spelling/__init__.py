@@ -7,9 +7,9 @@ The stages, from the outside in:
     markup       finds the texts that need `normalise`, and splits hashtags
     chunks       reads one stretch between spaces into the `cache`
     scanning     cuts a chunk into tokens
-    speller      chooses a token's weighted readings among its `candidates`
+    speller      chooses a token's weighted corrections among its `candidates`
     candidates   lists what a token may stand for, with `disguises`, `search` and `words`
-    rows         turns readings into rows of the word table
+    rows         turns chosen candidates into rows of the embedding table
 
 The data that they share:
 
@@ -19,5 +19,7 @@ The data that they share:
     records      how these blocks of memory are declared
 
 Functions marked `@kernel` run both as Python and compiled; see `text/compiling.py`.
+A chunk is a run of text between spaces. A reading is a candidate correction of a token. A key is a
+word's lower-case form. A code is a token id that packs an embedding row and a weight.
 A cost is an improbability in nats: −ln of a probability. Lower is likelier.
 """

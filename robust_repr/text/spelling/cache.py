@@ -1,7 +1,7 @@
-"""The chunks that one thread has read. A chunk is a stretch of text between spaces.
+"""One thread's cache of corrected chunks. A chunk is a run of text between spaces.
 
-A chunk has tokens, a token has weighted readings, and a chunk also keeps its finished codes.
-The cache is emptied when it is full. What it holds never changes a result.
+The cache keeps a chunk's tokens, their weighted candidate corrections and the resulting ids. It is
+emptied when it is full, and what it holds never changes a result.
 """
 
 from typing import NewType
@@ -27,7 +27,10 @@ SPARE, _SPARE_TOKENS, _SPARE_READINGS = 2048 * PASSAGE, 8 * PASSAGE, 64 * PASSAG
 
 
 class Cache(Record):
-    """The arrays of the cache. Items of one chunk or token end where the next one's start."""
+    """One thread's cache of the corrections of chunks (runs of text between spaces).
+
+    The arrays are flat: the items of one chunk or token end where the next one's start.
+    """
 
     # A hash table. A slot has the low bits of the hash of a text and variant, then a `ChunkId`.
     seed = field("i8")  # Random, so that nobody can craft two chunks with one hash.
@@ -49,7 +52,7 @@ class Cache(Record):
     token_end = field("i4", _MOST_TOKENS + _SPARE_TOKENS)
     is_tied = field(
         "u1", _MOST_TOKENS + _SPARE_TOKENS
-    )  # Whether neighbours choose among its readings.
+    )  # Whether neighbours choose among its candidates.
     first_reading = field("i4", _MOST_TOKENS + _SPARE_TOKENS)
 
     reading_count = field("i8")
@@ -63,7 +66,7 @@ class Cache(Record):
 
 @kernel
 def make_room(cache: Cache) -> None:
-    """Prepare a new cache, or empty a full one, so that the next passage is sure to fit."""
+    """Initialise a new cache, or empty a full one, so that the next text is sure to fit."""
     if (
         0 < cache.chunk_count < MOST_CHUNKS
         and cache.token_count < _MOST_TOKENS
@@ -80,7 +83,7 @@ def make_room(cache: Cache) -> None:
 
 @kernel
 def _slot_of(cache: Cache, hashed: int) -> int:
-    """Return the slot that has the chunk with this hash, or else the free slot for it."""
+    """Return the hash table's slot that holds this hash, or else the free slot for it."""
     slot = hashed >> 43
     while cache.slots[slot] and cache.slots[slot] >> _ID_BITS != hashed & _FINGERPRINT_MASK:
         slot = slot + 1 & _SLOTS - 1
@@ -89,13 +92,13 @@ def _slot_of(cache: Cache, hashed: int) -> int:
 
 @kernel
 def find_chunk(cache: Cache, hashed: int) -> ChunkId:
-    """Return the chunk with this hash, or `NO_CHUNK`."""
+    """Return the id of the cached run of text with this hash, or `NO_CHUNK` if there is none."""
     return cache.slots[_slot_of(cache, hashed)] & (1 << _ID_BITS) - 1
 
 
 @kernel
 def remember_chunk(cache: Cache, hashed: int, chunk: ChunkId) -> None:
-    """Let `find_chunk` find a chunk under this hash."""
+    """Enter the id of a cached run of text in the hash table, under the hash `hashed`."""
     cache.slots[_slot_of(cache, hashed)] = (hashed & _FINGERPRINT_MASK) << _ID_BITS | chunk
 
 
@@ -121,7 +124,10 @@ def stored_string(tables: Tables, cache: Cache, string: StringId) -> String:
 def store_token(
     tables: Tables, cache: Cache, start: int, end: int, readings: Options, is_tied: bool
 ) -> None:
-    """Add a token to the chunk that is being stored."""
+    """Cache a token's position and its weighted candidate corrections, `readings`.
+
+    `is_tied` says that the candidates are close, so the adjacent words choose among them.
+    """
     for i in range(readings.size):
         cache.readings[cache.reading_count] = store_string(cache, option(tables, readings, i))
         cache.weights[cache.reading_count] = readings.values[i]
@@ -134,7 +140,7 @@ def store_token(
 
 @kernel
 def store_codes(cache: Cache, codes: Numbers) -> None:
-    """Add codes to the chunk that is being stored."""
+    """Append a token's ids (packed embedding rows and weights) to the unfinished cache entry."""
     for i in range(codes.size):
         cache.codes[cache.code_count + i] = codes.values[i]
     cache.code_count += codes.size
@@ -142,7 +148,10 @@ def store_codes(cache: Cache, codes: Numbers) -> None:
 
 @kernel
 def finish_chunk(cache: Cache, flags: int, head: StringId, tail: StringId) -> ChunkId:
-    """Make a chunk of the tokens and codes stored since the last one, and return its id."""
+    """Close the cache entry of the tokens stored since the last call, and return its id.
+
+    `flags`, `head` and `tail` describe the text and its two ends; see `chunks.Edges`.
+    """
     chunk = cache.chunk_count
     cache.flags[chunk], cache.head[chunk], cache.tail[chunk] = flags, head, tail
     cache.first_token[chunk + 1], cache.first_code[chunk + 1] = cache.token_count, cache.code_count
@@ -152,13 +161,13 @@ def finish_chunk(cache: Cache, flags: int, head: StringId, tail: StringId) -> Ch
 
 @kernel
 def likeliest_reading(tables: Tables, cache: Cache, token: TokenId) -> String:
-    """Return the likeliest reading of a token, regardless of its neighbours."""
+    """Return the likeliest correction of a cached token, regardless of the adjacent words."""
     return stored_string(tables, cache, cache.readings[cache.first_reading[token]])
 
 
 @kernel
 def stored_readings(tables: Tables, cache: Cache, token: TokenId, readings: Options) -> Options:
-    """Fill `readings` with those of a token, and return it."""
+    """Fill `readings` with a cached token's weighted candidate corrections, and return it."""
     emptied(readings)
     for i in range(cache.first_reading[token], cache.first_reading[token + 1]):
         append(readings, stored_string(tables, cache, cache.readings[i]), cache.weights[i])

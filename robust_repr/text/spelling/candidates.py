@@ -75,7 +75,7 @@ class Context(NamedTuple):
 
 @kernel
 def is_rare_but_listed(tables: Tables, word: String) -> bool:
-    """Return whether the general list has a word in ASCII letters, which then disguises nothing."""
+    """Return whether a word is ASCII and in the language's frequency list, so is no disguise."""
     return tables.listed[word.id] < math.inf and is_all(word, ASCII)
 
 
@@ -83,12 +83,14 @@ def is_rare_but_listed(tables: Tables, word: String) -> bool:
 def list_candidates(
     tables: Tables, scratch: Scratch, word: String, spellings: Options, context: Context
 ) -> Options:
-    """Return what a word may stand for, with costs. The first candidate is the word itself.
+    """Return a word's candidate corrections, each with its cost (−ln probability).
+
+    The first candidate is the word itself.
 
     Args:
-        tables: The tables.
+        tables: The speller's lookup arrays.
         scratch: The thread's temporary space.
-        word: A token's key.
+        word: A token in lower case.
         spellings: The word, and the spellings that it may disguise; see `plain_spellings`.
         context: The word's surroundings.
     """
@@ -125,7 +127,7 @@ def list_candidates(
 
 @kernel
 def _offer(tables: Tables, candidates: Options, reading: String, cost: float) -> None:
-    """Add a candidate, or lower its cost if the list already has it."""
+    """Add the candidate correction `reading`, or lower its cost if the list already has it."""
     for i in range(candidates.size):
         if candidates.ids[i] == reading.id and are_equal(reading, option(tables, candidates, i)):
             candidates.values[i] = min(candidates.values[i], cost)
@@ -146,7 +148,7 @@ def _is_short_code(word: String) -> bool:
 
 @kernel
 def _own_cost(tables: Tables, scratch: Scratch, word: String, context: Context) -> float:
-    """Return the cost of a word being meant just as it is written."""
+    """Return the cost (−ln probability) that a word was meant just as it is written."""
     letters = skip(word, 0, LETTER)
     is_product = 3 < letters < word.size == skip(word, letters, DIGIT)  # Such as `iphone5`.
     is_usual = tables.cost[word.id] < math.inf or is_correct(tables, word.id) or is_product
@@ -160,7 +162,7 @@ def _own_cost(tables: Tables, scratch: Scratch, word: String, context: Context) 
 
 @kernel
 def _cost_as_word(tables: Tables, scratch: Scratch, word: String) -> float:
-    """Return the cost of a string of letters as a listed word or as a new one."""
+    """Return the cost (−ln probability) of a string of letters as a known or a new word."""
     listed_cost = tables.cost[word.id]
     if tables.roles[word.id] & IN_DOMAIN or tables.known[word.id] < math.inf:
         return listed_cost
@@ -175,7 +177,10 @@ def _cost_as_word(tables: Tables, scratch: Scratch, word: String) -> float:
 
 @kernel
 def _cost_as_code(tables: Tables, word: String) -> float:
-    """Return the cost of a string with digits or signs, as words and numbers or as a code."""
+    """Return the cost (−ln probability) of a string with digits or symbols, taken as written.
+
+    It is explained either as words and numbers run together, or as a code such as `x4b0`.
+    """
     cost, start = 0.0, 0
     for end in range(1, word.size + 1):
         is_digit = is_a(word, start, DIGIT)
@@ -200,7 +205,7 @@ def _number_cost(digits: int) -> float:
 def _offer_undisguised(
     tables: Tables, scratch: Scratch, candidates: Options, spellings: Options, context: Context
 ) -> None:
-    """Offer each plain spelling that is a listed word, at the word's cost plus the disguise's."""
+    """Add to `candidates` each undisguised spelling that is a word, as `good` for `g00d`."""
     is_letters = is_all(option(tables, spellings, 0), SPELLABLE)
     for i in range(1, spellings.size):
         reading, disguise = option(tables, spellings, i), spellings.values[i]
@@ -214,7 +219,7 @@ def _offer_undisguised(
 
 @kernel
 def _offer_starred(tables: Tables, candidates: Options, spellings: Options) -> None:
-    """Offer the commonest words that fit a word with stars. A star is any letter, and costs 1."""
+    """Add to `candidates` the commonest words that match a word with stars, such as `d*rn`."""
     stars = occurrences(option(tables, spellings, 0), STAR)
     for i in range(min(spellings.size, _SEARCHED_SPELLINGS) if stars else 0):
         pattern, extra = option(tables, spellings, i), spellings.values[i] + stars
@@ -226,7 +231,11 @@ def _offer_starred(tables: Tables, candidates: Options, spellings: Options) -> N
 def _offer_fitting(
     tables: Tables, candidates: Options, pattern: String, word_list: int, extra: float
 ) -> None:
-    """Offer the words that fit a starred pattern, from the domain's list (0) or the general (1)."""
+    """Add to `candidates` the words that match `pattern`, in which a star is any letter.
+
+    `word_list` is 0 for the training text's words and 1 for the language's. `extra` is added to
+    each word's cost.
+    """
     first = tables.first_of_size[word_list, pattern.size]
     last, found = tables.first_of_size[word_list, pattern.size + 1], 0
     for block in range(first // 32, (last + 31) // 32):
@@ -261,7 +270,7 @@ def _fits(pattern: String, word: String) -> bool:
 def _offer_after_function_word(
     tables: Tables, scratch: Scratch, candidates: Options, word: String
 ) -> None:
-    """Offer each cut of a word into a function word and a known word, as `of course`."""
+    """Add to `candidates` each split into a function word and a known word: `of course`."""
     for cut in range(1, min(word.size, 6)):
         left = id_of(tables, word, 0, cut)
         if tables.listed[left] < COMMON:
@@ -284,7 +293,7 @@ def _offer_run_together(
     extra: float,
     context: Context,
 ) -> None:
-    """Offer the cheapest way to cut a string into several words, by dynamic programming."""
+    """Add to `candidates` the likeliest split of a string into words, at `extra` more cost."""
     is_spaced_out, costs, starts = context.is_spaced_out, scratch.cut_costs, scratch.cut_starts
     join = JOIN_SPACED_OUT if is_spaced_out else JOIN
     for end in range(word.size + 1):
@@ -314,7 +323,7 @@ def _offer_run_together(
 
 @kernel
 def _with_spaces(tables: Tables, scratch: Scratch, word: String) -> String:
-    """Return a string with a space at each cut that `scratch.cut_starts` leads to from its end."""
+    """Return `word` with a space at each split point that `scratch.cut_starts` records."""
     start, end = scratch.used, word.size
     while end:  # The cuts are known from the end, so write backwards and then reverse.
         for i in range(end - 1, scratch.cut_starts[end] - 1, -1):
@@ -336,9 +345,10 @@ def _with_spaces(tables: Tables, scratch: Scratch, word: String) -> String:
 def _offer_typos(
     tables: Tables, scratch: Scratch, candidates: Options, word: String, extra: float, limit: float
 ) -> None:
-    """Offer the words that a string may be a typo of, each for `extra` more than its own cost.
+    """Add to `candidates` the words that `word` may be a typo of, at `extra` more cost.
 
-    No word is offered that would cost over `limit`, or `tables.margin` more than the cheapest.
+    A word is left out if its cost (−ln probability) is over `limit`, or is `tables.margin` above
+    the lowest.
     """
     search, limit = scratch.search, limit - extra
     depth = 1 if tables.listed[word.id] < math.inf and word.size <= SHORT else 2

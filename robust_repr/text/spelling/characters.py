@@ -1,4 +1,4 @@
-"""Facts about a single character: its classes, its case and its accents."""
+"""Facts about a single character: its character classes, its case and its accents."""
 
 import functools
 import unicodedata
@@ -23,7 +23,7 @@ class _Classes:
         return 1 << len(self._patterns) - 1
 
     def of(self, character: str) -> int:
-        """Return the bits of all the classes that a character is in."""
+        """Return a bit mask of all the character classes that contain `character`."""
         return sum(1 << i for i, hit in enumerate(self._match(character).groups()) if hit)
 
     @functools.cached_property
@@ -91,7 +91,9 @@ def plain_character(character: str) -> str:
 
 
 def word_key(word: str, turkish: bool = False) -> str:
-    """Return a word's key: its form in lower case and without optional marks.
+    """Return the form under which a word is looked up: lower case, without optional marks.
+
+    Optional marks include Hebrew and Arabic vowel points. With `turkish`, `I` becomes `ı`.
 
     >>> word_key("MÄSSIG") == word_key("mäßig"), word_key("KIRIK", turkish=True)
     (True, 'kırık')

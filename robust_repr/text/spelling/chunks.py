@@ -1,4 +1,4 @@
-"""Reads one chunk into the cache: its tokens' readings and codes, and flags for its neighbours."""
+"""Corrects one chunk (a run of text between spaces), and stores the result in the cache."""
 
 import math
 from typing import NamedTuple
@@ -75,7 +75,7 @@ STARTS_LONE = 1 << 0  # It starts with a letter that stands alone.
 ENDS_LONE = 1 << 1  # It ends with a letter that stands alone.
 ODD_HEAD = 1 << 2  # Its first letters may be the second half of a word.
 ODD_TAIL = 1 << 3  # Its last letters may be the first half of a word.
-TIED = 1 << 4  # It has a word whose readings are close.
+TIED = 1 << 4  # It has a word whose candidate corrections are nearly equally likely.
 STARTS_WITH_NAME = 1 << 5  # It starts with a name, unless it opens a sentence.
 CLOSES = 1 << 6  # It ends a sentence.
 MISSPELT = 1 << 7  # It has what looks like a typo.
@@ -83,20 +83,23 @@ CORRECTED = 1 << 8  # It has a typo that was corrected.
 DOUBTFUL = 1 << 9  # It has a word that might be read otherwise in a noisy text.
 CAPITALISED = 1 << 10
 SHOUTED = 1 << 11  # It is all in capitals.
-HAS_KEY_WORD = 1 << 12  # One of its readings has a word with the role `KEY_WORD`.
+HAS_KEY_WORD = 1 << 12  # One of its candidate corrections has a word with the role `KEY_WORD`.
 
 NAME_BONUS = 11.0  # How much cheaper a string is as written when its capitals mark a name,
 CAPITALS_BONUS = 5.0  # and when they may only open a sentence, or shout.
 _RARE = 9.0  # Short known words that cost more are reconsidered in a noisy text.
 _VERY_RARE = 12.0  # Those that cost more, such as `cad`, always lean toward the domain's words.
 _ODD, _ODD_IF_SHORT = 11.5, 8.5  # A string that costs more may be half of a word.
-_SURE = 0.95  # Neighbours are not consulted about a reading with this much weight.
+_SURE = 0.95  # Neighbours are not consulted about a candidate with this much weight.
 _LONGEST_HALF = 30
 _ELLIPSIS, _COMMA = map(ord, "…,")
 
 
 class Edges(NamedTuple):
-    """The ends of a chunk: their flags, and the letters at each that could be half of a word."""
+    """The first and last letters of a run of text, which may be halves of split words.
+
+    `head` and `tail` are the ids of those letters in the cache. `flags` has bits such as `CLOSES`.
+    """
 
     flags: int
     head: StringId
@@ -107,7 +110,10 @@ class Edges(NamedTuple):
 def read_chunk(
     tables: Tables, scratch: Scratch, cache: Cache, written: String, variant: int
 ) -> ChunkId:
-    """Read a chunk in the way that the flags in `variant` say, and return its id in the cache."""
+    """Correct a run of text between spaces, cache the result, and return its id in the cache.
+
+    `variant` holds bit flags for the context, such as `OPENING` at the start of a sentence.
+    """
     scratch.used, gap_start, gap_size = 0, written.size, 0
     for i in range(written.size):
         character = at(written, i)
@@ -158,7 +164,7 @@ def read_chunk(
 def store_fixed_token(
     tables: Tables, scratch: Scratch, cache: Cache, size: int, reading: WordId
 ) -> None:
-    """Store a token that fills a chunk of `size` characters, and that has this one reading."""
+    """Cache a token of `size` characters whose only correction is the word `reading`."""
     readings = only_reading(scratch, spelling_of(tables, reading))
     store_token(tables, cache, 0, size, readings, False)
     store_codes(cache, codes_of(tables, scratch, readings))
@@ -166,7 +172,7 @@ def store_fixed_token(
 
 @kernel
 def has_key_word(tables: Tables, cache: Cache, chunk: ChunkId) -> bool:
-    """Return whether any reading of a stored chunk has a word with the role `KEY_WORD`."""
+    """Return whether a cached run of text may contain the rarest word of a user's phrase."""
     first_token, last_token = cache.first_token[chunk], cache.first_token[chunk + 1]
     for i in range(cache.first_reading[first_token], cache.first_reading[last_token]):
         reading, start = stored_string(tables, cache, cache.readings[i]), 0
@@ -197,7 +203,10 @@ def _token_key(
 
 @kernel
 def _is_plain(tables: Tables, chunk: String, token: String, key: String) -> bool:
-    """Return whether a word is taken as written, without asking the speller."""
+    """Return whether a token needs no spelling correction.
+
+    `key` is its lower-case form, and `chunk` is the run of text between spaces that holds it.
+    """
     roles, cost = tables.roles[key.id], tables.known[key.id]
     if roles & IS_MASK or not count(key, LETTER):
         return True
@@ -220,7 +229,10 @@ def _is_rare_and_short(tables: Tables, key: String) -> bool:
 
 @kernel
 def _name_bonus(tables: Tables, token: String, key: String, opens_sentence: bool) -> float:
-    """Return how much cheaper a word's capitals make it as written, as a name or an acronym."""
+    """Return the log odds that a token's capitals add to its being a name or an acronym.
+
+    `key` is the token in lower case.
+    """
     letters, is_capitals = skip(key, 0, SPELLABLE), is_upper(token)
     # Names have no digits inside, and codes such as `X4B0` have no small letters.
     may_be_name = letters > 0 and skip(key, letters, DIGIT) == key.size
@@ -247,7 +259,10 @@ def _is_elided(tables: Tables, chunk: String, start: int, end: int, readings: Op
 
 @kernel
 def _with_word_first(tables: Tables, readings: Options, key: String) -> Options:
-    """Return readings in which a word stays as written, and its correction has equal weight."""
+    """Return the candidates with the written word `key` first, so that it stays uncorrected.
+
+    If another candidate was first, the two are kept with equal weights.
+    """
     if not are_equal(option(tables, readings, 0), key):
         readings.size, readings.values[0] = 1, 0.5
         append(readings, key, 0.5)
@@ -257,7 +272,7 @@ def _with_word_first(tables: Tables, readings: Options, key: String) -> Options:
 
 @kernel
 def _flags_of_readings(tables: Tables, key: String, readings: Options, context: Context) -> int:
-    """Return the chunk flags that follow from how the speller read a word."""
+    """Return bit flags, such as `MISSPELT`, for the word `key` and its candidate corrections."""
     likeliest, flags = option(tables, readings, 0), DOUBTFUL
     is_changed, is_unknown = not are_equal(likeliest, key), not is_correct(tables, key.id)
     # A word that is likeliest as written stays so. Neighbours only choose among corrections.
@@ -279,7 +294,11 @@ def _flags_of_readings(tables: Tables, key: String, readings: Options, context: 
 
 @kernel
 def _edges(tables: Tables, scratch: Scratch, cache: Cache, chunk: String) -> Edges:
-    """Describe the ends of a chunk, and store the letters there that could be half of a word."""
+    """Inspect both ends of a run of text between spaces, for joining it to its neighbours.
+
+    Return bit flags such as `CAPITALISED` and `CLOSES`. Also cache and return its first and last
+    runs of letters, which may be halves of words that a stray space has split.
+    """
     flags, head, tail = 0, NO_STRING, NO_STRING
     if occurrences(chunk, SPACE):
         return Edges(flags, head, tail)
@@ -325,14 +344,18 @@ def _is_lone(chunk: String, i: int) -> bool:
 
 @kernel
 def _is_free_after(chunk: String, end: int, joiner: int) -> bool:
-    """Return whether letters that end here are attached to nothing, not even through `joiner`."""
+    """Return whether the letters before index `end` finish a word.
+
+    They do not if a letter, digit or symbol such as `*` follows, or if the character `joiner` (a
+    hyphen or a dot) links them to more letters.
+    """
     is_joined = at(chunk, end) == joiner and is_a(chunk, end + 1, IN_WORD)
     return not is_joined and not is_a(chunk, end, CLINGS)
 
 
 @kernel
 def _is_free_before(chunk: String, start: int) -> bool:
-    """Return whether letters that start here are attached to nothing before them."""
+    """Return whether a word begins at `start`, with no letter, dot or apostrophe before it."""
     before = at(chunk, start - 1)
     return before != APOSTROPHE and before != DOT and not is_a(chunk, start - 1, CLINGS)
 

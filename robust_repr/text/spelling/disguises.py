@@ -28,7 +28,7 @@ STRETCHING = 1.5
 SIGNS = 4.0  # For writing any number of a word's letters as digits or signs.
 ACCENTS = 3.0
 
-_MOST_SPELLINGS = 17  # Once there are so many, no more readings of signs are listed.
+_MOST_SPELLINGS = 17  # Once there are so many, no more spellings without signs are listed.
 _MOST_CHOICES = 4  # Only a word's last few stretches or ambiguous signs are tried both ways.
 
 
@@ -48,9 +48,9 @@ def plain_spellings(tables: Tables, scratch: Scratch, word: String) -> Options:
     disguise. A spelling need not be a real word: the speller weighs that.
 
     Args:
-        tables: The tables.
+        tables: The speller's lookup arrays.
         scratch: The thread's temporary space.
-        word: A token's key, so in lower case.
+        word: A token in lower case.
     """
     spellings = as_written_only(scratch, word)
     stretches = signs = 0
@@ -74,7 +74,7 @@ def plain_spellings(tables: Tables, scratch: Scratch, word: String) -> Options:
 
 @kernel
 def _stretch_at(word: String, i: int) -> int:
-    """Return the length of the run of three or more equal letters that starts here, or 0."""
+    """Return the length of the run of three or more equal letters that starts at `i`, or 0."""
     letter, end = at(word, i), i
     if letter != at(word, i + 2) or letter == STAR or letter == at(word, i - 1):
         return 0
@@ -87,7 +87,11 @@ def _stretch_at(word: String, i: int) -> int:
 def _shortened(
     tables: Tables, scratch: Scratch, word: String, stretches: int, choice: int
 ) -> String:
-    """Return a word with each stretch cut to two letters, or to one where `choice` has its bit."""
+    """Return a word with each run of three or more equal letters cut to two letters or one.
+
+    `stretches` is the number of such runs. `choice` has a bit for each, which is set for one
+    letter.
+    """
     start, i = scratch.used, 0
     while i < word.size:
         length = _stretch_at(word, i)
@@ -102,7 +106,7 @@ def _shortened(
 
 @kernel
 def _meanings(tables: Tables, character: int) -> int:
-    """Return how many letters a character may stand for: 0, 1 or 2."""
+    """Return how many letters (0, 1 or 2) a digit or symbol may stand for: `1` is `i` or `l`."""
     if character >= 128 or not tables.stand_ins[character, 0]:
         return 0
     return 2 if tables.stand_ins[character, 1] else 1
@@ -112,7 +116,7 @@ def _meanings(tables: Tables, character: int) -> int:
 def _append_without_signs(
     tables: Tables, scratch: Scratch, spellings: Options, word: String, cost: float
 ) -> None:
-    """Append each way to read a word's signs as letters, their likelier meanings first."""
+    """Append to `spellings`, at `cost`, each way to turn a word's digits and symbols to letters."""
     ambiguous = 0
     for i in range(word.size):
         ambiguous += _meanings(tables, at(word, i)) == 2

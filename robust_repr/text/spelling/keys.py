@@ -55,7 +55,7 @@ def extended_run(so_far: int, character: int) -> int:
 
 @kernel
 def sound_key(word: Spelling) -> int:
-    """Return a hash of a word's consonants, in which like sounds and doubles count as one."""
+    """Return a phonetic hash of a word, which merges similar consonants and double letters."""
     key, before = EMPTY_HASH, 0
     for i in range(word.size):
         is_ph = (word.bare[i] == _P) & (word.bare[i + 1] == _H)
@@ -68,7 +68,7 @@ def sound_key(word: Spelling) -> int:
 
 @kernel
 def list_search_keys(word: Spelling, depth: int) -> None:
-    """Fill `word.keys` with hashes of its sound, and of the word less up to `depth` letters.
+    """Fill `word.keys` with its phonetic hash, and its hashes with up to `depth` deletions.
 
     Two strings that are at most `depth` typos apart share a key (Garbe's symmetric deletion).
     """

@@ -29,10 +29,10 @@ _AMPERSAND, _HASH, _SLASH = map(ord, "&#/")
 def mark_texts(boxed_tables: Any, letters: Any, bounds: Any, marks: Any) -> int:
     """Mark each text `AS_IT_ARRIVED` or `NEEDS_NORMALISING`, and return how many need it.
 
-    A text also needs it if it is long, or has a character that the tables do not describe yet.
+    A text also needs it if it is long, or has a character that `Tables.describe` has not seen.
 
     Args:
-        boxed_tables: The `Tables`, boxed.
+        boxed_tables: The speller's lookup arrays, from `Tables.boxed`.
         letters: The code points of the texts, end to end.
         bounds: Where each text starts in `letters`, and where the last ends.
         marks: Receives a mark for each text.
@@ -49,7 +49,10 @@ def mark_texts(boxed_tables: Any, letters: Any, bounds: Any, marks: Any) -> int:
 
 @kernel
 def _may_have_markup(text: String) -> bool:
-    """Return whether a text, whose classes are those of `Tables.markup`, may need normalising."""
+    """Return whether a text may contain HTML, mojibake, emoticons or unusual Unicode.
+
+    `text.classes` must point to `Tables.markup`.
+    """
     for i in range(text.size):
         character = text.letters[text.start + i]
         classes = text.classes[character]
@@ -86,7 +89,7 @@ def with_hashtags_split(tables: Tables, scratch: Scratch, written: String) -> St
 
 @kernel
 def _starts_word(text: String, i: int, tag_end: int) -> bool:
-    """Return whether a new word starts at this place of a hashtag."""
+    """Return whether a new word starts at index `i` of a hashtag that ends at `tag_end`."""
     if at(text, i - 1) == _HASH:
         while i < tag_end and not (is_a(text, i, SMALL) and is_a(text, i + 1, CAPITAL)):
             i += 1

@@ -1,4 +1,4 @@
-"""The entry point of the speller: reads a batch of passages, and writes what the caller wants."""
+"""The entry point of the speller: corrects a batch of texts, and writes out the result."""
 
 import math
 import secrets
@@ -30,11 +30,11 @@ from .words import next_word, word_end
 
 # What `read_batch` writes for a passage.
 AS_CODES = 0  # The codes of `text/codes.py`.
-AS_READINGS = 1  # For each token: its start, its end, and its likeliest reading followed by 0.
-AS_HASHES = 2  # For each word of the likeliest reading: the two halves of its hash.
-AS_ROWS = 3  # The passage is one word's key. Write its rows of the word table.
+AS_READINGS = 1  # For each token: its start, its end, and its likeliest correction followed by 0.
+AS_HASHES = 2  # For each word of the likeliest correction: the two halves of its hash.
+AS_ROWS = 3  # The passage is one word's key. Write its rows of the embedding table.
 WITHOUT_KEY_WORD = 2  # The mark that `read_batch` leaves for a passage that can have no phrase.
-BEFORE_CLITIC = 1  # In a written reading, this character parts `do` from `n't`.
+BEFORE_CLITIC = 1  # In a written correction, this character parts `do` from `n't`.
 
 _MOST_PASSAGES, _MOST_VALUES = 2048, 1 << 18  # A call stops once it has written so many.
 
@@ -64,16 +64,16 @@ class Workspace(Record):
 def read_batch(
     boxed_tables: Any, boxed_workspace: Any, letters: Any, bounds: Any, marks: Any, wanted: int
 ) -> int:
-    """Read passages into the workspace's `output` until it is full, and return how many.
+    """Correct texts into the workspace's `output` until it is full. Return how many were done.
 
     Args:
-        boxed_tables: The `Tables`, boxed. They must describe every character of `letters`.
-        boxed_workspace: The `Workspace`, boxed.
-        letters: The code points of the passages, end to end.
-        bounds: Where each passage starts in `letters`, and where the last ends.
-        marks: For each passage, whether it is `AS_IT_ARRIVED`, with its hashtags still whole.
-            It is replaced by `WITHOUT_KEY_WORD` where that applies.
-        wanted: `AS_CODES`, `AS_READINGS`, `AS_HASHES` or `AS_ROWS`.
+        boxed_tables: The lookup arrays, from `Tables.boxed`, which must cover all of `letters`.
+        boxed_workspace: This thread's memory, from `Workspace.boxed`.
+        letters: The code points of the texts, end to end.
+        bounds: Where each text starts in `letters`, and where the last ends.
+        marks: For each text, whether it is `AS_IT_ARRIVED`, with its hashtags still whole.
+            It becomes `WITHOUT_KEY_WORD` if the text can hold none of the user's phrases.
+        wanted: The kind of output: `AS_CODES`, `AS_READINGS`, `AS_HASHES` or `AS_ROWS`.
     """
     tables, workspace = boxed_tables[0], boxed_workspace[0]
     scratch, cache, output = workspace.scratch, workspace.cache, workspace.output
@@ -139,9 +139,10 @@ def _write_passage(tables: Tables, workspace: Workspace, wanted: int) -> None:
 def _neighbour(
     tables: Tables, cache: Cache, passage: Passage, i: int, token: TokenId, step: int
 ) -> String:
-    """Return the likeliest reading before (`step` −1) or after (1) a token of the i-th chunk.
+    """Return the corrected token before (`step` −1) or after (`step` 1) `token`.
 
-    The result is empty if there is no such token.
+    `i` is the index in `passage` of the part that holds `token`. The result is an empty string if
+    there is no such neighbour.
     """
     chunk = passage.chunks[i]
     if cache.first_token[chunk] <= token + step < cache.first_token[chunk + 1]:
@@ -155,7 +156,7 @@ def _neighbour(
 
 @kernel
 def _settle_tie(tables: Tables, readings: Options, before: String, after: String) -> None:
-    """Weigh close readings again, by how well each goes with the words before and after it."""
+    """Reweight a word's candidate corrections by how well each fits the adjacent words."""
     last_start, total = 0, 0.0
     while word_end(tables, before, last_start) < before.size:
         last_start = next_word(before, word_end(tables, before, last_start))

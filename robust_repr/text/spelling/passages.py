@@ -1,4 +1,4 @@
-"""Reads one passage: each chunk by itself through the cache, and then among its neighbours."""
+"""Corrects one text: each chunk (run of text between spaces) alone, and then in context."""
 
 import math
 
@@ -63,7 +63,7 @@ _T, _CAPITAL_T = map(ord, "tT")
 
 
 class Passage(Record):
-    """The text that is being read, and its chunks."""
+    """The text being corrected, and its chunks (the runs of text between spaces)."""
 
     letters = field("i4", PASSAGE + 1)
     size = field("i8")  # The number of chunks.
@@ -81,9 +81,9 @@ class Passage(Record):
 def read_passage(
     tables: Tables, scratch: Scratch, cache: Cache, passage: Passage, written: String
 ) -> None:
-    """Fill `passage` with the chunks of a text, each read in the way that its neighbours suggest.
+    """Split `written` at spaces, correct each part, and put the results in `passage`.
 
-    Each stage marks the chunks that should be read differently, and returns whether there are any.
+    Each later stage marks the parts that their neighbours affect, and those are corrected again.
     """
     for i in range(written.size):
         passage.letters[i] = tables.plain[written.letters[written.start + i]]
@@ -107,7 +107,7 @@ def read_passage(
 
 @kernel
 def _split_into_chunks(tables: Tables, passage: Passage, text: String) -> None:
-    """List the stretches between spaces. The text of a user's rule is a chunk of its own."""
+    """Split `text` at spaces into `passage`. A match of a user's rule becomes one part."""
     passage.size = start = end = 0
     while end < text.size:
         if text.letters[end] == SPACE:
@@ -132,7 +132,7 @@ def _add_chunk(passage: Passage, start: int, end: int, variant: int) -> None:
 
 @kernel
 def _is_word_boundary(text: String, i: int) -> bool:
-    """Return whether a rule's text may start or end here: not inside a word, nor within `don't`."""
+    """Return whether position `i` is a word boundary: not inside a word such as `don't`."""
     if is_a(text, i, IN_WORD):
         is_clitic = at(text, i - 1) == APOSTROPHE and is_a(text, i - 2, IN_WORD)
         is_clitic = is_clitic and skip(text, i, IN_WORD) <= i + 2
@@ -145,9 +145,9 @@ def _is_word_boundary(text: String, i: int) -> bool:
 def _match_rule(
     tables: Tables, passage: Passage, text: String, chunk_start: int, start: int
 ) -> int:
-    """Return the end of the longest rule's text that starts here, or `start` if there is none.
+    """Return the end of the longest user's spelling rule that matches at `start`, or `start`.
 
-    If there is one, the text from `chunk_start` up to it and the rule's text become two chunks.
+    On a match, the text from `chunk_start` to `start` and the match are both added to `passage`.
     """
     hashed, rule_end, reading = _RULE_HASH, start, UNLISTED
     for i in range(start, text.size):
@@ -169,7 +169,7 @@ def _match_rule(
 def _read_marked(
     tables: Tables, scratch: Scratch, cache: Cache, passage: Passage, text: String
 ) -> None:
-    """Find each unread chunk in the cache, or else read it into the cache."""
+    """Correct each part of `passage` that is marked as unread, using the cache if possible."""
     hashes = passage.hashes
     for i in range(passage.size):
         if passage.chunks[i] == _UNREAD:
@@ -201,7 +201,10 @@ def _read_marked(
 
 @kernel
 def _mark(passage: Passage, first: int, last: int, variant: int) -> None:
-    """Merge the chunks from `first` to `last` into one, which is to be read as this variant."""
+    """Merge the parts `first` to `last` of a text, and mark the result to be corrected again.
+
+    `variant` holds the bit flags, such as `JOINED`, that say how to correct it.
+    """
     passage.ends[first], passage.variants[first] = passage.ends[last], variant
     passage.chunks[first] = _UNREAD
     for i in range(first + 1, last + 1):
@@ -210,7 +213,10 @@ def _mark(passage: Passage, first: int, last: int, variant: int) -> None:
 
 @kernel
 def _mark_sentence_openings(passage: Passage) -> bool:
-    """Mark the chunks that were taken for names, where the capital may only open a sentence."""
+    """Mark for a second correction each supposed name that starts a sentence.
+
+    Its capital letter is then no sign of a name. Return whether any word was marked.
+    """
     is_changed = False
     for i in range(passage.size):
         if passage.flags[i] & STARTS_WITH_NAME and (i == 0 or passage.flags[i - 1] & CLOSES):
@@ -221,7 +227,7 @@ def _mark_sentence_openings(passage: Passage) -> bool:
 
 @kernel
 def _join_spaced_out_letters(passage: Passage) -> bool:
-    """Make one chunk of each run of three or more letters with spaces between them."""
+    """Merge each run of three or more spaced letters (`b a d`). Return whether there was one."""
     flags, first, is_changed = passage.flags, 0, False
     for i in range(passage.size):
         if i == passage.size - 1 or not (flags[i] & ENDS_LONE and flags[i + 1] & STARTS_LONE):
@@ -234,7 +240,10 @@ def _join_spaced_out_letters(passage: Passage) -> bool:
 
 @kernel
 def _join_halves(tables: Tables, cache: Cache, passage: Passage) -> bool:
-    """Make one chunk of the two halves of a word. Where two joins overlap, the likelier wins."""
+    """Rejoin words that a stray space has split, and return whether any were joined.
+
+    Where two possible joins overlap, the likelier one is made.
+    """
     flags, gains, is_changed = passage.flags, passage.gains, False
     for i in range(passage.size):
         gains[i] = 0
@@ -256,7 +265,7 @@ def _join_halves(tables: Tables, cache: Cache, passage: Passage) -> bool:
 
 @kernel
 def _gain_of_joining(tables: Tables, left: String, right: String) -> float:
-    """Return by how many nats two strings are likelier as one known word than as two words."""
+    """Return the log odds that two strings are one known word rather than two words."""
     hashed = hash_of(hash_of(EMPTY_HASH, left, 0, left.size), right, 0, right.size)
     whole = find(tables, hashed) if may_start_word(tables, hashed) else UNLISTED
     if tables.known[whole] == math.inf or (tables.alias[left.id] and tables.alias[right.id]):
@@ -283,7 +292,10 @@ def _gain_of_joining(tables: Tables, left: String, right: String) -> float:
 
 @kernel
 def _mark_doubts_if_noisy(tables: Tables, passage: Passage) -> bool:
-    """Mark the doubtful words of a text with many typos. Possible jargon does not count as one."""
+    """If a text has many typos, mark its rare and unknown words to be corrected more boldly.
+
+    Return whether it has many. Unknown words alone, with none corrected, may be only jargon.
+    """
     typos = corrected = 0
     for i in range(passage.size):
         typos += passage.flags[i] & MISSPELT != 0

@@ -48,7 +48,7 @@ class Record:
         return np.dtype(fields, align=True)
 
     def use_huge_pages(self, first: np.ndarray, last: np.ndarray) -> None:
-        """Ask Linux for huge pages, which speed up random reads, from one array through another."""
+        """Ask Linux for huge memory pages for the fields from `first` to `last`, for speed."""
         start = first.ctypes.data - self._block.ctypes.data
         end = last.ctypes.data - self._block.ctypes.data + last.nbytes
         start -= start % mmap.PAGESIZE
@@ -60,7 +60,7 @@ class Record:
         return self._block if compiled else [self.view()]
 
     def view(self) -> Any:
-        """Return the record as uncompiled kernels take it: Python reads `memoryview`s fastest."""
+        """Return the fields with arrays as `memoryview`s, which plain Python indexes fastest."""
         return _fields_of(self._block, as_memoryviews=True)
 
 

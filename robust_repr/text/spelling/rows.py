@@ -1,4 +1,4 @@
-"""Finds the rows of the word table that make up a word's vector, and the codes that name them."""
+"""Finds the embedding rows that make up a word's vector, and packs them into token ids."""
 
 from ...data.tokens import MASK_ID
 from ..codes import CONTINUES, ROWS, STEPS
@@ -39,9 +39,10 @@ def add(numbers: Numbers, value: int) -> None:
 
 @kernel
 def codes_of(tables: Tables, scratch: Scratch, readings: Options) -> Numbers:
-    """Return the codes of a token: one mixture of its readings, or each word of its only reading.
+    """Return the ids (packed embedding rows and weights) for a token's candidate corrections.
 
-    The weights of `readings` are changed.
+    Several candidates are mixed into one word, and their weights in `readings` are changed. A
+    single candidate gives one word for each of its words.
     """
     codes, rows, is_mixed = scratch.codes, scratch.rows, readings.size > 1
     codes.size = rows.size = 0
@@ -67,7 +68,7 @@ def codes_of(tables: Tables, scratch: Scratch, readings: Options) -> Numbers:
 
 @kernel
 def _move_rows_to_codes(scratch: Scratch) -> None:
-    """Add the codes of one word, which is the weighted sum of `scratch.rows`, and empty those."""
+    """Pack one word's embedding rows and weights into `scratch.codes`; empty `scratch.rows`."""
     for i in range(scratch.rows.size):
         shortfall = STEPS - max(1, round(scratch.row_weights[i] * STEPS))
         add(scratch.codes, scratch.rows.values[i] + shortfall * ROWS + (CONTINUES if i else 0))
@@ -76,9 +77,9 @@ def _move_rows_to_codes(scratch: Scratch) -> None:
 
 @kernel
 def add_rows(tables: Tables, scratch: Scratch, rows: Numbers, word: String) -> None:
-    """Append the rows of a word: its own, or those of its pieces or of its stem.
+    """Append a word's embedding rows to `rows`: its own, or those of its word pieces or stem.
 
-    An emoji gets the words of its Unicode name. A word with none of these gets the mask's row.
+    An emoji gets the rows of its Unicode name. A word with no rows gets the mask token's row.
     """
     first = rows.size
     if tables.row[word.id] or is_a(word, 0, LETTER | STARTS_WORD) or is_all(word, ASCII):
@@ -98,7 +99,10 @@ def add_rows(tables: Tables, scratch: Scratch, rows: Numbers, word: String) -> N
 
 @kernel
 def _add_word(tables: Tables, scratch: Scratch, rows: Numbers, word: String) -> None:
-    """Append a word's row, or its pieces or stem; failing that, those of its bare letters."""
+    """Append the embedding row of a word, or else the rows of its word pieces or stem.
+
+    If there are none, try again without the word's accents and symbols.
+    """
     if tables.row[word.id]:
         add(rows, tables.row[word.id])
         return
@@ -117,7 +121,10 @@ def _add_word(tables: Tables, scratch: Scratch, rows: Numbers, word: String) -> 
 
 @kernel
 def _add_pieces(tables: Tables, rows: Numbers, word: String) -> None:
-    """Append the longest pieces that spell a word from the left, or none if a letter is lacking."""
+    """Append the embedding rows of a word's pieces, taking the longest match from the left.
+
+    Nothing is appended if some letter is in no piece.
+    """
     first, start = rows.size, 0
     while start < word.size and rows.size < first + _MOST_PIECES:
         hashed, longest, longest_row = _INNER_HASH if start else EMPTY_HASH, start + 1, 0
@@ -138,7 +145,7 @@ def _add_pieces(tables: Tables, rows: Numbers, word: String) -> None:
 
 @kernel
 def _add_stem(tables: Tables, rows: Numbers, word: String) -> None:
-    """Append the row of a word without a short ending, or of the two words that it is made of."""
+    """Append the embedding row of a word's stem, or the rows of a compound's two words."""
     if word.size > 64 or has_negative_suffix(tables, word):
         return
     for cut in range(word.size, 3, -1):

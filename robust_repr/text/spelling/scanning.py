@@ -1,4 +1,4 @@
-"""Cuts a chunk into tokens. A chunk has no spaces, unless its letters were set apart."""
+"""Splits a chunk (a run of text between spaces, or a spaced-out word) into tokens."""
 
 import math
 from typing import NewType
@@ -62,7 +62,7 @@ _COMMON_ENOUGH = 12.0  # A word that costs less may be hidden by gaps, or by a f
 
 @kernel
 def scan(tables: Tables, scratch: Scratch, chunk: String) -> Tokens:
-    """Return the tokens of a chunk."""
+    """Return the start, end and kind of each token in `chunk`, a run of text between spaces."""
     may_correct = tables.recover_words and not _is_address(tables, scratch, chunk)
     tokens = scratch.tokens
     tokens.size = start = checked = 0  # No disguise starts before `checked`.
@@ -95,7 +95,7 @@ def scan(tables: Tables, scratch: Scratch, chunk: String) -> Tokens:
 def key_without_gaps(
     tables: Tables, scratch: Scratch, chunk: String, start: int, end: int
 ) -> String:
-    """Return the key of the spaced-out word in this part of a chunk."""
+    """Return `chunk[start:end]` in lower case and without separators: `B.a.d` gives `bad`."""
     new = scratch.used
     for i in range(start, end):
         if not is_a(chunk, i, GAP):
@@ -109,7 +109,10 @@ def key_without_gaps(
 
 @kernel
 def in_one_alphabet(tables: Tables, scratch: Scratch, chunk: String) -> String:
-    """Return the chunk as it is, in Latin or in Cyrillic: whichever has fewest unknown words."""
+    """Return the text with look-alike letters made all Latin or all Cyrillic, or unchanged.
+
+    The version that has the fewest unknown words is chosen.
+    """
     best, fewest = chunk, _strangeness(tables, scratch, chunk)
     if not fewest:
         return chunk
@@ -127,7 +130,7 @@ def in_one_alphabet(tables: Tables, scratch: Scratch, chunk: String) -> String:
 
 @kernel
 def _strangeness(tables: Tables, scratch: Scratch, chunk: String) -> int:
-    """Return the number of unknown words in a chunk. One that mixes alphabets counts twice."""
+    """Return the number of unknown words in a string. A word of mixed alphabets counts twice."""
     found = start = 0
     while start < chunk.size:
         end, used = skip(chunk, start, IN_WORD), scratch.used
@@ -146,7 +149,7 @@ def _strangeness(tables: Tables, scratch: Scratch, chunk: String) -> int:
 
 @kernel
 def _is_address(tables: Tables, scratch: Scratch, chunk: String) -> bool:
-    """Return whether a chunk is a web or e-mail address, a user name or a path."""
+    """Return whether a string is a web or e-mail address, a user name or a path."""
     first = 1 if at(chunk, 0) == _TILDE else 0
     if at(chunk, first) == _SLASH and is_a(chunk, first + 1, IN_WORD):
         return True
@@ -171,7 +174,7 @@ def _is_address(tables: Tables, scratch: Scratch, chunk: String) -> bool:
 
 @kernel
 def _clitic_end(tables: Tables, scratch: Scratch, chunk: String, start: int) -> int:
-    """Return the end of a clitic such as `n't` or `'ll`."""
+    """Return the end of the clitic (`n't`, `'ll`) at `start`, or `start` if there is none."""
     apostrophe = start + 1 if tables.lower[at(chunk, start)] == _N else start
     if at(chunk, apostrophe) != APOSTROPHE:
         return start
@@ -183,7 +186,7 @@ def _clitic_end(tables: Tables, scratch: Scratch, chunk: String, start: int) -> 
 
 @kernel
 def _word_end(tables: Tables, scratch: Scratch, chunk: String, start: int) -> int:
-    """Return the end of a run of letters and digits, less any clitic."""
+    """Return the end of the word at `start`, before any `n't` or `'ll`; or else `start`."""
     is_keycap = at(chunk, start + (2 if at(chunk, start + 1) == _STYLE else 1)) == _KEYCAP
     if not is_a(chunk, start, STARTS_WORD) or (is_keycap and is_a(chunk, start, DIGIT)):
         return start
@@ -198,7 +201,10 @@ def _word_end(tables: Tables, scratch: Scratch, chunk: String, start: int) -> in
 
 @kernel
 def _symbol_end(chunk: String, start: int) -> int:
-    """Return the end of a run of dots or dashes, a flag, or a symbol with its marks and joins."""
+    """Return the end of the symbol at `start`, or `start` if the character is invisible.
+
+    A run of dots or dashes is one symbol, as is an emoji made of several characters.
+    """
     first, end = at(chunk, start), start + 1
     if first in (DOT, HYPHEN):
         while at(chunk, end) == first:
@@ -217,7 +223,10 @@ def _symbol_end(chunk: String, start: int) -> int:
 
 @kernel
 def _spaced_out_end(chunk: String, start: int) -> int:
-    """Return the end of three or more letters that have the same gap between them."""
+    """Return the end of a spaced-out word such as `b.a.d` at `start`, or else `start`.
+
+    It needs three or more letters, with the same separator between them.
+    """
     first_gap = skip(chunk, start + 1, MARK)
     if not is_a(chunk, first_gap, GAP):
         return start
@@ -254,7 +263,10 @@ def _spells_a_word(tables: Tables, scratch: Scratch, chunk: String, start: int, 
 
 @kernel
 def _signed_word_end(tables: Tables, scratch: Scratch, chunk: String, start: int) -> int:
-    """Return the end of a word with signs in, before or after it: `id*ot`, `$tupid`, `f***`."""
+    """Return the end of a word with symbols for letters at `start`, or else `start`.
+
+    Examples are `id*ot`, `$tupid` and `f***`.
+    """
     first = at(chunk, start)
     has_sign = first == DOLLAR or (tables.reads_markup and first == AT)
     letters_start = start + 1 if has_sign else start
@@ -285,7 +297,7 @@ def _signed_word_end(tables: Tables, scratch: Scratch, chunk: String, start: int
 
 @kernel
 def _starts_with_a_letter_sign(tables: Tables, scratch: Scratch, chunk: String, start: int) -> bool:
-    """Return whether the `$` or `@` here is a letter of a common word, not a price or a user."""
+    """Return whether the `$` or `@` at `start` stands for a letter, as in `$tupid`."""
     end = skip(chunk, start + 1, IN_WORD)
     while tables.reads_inner_at and at(chunk, end) == AT and is_a(chunk, end + 1, IN_WORD):
         end = skip(chunk, end + 1, IN_WORD)
@@ -301,7 +313,7 @@ def _starts_with_a_letter_sign(tables: Tables, scratch: Scratch, chunk: String, 
 
 @kernel
 def _hides_a_word(tables: Tables, scratch: Scratch, written: String) -> bool:
-    """Return whether the signs in a string are letters. In `great!really` and `US$20m` none is."""
+    """Return whether a string's symbols stand for letters: in `id!ot`, but not in `US$20m`."""
     key = key_of(tables, scratch, written, 0, written.size)
     has_dollar, letters = at(key, 0) == DOLLAR, count(key, LETTER)
     if is_a(key, 1 if has_dollar else 0, DIGIT) and letters < 3:
@@ -323,7 +335,7 @@ def _hides_a_word(tables: Tables, scratch: Scratch, written: String) -> bool:
 
 @kernel
 def _cheapest_spelling(tables: Tables, scratch: Scratch, key: String) -> float:
-    """Return the cost of the commonest word that a short string may disguise."""
+    """Return −ln of the frequency of the commonest word that `key` may disguise, or infinity."""
     if key.size >= 30:
         return math.inf
     spellings, least = plain_spellings(tables, scratch, key), math.inf

@@ -1,7 +1,7 @@
-"""One thread's temporary space.
+"""One thread's temporary memory for the speller.
 
-Kernels cannot allocate, so a kernel that returns a list fills and returns one of the lists here.
-The list is valid until that kernel is called again.
+Compiled functions cannot allocate, so one that returns a list fills and returns a list from here.
+The list is valid until that function is called again.
 """
 
 from .keys import LONGEST_WORD, Spelling
@@ -15,7 +15,7 @@ _MOST_OPTIONS = 512
 
 
 class Options(Record):
-    """A list of strings, each with a number. `strings.append` and `strings.option` use it."""
+    """A list of strings, each with a cost or weight. See `strings.append` and `strings.option`."""
 
     size = field("i8")
     values = field("f8", _MOST_OPTIONS)  # Each string's cost or weight.
@@ -27,14 +27,14 @@ class Options(Record):
 
 
 class Numbers(Record):
-    """A list of rows of the word table, or of codes."""
+    """A list of integers: rows of the embedding table, or token ids."""
 
     size = field("i8")
     values = field("i4", 12 * LONGEST_KEY)
 
 
 class Tokens(Record):
-    """Where each token of a chunk starts and ends, and its `scanning.TokenKind`."""
+    """The start, end and `scanning.TokenKind` of each token in a run of text between spaces."""
 
     size = field("i8")
     starts, ends, kinds = [field("i4", LONGEST_KEY)] * 3
@@ -52,7 +52,7 @@ class Search(Record):
 
 
 class Scratch(Record):
-    """The lists that kernels return, and the letters of the strings that they build."""
+    """One thread's preallocated lists and string buffer, since compiled code cannot allocate."""
 
     used = field("i8")  # How much of `letters` is taken. Lowering it frees the newer strings.
     letters = field("i4", 1 << 20)

@@ -49,14 +49,17 @@ _LOG_LENGTHS = tuple(math.log(max(size, 1) / 8) for size in range(LONGEST_WORD +
 
 @kernel
 def ranked_word(tables: Tables, rank: Rank) -> String:
-    """Return the word of this rank."""
+    """Return the word at index `rank` of the searchable words, which are sorted by frequency."""
     start, size = tables.ranked_start[rank], tables.ranked_size[rank]
     return string_in(tables, pointer(tables.letters), start, size, tables.ranked[rank])
 
 
 @kernel
 def describe(tables: Tables, spelling: Spelling, word: String, edit: int) -> None:
-    """Fill a `Spelling` with a word's letters, and the cost of an `ADD` or `DROP` at each."""
+    """Fill `spelling` with a word's letters, and the typo cost of `edit` at each letter.
+
+    `edit` is `ADD` (the letter was inserted) or `DROP` (the letter was left out).
+    """
     before, bare_before = START, -1
     for i in range(word.size):
         letter = at(word, i)
@@ -69,7 +72,7 @@ def describe(tables: Tables, spelling: Spelling, word: String, edit: int) -> Non
 
 @kernel
 def start_search(tables: Tables, search: Search, word: String, depth: int) -> bool:
-    """Prepare to search up to `depth` typos from a word. Return whether anything can be found."""
+    """Prepare to find the words within `depth` typos of `word`. Return False if none can be."""
     if not 2 < word.size <= LONGEST_WORD:
         return False
     written, letter_set = search.written, 0
@@ -93,9 +96,10 @@ def start_search(tables: Tables, search: Search, word: String, depth: int) -> bo
 
 @kernel
 def fill_shortlist(tables: Tables, search: Search, first: Rank, last: Rank, limit: float) -> int:
-    """Shortlist the nearest words of ranks `first` to `last`, and return how many there are.
+    """Put the likeliest corrections in `search.shortlist`, and return how many there are.
 
-    Words are ordered by a rough and low estimate of their cost, which must be under `limit`.
+    Only words from frequency rank `first` to just before `last` are searched. They are ordered by a
+    low estimate of their cost (−ln probability), which must be under `limit`.
     """
     size = 0
     for k in range(search.written.key_count):
@@ -121,7 +125,7 @@ def fill_shortlist(tables: Tables, search: Search, first: Rank, last: Rank, limi
 
 @kernel
 def _first_entry(tables: Tables, key: int, rank: Rank, low: int, high: int) -> int:
-    """Return the first place from `low` to `high` whose entry is not before this key and rank."""
+    """Binary-search the typo index from `low` to `high`, and return where (key, rank) belongs."""
     wanted = (key << RANK_BITS | rank) << 2
     while low < high:
         middle = (low + high) >> 1
@@ -134,13 +138,16 @@ def _first_entry(tables: Tables, key: int, rank: Rank, low: int, high: int) -> i
 
 @kernel
 def shortlisted(search: Search, i: int) -> Rank:
-    """Return the rank of the word at place `i` of the shortlist."""
+    """Return the frequency rank of the search's `i`-th likeliest correction."""
     return search.shortlist[i] & _RANK_MASK
 
 
 @kernel
 def _insert(search: Search, size: int, item: int) -> int:
-    """Keep the shortlist sorted, with each word once at its lowest cost. Return its new size."""
+    """Insert `item` in the sorted shortlist of `size` corrections, and return the new size.
+
+    An item packs a cost and a word's rank. Each word is kept once, at its lowest cost.
+    """
     shortlist = search.shortlist
     if size == SHORTLIST and item >= shortlist[size - 1]:
         return size
@@ -159,7 +166,7 @@ def _insert(search: Search, size: int, item: int) -> int:
 
 @kernel
 def typo_cost(tables: Tables, search: Search, rank: Rank, limit: float) -> float:
-    """Return the cost of writing the word of this rank as the word that is searched for.
+    """Return the cost (−ln probability) of mistyping the word of this rank as `search.written`.
 
     The result may be infinite if the cost is over `limit`. The `FEATURES` are left in
     `search.features`, for the script that fits their weights.
@@ -207,9 +214,10 @@ def _weighted_sum(tables: Tables, search: Search) -> float:
 
 @kernel
 def edit_distance(tables: Tables, search: Search, limit: int) -> int:
-    """Return the cost, in tenths of a nat, of the cheapest edits from `meant` to `written`.
+    """Return the weighted edit distance from `search.meant` to `search.written`.
 
-    The result may be `FAR` if that cost is over `limit`.
+    The unit is a tenth of a nat. If the distance is over `limit`, the large constant `FAR` may be
+    returned instead.
     """
     written, meant, best = search.written, search.meant, search.distances
     for j in range(meant.size):
@@ -238,7 +246,7 @@ def edit_distance(tables: Tables, search: Search, limit: int) -> int:
 
 @kernel
 def oddness(tables: Tables, scratch: Scratch, word: String) -> float:
-    """Return how unlike a word a string is: its cost under a model of runs of up to 4 letters."""
+    """Return how unlike a word a string is: −ln of its probability in a letter 4-gram model."""
     hundredths = 0
     for i in range(-4, word.size + 1):
         letter = at(word, i) if 0 <= i < word.size else SPACE

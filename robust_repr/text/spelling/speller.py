@@ -1,4 +1,4 @@
-"""Chooses the readings of a written word among its candidates, and weighs them."""
+"""Decides whether to correct a word, and gives weights to its candidate corrections."""
 
 import math
 
@@ -66,12 +66,14 @@ _ZERO, _A = map(ord, "0a")
 
 @kernel
 def read_word(tables: Tables, scratch: Scratch, word: String, context: Context) -> Options:
-    """Return the readings of a word, the likeliest first, with weights that sum to 1.
+    """Return a word's candidate corrections, likeliest first, with weights that sum to 1.
+
+    The word as it is written may be one of them.
 
     Args:
-        tables: The tables.
+        tables: The speller's lookup arrays.
         scratch: The thread's temporary space.
-        word: A token's key.
+        word: A token in lower case.
         context: The word's surroundings.
     """
     alias = tables.alias[_without_apostrophes(tables, word)]
@@ -108,7 +110,7 @@ def read_word(tables: Tables, scratch: Scratch, word: String, context: Context) 
 
 @kernel
 def only_reading(scratch: Scratch, reading: String) -> Options:
-    """Return a list of readings that has only this one."""
+    """Return a list of candidate corrections that holds only `reading`, with weight 1."""
     readings = emptied(scratch.readings)
     append(readings, reading, 1.0)
     return readings
@@ -116,7 +118,7 @@ def only_reading(scratch: Scratch, reading: String) -> Options:
 
 @kernel
 def normalise(readings: Options, least: float) -> None:
-    """Sort readings by weight, drop those under `least` times the first, and make the sum 1."""
+    """Sort candidates by weight, drop any under `least` times the top, and scale to sum 1."""
     weights = readings.values
     for i in range(1, readings.size):
         while i and weights[i] > weights[i - 1]:
@@ -136,7 +138,7 @@ def normalise(readings: Options, least: float) -> None:
 
 @kernel
 def _drop_lost_opposites(tables: Tables, candidates: Options, word: String) -> None:
-    """Remove the candidates that lose a word's negative affix, as `funny` does for `unfunny`."""
+    """Remove the candidates that lose a word's negating affix, as `funny` does for `unfunny`."""
     is_opposite = candidates.size > 1 and negated_stem(tables, word) != UNLISTED
     kept = 1
     for i in range(1, candidates.size):
@@ -150,7 +152,7 @@ def _drop_lost_opposites(tables: Tables, candidates: Options, word: String) -> N
 
 @kernel
 def _loses_negative_a(tables: Tables, word: String, reading: String) -> bool:
-    """Return whether a reading loses the `a` of an opposite such as `atraumatic`."""
+    """Return whether the correction `reading` drops a negating prefix `a`, as in `atraumatic`."""
     if not (tables.spares_jargon and at(word, 0) == _A and word.size > 6):
         return False
     if not is_correct(tables, id_of(tables, word, 1, word.size)):
@@ -175,7 +177,7 @@ def _sort_corrections(candidates: Options) -> None:
 def _is_corrected(
     tables: Tables, scratch: Scratch, candidates: Options, spellings: Options, context: Context
 ) -> bool:
-    """Return whether a word is read as its cheapest correction, rather than as itself."""
+    """Return whether the written word (the first candidate) is replaced by its best correction."""
     word, best = option(tables, candidates, _AS_WRITTEN), option(tables, candidates, _BEST)
     own_cost, cost = candidates.values[_AS_WRITTEN], candidates.values[_BEST]
     typo_cost = cost - tables.cost[best.id] - MISSPELLING
@@ -200,7 +202,11 @@ def _is_corrected(
 
 @kernel
 def _may_be_jargon(tables: Tables, best: String, typo_cost: float, lead: float) -> bool:
-    """Return whether a correction, which is `lead` cheaper than the word, is too far to trust."""
+    """Return whether an unknown word is so unlike its correction `best` that it may be jargon.
+
+    `typo_cost` is −ln of the typo's probability, and `lead` is the log odds of `best` over the
+    word.
+    """
     meant_cost = tables.cost[best.id]
     near = NEAR_IF_LIKELY if meant_cost < LIKELY or lead > CLEAR_LEAD else NEAR
     return tables.spares_jargon and typo_cost > (
@@ -235,7 +241,7 @@ def _drops_a_vowel(tables: Tables, word: String, best: String) -> bool:
 
 @kernel
 def _may_be_derived(tables: Tables, scratch: Scratch, word: String, reading: String) -> bool:
-    """Return whether a word could be a compound of a reading's two words, or a form of its one."""
+    """Return whether `word` may be a compound or inflection of the correction `reading`."""
     spaces = occurrences(reading, SPACE)
     if spaces == 1:  # Such as `mudcrab`. Outside English, function words are also affixes.
         cut = skip(reading, 0, SPELLABLE | IN_WORD)
@@ -260,7 +266,7 @@ def _may_be_derived(tables: Tables, scratch: Scratch, word: String, reading: Str
 
 @kernel
 def _corrected_readings(tables: Tables, scratch: Scratch, candidates: Options) -> Options:
-    """Return the close corrections of a word, and with a small weight the word itself."""
+    """Return a misspelt word's likeliest corrections with weights, and at a low weight itself."""
     readings, costs = emptied(scratch.readings), candidates.values
     least = math.exp(-tables.margin)
     for i in range(_BEST, min(candidates.size, _BEST + _MOST_READINGS)):
@@ -277,7 +283,10 @@ def _corrected_readings(tables: Tables, scratch: Scratch, candidates: Options) -
 def _leaning_readings(
     tables: Tables, scratch: Scratch, candidates: Options, own_share: float
 ) -> Options:
-    """Return a word with a weight of at least `own_share`, and the words it may be a typo of."""
+    """Return an uncorrected word and the words that it may be a typo of, all with weights.
+
+    The word itself comes first, with a weight of at least `own_share`.
+    """
     readings = only_reading(scratch, option(tables, candidates, _AS_WRITTEN))
     costs, weights, total = candidates.values, readings.values, 0.0
     for i in range(_BEST, min(candidates.size, _BEST + _MOST_READINGS)):
@@ -312,7 +321,7 @@ def _without_apostrophes(tables: Tables, word: String) -> WordId:
 
 @kernel
 def _may_be_letters(number: String) -> bool:
-    """Return whether a number with a unit, such as `533m`, is long and odd enough to be a word."""
+    """Return whether a seeming quantity may be a word with digits for letters: `533m` (seem)."""
     for i in range(number.size):
         if at(number, i) == _ZERO and at(number, i + 1) == _ZERO:
             return False

@@ -1,4 +1,4 @@
-"""The string type of the kernels, which cannot use `str`, and lists of such strings."""
+"""A string type for the compiled speller, which cannot use `str`, and lists of such strings."""
 
 from typing import NamedTuple
 
@@ -27,19 +27,19 @@ class String(NamedTuple):
 
 @kernel
 def at(text: String, i: int) -> int:
-    """Return the character at place `i`, or 0 beyond either end."""
+    """Return the code point at index `i`, or 0 if `i` is out of range."""
     return text.letters[text.start + i] if 0 <= i < text.size else 0
 
 
 @kernel
 def is_a(text: String, i: int, classes: int) -> bool:
-    """Return whether there is a character at place `i`, and it is in any of these classes."""
+    """Return whether `text[i]` exists and is in a character class of the bit mask `classes`."""
     return 0 <= i < text.size and text.classes[text.letters[text.start + i]] & classes != 0
 
 
 @kernel
 def skip(text: String, i: int, classes: int) -> int:
-    """Return the first place from `i` on whose character is in none of these classes."""
+    """Return the first index from `i` on that is in no character class of the mask `classes`."""
     letters, classes_of, start, size, _ = text
     while 0 <= i < size and classes_of[letters[start + i]] & classes:
         i += 1
@@ -48,7 +48,7 @@ def skip(text: String, i: int, classes: int) -> int:
 
 @kernel
 def count(text: String, classes: int) -> int:
-    """Return how many characters are in any of these classes."""
+    """Count the characters in any character class of the bit mask `classes`, such as `DIGIT`."""
     letters, classes_of, start, size, _ = text
     found = 0
     for i in range(start, start + size):
@@ -58,7 +58,7 @@ def count(text: String, classes: int) -> int:
 
 @kernel
 def is_all(text: String, classes: int) -> bool:
-    """Return whether every character is in one of these classes."""
+    """Return whether every character is in some character class of the bit mask `classes`."""
     return skip(text, 0, classes) == text.size
 
 
@@ -101,7 +101,7 @@ def hash_of(so_far: int, text: String, start: int, end: int) -> int:
 
 @kernel
 def find(tables: Tables, hashed: int) -> WordId:
-    """Return the id of the word with this hash, or `UNLISTED`."""
+    """Return the id of the word with this hash, or `UNLISTED` (0) if no word list has it."""
     slot, fingerprint = hashed >> tables.slot_shift, hashed & (1 << FINGERPRINT_BITS) - 1
     while tables.slots[slot] and tables.slots[slot] >> WORD_BITS != fingerprint:
         slot += 1
@@ -110,14 +110,17 @@ def find(tables: Tables, hashed: int) -> WordId:
 
 @kernel
 def may_start_word(tables: Tables, hashed: int) -> bool:
-    """Return False if no listed word, piece or rule starts with the string that has this hash."""
+    """Return whether the string with this hash may begin a known word, word piece or rule.
+
+    False is certain. True may be a hash collision.
+    """
     bit = hashed >> HASH_BITS - PREFIX_BITS
     return tables.prefix_filter[bit >> 3] & 1 << (bit & 7) != 0
 
 
 @kernel
 def id_of(tables: Tables, text: String, start: int, end: int) -> WordId:
-    """Return the id of a part of a string. An empty part, or one beyond an end, is `UNLISTED`."""
+    """Return the word id of `text[start:end]`, or `UNLISTED` if it is unknown or out of range."""
     if not 0 <= start < end <= text.size:
         return UNLISTED
     return find(tables, hash_of(EMPTY_HASH, text, start, end))
@@ -128,19 +131,19 @@ def id_of(tables: Tables, text: String, start: int, end: int) -> WordId:
 
 @kernel
 def string_in(tables: Tables, letters: Pointer, start: int, size: int, word: WordId) -> String:
-    """Return the string that lies at this place of an array, and whose id is `word`."""
+    """Return a view of `size` characters from `letters[start]`, with the word id `word`."""
     return String(letters, pointer(tables.classes), start, size, word)
 
 
 @kernel
 def view(text: String, start: int, end: int) -> String:
-    """Return a part of a string without looking it up: its `id` is `UNLISTED`."""
+    """Return a view of `text[start:end]`, without looking up its word id, which is `UNLISTED`."""
     return String(text.letters, text.classes, text.start + start, end - start, UNLISTED)
 
 
 @kernel
 def part(tables: Tables, text: String, start: int, end: int) -> String:
-    """Return a part of a string, with its `id`."""
+    """Return a view of `text[start:end]`, and look up its word id."""
     is_whole = end - start == text.size and text.id != UNLISTED
     word = text.id if is_whole else id_of(tables, text, start, end)
     return String(text.letters, text.classes, text.start + start, end - start, word)
@@ -172,19 +175,19 @@ def push_all(scratch: Scratch, text: String) -> None:
 
 @kernel
 def pushed(tables: Tables, scratch: Scratch, start: int) -> String:
-    """Return the characters pushed since `scratch.used` was `start`, without looking them up."""
+    """Return the string built in `scratch` from index `start`, without looking up its word id."""
     return string_in(tables, pointer(scratch.letters), start, scratch.used - start, UNLISTED)
 
 
 @kernel
 def finish(tables: Tables, scratch: Scratch, start: int) -> String:
-    """Return the characters pushed since `scratch.used` was `start`, with their `id`."""
+    """Return the string built in `scratch` from index `start`, and look up its word id."""
     return part(tables, pushed(tables, scratch, start), 0, scratch.used - start)
 
 
 @kernel
 def key_of(tables: Tables, scratch: Scratch, text: String, start: int, end: int) -> String:
-    """Return the `characters.word_key` of a part of a string."""
+    """Return `text[start:end]` as words are looked up: in lower case, without optional marks."""
     new = scratch.used
     for i in range(start, end):
         character = at(text, i)

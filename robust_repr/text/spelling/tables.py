@@ -1,4 +1,4 @@
-"""A `Lexicon` and a vocabulary as the arrays that kernels look things up in."""
+"""Turns a `Lexicon` and a vocabulary into the lookup arrays that the speller uses."""
 
 import functools
 import re
@@ -40,7 +40,7 @@ _WORDS_BY_ROLE: dict[int, list[str]] = {}
 
 
 def _role(words: str) -> int:
-    """Give these words a new bit in `Tables.roles`, and return the bit."""
+    """Define a fixed set of words, such as negations, and return its bit in `Tables.roles`."""
     bit = 1 << len(_WORDS_BY_ROLE)
     _WORDS_BY_ROLE[bit] = words.split()
     return bit
@@ -83,12 +83,12 @@ _WORDS, _CHARACTERS, _LETTERS, _RANKS = 1 << WORD_BITS, 0x110000, 1 << 25, 80_00
 
 
 class Tables(Record):
-    """Everything that kernels look up. No kernel writes here, so threads share one instance.
+    """The speller's lookup arrays of characters and words. Threads share one instance.
 
     Args:
         lexicon: The words and their costs.
-        vocabulary: What each row of the word table stands for.
-        spellings: The user's rules: each text, and the key of its reading.
+        vocabulary: What each row of the embedding table stands for.
+        spellings: The user's rules: each text, and its replacement in lower case.
     """
 
     # By character. `describe` fills in a character when a word or text first has it.
@@ -120,8 +120,8 @@ class Tables(Record):
     roles = field("i4", _WORDS)
     alias = field("i4", _WORDS)  # The id of the word that this one always stands for.
     treebank = field("i4", _WORDS)  # The same for tokens such as `-lrb-`.
-    rule = field("i4", _WORDS)  # For the text of a user's rule: the id of its reading.
-    row = field("i4", _WORDS)  # Its row of the word table, or 0.
+    rule = field("i4", _WORDS)  # For the text of a user's rule: the id of its replacement.
+    row = field("i4", _WORDS)  # Its row of the embedding table, or 0.
     word_start = field("i4", _WORDS)  # Where `letters` has the word.
     word_size = field("i4", _WORDS)
     letters = field("i4", _LETTERS)
@@ -188,19 +188,22 @@ class Tables(Record):
         self._enter_words(lexicon, vocabulary, spellings)
 
     def describe(self, codes: np.ndarray) -> None:
-        """Fill in the characters among these code points that the tables lack."""
+        """Compute and store the properties, such as case, of any new code points in `codes`."""
         for code in set(codes[self.markup.take(codes) == 0].tolist()):
             with self._lock:
                 self._describe(chr(code))
 
     def ids(self, words: Sequence[str]) -> np.ndarray:
-        """Return the `WordId` of each word."""
+        """Return the id of each word in these lookup arrays, or `UNLISTED` (0) if it is absent."""
         wanted = _Words(words).hashes
         places = np.searchsorted(self._sorted_hashes, wanted).clip(0, len(self._sorted_ids) - 1)
         return np.where(self._sorted_hashes[places] == wanted, self._sorted_ids[places], UNLISTED)
 
     def mark_key_words(self, ids: Sequence[int]) -> None:
-        """Give these words the role `KEY_WORD`. Caches that were filled before must be dropped."""
+        """Flag these words as signs that a text may contain one of the user's phrases.
+
+        The caller must then drop any cached corrections, which lack the flag.
+        """
         self.roles[ids] |= KEY_WORD
         self.has_key_words = True
 
@@ -362,7 +365,7 @@ class _Words:
 
 
 class _WordList(_Words):
-    """Words with costs, cheapest first.
+    """Words with their costs (−ln frequency), commonest first.
 
     A search can find the first `searched` words from one typo away, and the first `deep` from two.
     """
@@ -375,7 +378,7 @@ class _WordList(_Words):
 
     @functools.cached_property
     def index(self) -> SimpleNamespace:
-        """The `entries` of the typo index, and each searched word's `sounds` and `letter_sets`."""
+        """The hash index for finding typos, with each word's phonetic hash and set of letters."""
         entries = [np.zeros(0, np.int64)]
         sounds, letter_sets = np.zeros((2, self.searched), np.int64)
         for ranks, depth, words in self._spellings():
@@ -389,7 +392,10 @@ class _WordList(_Words):
         )
 
     def _spellings(self) -> Iterator[tuple[np.ndarray, int, Any]]:
-        """Yield words of equal size and search depth, as one `keys.Spelling` of arrays."""
+        """Yield each group of words that have the same length and the same most typos searched.
+
+        A group is its ranks, that number of typos, and a `keys.Spelling` whose fields are arrays.
+        """
         alphabet = [*range(128), *self.alphabet.tolist()]
         bare, sounds, kinds = facts = np.zeros((3, alphabet[-1] + 1), np.int64)
         facts[:, alphabet] = np.transpose([_letter(chr(code)) for code in alphabet])
@@ -430,7 +436,7 @@ def _vouched(words: str) -> _Words:
 
 
 def _letter(character: str) -> tuple[int, int, int]:
-    """Return a character's entries in `Tables.bare`, `Tables.sound` and `Tables.kind`."""
+    """Return a character's unaccented code point, phonetic group and index in `KINDS`."""
     bare = characters.without_accents(character)[:1] or "\0"
     kind = KINDS.index(bare) if bare in KINDS[1:OTHER] else OTHER
     return ord(bare), ord(_SOUND_OF.get(bare, bare)), kind

@@ -52,13 +52,16 @@ _WITH_ENDING, _STEM, _STEM_AND_E = range(3)  # The relatives of `hoping`: `hopin
 
 @kernel
 def is_correct(tables: Tables, word: WordId) -> bool:
-    """Return whether a word is always read as itself. Its vector may still lean toward others."""
+    """Return whether a word is known to be spelt correctly, so that it is never replaced."""
     return tables.known[word] < math.inf or tables.roles[word] & VOUCHED != 0
 
 
 @kernel
 def has_role(tables: Tables, text: String, start: int, end: int, roles: int) -> bool:
-    """Return whether a part of a string is a word with any of these fixed roles."""
+    """Return whether `text[start:end]` is in any of the fixed word sets that `roles` selects.
+
+    `roles` is a bit mask of sets such as `NEGATION` and `SUFFIX`.
+    """
     if not 0 <= start < end <= text.size:
         return False
     hashed = hash_of(EMPTY_HASH, text, start, end)
@@ -85,7 +88,7 @@ def is_abbreviated(word: String) -> bool:
 
 @kernel
 def word_end(tables: Tables, reading: String, start: int) -> int:
-    """Return where the word ends that starts here. `i don't` has the words `i`, `do` and `n't`."""
+    """Return the end of the word at `start`. `i don't` has the words `i`, `do` and `n't`."""
     end, has_apostrophe = start, False
     while end < reading.size and at(reading, end) != SPACE:
         has_apostrophe |= at(reading, end) == APOSTROPHE
@@ -99,13 +102,13 @@ def word_end(tables: Tables, reading: String, start: int) -> int:
 
 @kernel
 def next_word(reading: String, end: int) -> int:
-    """Return where the next word of a reading starts, after one that ends here."""
+    """Return where the next word of a string starts, after the word that ends at `end`."""
     return end + 1 if at(reading, end) == SPACE else end
 
 
 @kernel
 def negates(tables: Tables, reading: String) -> bool:
-    """Return whether a reading holds a negation, which no correction may lose or invent."""
+    """Return whether a string contains a negation, such as `not`, `never` or `n't`."""
     start = 0
     while start < reading.size:
         end = word_end(tables, reading, start)
@@ -118,7 +121,7 @@ def negates(tables: Tables, reading: String) -> bool:
 
 @kernel
 def _negative_prefix_size(tables: Tables, word: String) -> int:
-    """Return the length of the `un`, `dis` or the like that a word starts with, or 0."""
+    """Return the length of a word's negating prefix, such as `un` or `dis`, or 0 if none."""
     if has_role(tables, word, 0, 2, NEGATIVE_PREFIX):
         return 2
     if has_role(tables, word, 0, 3, ASSIMILATED_PREFIX):
@@ -134,7 +137,7 @@ def has_negative_suffix(tables: Tables, word: String) -> bool:
 
 @kernel
 def has_negative_affix(tables: Tables, reading: String) -> bool:
-    """Return whether a reading is one word with a negative prefix or suffix."""
+    """Return whether a string is one word with a negating prefix (`un`) or suffix (`less`)."""
     if occurrences(reading, SPACE):
         return False
     return has_negative_suffix(tables, reading) or _negative_prefix_size(tables, reading) > 0
@@ -142,7 +145,10 @@ def has_negative_affix(tables: Tables, reading: String) -> bool:
 
 @kernel
 def negated_stem(tables: Tables, word: String) -> WordId:
-    """Return the word that this one is the opposite of, as `funny` for `unfunny`; or `UNLISTED`."""
+    """Return the id of a word without its negating affix (`funny` for `unfunny`).
+
+    Return `UNLISTED` if there is no such affix, or if the rest is not a known word.
+    """
     prefix = _negative_prefix_size(tables, word)
     starts_with_in = prefix == 2 and at(word, 0) == _I and at(word, 1) == _N
     if prefix and word.size - prefix >= (6 if starts_with_in else 3):  # Not `infact`.
@@ -158,7 +164,7 @@ def negated_stem(tables: Tables, word: String) -> WordId:
 
 @kernel
 def stem_cost(tables: Tables, word: String) -> float:
-    """Return the cost of the word that is left without a common prefix or suffix."""
+    """Return −ln of the frequency of a word without its prefix or suffix, or else infinity."""
     end, without_suffix, without_prefix = word.size, math.inf, math.inf
     for length in range(1, min(end - 4, 5) + 1):
         if has_role(tables, word, end - length, end, SUFFIX):
@@ -186,7 +192,7 @@ def misspelling_odds(
 
     A misspelling is much rarer than its word, is a cheap typo away, and often sounds alike. A real
     word tends to be short, and to have a stem or other forms that are about as common as itself.
-    This `EVIDENCE` is left in `scratch.evidence`, for the script that fits its weights.
+    These features are left in `scratch.evidence`, for the script that fits their weights.
     """
     own_cost, evidence = tables.listed[word.id], scratch.evidence
     evidence[_HAS_FAMILY] = evidence[_HAS_OWN_FAMILY] = 0
@@ -228,7 +234,10 @@ def _adds_ending(tables: Tables, longer: String, shorter: String) -> bool:
 
 @kernel
 def _relative(tables: Tables, word: String, stem_size: int, ending: String, form: int) -> WordId:
-    """Return the id of a word's form: `_WITH_ENDING`, `_STEM` or `_STEM_AND_E`."""
+    """Return the id of a related word: `word` plus `ending`, its stem, or its stem plus `e`.
+
+    `form` selects which: `_WITH_ENDING`, `_STEM` or `_STEM_AND_E`.
+    """
     if form == _WITH_ENDING:
         whole = hash_of(EMPTY_HASH, word, 0, word.size)
         return find(tables, hash_of(whole, ending, 0, ending.size))
