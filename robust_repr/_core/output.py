@@ -164,9 +164,9 @@ def check_output_dir(
     overwrite: bool,
     remedy: str = OVERWRITE_REMEDY,
 ) -> None:
-    """Raise `InputError` if `folder` is unwritable, or holds any of `names` and may not lose it.
+    """Raise `InputError` if `folder` is unwritable, or has one of `names` and `overwrite` is off.
 
-    `overwrite` allows those entries to be replaced. `remedy` ends the message that refuses them.
+    `remedy` is the advice that ends the message about an existing entry.
     """
     folder = Path(folder)
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())

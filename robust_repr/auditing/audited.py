@@ -23,7 +23,7 @@ from .scores import Answers, Scores, accuracy_scores
 
 
 class Classes:
-    """Gives each label a number. Labels match as in training, and True and False match 1 and 0."""
+    """Numbers the class labels of an audit. Case is ignored, and True and False match 1 and 0."""
 
     def __init__(self) -> None:
         self.labels: list[Any] = []
@@ -63,7 +63,7 @@ class Classes:
         return self._numbers[key]
 
     def show(self, numbers: Iterable[int]) -> str:
-        """Return the first few of these classes' labels, quoted for a message."""
+        """Return the labels of the first few of these class numbers, quoted for a message."""
         names = [f"{self.labels[number]!r:.40}" for number in numbers]
         return ", ".join(names[:6] + ["..."] * (len(names) > 6))
 
@@ -80,9 +80,9 @@ def predictor_of(model: Any) -> Predictor | None:
 
 
 def answer_keys_of(model: Any) -> AnswerKeys | None:
-    """Return a function that tells which texts one of our models must answer alike, or None.
+    """Return a function that gives equal keys to texts that `model` must label alike, or None.
 
-    A cascade has no such function, because its second model reads the text in its own way.
+    Other libraries' models have none. Nor has a cascade, whose second model tokenizes differently.
     """
     is_ours = type(model).__module__.startswith("robust_repr.")  # A subclass may read differently.
     predictor = predictor_of(model)
@@ -92,7 +92,7 @@ def answer_keys_of(model: Any) -> AnswerKeys | None:
 
 
 def _answer_keys(predictor: Predictor, texts: list[str]) -> list[Hashable]:
-    """Return all that decides each answer: the kept part's tokens, the rules and legibility.
+    """Return a key for each text, from all that decides its prediction: tokens, rules and refusal.
 
     Whole texts are encoded, because how a word is corrected can depend on its neighbours.
     """
@@ -107,7 +107,7 @@ def _answer_keys(predictor: Predictor, texts: list[str]) -> list[Hashable]:
 
 
 def _origin_of(model: Any) -> Origin:
-    """Return the model's `Origin`, with the defences that training it again could add."""
+    """Return the model's `Origin`, which lists the noise defences that retraining could add."""
     predictor = predictor_of(getattr(model, "__self__", model))
     if predictor is None:
         return Origin()
@@ -209,7 +209,7 @@ class AuditedModel:
         return self.classes.labels[number]
 
     def renumbered(self, other: Any, answers: np.ndarray) -> np.ndarray:
-        """Convert answers from another audited model's numbering to this model's."""
+        """Convert predictions from the class numbers of the model `other` to this model's."""
         return answers
 
     def classes_in(self, answers: np.ndarray) -> list[int]:
@@ -217,7 +217,7 @@ class AuditedModel:
         return np.unique(answers).tolist()
 
     def scores(self, answers: Answers) -> tuple[Scores, dict[int, Scores]]:
-        """Return the scores over all texts, and the scores of each class by its number."""
+        """Return accuracy figures over all texts, and within each class by its class number."""
         return accuracy_scores(answers)
 
     def goals(self, clean: np.ndarray, truths: np.ndarray, target: int | None) -> dict[int, int]:
@@ -225,15 +225,13 @@ class AuditedModel:
 
         The result maps each text's position to its true class. An attack succeeds when `judge`
         returns another class.
-
-        They are the texts that the model gets right, of the class `target` if one is given.
         """
         right = clean == truths
         chosen = np.flatnonzero(right if target is None else right & (truths == target))
         return dict(zip(chosen.tolist(), truths[chosen].tolist(), strict=True))
 
     def predict(self, texts: list[str]) -> np.ndarray:
-        """Return the number of the model's answer for each text."""
+        """Return the class number of the predicted label for each text."""
         return self._ask(texts)[0] if texts else np.zeros(0, np.int64)
 
     def judge(self, texts: list[str], truths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -271,7 +269,7 @@ class AuditedModel:
     def _decided_by(
         self, predictor: Predictor, texts: list[str], scores: np.ndarray, columns: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return the same as `_ask`, but with `predict`'s answers, so refusals and rules count."""
+        """Return (predicted classes, scores, columns' classes), with refusals and rules applied."""
         positions, distinct = pd.factorize(np.array(predictor.decide(texts, scores), object))
         if self._refusal:  # For an attack, refusing competes at the confidence that answers need.
             floor = np.full(len(scores), predictor.abstention.floor)
@@ -368,7 +366,7 @@ class AuditedModel:
         return values, answer.columns if named else None
 
     def _is_score(self, values: np.ndarray) -> bool:
-        """Return whether a text's single number is the second class's score instead of a label."""
+        """Return whether a model's one number per text is a binary score instead of a label."""
         if self._signed:
             return True
         if not all(isinstance(value, float | np.floating) for value in values):
@@ -421,7 +419,7 @@ class AuditedModel:
 
 
 def _are_label_sets(answer: Any) -> bool:
-    """Return whether a model's output is a list of label sets, some with other than one label."""
+    """Return whether a model's output is multi-label: some text has no label, or several."""
     if not isinstance(answer, list):
         return False
     if not all(isinstance(row, list | tuple | set | frozenset) for row in answer):

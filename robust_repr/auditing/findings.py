@@ -1,4 +1,4 @@
-"""Ranks an audit's losses, describes each in words and names a remedy."""
+"""Ranks the noises and attacks by the harm they did, describes each, and names a remedy."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -101,7 +101,7 @@ class Origin:
 
 
 def remedy(wording: Wording, origin: Origin) -> str | None:
-    """Return a step that was measured to reduce this loss, or None if the model has none left."""
+    """Return advice on reducing a noise's harm, or None if no known defence is left to add."""
     if wording.defence is None:
         return None
     step, benefit = _REMEDIES[wording.defence]
@@ -118,7 +118,7 @@ class Weakness:
     """A noise or attack whose harm, overall or in one class, is larger than the sampling error.
 
     Attributes:
-        overall: The row of the audit's table for its most harmful level.
+        overall: The row of the audit's table for its most harmful strength.
         in_class: The row of the class that loses most, if that loss is clear and the class has
             at least `LEAST_CLASS_SIZE` texts.
     """
@@ -128,7 +128,7 @@ class Weakness:
 
 
 def loss_column(table: pd.DataFrame | pd.Series) -> str:
-    """Return the column that measures harm: "drop" with labels, and "flipped" without."""
+    """Return the results' column that measures harm: "drop" with labels, and "flipped" without."""
     return "drop" if "drop" in table else "flipped"
 
 
@@ -150,14 +150,14 @@ def is_attack(row: Any) -> bool:
 
 
 def level(row: Any) -> str:
-    """Return the strength of a row's test, such as "α = 0.3" or "2 edits"."""
+    """Return the strength of a result row's noise or attack, such as "α = 0.3" or "2 edits"."""
     if is_attack(row):
         return counted(row["edits"], "edit")
     return "as given" if pd.isna(row["alpha"]) else f"α = {row['alpha']:g}"
 
 
 def cause(row: Any, wording: Wording) -> str:
-    """Describe what a test did to the texts, such as "a typo in 30% of words"."""
+    """Describe what a noise or attack did to the texts, such as "a typo in 30% of words"."""
     amount = counted(row["edits"], wording.edit) if is_attack(row) else f"{100 * row['alpha']:g}%"
     return wording.phrase.replace("{level}", amount).replace(" 100% of texts", " every text")
 
@@ -168,7 +168,7 @@ def interval(row: Any, column: str) -> str:
 
 
 def effect(row: Any) -> str:
-    """Describe the change of score in a row of the table or of the scores by class, with counts."""
+    """Describe how a noise or attack changed the score in one row of results, with counts."""
     label, total = f"'{row['label']}'" if "label" in row else None, row["examples"]
 
     def count(percent: float) -> str:
@@ -186,12 +186,12 @@ def effect(row: Any) -> str:
 
 
 def sentence(row: Any, wording: Wording) -> str:
-    """Describe what a test did to the texts and to the score, in one sentence."""
+    """Describe what a noise or attack did to the texts and to the score, in one sentence."""
     return f"With {cause(row, wording)}, {effect(row)}."
 
 
 def account(weakness: Weakness, wording: Wording) -> list[str]:
-    """Return sentences on a weakness: the overall loss, its interval and the worst class."""
+    """Return sentences on a harmful noise or attack: the fall in score, and the worst-hit class."""
     row, worst = weakness.overall, weakness.in_class
     loss = loss_column(row)
     size = f"The loss is {row[loss]:.1f} points, with a" if loss == "drop" else "That share has a"
@@ -203,19 +203,19 @@ def account(weakness: Weakness, wording: Wording) -> list[str]:
 
 
 def worst_levels(table: pd.DataFrame) -> pd.DataFrame:
-    """Return the row of the most harmful level for each model and noise, the largest loss first."""
+    """Return the row of the most harmful strength for each model and noise, the worst first."""
     rows = table[table["noise"] != "clean"]
     rows = rows.sort_values([loss_column(table), "alpha", "edits"], ascending=False, kind="stable")
     return rows.drop_duplicates(["model", "noise"])
 
 
 def is_clear(table: pd.DataFrame) -> pd.Series:
-    """Return, for each row, whether the whole 95% interval of its loss is above zero."""
+    """Return, for each result row, whether the 95% interval of its harm is wholly above zero."""
     return table[f"{loss_column(table)}_low"] > 0
 
 
 def ranked_classes(by_class: pd.DataFrame) -> pd.DataFrame:
-    """Sort the scores by class: clear losses first, large classes before tiny ones, then by loss.
+    """Sort per-class results: significant harm first, large classes before tiny ones, then by harm.
 
     The new column `clear` says whether a loss is larger than its sampling error.
     """
@@ -225,7 +225,7 @@ def ranked_classes(by_class: pd.DataFrame) -> pd.DataFrame:
 
 
 def same_test(rows: pd.DataFrame, row: Any) -> pd.DataFrame:
-    """Return the `rows` that have the same model, noise and level as `row`."""
+    """Return the `rows` that have the same model, noise and strength as `row`."""
     rows = rows[(rows["model"] == row["model"]) & (rows["noise"] == row["noise"])]
     axis = "edits" if is_attack(row) else "alpha"
     return rows if pd.isna(row[axis]) else rows[rows[axis] == row[axis]]
@@ -286,7 +286,7 @@ def difference(row: Any) -> str:
 
 
 def worse_classes(comparison: pd.DataFrame, model: str) -> pd.DataFrame:
-    """Return the classes where `model` is worse than the first model, the clearest loss first."""
+    """Return the per-class rows where `model` scores below the first model, the clearest first."""
     if "difference" not in comparison:
         return comparison.head(0)
     rows = comparison[(comparison["model"] == model) & comparison["label"].notna()]

@@ -84,7 +84,7 @@ def _load_fasttext(path: str) -> Any:
         return fasttext.load_model(path)
     except (ValueError, RuntimeError) as error:
         raise InputError(
-            f"fastText cannot read {path} ({_reason(error)}). Copy it again."
+            f"fastText cannot read {path} ({_reason(error)}). Get a fresh copy of the file."
         ) from error
 
 
@@ -128,7 +128,7 @@ class Adapted:
 
 
 def adapt(model: Any) -> Adapted:
-    """Return the function that calls `model`.
+    """Wrap any library's model in a function that scores texts, with its class labels if known.
 
     Libraries are recognised by name, without an import.
     """

@@ -19,7 +19,7 @@ _NOT_IN_XML = dict.fromkeys([0xFFFE, 0xFFFF], "\ufffd")
 
 @dataclass(frozen=True)
 class Limits:
-    """The limits that a model must meet, compared with point estimates. None means no limit."""
+    """The minimum accuracy and maximum drops that a model must meet. None means no limit."""
 
     min_accuracy: float | None = None
     max_drop: float | None = None
@@ -28,7 +28,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class Check:
-    """The verdict on one model: under a noise or attack, on all clean texts, or on one example."""
+    """One pass or fail of a model: under a noise or attack, on clean text, or on one example."""
 
     model: str
     name: str
@@ -38,7 +38,7 @@ class Check:
 
 
 def checks(results: Results, limits: Limits) -> list[Check]:
-    """Return each model's verdicts: on clean text, on any failing examples, and on each test."""
+    """Return each model's passes and fails: on clean text, wrong examples, noises and attacks."""
     found: list[Check] = []
     for model, rows in results.table.groupby("model", sort=False):
         failures = results.failures[results.failures["model"] == model]
@@ -55,7 +55,7 @@ def checks(results: Results, limits: Limits) -> list[Check]:
 
 
 def exit_status(verdicts: list[Check]) -> int:
-    """Return 2 if a test that the user named could not run, 1 if a check failed, else 0."""
+    """Return 2 if a noise or attack that was named could not run, 1 if a check failed, else 0."""
     outcomes = {check.outcome for check in verdicts}
     return 2 if "error" in outcomes else int("failure" in outcomes)
 
@@ -103,7 +103,7 @@ def _shortened(text: str, length: int) -> str:
 
 
 def _loss_checks(results: Results, model: str, limits: Limits) -> Iterator[Check]:
-    """Check the model's largest loss under each noise and attack."""
+    """Yield a pass or fail for the model's largest fall in score under each noise and attack."""
     loss = findings.loss_column(results.table)
     overall = findings.worst_levels(results.table[results.table["model"] == model])
     in_class = findings.worst_levels(results.by_class[results.by_class["model"] == model])

@@ -155,7 +155,7 @@ def _results_as(
 
 
 def _target(label: Any, plan: Plan, results: list[ModelResults]) -> int:
-    """Return the class number of `target_class`, or raise InputError if no text has it."""
+    """Return the class number of the `label` to attack. Raise InputError if no text has it."""
     if not plan.attacks:
         raise InputError("target_class (--target_class) applies to attacks, but none is to run.")
     numbering = results[0].model.classes
@@ -169,7 +169,7 @@ def _target(label: Any, plan: Plan, results: list[ModelResults]) -> int:
 
 
 def _report(plan: Plan, results: list[ModelResults], target_class: Any) -> Report:
-    """Combine the models' results, and add notes on what limits them."""
+    """Combine the models' results into a `Report`, with notes on how far they can be trusted."""
     notes = plan.notes()
     sampled = [name for name, attack in plan.attacks.items() if attack in ATTACKS]
     labelled, is_multi = results[0].labelled, isinstance(results[0].model, AuditedMultiLabelModel)
@@ -279,7 +279,9 @@ def _label_sets(labels: Any, classes: Any) -> list[Any]:
     if matrix is None or classes is None:
         return sets
     if len(classes) != matrix.shape[1]:
-        raise InputError(f"labels has {matrix.shape[1]} columns, so give as many classes.")
+        raise InputError(
+            f"labels has {matrix.shape[1]} columns, so name as many labels in `classes`."
+        )
     return [tuple(classes[position] for position in each) for each in sets]
 
 

@@ -64,7 +64,7 @@ class AuditedMultiLabelModel(AuditedModel):
         return f1_scores(Answers(truths, before, after, answers.labelled), numbers)
 
     def goals(self, clean: np.ndarray, truths: np.ndarray, target: int | None) -> dict[int, int]:
-        """Map each text to attack to its goal's number.
+        """Map the position of each text to attack to a number for the labels that it must keep.
 
         With `target`, only that label is attacked.
         """
@@ -86,9 +86,9 @@ class AuditedMultiLabelModel(AuditedModel):
         return self._decided(self._margins(texts)) if texts else np.zeros(0, np.int64)
 
     def judge(self, texts: list[str], truths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return a verdict for each text, and its margin before the attack succeeds.
+        """Return a status number for each text, and its score margin before the attack succeeds.
 
-        The verdict is the goal's number while the attack fails, and the label set's number after.
+        The status is the text's number from `goals` until then, and afterwards its label set's.
         """
         margins = self._margins(texts)
         leads, is_lost = np.empty(len(texts)), np.empty(len(texts), bool)
@@ -106,7 +106,7 @@ class AuditedMultiLabelModel(AuditedModel):
         return verdicts, leads
 
     def _margins(self, texts: list[str]) -> np.ndarray:
-        """Return each text's scores minus their thresholds. A label is given at 0 or more."""
+        """Return each text's label scores minus the thresholds. 0 or more predicts the label."""
         answer, _ = self._without_pipeline_form(self._called(texts))
         answer = answer.toarray() if hasattr(answer, "toarray") else answer
         if _is_one_array_for_each_label(answer):
@@ -161,7 +161,7 @@ class AuditedMultiLabelModel(AuditedModel):
         return np.array(numbers, np.int64)
 
     def _flags(self, numbers: np.ndarray) -> np.ndarray:
-        """Return a Boolean matrix with a row for each label set and a column for each label."""
+        """Return a Boolean matrix of the labels (columns) in each numbered label set (rows)."""
         distinct, positions = np.unique(numbers, return_inverse=True)
         flags = np.zeros((len(distinct), len(self.classes.labels)), bool)
         for row, number in zip(flags, distinct.tolist(), strict=True):

@@ -42,7 +42,7 @@ def _breakable(answer: Any) -> Markup:
 
 
 def _shade(loss: float) -> str:
-    """Return the opacity of the red background for a table cell with this loss."""
+    """Return the opacity of the red background of an HTML cell that shows this fall in score."""
     return f"{0.42 * min(max(loss, 0) / 40, 1) ** 0.8:.2f}"
 
 
@@ -100,7 +100,7 @@ def _verdict(results: Results, found: dict[str, list[findings.Weakness]]) -> Ite
 
 
 def _comparisons(results: Results) -> Iterator[tuple[Any, list[Any], int, list[Any]]]:
-    """Yield each later model's comparison row, worse classes, and worse texts with their count."""
+    """Compare each model with the first: yield its result row, worse classes, and worse texts."""
     for row in _records(results.comparison[results.comparison["label"].isna()]):
         classes = findings.worse_classes(results.comparison, row["model"]).head(_CLASSES_SHOWN)
         worse = results.worse[results.worse["model"] == row["model"]]
@@ -110,7 +110,7 @@ def _comparisons(results: Results) -> Iterator[tuple[Any, list[Any], int, list[A
 def _illustrated(
     results: Results, found: list[findings.Weakness]
 ) -> Iterator[tuple[findings.Weakness, list[Any]]]:
-    """Yield the worst weaknesses, each with example texts from its own test and class."""
+    """Yield the most harmful noises and attacks, each with texts whose prediction it changed."""
     for weakness in findings.headlines(found, noises=3, attacks=1):
         flips = findings.same_test(_harmful(results), weakness.overall)
         if weakness.in_class is not None:
@@ -150,7 +150,7 @@ def _records(rows: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def _overview(table: pd.DataFrame, models: list[str]) -> dict[str, list[dict[str, Any]]]:
-    """Map each noise, the worst first, to each model's row at its most harmful level."""
+    """Map each noise, the worst first, to each model's results at its most harmful strength."""
     by_noise: dict[str, dict[str, Any]] = {}
     for row in _records(findings.worst_levels(table)):
         by_noise.setdefault(row["noise"], {})[row["model"]] = row
@@ -160,7 +160,7 @@ def _overview(table: pd.DataFrame, models: list[str]) -> dict[str, list[dict[str
 def _classes(
     results: Results, model: str, found: list[findings.Weakness]
 ) -> tuple[list[pd.Series], list[tuple[dict[str, Any], list[Any]]]]:
-    """Return the model's worst tests, and each class's scores on clean text and under them."""
+    """Return the worst noises and attacks, and each class's scores without and with them."""
     tests = [weakness.overall for weakness in findings.headlines(found, noises=2, attacks=2)]
     if not tests:
         worst = findings.worst_levels(results.table[results.table["model"] == model])
@@ -192,7 +192,7 @@ def _examples(results: Results) -> Iterator[tuple[str, list[tuple[str, int, list
 
 
 def _harmful(results: Results) -> pd.DataFrame:
-    """Return the changes to answers that were right. For multi-label data, return all changes."""
+    """Return the changed predictions that were right on clean text, or all if multi-label."""
     flips = results.flips
     return flips[flips["before"] == flips["label"]] if "accuracy" in results.table else flips
 

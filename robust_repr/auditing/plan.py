@@ -21,11 +21,11 @@ _TEXT_LEVELS = (1.0,)
 
 @dataclass
 class Plan:
-    """The tests of an audit, each under its name in the report.
+    """The noises and attacks (the tests) of an audit, each under its name in the report.
 
     Attributes:
         noises: The function of each noise.
-        levels: The levels at which each noise is applied.
+        levels: The strengths at which each noise is applied.
         attacks: The built-in name of each attack.
         skipped: For each test that cannot run, the reason.
         named: The tests that the user asked for by name, instead of through "all".
@@ -40,7 +40,7 @@ class Plan:
     wording: dict[str, Wording] = field(default_factory=dict)
 
     def free_name(self, wanted: str) -> str:
-        """Return `wanted`, with a number appended if another test already has that name."""
+        """Return `wanted`, with a number appended if another noise or attack has that name."""
         taken = {"clean", *self.wording, *self.skipped}
         name, copies = wanted, 1
         while name in taken:
@@ -49,7 +49,7 @@ class Plan:
         return name
 
     def notes(self) -> list[str]:
-        """Return a sentence for each reason why tests were skipped."""
+        """Return a sentence for each reason why noises or attacks were skipped."""
         by_reason: dict[str, list[str]] = {}
         for name, reason in self.skipped.items():
             by_reason.setdefault(reason, []).append(name)
@@ -57,7 +57,7 @@ class Plan:
 
 
 def make_plan(noises: Any, attacks: Any, alphas: Sequence[float] | None, mask_token: str) -> Plan:
-    """Return the plan for these arguments of `audit`. `alphas` holds no 0; None is the default."""
+    """Choose an audit's noises and attacks. `alphas` are strengths above 0; None is the default."""
     if not isinstance(mask_token, str) or not mask_token.strip():
         raise InputError(f"mask_token must be a word, not {mask_token!r}.")
     plan = Plan()
@@ -85,7 +85,7 @@ def listed(values: Any) -> list[Any]:
 
 
 def _expanded(choices: Any, default: Iterable[str]) -> dict[Any, bool]:
-    """Expand "all" and "none". Map each chosen test to whether the user asked for it by name."""
+    """Expand "all" and "none". Map each noise or attack to whether it was asked for by name."""
     chosen: dict[Any, bool] = {}
     for choice in listed("all" if choices is None else choices):
         if choice == "all":

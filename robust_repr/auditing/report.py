@@ -29,11 +29,12 @@ class Report(Results):
     """The results of an audit, in percent. Print it for a summary; a notebook shows the full page.
 
     Attributes:
-        table: A row for each model, noise and level, and one for its "clean" texts. For multi-label
+        table: A row for each model, noise and strength, and one for "clean" texts. For multi-label
             data, `f1` (micro) and `macro_f1` take the place of `accuracy`.
         by_class: The same scores within each true class (without labels, each predicted one).
         flips: Every prediction that changed, with the text before and after.
-        failures: The clean texts that a model gets wrong, with the `expected` and `given` label.
+        failures: The clean texts that a model gets wrong, with the true (`expected`) and
+            predicted (`given`) label.
         comparison: For each model after the first, its paired `difference` from the first on clean
             text: a row for all texts, whose `label` is None, and one for each class.
         worse: The clean texts that the first model gets right and a later one wrong.
@@ -130,7 +131,7 @@ def _headlines(results: Results, found: list[findings.Weakness], model: str) -> 
 
 
 def _table(rows: pd.DataFrame, found: list[findings.Weakness]) -> Iterator[str]:
-    """Yield the lines of a table with each noise's worst level and its most harmed class."""
+    """Yield the lines of a text table: each noise's worst strength and its most harmed class."""
     loss, worst = findings.loss_column(rows), findings.worst_levels(rows)
     in_class = {weakness.overall["noise"]: weakness.in_class for weakness in found}
     width = max(map(len, worst["noise"]))

@@ -1,4 +1,4 @@
-"""The results of an audit: one model's, gathered test by test, and then all models' together."""
+"""The results of an audit: one model's under each noise and attack, and all models' together."""
 
 import math
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ WORSE_COLUMNS = ["model", "reference", "row", "text", "before", "after"]
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Results:
-    """The data of a `Report`, which the printed summary, the HTML page and the gate all read."""
+    """The data of an audit's `Report`, from which its summary, HTML page and CI checks are made."""
 
     table: pd.DataFrame
     by_class: pd.DataFrame
@@ -166,7 +166,7 @@ class ModelResults:
         queries: float,
         among: np.ndarray | None = None,
     ) -> None:
-        """Add one test's scores and changed answers. `among` marks the texts to score."""
+        """Record one noise's scores and changed predictions, for the texts in the mask `among`."""
         self._confirm(noisy, predictions)
         labels, answer = self.model.classes.labels, self.model.answer
         among = np.ones(len(noisy), bool) if among is None else among

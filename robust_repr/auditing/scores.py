@@ -1,4 +1,4 @@
-"""The scores of one test, with 95% intervals: accuracy, or F1 for multi-label data.
+"""The scores under one noise or attack, with 95% intervals: accuracy, or F1 if multi-label.
 
 The intervals show the uncertainty that comes from having only so many texts.
 """
@@ -50,7 +50,7 @@ def f1_scores(answers: Answers, numbers: list[int]) -> tuple[Scores, dict[int, S
 
 
 def with_zero_loss(scores: Scores) -> Scores:
-    """Set the losses and their intervals to 0, for clean text, where nothing was changed."""
+    """Return the scores with the harm figures and their intervals set to 0, as for clean text."""
     return {name: 0.0 if name.startswith(("drop", "flipped")) else v for name, v in scores.items()}
 
 

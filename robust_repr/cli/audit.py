@@ -261,7 +261,7 @@ def _with_origins(
 
 
 def _name_rows(flips: "pd.DataFrame", examples: Examples) -> None:
-    """Replace the table's positions by row numbers, and add file names if there are several."""
+    """Replace the text positions in `flips` by row numbers, with file names if several."""
     positions = [position - 1 for position in flips["row"]]
     flips["row"] = [examples.rows[i] for i in positions]
     if examples.files:

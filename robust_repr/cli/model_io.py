@@ -1,4 +1,4 @@
-"""Shared flags, input and output for the commands that apply a saved model or write a table."""
+"""Shared flags, input and output for the commands that apply a saved model or write a CSV file."""
 
 import contextlib
 import os
@@ -39,7 +39,9 @@ def text_paths(values: flags.FlagValues) -> list[str]:
     """Return the paths of --data, or an empty list if the texts come from standard input."""
     paths = [] if values.data in (None, ["-"]) else values.data
     if "-" in paths:
-        raise InputError("--data=- is standard input, which cannot be joined to files. Drop one.")
+        raise InputError(
+            "--data=- is standard input, which cannot be joined to files. Give one or the other."
+        )
     if paths:
         return paths
     for name in ("text_column", "header_row", "separator"):

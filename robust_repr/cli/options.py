@@ -185,7 +185,7 @@ def refuse_arguments(
 
 
 def define_reading(values: flags.FlagValues) -> None:
-    """Define each flag of `READING_HELP`. A flag that is not given is None."""
+    """Define the flags that say how to read a data file, such as --encoding."""
     for name, text in READING_HELP.items():
         if name == "text_column":
             define_repeated(values, name, text)

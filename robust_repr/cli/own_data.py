@@ -43,7 +43,10 @@ def own_splits(given: Mapping[str, Any], seeds: Sequence[int]) -> list[Split]:
     examples = read_partly_labelled(given, unlabelled, need_labels=not given.get("classes"))
     if given.get("classes") and not len(examples):
         if given.get("corrections"):
-            raise InputError("--corrections needs labelled rows. Give its file as --data instead.")
+            raise InputError(
+                "--corrections needs labelled rows in --data. "
+                "Give the corrections file as --data instead."
+            )
         tested = _read_held_out(given, "test_data", False) or examples
         labels = match_labels(tested.labels, read_classes(given))
         tested = dataclasses.replace(tested, labels=labels)
@@ -226,7 +229,7 @@ def _without_texts_of(corrections: Examples, examples: Examples, flag: str) -> E
 
 
 def _with_unseen_test(given: Mapping[str, Any], split: Split) -> Split:
-    """Take out of the test set each row that the model would know without being trained on it.
+    """Take out of the test set each row that would leak in through the teacher or --corrections.
 
     Those are the rows that a saved teacher was trained on, and near-copies of corrections. They
     join the training set. Of --test_data, only the teacher's rows are taken out, and are dropped.

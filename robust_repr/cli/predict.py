@@ -56,7 +56,9 @@ def main(values: flags.FlagValues, arguments: list[str]) -> None:
     options.check_model(values)
     paths = model_io.text_paths(values)
     if (values.fill and not paths) or (values.label_column and not values.fill):
-        raise InputError("--fill needs --data, and --label_column needs --fill. Add the other.")
+        raise InputError(
+            "--fill needs --data, and --label_column needs --fill. Add the missing flag."
+        )
     model_io.check_output(values, (".jsonl", ".parquet"), model=[values.model], data=paths)
 
     from . import prediction_files as files

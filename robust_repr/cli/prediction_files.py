@@ -150,7 +150,7 @@ def write_parquet(output: Output, path: Path) -> None:
 
 
 def _answers(predictions: Predictions, texts: list[str], top_k: int) -> Columns:
-    """Return the columns of the labels that the texts got and of their confidences."""
+    """Return the output columns that hold the texts' predicted labels and their confidences."""
     if not predictions.task.multi_label:
         return _ranked(predictions, top_k, answered_only=True)
     # A row without text gets no list, because an empty list would say that no label fits.

@@ -337,7 +337,7 @@ def _train_on_all(split: Split, settings: Settings, inputs: Inputs) -> "Predicto
 
 
 def _fold_settings(settings: Settings, folds: list[Split], inputs: Inputs) -> Settings:
-    """Return settings that keep the fold models of a small file from multiplying its cost.
+    """Return cheaper settings for the cross-validation models of a small file.
 
     Without unlabelled text, the teacher labels fewer augmented texts. A teacher function, which may
     cost money, is asked only about texts that the saved model needs too. Its answers are cached.
@@ -421,7 +421,7 @@ def _output_folder(chosen: str | None, dataset: str) -> contextlib.AbstractConte
 
 
 def _check_data_flags(values: flags.FlagValues, is_own: bool) -> None:
-    """Refuse a benchmark's flags beside --data, and the flags for --data without it."""
+    """Raise InputError for a benchmark's flag with --data, or a data file's flag without --data."""
     for name in _BENCHMARK_FLAGS if is_own else _OWN_FLAGS:
         if values[name].value is not None:
             reason = "is for benchmarks, so drop it or --data" if is_own else "needs --data=FILE"

@@ -22,7 +22,7 @@ Tables = Mapping[str, pd.DataFrame]
 
 
 def accuracy_table(results: pd.DataFrame, settings: Settings, benchmark: bool) -> str:
-    """Format the accuracy at each noise and level, beside the paper's figure if there is one."""
+    """Format the accuracy for each noise and strength, beside the paper's figure if it has one."""
     first, folds = results.iloc[0], results["fold"].nunique()
     comparable = benchmark and _is_as_in_paper(settings)
     rows = []
@@ -106,7 +106,7 @@ def _scores(tables: Tables, folds: int) -> str:
 
 
 def _classes(tables: Tables) -> str:
-    """Format the rare classes if there are any, or else the weakest classes."""
+    """Format the scores of the rare classes if there are any, or else of the weakest classes."""
     classes, heading = tables["classes"], "Weakest classes"
     if len(rare := wording.rare_classes(classes)):
         heading = "Rare classes, which accuracy hides"

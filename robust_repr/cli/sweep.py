@@ -125,7 +125,7 @@ def main(values: flags.FlagValues, arguments: Sequence[str]) -> int:
 
 
 def _save(folder: Path, outcome: Sweep, summary: "pd.DataFrame | None" = None) -> None:
-    """Replace all of the sweep's tables at once. Without `summary`, an older one is deleted."""
+    """Replace all of the sweep's CSV files at once. Without `summary`, an older one is deleted."""
     with atomic_folder(folder, _OUTPUTS, overwrite=True) as scratch:
         write_csv(scratch / "results.csv", outcome.results)
         write_csv(scratch / "history.csv", outcome.history)

@@ -94,7 +94,7 @@ def similar_groups(keys: set[Key]) -> dict[Key, int]:
 
 
 def _overlapping_groups(keys: set[Key]) -> dict[Key, int]:
-    """Return, for each key, the hash of the first key that shares most of its words.
+    """Map each (label, words) key to the hash of the first key that shares most of its words.
 
     Similarity does not chain: each key is compared with the first member of a group. Texts that
     share most of their words share one of their rarest words, so only those are looked up.
@@ -121,7 +121,7 @@ def _overlapping_groups(keys: set[Key]) -> dict[Key, int]:
 
 
 def _filled_in(candidates: list[Key], keys: set[Key]) -> dict[Key, Key]:
-    """Return, for each candidate that fills in a template, its key without the template's words.
+    """Map each candidate (label, words) key that fills in a template to one without the template.
 
     A text's template consists of its commonest word trigrams, counted over all of the `keys`.
     """
@@ -154,7 +154,7 @@ def _trigrams(words: tuple[Any, ...]) -> list[tuple[Any, ...]]:
 
 
 def _without_reference(key: Key, known: set[Key]) -> Key:
-    """Return the key without a `ref` or `ticket no` at one end, if that shorter key is known."""
+    """Drop a `ref` or `ticket no` from an end of a (label, words) key, if the rest is `known`."""
     label, words = key
     shorter = (words[:-2], words[2:], words[:-1], words[1:])
     return next(((label, each) for each in shorter if each and (label, each) in known), key)

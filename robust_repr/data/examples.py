@@ -69,7 +69,7 @@ class Examples:
         return self.take(i for i in range(len(self)) if i not in held), self.take(sorted(held))
 
     def written(self) -> "Examples":
-        """Return the real examples, without the class names that stand in for examples."""
+        """Return the real examples, without the synthetic rows whose text is a class's name."""
         return self.take(i for i, row in enumerate(self.rows) if row)
 
     @functools.cached_property
@@ -92,7 +92,7 @@ class Examples:
         return list(range(len(self))) if self.is_public else self.distinct()
 
     def conflicts(self) -> list[list[int]]:
-        """Return the positions of each text that occurs with different labels."""
+        """Return a list of positions for each text that occurs with different labels."""
         positions: dict[str, list[int]] = defaultdict(list)
         for i, text in enumerate(self.texts):
             positions[plain_text(text)].append(i)
@@ -104,7 +104,7 @@ class Examples:
         return str(row) if self.files is None else f"{self.files[position]}:{row}"
 
     def places(self) -> dict[str, list[Any]]:
-        """Return the examples' row numbers, and their files if several, as columns of a table."""
+        """Return the columns that locate the examples: row numbers, and file names if several."""
         return {**({} if self.files is None else {"file": self.files}), "row": self.rows}
 
 

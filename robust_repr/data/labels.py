@@ -51,7 +51,7 @@ def label_set(labels: Iterable[Any]) -> tuple[Any, ...]:
 
 
 def split_levels(label: Any, count: int) -> tuple[str | None, ...]:
-    """Split a combined label into `count` levels. A level that the label lacks is None.
+    """Split a hierarchical label into `count` levels. A level that the label lacks is None.
 
     >>> split_levels("Hardware > Laptop", 2), split_levels("Spam", 2)
     (('Hardware', 'Laptop'), ('Spam', None))

@@ -1,4 +1,4 @@
-"""Reads an owner's rules: a table with the columns `text`, `read_as` and `label`."""
+"""Reads a user's spelling and label rules from a file with the columns text, read_as and label."""
 
 import os
 import re
@@ -40,7 +40,7 @@ def as_rules(source: PathLike | Iterable[Sequence[Any]] | None) -> list[Rule] | 
 
 
 def read_rules(path: PathLike, options: ReadOptions = DETECT) -> list[Rule]:
-    """Return the rules in a table, in order. Either `read_as` or `label` may be left out of it."""
+    """Return the rules in a CSV or similar file, in order. It may lack `read_as` or `label`."""
     from .tables.formats import open_table
 
     with open_table(path, Rule._fields, options) as table:
@@ -53,7 +53,8 @@ def read_rules(path: PathLike, options: ReadOptions = DETECT) -> list[Rule]:
         for number, cells in table.rows:
             if len(rules) == MOST_RULES:
                 raise InputError(
-                    f"{path} has over {MOST_RULES:,} rules. Train on such rows instead."
+                    f"{path} has over {MOST_RULES:,} rules. "
+                    "Move the label rules into --data as labelled rows."
                 )
             row = dict(zip(names, cells, strict=True))
             rules.append(_checked(f"{path}, row {number}", *map(row.get, Rule._fields)))

@@ -34,7 +34,7 @@ _MANY_REPEATS, _LARGE_SHARE, _TIMES_THE_MEDIAN = 10, 0.02, 5
 
 
 def hold_out(examples: Examples, share: float, seed: int) -> tuple[Examples, Examples]:
-    """Hold out about `share` of each class, in whole units, and return (rest, held out).
+    """Return (rest, held out) with about `share` of each class held out. Near-copies stay together.
 
     Nothing is held out if the data is too small to spare anything.
     """
@@ -42,7 +42,7 @@ def hold_out(examples: Examples, share: float, seed: int) -> tuple[Examples, Exa
 
 
 def units_of(examples: Examples) -> dict[int, list[int]]:
-    """Return the units that may be held out: each one's positions, under a hash of its content.
+    """Map a hash to the positions of each unit (rows that must stay together) that may be held out.
 
     A unit with very many repeats, such as a template that fills much of the file, is left out.
     Holding it out would hide a large part of the data from training, in return for one test text.
@@ -58,9 +58,9 @@ def units_of(examples: Examples) -> dict[int, list[int]]:
 
 
 def cross_validation(examples: Examples, seed: int) -> list[tuple[Examples, Examples]]:
-    """Return (rest, held out) for each of up to `FOLDS` stratified folds, in whole units.
+    """Return (rest, held out) for up to `FOLDS` stratified folds. Near-copies stay together.
 
-    A unit is never held out if that would leave one of its labels without a training row.
+    Rows are never held out if that would leave one of their labels without a training row.
     """
     units = units_of(examples)
 
@@ -81,7 +81,7 @@ def cross_validation(examples: Examples, seed: int) -> list[tuple[Examples, Exam
 
 
 def _all_units(examples: Examples) -> dict[int, list[int]]:
-    """Return the positions of each unit, under a hash of its content.
+    """Map a content hash to the positions of each unit: rows that must stay in the same set.
 
     If a stock phrase would tie most of the groups into one unit, the groups alone are the units.
     """
@@ -243,7 +243,7 @@ def _gathered(numbers: Iterable[int]) -> dict[int, list[int]]:
 
 
 def _chosen(examples: Examples, units: dict[int, list[int]], share: float, seed: int) -> list[int]:
-    """Return the positions to hold out. A class's size is its number of distinct texts."""
+    """Return the positions to hold out: whole `units`, with about `share` of each class's texts."""
     draws = {unit: stable_hash(int(seed), share, unit) / 2**64 for unit in units}
     order = sorted(units, key=draws.__getitem__)
     counts = {unit: _label_counts(examples, units[unit]) for unit in order}

@@ -86,7 +86,7 @@ def from_file(
 
 
 def _column_order(table: Table, first: Table) -> list[int]:
-    """Return the position in `table` of each column of `first`."""
+    """Return, for each column of the table `first`, the index of the same column in `table`."""
     names, wanted = (list(map(columns.plain, each.columns)) for each in (table, first))
     if names == wanted:
         return list(range(len(names)))

@@ -1,4 +1,4 @@
-"""The interface of all tokenizers, and tokenizer 1, which turns text into word ids.
+"""The interface of all tokenizers, and version 1 of the tokenizer, which maps words to ids.
 
 `robust-repr export` copies this file beside the model, so it imports nothing from robust_repr.
 It needs only NumPy and regex:
@@ -139,9 +139,9 @@ def align(written: str, parts: Sequence[str]) -> list[tuple[int, int]]:
 
 
 class Speller:
-    """Finds the likeliest reading of an unknown word: a typo, words run together, or a new word.
+    """Finds the likeliest correction of an unknown word: a typo, words run together, or a new word.
 
-    Each reading has a cost, its improbability in nats. A new word costs what a model of letter
+    Each candidate costs minus its log probability. A new word costs what a model of letter
     sequences says, so one that is spelt like a real word or name is left alone.
     """
 
@@ -199,7 +199,7 @@ class Speller:
         return counts
 
     def typos(self, word: str) -> Iterator[tuple[float, str]]:
-        """Yield the cost of each known word that is one edit away, and that word."""
+        """Yield (cost, known word) for each known word one edit away. A lower cost is likelier."""
         last, any_letter = len(word) - 1, math.log(26)
 
         def edit(known: str, cost: float, at_an_end: bool) -> tuple[float, str]:
@@ -221,7 +221,7 @@ class Speller:
                 yield edit(known, 0, i in (0, last - 1))
 
     def _with_a_gap(self, length: int) -> dict[str, str]:
-        """Return the letters that fit each pattern: a known word of this length with one `*`."""
+        """Map each known word of this length, with one letter as `*`, to the letters that fit."""
         if length not in self._shortened:
             index: dict[str, str] = {}
             for word in [word for word in self.costs if len(word) == length]:
@@ -278,11 +278,11 @@ class Rules:
         return cls(dict(own["spellings"]), own["phrases"])
 
     def respelt(self, texts: Iterable[str]) -> Iterable[str]:
-        """Return the texts with the spellings applied, for a tokenizer without a `Reader`."""
+        """Return the texts with each word or phrase that has a spelling rule replaced."""
         return (self._respelt(text)[0] for text in texts) if self.spellings else texts
 
     def read(self, text: str, read: Callable[[str], list[Word]]) -> list[Word]:
-        """Return the words that `read` finds in the respelt text, placed in the original text."""
+        """Apply the spelling rules, and return the words that `read` finds, at their old spans."""
         respelt, places = self._respelt(text)
         if not places:
             return read(text)
@@ -295,7 +295,7 @@ class Rules:
         return words
 
     def _respelt(self, text: str) -> tuple[str, list[tuple[int, int]]]:
-        """Return the respelt text and, if any rule matched, each character's original place."""
+        """Return the text after the spelling rules and, if any matched, its original spans."""
         tokens = tuple(tokenize(text)) if self.spellings else ()
         if self._first_tokens.isdisjoint(tokens):
             return text, []
@@ -359,7 +359,7 @@ class _PhraseIndex:
 
 
 class BaseTokenizer(abc.ABC):
-    """Turns texts into ids. `words[i]` has id `i`; 0 pads and 1 masks."""
+    """Turns texts into token ids. `words[i]` has id `i`; id 0 is padding and id 1 is the mask."""
 
     kind: ClassVar[str]  # Its name in a model file.
     marks_ends: bool = False  # Whether each text starts and ends with a marker.
@@ -377,11 +377,11 @@ class BaseTokenizer(abc.ABC):
 
     @abc.abstractmethod
     def encode(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray, list[int]]:
-        """Return all ids end to end, the offsets between texts, and which texts were cut."""
+        """Return the concatenated ids, each text's offset, and the positions of truncated texts."""
 
     @abc.abstractmethod
     def read(self, text: str) -> list[Word]:
-        """Return an entry for each word that `encode` gives for this text, in order."""
+        """Return each word that `encode` sees in the text, with its span and its corrected form."""
 
     @abc.abstractmethod
     def to_config(self) -> dict[str, Any]:
@@ -435,7 +435,7 @@ class BaseTokenizer(abc.ABC):
         return _PhraseIndex(*self._word_hashes(self.rules.phrases))
 
     def _may_have_phrases(self, texts: Sequence[str]) -> Sequence[int]:
-        """Return the positions of the texts that `find_phrases` has to read."""
+        """Return the positions of the texts that may contain a rule's phrase, as a quick filter."""
         return range(len(texts))
 
     def _word_hashes(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -445,11 +445,11 @@ class BaseTokenizer(abc.ABC):
         return hashes.view(np.uint64), np.cumsum([0, *map(len, words)])
 
     def listed_spellings(self) -> list[str]:
-        """Return the spellings that a table, and not a search, turns into other words."""
+        """Return the spellings, such as `thanx`, that are corrected from a fixed list."""
         return list(self.rules.spellings)
 
     def can_read(self, word: str) -> bool:
-        """Return whether a word gives any id other than the mask's."""
+        """Return whether a word is encoded as anything but the mask id, which unknown words get."""
         return bool((self.encode([word])[0] != MASK_ID).any())
 
     def padded(self, texts: Iterable[str]) -> np.ndarray:
@@ -558,7 +558,7 @@ class Encoder(BaseTokenizer):
         return words
 
     def _folded(self, chunk: str) -> tuple[str, ...]:
-        """Return a chunk's tokens, in plainer letters if that leaves fewer of them unknown."""
+        """Tokenize a space-free string, with look-alike letters made plain if more become known."""
         chunk = _INVISIBLE.sub("", chunk)
         tokens = _tokenize_chunk(chunk)
         if all(token in self._ids for token in tokens):
@@ -571,7 +571,7 @@ class Encoder(BaseTokenizer):
         )
 
     def _pack_corrected(self, chunks: list[str]) -> bytes:
-        """Return the ids of a text's chunks. The halves of a split word are joined in `chunks`."""
+        """Return the ids of a text's space-separated `chunks` as bytes, joining split words."""
         parts = list(map(self._packed_ids_if_whole.__getitem__, chunks))
         doubts = [i for i, part in enumerate(parts) if part is None] if None in parts else []
         for i in doubts:
@@ -586,7 +586,7 @@ class Encoder(BaseTokenizer):
         return b"".join(parts)
 
     def _pack_if_whole(self, chunk: str) -> bytes | None:
-        """Return a chunk's ids, or None if it is not a training word and so may be half of one."""
+        """Return a space-free string's ids as bytes, or None if it may be half of a split word."""
         if chunk.isalpha() and self._ids.get(chunk.lower(), self.trained) >= self.trained:
             return None
         return self._pack_chunk(chunk)
@@ -605,7 +605,7 @@ class Encoder(BaseTokenizer):
 
 
 def pad(ids: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Return ids that lie end to end as rows padded with zeros, with at least one column."""
+    """Turn concatenated token ids into a zero-padded matrix, with a row for each text."""
     lengths = np.diff(offsets)
     rows = np.zeros((len(lengths), lengths.max(initial=1)), np.int32)
     rows[np.arange(rows.shape[1]) < lengths[:, None]] = ids[offsets[0] : offsets[-1]]

@@ -23,7 +23,7 @@ _SECONDS_TO_CHECK = 60  # A slow model is checked on as many training rows as it
 
 
 def breakdown(trials: Sequence[Trial], saved: Predictor | None = None) -> dict[str, pd.DataFrame]:
-    """Return the tables that describe a model's test predictions, by the names of their files.
+    """Return the data frames that describe a model's test predictions, by their CSV files' names.
 
     Args:
         trials: The model with its split, or each fold's model under cross-validation.

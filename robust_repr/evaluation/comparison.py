@@ -55,7 +55,7 @@ def comparison_table(trials: Sequence[Trial]) -> pd.DataFrame:
 
 
 def _on_topic(trial: Trial) -> Split:
-    """Return the trial's split without off-topic rows, and with corrections as training rows."""
+    """Return the trial's split without off-topic rows, and with --corrections as training rows."""
     split, off_topic = trial.split, trial.predictor.abstention.off_topic
 
     def kept(examples: Examples) -> Examples:
@@ -77,7 +77,7 @@ def _teacher_answers(trial: Trial, split: Split) -> list[Any]:
 
 
 def _cascade_answers(pairs: list[tuple[Trial, Split]]) -> dict[str, list[Any]]:
-    """Return the cascade's answers under its name, or {} if a trial has no cascade."""
+    """Map the cascade's display name to its test predictions, or return {} if a trial has none."""
     answers, passed_on = [], 0
     for trial, split in pairs:
         cascade, texts = trial.build_cascade(), split.test.texts
@@ -91,7 +91,7 @@ def _cascade_answers(pairs: list[tuple[Trial, Split]]) -> dict[str, list[Any]]:
 
 
 def _forced(model: Predictor, texts: list[str], probabilities: np.ndarray) -> list[Any]:
-    """Return a model's answers, its label rules included, when it may refuse nothing."""
+    """Return a model's predicted labels, with its label rules applied and no text refused."""
     predictions = model.predictions(texts, _without_off_topic(model, probabilities), Policy())
     return predictions.answers(model.abstention.off_topic)
 

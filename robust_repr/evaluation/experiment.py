@@ -27,7 +27,7 @@ class Outcome:
     """The result of one experiment.
 
     Attributes:
-        results: The scores, with a row for each noise and level.
+        results: The scores, with a row for each noise and strength.
         history: The losses and scores of training, with a row for each epoch.
         predictions: A row for each noise, level and test example.
         trial: The model, with its split and its teacher.

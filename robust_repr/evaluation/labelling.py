@@ -56,7 +56,7 @@ def rank_suspects(examples: Examples, task: Task, probabilities: np.ndarray) -> 
     """Return the rows whose label the out-of-fold `probabilities` or an equal text contradict.
 
     Returns:
-        A table with each row's place, `text`, `label` and `likelier_label`, highest `doubt` first.
+        A table with each row's number, `text`, `label` and `likelier_label`, highest `doubt` first.
         `doubt` is 1 minus the probability of the row's label. In multi-label data it is the largest
         error of any label's probability. `conflicts_with` lists the rows that have the same text
         and another label.
@@ -143,7 +143,7 @@ def suggest(
 def choose(
     examples: Examples, texts: list[str], count: int, classes: Mapping[Any, str], settings: Settings
 ) -> pd.DataFrame:
-    """Choose `count` of the unlabelled `texts` to label next. Return the table of `suggest`."""
+    """Return the `count` unlabelled texts most worth labelling, each with its likely label."""
     positions = _candidates(examples.texts, texts, settings.seed)
     candidates = [texts[i] for i in positions]
     settings = for_language(settings, [*examples.texts, *candidates])

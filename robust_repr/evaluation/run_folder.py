@@ -103,7 +103,7 @@ def _sha256(path: Path) -> str:
 
 
 def training_of(model: str, texts: Sequence[str]) -> tuple[str | None, int]:
-    """Return a saved model's training file, and how many of `texts` it was trained on.
+    """Return the name of a saved model's training file, and how many of `texts` it was trained on.
 
     The result is (None, 0) unless the model is in its run's folder.
     """

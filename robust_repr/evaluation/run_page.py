@@ -87,7 +87,7 @@ def model_card_of(tables: Mapping[str, pd.DataFrame], predictor: Predictor) -> s
 
 
 def pooled_results(results: pd.DataFrame) -> pd.DataFrame:
-    """Return the scores at each noise and level, averaged over the folds by their test sizes."""
+    """Return the scores for each noise and strength, averaged over the folds by test size."""
     scores = results.filter(wording.SCORE_NAMES)
     keys = [results["noise"], results["alpha"]]
     totals = scores.mul(results["examples"], axis=0).groupby(keys, sort=False).sum()
@@ -99,7 +99,7 @@ def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def _pairs(tables: Mapping[str, pd.DataFrame]) -> list[dict[str, Any]]:
-    """Return the commonest confusions, each with its most confident mistakes."""
+    """Return the commonest (true, predicted) label confusions, with their surest mistakes."""
     mistakes = defaultdict(list)
     for row in _records(tables["misclassified"]):
         for pair in confusions(row["label"], row["prediction"]):

@@ -85,7 +85,7 @@ def holm(p_values: ArrayLike) -> np.ndarray:
 
 
 def overlap_of(rows: pd.DataFrame) -> float:
-    """Return the ratio of test to training examples, or 0 if all runs share one test set."""
+    """Return the runs' ratio of test to training examples, or 0 if they all share one test set."""
     if rows["test_part" if "test_part" in rows else "fold"].nunique() < 2:
         return 0.0
     return float(rows["examples"].mean() / rows["train_examples"].mean())

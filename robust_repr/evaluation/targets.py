@@ -1,4 +1,4 @@
-"""What precision targets and off-topic targets deliver, on held-out rows and on the test set."""
+"""Measures how well precision targets and off-topic refusal work, on held-out and test rows."""
 
 import contextlib
 import math
@@ -103,7 +103,7 @@ def off_topic_table(trials: Sequence[Trial]) -> pd.DataFrame:
 
 
 def level_table(trials: Sequence[Trial]) -> pd.DataFrame:
-    """Return each label level's test accuracy, and its answers at the usual precision target."""
+    """Return the test accuracy and precision-target results at each level of a label hierarchy."""
     names, off_topic = trials[0].predictor.levels.names, trials[0].predictor.abstention.off_topic
     truths = [split_levels(y, len(names)) for y in pooled_test(trials).labels]
     if off_topic is not None:

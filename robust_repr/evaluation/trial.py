@@ -40,7 +40,7 @@ class Trial:
         return self.predictor.task.probabilities(self.predictor.logits(self.test.texts, warn=False))
 
     def predictions(self, policy: Policy | None = None) -> Predictions:
-        """Return the labels that the model gives to `test`, under a policy or by default."""
+        """Return the test set's predicted labels, under `policy` or the default thresholds."""
         return self.predictor.predictions(self.test.texts, self.probabilities, policy)
 
     def answers(self, policy: Policy | None = None) -> list[Any]:

@@ -20,14 +20,14 @@ _PRIOR_TEXTS = 3  # In a ranking, each class's F1 is pooled with so many texts o
 
 
 def confusion_text(truth: Any, given: Any) -> str:
-    """Describe a true label and the label given instead. Either may be `NO_LABEL`."""
+    """Describe a true label and the label predicted instead. Either may be `NO_LABEL`."""
     if truth == NO_LABEL:
         return f"{given} added"
     return f"{truth} missed" if given == NO_LABEL else f"{truth} taken for {given}"
 
 
 def place_text(record: Mapping[str, Any]) -> str:
-    """Describe where an example is, from the record's `row` and, if it has one, its `file`."""
+    """Describe an example's place in the data: its `row` number and, if known, its `file`."""
     return f"{record['file']}, row {record['row']}" if "file" in record else f"row {record['row']}"
 
 
@@ -37,7 +37,7 @@ def shortened(text: str, length: int) -> str:
 
 
 def verdict(tables: "Mapping[str, pd.DataFrame]") -> list[str]:
-    """Return the opening sentences of the report, from the tables of `breakdown`."""
+    """Return the report's opening sentences on how well the model did, from a run's results."""
     ours, *others = tables["baselines"].to_dict("records")
     labels = "exactly the right labels" if "micro_f1" in ours else "the right label"
     share = f"{labels} to {ours['accuracy']:.1f}% of {ours['examples']:,}"
@@ -87,7 +87,7 @@ def losses(baselines: "pd.DataFrame") -> list[str]:
 
 
 def weakest_classes(classes: "pd.DataFrame", count: int) -> "pd.DataFrame":
-    """Return the `count` tested classes with the lowest F1, weakest first.
+    """Return the rows of the per-class scores `classes` with the `count` lowest F1, lowest first.
 
     F1 is shrunk toward the overall F1 for the ranking, so that one test text cannot decide it.
     """
@@ -98,7 +98,7 @@ def weakest_classes(classes: "pd.DataFrame", count: int) -> "pd.DataFrame":
 
 
 def rare_classes(classes: "pd.DataFrame") -> "pd.DataFrame":
-    """Return the classes that are too rare to move the accuracy, the best tested first."""
+    """Return the per-class scores of classes too rare to move the accuracy, the largest first."""
     tested = classes[classes["examples"] > 0]
     shares = tested["examples"] / tested["examples"].sum()
     rare = tested[(shares < _RARE) & (shares.max() >= _DOMINANT)]
@@ -124,14 +124,14 @@ def target_verdict(row: Mapping[str, Any]) -> str:
 
 
 def advised_target(promises: "pd.DataFrame") -> dict[str, Any] | None:
-    """Return the row of the highest precision target, up to 95, that the evidence supports."""
+    """Return the `promises.csv` row with the highest usable precision target up to 95, or None."""
     usable = promises["promised"].isin([SUPPORTED, UNCONFIRMED])
     rows = promises[usable & (promises["target"] <= USUAL_TARGET)].to_dict("records")
     return rows[-1] if rows else None
 
 
 def precision_advice(tables: "Mapping[str, pd.DataFrame]") -> list[str]:
-    """Return sentences on one precision target, and on the lowest that the test set missed."""
+    """Return sentences that advise a precision target, and name the lowest that the test missed."""
     promises, sentences = tables["promises"], []
     if row := advised_target(promises):
         keeps = (

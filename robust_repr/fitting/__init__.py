@@ -11,7 +11,7 @@ calibration   fits the model's confidence to those predictions, with `heads`
 cascade       adds a sentence encoder behind a trained CNN
 thresholds    measures when the model should answer
 
-`vocabulary` builds the tokenizer and the word table from `lexicon`, `languages` and `privacy`.
+`vocabulary` builds the tokenizer and the embedding table from `lexicon`, `languages` and `privacy`.
 `neighbours` lists where noise moves each word, for the penalty `worst_case`.
 """
 
@@ -22,7 +22,7 @@ REVISION = 4
 
 
 def revision(settings: Settings, is_public: bool) -> int:
-    """Return `REVISION`, or 1 for the paper's own training on a benchmark, which never changes."""
+    """Return the training code's version: `REVISION`, or 1 for the paper's benchmark recipe."""
     others = "readings", "calibrate", "select", "teacher", "class_weight"
     is_plain = all(getattr(settings, name) == getattr(Settings, name) for name in others)
     return 1 if is_public and is_plain and settings.pretrained != "auto" else REVISION

@@ -1,4 +1,4 @@
-"""Encoded examples, the part of the word table that they use, and the batches to train on."""
+"""Encoded examples, the rows of the embedding table that they use, and the batches to train on."""
 
 import copy
 import dataclasses
@@ -20,7 +20,7 @@ from ..text.codes import ROWS, rows_of, starts_word, weights_of, word_offsets
 
 @dataclass(frozen=True)
 class Encoded:
-    """Examples with targets and weights. Their token ids are in one array, cut by `offsets`."""
+    """Examples with targets and weights. Example i's tokens are `ids[offsets[i]:offsets[i+1]]`."""
 
     ids: np.ndarray
     offsets: np.ndarray
@@ -106,7 +106,7 @@ def _mask(data: Encoded, share: float, spare_ends: bool, random: np.random.Gener
 def _bucketed(
     order: np.ndarray, lengths: np.ndarray, size: int, random: np.random.Generator
 ) -> np.ndarray:
-    """Return `order` rearranged so that each full batch holds texts of about the same length."""
+    """Return the example positions in `order`, rearranged into batches of similar text length."""
     whole, rest = np.split(order, [len(order) - len(order) % size])
     pools = np.arange(len(whole)) // (50 * size)
     batches = whole[np.lexsort((lengths[whole], pools))].reshape(-1, size)
@@ -114,15 +114,16 @@ def _bucketed(
 
 
 class CompactTable:
-    """A smaller word table for training: the rows in use, and a temporary row for each mixed word.
+    """A smaller embedding table for training: the rows in use, and a row for each mixed word.
 
+    A mixed word's vector is a weighted mean of several rows, such as those of its word pieces.
     Most rows never occur in the training text. Leaving them out of the model while it trains
     changes no result, and saves their copies and their optimiser state.
 
     Attributes:
-        parts: The same examples, with one id of this table for each word.
+        parts: The same examples, with one id of the smaller table for each word.
         start: The vectors that training starts from.
-        used: Which rows of the full table are here.
+        used: Which rows of the full embedding table are kept.
     """
 
     def __init__(
@@ -148,16 +149,16 @@ class CompactTable:
         self.start = self.remixed(table[self.used])
 
     def remixed(self, table: np.ndarray) -> np.ndarray:
-        """Return `table` with each mixed word's row recomputed from the rows that it mixes."""
+        """Return the embedding `table` with each row that is a mean of other rows recomputed."""
         rows = self.own_rows(table)
         return np.concatenate([rows, self._shares @ rows]) if self._mixtures else rows
 
     def own_rows(self, table: np.ndarray) -> np.ndarray:
-        """Return the rows of `table` that belong to real words, without those of mixed words."""
+        """Return the embedding `table` without its temporary rows, which are means of others."""
         return table[: self._size]
 
     def compacted(self, rows: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
-        """Renumber the result of `neighbours_under` for this table, as keywords of `worst_case`."""
+        """Return the `worst_case` penalty's keywords, with neighbours' ids in the smaller table."""
         gap = [(0, len(self._mixtures)), (0, 0), (0, 0)]
         neighbours = np.where(rows < 0, -1, self._ids[rows])[self.used]
         return {
@@ -166,7 +167,7 @@ class CompactTable:
         }
 
     def callbacks(self) -> list[keras.callbacks.Callback]:
-        """Return the Keras callbacks that keep the rows of mixed words up to date."""
+        """Return the Keras callbacks that recompute the embeddings that are means of others."""
         return [_Remix(self)] if self._mixtures else []
 
     def _renumbered(self, part: Encoded) -> Encoded:
@@ -181,7 +182,7 @@ class CompactTable:
 
 
 class _Remix(keras.callbacks.Callback):
-    """Recomputes the rows of mixed words after each epoch, as the finished model would."""
+    """After each epoch, recomputes the embeddings that are weighted means of other embeddings."""
 
     def __init__(self, compact: CompactTable) -> None:
         super().__init__()

@@ -26,7 +26,7 @@ def calibrate(job: Job, predictor: Predictor, held_out: HeldOut) -> tuple[Predic
 
 
 def tuned_task(task: Task, held_out: HeldOut) -> Task:
-    """Return the task with a threshold for each label that suits the held-out rows, if any."""
+    """Return the task with each label's decision threshold, if it has any, tuned on `held_out`."""
     rows = held_out.rows
     probabilities = task.probabilities(held_out.logits)
     return task.tuned(probabilities, task.targets(rows.labels), example_weights(rows))

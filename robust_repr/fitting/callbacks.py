@@ -123,7 +123,7 @@ class KeepBest(keras.callbacks.Callback):
     """Keeps the weights of the best epoch, and stops after `patience` epochs with no progress.
 
     Accuracy decides, and loss breaks ties. Training goes on while either improves, since accuracy
-    on a small part moves in jumps. Without validation data the last epoch is kept, as it
+    on a small validation set moves in jumps. Without validation data the last epoch is kept, as it
     is with a `patience` of None.
     """
 

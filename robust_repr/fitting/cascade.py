@@ -29,7 +29,7 @@ def build_cascade(
     """Put a sentence encoder behind a calibrated CNN.
 
     Args:
-        job: What the CNN was trained on.
+        job: The CNN's training data and settings.
         first: The CNN.
         held_out: The CNN's held-out predictions.
         teacher: The CNN's teacher, whose encoder is used unless `pretrained` names another.
@@ -61,13 +61,13 @@ def build_cascade(
 
 
 def teacher_encoders(teacher: Teacher | None) -> list[FittedMember]:
-    """Return the members of a teacher that are sentence encoders."""
+    """Return the sentence encoders in a teacher's ensemble."""
     members = teacher.members if teacher is not None else []
     return [fitted for fitted in members if isinstance(fitted.member, EncoderMember)]
 
 
 def _named_encoders(job: Job, first: Predictor) -> list[FittedMember]:
-    """Fit the encoders that `pretrained` names, on the rows as the CNN corrects them."""
+    """Fit a head on each encoder in the `pretrained` setting, with the CNN's corrected texts."""
     sample, _ = teacher_sample(job.rows(), job.settings)
     rows = dataclasses.replace(sample, texts=first.tokenizer.corrected(sample.texts))
     members: list[Member] = [*encoder_members(job.settings)]
@@ -75,8 +75,9 @@ def _named_encoders(job: Job, first: Predictor) -> list[FittedMember]:
 
 
 def _margin(task: Task, first: np.ndarray, joined: np.ndarray, weights: np.ndarray) -> float:
-    """Return the smallest margin at which the cascade keeps `KEPT_GAIN` of the encoder's gain.
+    """Return the smallest margin at which a cascade keeps `KEPT_GAIN` of its encoder's gain.
 
+    A text goes to the encoder if the CNN's two likeliest answers are closer than the margin.
     The gain is the rise in accuracy that the joined probabilities expect, which is much steadier
     than a count of the few held-out rows whose answer changes.
     """

@@ -1,4 +1,4 @@
-"""English chat spellings that always stand for something else. The table is model-written.
+"""English chat spellings that always stand for something else. A language model wrote the list.
 
 It leaves out spellings that are also everyday words or names, such as `wit` and `cause`, and
 exclamations such as `lol`, which carry a meaning of their own.
@@ -140,7 +140,7 @@ _SHORT_WORD = 11.5  # Four letters that cost less are a word of their own, like 
 
 
 def chat_spellings(listed: WordList) -> dict[str, str]:
-    """Return each chat spelling and its meaning: those of the table, and words like `goin`."""
+    """Map each chat spelling to its standard form: a fixed list, and dropped g's as in `goin`."""
     rare_words, found = set(listed.vouched.split()), {}
     for word, cost in listed.costs.items():
         if cost < _COMMON and len(word) > 4 and word.endswith("ing"):

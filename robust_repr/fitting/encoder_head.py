@@ -20,7 +20,7 @@ from .lexicon import fit_lexicon
 
 
 class EncoderSet(TrainingSet):
-    """The labelled rows as sentence vectors. `auto` keeps the encoder with the least loss."""
+    """The labelled rows as sentence vectors, from the encoder with the lowest held-out loss."""
 
     def __init__(self, job: Job) -> None:
         self._began, self._job, rows = time.perf_counter(), job, job.rows()

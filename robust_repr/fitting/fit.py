@@ -66,7 +66,7 @@ def fit_predictor(
 
 
 def build_training_set(job: Job, choice: TeacherChoice) -> TrainingSet:
-    """Return the examples that the job's kind of model is trained on."""
+    """Return the training set that suits the job's architecture and the chosen teacher, if any."""
     if job.settings.model == FrozenEncoder.name:
         return EncoderSet(job)
     if choice.teacher is None or choice.vocabulary is None:
@@ -76,7 +76,7 @@ def build_training_set(job: Job, choice: TeacherChoice) -> TrainingSet:
 
 
 def with_records(job: Job, predictor: Predictor) -> Predictor:
-    """Return the model with its rules, and with the record of how it was trained."""
+    """Return the model with the user's rules attached, and a record of how it was trained."""
     return dataclasses.replace(
         predictor,
         settings=job.settings,

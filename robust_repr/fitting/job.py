@@ -1,4 +1,4 @@
-"""The job that a fit carries out, its folds, and the results that its stages hand on."""
+"""`Job`, which holds the inputs of one training run; its folds; and the results of its stages."""
 
 import abc
 import collections
@@ -27,11 +27,11 @@ NEVER = -1  # The fold of a row that is not held out.
 
 @dataclass(frozen=True)
 class Job:
-    """The checked arguments of `fit_predictor`. The examples' weights include class weights.
+    """The data and settings of one training run. The examples' weights include class weights.
 
     Attributes:
         general_text: Everyday sentences, or none if they are not needed or not to be had.
-        never_held: The texts that cannot be evidence: corrections, and a saved teacher's own rows.
+        never_held: Texts never to hold out: corrections, and a saved teacher's training texts.
         corrections: The positions in `train` of the rows that the model must learn.
         off_topic_rows: Off-topic rows that serve only to set thresholds.
         has_true_labels: False if the labels were guessed from the names of the classes.
@@ -75,7 +75,7 @@ class Job:
 
     @property
     def validation_fold(self) -> np.ndarray:
-        """The fold of each labelled row, if the validation set is the only fold."""
+        """Each labelled row's fold number: 0 for validation rows, and `NEVER` for training rows."""
         return np.repeat([NEVER, 0], [len(self.train), len(self.validation)])
 
     def rows(self) -> "LabelledRows":
@@ -87,17 +87,17 @@ class Job:
         return LabelledRows.of(self.labelled, self.task, folds)
 
     def validated_on(self, rows: Examples) -> "Job":
-        """Return the job of a fold model, which is scored on `rows` and shows no progress."""
+        """Return a copy of this job with `rows` as its validation set, and no progress output."""
         return dataclasses.replace(self, validation=rows, progress=False)
 
     def without_validation(self) -> "Job":
-        """Return the job of a model that is trained on every row, and so is scored on none."""
+        """Return a copy of this job with no validation set, for a model trained on every row."""
         return dataclasses.replace(self, validation=self.validation.take([]), watched=None)
 
 
 @dataclass(frozen=True)
 class Trained:
-    """A model that is not yet calibrated, with its `logits` for its job's validation set."""
+    """A trained model that is not yet calibrated, with its `logits` for the validation set."""
 
     predictor: Predictor
     logits: np.ndarray
@@ -106,7 +106,7 @@ class Trained:
 
 
 class TrainingSet(abc.ABC):
-    """The examples of one kind of model, which it can train on with or without a fold."""
+    """The training examples for one kind of model, with methods that train a model on them."""
 
     folds: np.ndarray  # The fold of each labelled row.
 
@@ -116,7 +116,7 @@ class TrainingSet(abc.ABC):
 
     @abc.abstractmethod
     def train_without(self, fold: int) -> Trained:
-        """Train a fold model, whose validation set is the rows of `fold`."""
+        """Train a model without the rows of `fold`, and use those rows as its validation set."""
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,7 @@ class HeldOut:
         return dataclasses.replace(self, logits=logits)
 
     def read_as(self, texts: list[str]) -> "HeldOut":
-        """Return the same rows with their fold models' logits for `texts` in their place."""
+        """Return these rows with logits predicted from `texts`, which are edits of their own."""
         logits, changed = self.logits.copy(), collections.defaultdict(list)
         for i, (text, written) in enumerate(zip(texts, self.rows.texts, strict=True)):
             if text != written:
@@ -151,7 +151,7 @@ class HeldOut:
         return self.with_logits(logits)
 
     def lead_over(self, other: "HeldOut") -> float:
-        """Return by how many standard errors these logits are more often right than the other's."""
+        """Return by how many standard errors the accuracy of these logits exceeds the other's."""
         if not self.models:
             return 0.0
         task = self.models[0].task
@@ -171,7 +171,7 @@ class LabelledRows:
         texts: The texts, as written or as corrected for the teacher.
         label_matrix: Whether each row has each label.
         weights: Each row's weight in training.
-        folds: Each row's fold, numbered from 0, or `NEVER`.
+        folds: Each row's fold, numbered from 0, or `NEVER` if it is never held out.
         refit: Whether the finished teacher also learns from the held-out rows.
     """
 
@@ -201,7 +201,7 @@ class LabelledRows:
         return np.unique(self.folds[self.held]).tolist()
 
     def training(self, fold: int | None) -> np.ndarray:
-        """Return the rows to train on while `fold` is held out. None means the saved model."""
+        """Return a mask of the rows to train on without `fold`, or for None the final model's."""
         if fold is None:
             return ~self.held | self.refit
         return self.folds != fold

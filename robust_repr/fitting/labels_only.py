@@ -21,7 +21,7 @@ class LabelledSet(TrainingSet):
     """The labelled rows. A first model chooses the epoch, and `refit` then trains on all rows.
 
     Args:
-        job: What to train.
+        job: The training data and settings.
         first: The result of `train_to_best_epoch`, if an earlier stage has it already.
     """
 

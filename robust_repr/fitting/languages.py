@@ -138,7 +138,7 @@ def is_english(texts: Sequence[str]) -> bool:
 
 
 def _commonest_language(counts: Counter[str], total: int) -> str:
-    """Return the language whose commonest words cover most of a text, or English if none does."""
+    """Return the language whose commonest words cover most of the word `counts`, or English."""
     covered = {
         language: sum(counts[word] for word in counts.keys() & _common_words(language))
         for language in _languages()
@@ -189,7 +189,7 @@ def detect_languages(counts: Counter[str]) -> list[str]:
 
 
 def _share_trusted(costs: dict[str, float]) -> float:
-    """Return the share of a language's running text that its common, trusted words cover."""
+    """Return the share of running text that common words cover. A cost is minus a log frequency."""
     return min(sum(math.exp(-cost) for cost in costs.values() if cost < TRUSTED), 0.9)
 
 
@@ -240,7 +240,7 @@ def _rare_english_words(costs: dict[str, float]) -> set[str]:
 
 
 def _casual_spellings(costs: dict[str, float]) -> Iterator[str]:
-    """Return the listed words that are a much commoner word stretched, or without its accents."""
+    """Yield informal spellings of the words in `costs`: stretched letters, or dropped accents."""
     for word in filter(_STRETCHED.search, costs):
         parts = [(p * 2, p) if i % 2 else (p,) for i, p in enumerate(_STRETCHED.split(word))]
         spellings = map("".join, itertools.product(*parts)) if len(set(word)) > 1 else ()
@@ -254,7 +254,7 @@ def _casual_spellings(costs: dict[str, float]) -> Iterator[str]:
 
 
 def _other_tone_places(costs: dict[str, float]) -> dict[str, str]:
-    """Map the other spelling of Vietnamese words, whose tone mark may be on either last vowel."""
+    """Map each Vietnamese spelling with the tone mark on the other vowel to the listed word."""
     aliases = {}
     for word in costs:
         moved = _LATE_TONE.sub(r"\1\3\2", unicodedata.normalize("NFD", word))
@@ -269,7 +269,7 @@ def _common_words(language: str, count: int = _COMMON) -> frozenset[str]:
 
 
 def _entries(language: str, size: str) -> Iterator[tuple[str, float]]:
-    """Yield a language's normalised words in its own script, commonest first, with their costs."""
+    """Yield a language's normalised words, commonest first, each with minus its log frequency."""
     import wordfreq
 
     # Not `get_frequency_list`, which would keep every list in memory for good.

@@ -33,7 +33,7 @@ FLAT_MIXTURES, WIDE_MIXTURES = {"mixing_power": 0.4}, {"mixing_power": 0.25, "ma
 
 @dataclass(frozen=True)
 class FittedLexicon:
-    """A lexicon, with the counts of the words that a model may store, for each kind of text."""
+    """A speller's lexicon, with counts of the storable words in labelled and unlabelled texts."""
 
     lexicon: Lexicon
     labelled: Counter[str]
@@ -123,7 +123,7 @@ def _counted(texts: Iterable[Iterable[Any]]) -> Counter[Any]:
 
 
 def _with_domain(lexicon: Lexicon, listed: WordList, counts: dict[str, int]) -> Lexicon:
-    """Return the lexicon with these word counts. The more text, the more its counts weigh."""
+    """Return the lexicon with the training `counts` blended into the `listed` word frequencies."""
     words = {
         word: count
         for word, count in counts.items()

@@ -22,7 +22,7 @@ def neighbours_under(
         ids: The encoded training texts, whose commonest words get neighbours.
 
     Returns:
-        For each row of the word table and each of its neighbours, the rows that are mixed in
+        For each row of the embedding table and each of its neighbours, the rows that are mixed in
         that neighbour, padded with -1; and their weights.
     """
     count = len(tokenizer.words)
@@ -47,7 +47,7 @@ def _is_long_word(word: str) -> bool:
 
 
 def _furthest_readings(tokenizer: BaseTokenizer, row: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Return, for each wrong word that a typo of this word is read as, the worst such mixture."""
+    """Return the worst embedding mixtures, as (ids, weights), that typos of word `row` give."""
     codes, offsets, _ = tokenizer.encode(list(inner_typos(tokenizer.words[row])))
     rows, weights = rows_of(codes), weights_of(codes)
     typos = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))

@@ -1,4 +1,4 @@
-"""The first stage of a fit: check the inputs, and settle the labels, weights and vectors."""
+"""The first stage of training: check the inputs, and choose the labels, weights and vectors."""
 
 import dataclasses
 import itertools
@@ -52,7 +52,7 @@ def prepare(
     corrections: Examples | None = None,
     rules: Sequence[Rule] = (),
 ) -> Job:
-    """Turn the arguments of `fit_predictor` into a `Job`. These ones are optional:
+    """Check the arguments of `fit_predictor`, and return a `Job`. The optional ones are below.
 
     Args:
         watched: Rows that are scored after each epoch for the history. They choose nothing.
@@ -167,7 +167,7 @@ def _with_corrections(train: Examples, corrections: Examples) -> Examples:
 
 
 def _wants_general_text(texts: list[str], settings: Settings) -> bool:
-    """General text is an English download, so only a fit that may download an encoder uses it."""
+    """Return whether to download general English text: only if an encoder may be downloaded too."""
     names = {*auto_encoders(settings), *teacher_names(settings)}
     has_use = settings.select or settings.teacher != "none"
     return has_use and not names.isdisjoint(ENGLISH_ENCODERS) and is_english(texts)

@@ -63,7 +63,7 @@ def without_secrets(text: str) -> str:
 
 @functools.lru_cache(20_000)
 def _folded(character: str) -> str:
-    """Return what the patterns see in place of one character. An invisible one gives nothing."""
+    """Return a character's plain form for matching secrets, or "" if it is invisible."""
     category = unicodedata.category(character)
     if category == "Cf" or "\ufe00" <= character <= "\ufe0f" or character == "\u20e3":
         return ""

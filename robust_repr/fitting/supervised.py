@@ -47,7 +47,7 @@ class Schedule:
 
 
 def train_model(job: Job, vocabulary: Vocabulary, train: Encoded, schedule: Schedule) -> Trained:
-    """Train a fresh model on `train`, and score it on the job's validation and watched parts."""
+    """Train a fresh model on `train`, scoring each epoch on the validation and watched rows."""
     gc.collect()  # Keras models hold cycles, and an earlier one's optimiser state is large.
     task, settings, tokenizer = job.task, job.settings, vocabulary.tokenizer
     architecture, num_classes = architectures.find_trainable(settings.model), len(task.labels)

@@ -24,7 +24,7 @@ _MOST_WORDLESS = 0.1
 
 
 def find_off_topic(name: str, label: Any, answers: Sequence[Any]) -> Any:
-    """Return the off-topic `label` as the data spells it. Errors call its flag `name`."""
+    """Return the off-topic `label` as spelt in `answers`. `name` is the flag to cite in errors."""
     if label is None:
         return None
     if is_multi_label(answers):
@@ -68,7 +68,7 @@ def measure(
     is_legible: np.ndarray,
     count: int,
 ) -> Abstention:
-    """Return `abstention` with the curves that held-out predictions give.
+    """Return `abstention` with precision and recall curves measured on held-out predictions.
 
     Args:
         abstention: Names the off-topic label, if there is one.
@@ -110,7 +110,7 @@ def measure(
 
 
 def _floor(right_confidences: np.ndarray, on_topic: int) -> float:
-    """Return the confidence under which `COST_OF_REFUSING` of on-topic texts lose a right answer.
+    """Return the confidence threshold that costs `COST_OF_REFUSING` of on-topic accuracy, or 0.
 
     A new text falls below the k-th lowest of n held-out ones k times in n + 1.
     """

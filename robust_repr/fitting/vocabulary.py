@@ -55,7 +55,7 @@ _NOT_LATIN = regex.compile(r"(?!\p{Latin})[\p{L}\p{M}]")
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """A tokenizer, and the vector that each of its words starts from."""
+    """A tokenizer, and the initial embedding of each of its words."""
 
     tokenizer: BaseTokenizer
     table: np.ndarray
@@ -63,12 +63,12 @@ class Vocabulary:
 
     @classmethod
     def of(cls, job: Job, examples: Examples, unlabelled: Sequence[str] = ()) -> "Vocabulary":
-        """Return the vocabulary of these texts, whose tokenizer applies the job's rules."""
+        """Build the vocabulary of these texts, with the user's spelling rules from `job`."""
         built = build_vocabulary(examples, job.settings, job.vectors, unlabelled)
         return cls(job.rules.applied_to(built.tokenizer), built.table) if job.rules else built
 
     def neighbours(self, noise: str, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return `neighbours_under` for a noise, which is computed once for all models of a fit."""
+        """Return the embeddings that a noise can turn each word into, cached across fold models."""
         if noise not in self._neighbours:
             self._neighbours[noise] = neighbours_under(noise, self.tokenizer, ids)
         return self._neighbours[noise]
@@ -119,7 +119,7 @@ def coverage(counts: Counter[str], vectors: Vectors) -> tuple[float, float]:
 
 
 def common_words(tokenizer: BaseTokenizer, limit: int) -> list[str]:
-    """Return up to `limit` real words that have their own row in the table, commonest first."""
+    """Return up to `limit` real words that have an embedding of their own, commonest first."""
     words = [word for word in tokenizer.words[len(RESERVED) :] if word[0].isalpha()]
     if isinstance(tokenizer, MixingTokenizer):
         costs = tokenizer.reader.costs(words)
@@ -168,7 +168,7 @@ def _storable_words(texts: Sequence[str], listed_elsewhere: Container[str]) -> C
 def _plain_vocabulary(
     counts: Counter[str], settings: Settings, vectors: Vectors | None, common: list[str]
 ) -> Vocabulary:
-    """Return the paper's vocabulary, in which a word that has no vector starts at random."""
+    """Return the paper's whole-word vocabulary. A word with no vector gets a random embedding."""
     words = [*RESERVED, *(word for word, _ in counts.most_common())]
     trained = len(words)
     words += [word for word in common if word not in counts and word != MASK]
@@ -196,7 +196,7 @@ def _warn_of_poor_fit(counts: Counter[str], vectors: Vectors) -> None:
 def _mixing_vocabulary(
     found: FittedLexicon, settings: Settings, vectors: Vectors | None, common: list[str]
 ) -> Vocabulary:
-    """Return tokenizer 2's vocabulary, in which a word with no vector is the mean of its pieces."""
+    """Return a vocabulary in which a word with no vector gets the mean of its word pieces."""
     wanted = [word for word, _ in found.labelled.most_common()]
     wanted += [word for word, _ in found.unlabelled.most_common() if word not in found.labelled]
     names: list[str]
@@ -233,12 +233,12 @@ def _mixing_vocabulary(
 
 
 def _rows_in(names: list[str], words: list[str]) -> list[list[int]]:
-    """Return the rows whose pieces spell each word, in a table of `RESERVED` and then `names`."""
+    """Return the ids of each word's pieces, in a vocabulary of `RESERVED` followed by `names`."""
     return Reader(Lexicon(error_model(), recover_words=False), [*RESERVED, *names]).rows(words)
 
 
 def _pieces(source: str, wanted: list[str], found: FittedLexicon) -> tuple[list[str], np.ndarray]:
-    """Return the word pieces that get a row in the table, and their vectors."""
+    """Return the word pieces of the model `source` that get an embedding, and their vectors."""
     numbers = piece_names(source)
     if source == "minilm":  # Its pieces in other scripts mean nothing.
         names = [name for name in numbers if name.isascii() or not _NOT_LATIN.search(name)]
@@ -252,7 +252,7 @@ def _pieces(source: str, wanted: list[str], found: FittedLexicon) -> tuple[list[
 
 
 def _most_used(names: list[str], words: list[str]) -> list[str]:
-    """Return the single letters and symbols, and the pieces that spell the first of `words`."""
+    """Return the word pieces to keep of `names`: single characters, and those used in `words`."""
     alphabet = Counter("".join(words)).keys()
     single = [
         name
@@ -268,5 +268,5 @@ def _most_used(names: list[str], words: list[str]) -> list[str]:
 
 @functools.lru_cache(1)
 def _cached_vectors(source: str, numbers: tuple[int, ...]) -> np.ndarray:
-    """Return the vectors of word pieces. They are cached, since a refit needs the same ones."""
+    """Return the vectors of the word pieces with these ids in the model `source`, with caching."""
     return piece_vectors(source, np.array(numbers))

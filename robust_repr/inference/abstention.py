@@ -67,7 +67,7 @@ class PrecisionCurve:
 
     @classmethod
     def of_label(cls, probabilities: np.ndarray, chosen: np.ndarray, has_label: np.ndarray) -> Self:
-        """Return one label's curve, if it is given when it is `chosen` or reaches a threshold.
+        """Return a label's precision curve, if it is predicted where `chosen` or over a threshold.
 
         It has a point at the probability of each row that has the label, or of a sample of them.
         """
@@ -118,7 +118,7 @@ class PrecisionCurve:
         return (k + z**2 / 2 - z * np.sqrt(k * (n - k) / n + z**2 / 4)) / (n + z**2)
 
     def _guess(self, target: float) -> Threshold:
-        """Return a cautious threshold, for a target that no held-out threshold reached."""
+        """Return a cautious confidence threshold for a precision that no held-out one reached."""
         points = zip(self.thresholds, self.answered, self.right, strict=True)
         faultless = [threshold for threshold, n, k in points if k == n]
         confidence = max(target, min(faultless, default=1.0)) if self.answered else target
@@ -143,7 +143,7 @@ class Policy:
 
     Attributes:
         min_confidence: A label that is less likely is withheld.
-        favoured: For each label column with a recall target, the probability that gives it.
+        favoured: For each label column with a recall target, the probability that predicts it.
         refuses_blank: Whether a text in which the model can read nothing gets no label.
         refuses_nonsense: Whether a text in which the model knows no word gets no label.
         caveat: Why the precision or recall that was asked for cannot be promised.
@@ -165,7 +165,7 @@ class Policy:
 
 @dataclass(frozen=True)
 class Abstention:
-    """The held-out measurements from which a model sets its thresholds.
+    """The held-out precision and recall from which a model decides when to refuse to answer.
 
     Attributes:
         curve: The precision of its held-out answers.
@@ -216,12 +216,12 @@ class Abstention:
         return Threshold(max(found.confidence, self.floor), found.caveat)
 
     def to_config(self) -> dict[str, Any]:
-        """Return the measurements as plain data, for a model file."""
+        """Return the held-out precision and recall curves and the other fields as plain data."""
         return dataclasses.asdict(self)
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        """Return the measurements that `to_config` stored, in this release or an earlier one."""
+        """Rebuild an `Abstention` from the plain data in a model file of any release."""
         return cls(
             PrecisionCurve.from_config(config["curve"]),
             config["off_topic"],
@@ -283,7 +283,7 @@ def check_percentage(name: str, value: Any) -> float:
 
 
 def _for_recall(curve: PrecisionCurve, label: Any, target: float) -> tuple[Threshold, str]:
-    """Return the probability at which to give a label, and a sentence on the precision to expect.
+    """Return the threshold that reaches a label's `target` recall, and a sentence on its precision.
 
     A new text is as likely to take any rank among n held-out ones, so a threshold that keeps k of
     them keeps k / (n + 1) of new texts on average. A small margin is added for the sample's luck.
@@ -310,7 +310,7 @@ def _for_recall(curve: PrecisionCurve, label: Any, target: float) -> tuple[Thres
 
 @dataclass(frozen=True)
 class Predictions:
-    """The labels that a batch of texts got. Matrices have a row per text and a column per label."""
+    """The predicted labels of a batch. Matrices have a row per text and a column per label."""
 
     task: Task
     probabilities: np.ndarray
@@ -326,7 +326,7 @@ class Predictions:
         policy: Policy | None = None,
         off_topic: Any = None,
     ) -> Self:
-        """Give the labels that the task chooses, as far as the `policy` and `off_topic` allow."""
+        """Turn class probabilities into predicted labels, refusing where the `policy` says so."""
         is_on_topic = np.array([label != off_topic for label in task.labels])
         allowed = (
             probabilities * is_on_topic if policy and policy.ignores_off_topic else probabilities
@@ -367,7 +367,10 @@ class Predictions:
         return np.where(self.given.any(axis=1), of_given, likeliest).round(DECIMALS).tolist()
 
     def ranked(self, count: int, given_first: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """Return the columns of each text's `count` likeliest labels, and their probabilities."""
+        """Return each text's `count` likeliest label columns, and their probabilities.
+
+        With `given_first`, the predicted labels come first whatever their probabilities.
+        """
         ranks = self.probabilities + self.given if given_first else self.probabilities
         order = np.argsort(-ranks[:, self.on_topic], axis=1, kind="stable")
         columns = self.on_topic[order[:, :count]]

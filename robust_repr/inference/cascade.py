@@ -44,7 +44,7 @@ class Cascade(Predictor):
         first_weight: float,
         asks_about_negation: bool = True,
     ) -> Self:
-        """Return the cascade of two predictors that have the same labels."""
+        """Return a cascade in which `first` passes doubtful texts to `second`. See the fields."""
         if first.labels != second.labels:
             raise ValueError("its two stages have different labels")
         fields = _fields_of(first, CascadedCNN.name)
@@ -58,7 +58,7 @@ class Cascade(Predictor):
 
     @property
     def first(self) -> Predictor:
-        """The CNN alone."""
+        """The cascade's first stage, the CNN, as a predictor of its own."""
         return Predictor(**_fields_of(self, CNN.name))
 
     @property
@@ -73,7 +73,7 @@ class Cascade(Predictor):
         return logits
 
     def passed_on(self, logits: np.ndarray, texts: Sequence[str]) -> np.ndarray:
-        """Return which texts go to the second model, given the first model's logits for them."""
+        """Return a mask of the texts that go to the second model, from the first model's logits."""
         is_asked = self.task.margins(self.task.probabilities(logits)) < self.margin
         if self.asks_about_negation:
             is_asked[[i for i, text in enumerate(texts) if NEGATOR.search(text)]] = True

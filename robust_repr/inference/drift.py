@@ -51,7 +51,7 @@ class WordProfile:
 
     @classmethod
     def of(cls, texts: Iterable[str]) -> "WordProfile":
-        """Return the profile of these texts. A text and its near-copies count once."""
+        """Count the commonest words in these texts. A text and its near-copies count once."""
         starts = [text[:_CHARACTERS] for text in texts]
         distinct = dict(zip(duplicate_groups(starts), starts, strict=True)).values()
         counts = collections.Counter(word for text in distinct for word in _words_of(text))
@@ -60,7 +60,7 @@ class WordProfile:
 
 
 class DriftMonitor:
-    """Compares the latest texts of a stream with a profile. It keeps hashes of words, no text."""
+    """Compares recent texts' word frequencies with the training texts'. It stores only hashes."""
 
     def __init__(self, profile: WordProfile) -> None:
         pairs = zip(profile.words, profile.counts, strict=False)
@@ -81,9 +81,9 @@ class DriftMonitor:
             self._added += 1
 
     def has_drifted(self) -> bool:
-        """Tell whether the latest texts differ from the profile by far more than chance.
+        """Return whether recent word frequencies differ from training by far more than chance.
 
-        The answer is worked out again once a tenth of those texts are new.
+        The answer is worked out again once a tenth of the recent texts are new.
         """
         if self._added - self._judged_at > len(self._recent) // 10:
             self._judged_at, self._verdict = self._added, self._judge()
@@ -100,7 +100,7 @@ class DriftMonitor:
         return self._differs(list({groups[key]: each for key, each in distinct.items()}.values()))
 
     def _differs(self, texts: list[list[int]]) -> bool:
-        """Tell whether distinct texts, given as their words' columns, differ from the profile."""
+        """Return whether these texts, as indices of the profile's words, show drift from it."""
         columns = [column for text in texts for column in text]
         if not columns:
             return False

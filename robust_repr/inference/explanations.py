@@ -42,7 +42,7 @@ class Explanation:
 
 
 def explain(predictor: Predictor, text: str, label: Any = None, row: int = 1) -> Explanation:
-    """Weigh each word of a text.
+    """Weigh each word of a text by how far deleting it lowers the log-odds of a label.
 
     Args:
         predictor: The model.

@@ -118,5 +118,6 @@ def _check(predictor: Predictor, texts: list[str], found: np.ndarray) -> None:
     if not difference <= _TOLERANCE:
         raise InputError(
             f"The exported model's probabilities differ by {difference:.2g} from the saved "
-            "one's, so nothing was written. Try the other --format."
+            "one's, so nothing was written. Try --format=package, or switch between "
+            "--format=onnx and --format=savedmodel."
         )

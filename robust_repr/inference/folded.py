@@ -1,4 +1,4 @@
-"""The CNN's forward pass without TensorFlow, with the convolution folded into a table."""
+"""The CNN's forward pass without TensorFlow, from cached products of embeddings and the kernel."""
 
 import functools
 import threading
@@ -19,7 +19,7 @@ _SECONDS_A_CODE = 2e-5  # Without Numba.
 
 
 class FoldedCNN:
-    """Multiplies a word by the kernel when it first appears, and afterwards only adds rows.
+    """A CNN that caches each embedding's product with the kernel, so that convolving only adds.
 
     `weights` are those of `build_cnn`. Their `word_scores`, if any, are those of a `WordEvidence`
     layer whose output is added to the logits. `mixtures` only decides the layers of `keras_model`.
@@ -82,7 +82,7 @@ class FoldedCNN:
         return logits
 
     def _cache_with(self, kernels: Any, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the folded rows and each word's place among them, having added those of `ids`.
+        """Cache the kernel products of `ids`. Return all cached rows, and each word's row number.
 
         A row is never written twice, so other threads can read them without the lock.
         """
@@ -146,14 +146,14 @@ _PROGRAM = Program(_load_kernels, compile_seconds=5)
 
 
 def _as_compiled_for(array: np.ndarray, dtype: type) -> np.ndarray:
-    """Return an array in the form that `_load_kernels` passes. Another would be compiled anew."""
+    """Return the array in the dtype and layout that the Numba kernels were compiled for."""
     return (
         array if array.dtype == dtype and array.flags.carray else np.array(array, dtype, order="C")
     )
 
 
 def pooled_windows(projected: np.ndarray, offsets: np.ndarray, widths: Sequence[int]) -> np.ndarray:
-    """Return each filter's best window in each text, given each word's products with the kernel."""
+    """Return each filter's max-pooled value per text, from each word's products with the kernel."""
     filters, lengths = projected.shape[1] // sum(widths), np.diff(offsets)
     gap = max(widths) - 1  # Zeros around each text, for the windows that hang over its ends.
     texts = np.repeat(np.arange(len(lengths)), lengths)
@@ -172,7 +172,7 @@ def pooled_windows(projected: np.ndarray, offsets: np.ndarray, widths: Sequence[
 
 
 def summed_scores(scores: np.ndarray, codes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Return what `kernels.word_evidence` does, computed with NumPy."""
+    """Sum the class scores of each text's words, and divide by the square root of its length."""
     rows = rows_of(codes)
     of_words = mixed(scores[np.where(rows < len(scores), rows, 0)], codes)
     lengths = np.diff(word_offsets(codes, offsets))

@@ -1,4 +1,4 @@
-"""Decides whether a text holds anything that a model can judge by."""
+"""Decides whether a text has any words that a model can base a prediction on."""
 
 import difflib
 import functools
@@ -34,7 +34,7 @@ class Legibility:
         }
 
     def reads(self, text: str) -> bool:
-        """Return whether the model can read anything: not in an empty text or a foreign script."""
+        """Return whether the text has a readable token. Empty text or a foreign script has none."""
         if self._has_plain_word(text):
             return True
         words = readable = 0
@@ -47,7 +47,7 @@ class Legibility:
         return 0 < readable == words
 
     def knows(self, text: str) -> bool:
-        """Return whether the model knows a word of the text: not in `xkcvb` or `...`."""
+        """Return whether the model knows any word of the text. It is false for `xkcvb` or `...`."""
         if self._has_plain_word(text):
             return True
         words = known = 0
@@ -77,7 +77,7 @@ class Legibility:
 
     @functools.cached_property
     def _listed_corrections(self) -> set[tuple[str, str]]:
-        """Each word of the tokenizer's listed spellings, as written and as read."""
+        """The (written, corrected) word pairs in the tokenizer's fixed list of spellings."""
         words = words_of(self._tokenizer, " , ".join(self._tokenizer.listed_spellings()))
         return {(word.written.lower(), word.reading.lower()) for word in words}
 
@@ -98,7 +98,7 @@ class Legibility:
 
 
 def _is_similar(written: str, reading: str) -> bool:
-    """Return whether `written` is `reading` stretched, with one swap, or with few other typos."""
+    """Return whether `written` is the word `reading` with stretched letters or a few typos."""
     for spelling in {_REPEATS.sub(r"\1", written), _REPEATS.sub(r"\1\1", written)}:
         swaps = (
             spelling[:i] + spelling[i + 1] + spelling[i] + spelling[i + 2 :]
@@ -133,6 +133,6 @@ def words_of(tokenizer: BaseTokenizer, text: str) -> list[Word]:
 
 
 def _is_inside_word(text: str, place: int) -> bool:
-    """Return whether cased letters, as scripts with spaces have, lie on both sides of `place`."""
+    """Return whether index `place` lies between two letters that have upper and lower case."""
     pair = text[place - 1 : place + 1]
     return len(pair) == 2 and all(letter.lower() != letter.upper() for letter in pair)

@@ -19,7 +19,7 @@ _Prefix = tuple[str | None, ...]  # The first levels of a combined label.
 
 @dataclass(frozen=True)
 class Levels:
-    """The levels of a model's labels. Both fields are empty for a model with ordinary labels.
+    """The levels of a label hierarchy, such as category and subcategory. Flat labels have none.
 
     Attributes:
         names: The label columns that the model was trained on, top level first.
@@ -42,7 +42,7 @@ class Levels:
         truths: Sequence[Any],
         off_topic: Any = None,
     ) -> Self:
-        """Measure the precision curve of each upper level on held-out rows.
+        """Measure the held-out precision curve of each upper level of a label hierarchy.
 
         Args:
             names: The name of each level, top level first. Empty for ordinary labels.
@@ -70,7 +70,7 @@ class Levels:
         is_legible: Callable[[int], bool] = lambda position: True,
         off_topic: Any = None,
     ) -> dict[str, list[str | None]]:
-        """Return each level's name with one answer for each text, or None where there is none.
+        """Map each level of the label hierarchy to its predicted label, or None, for each text.
 
         A text that got a combined label gets all of its levels. Under a precision target, a text
         that got no label still gets the upper levels that reach the target.
@@ -102,12 +102,12 @@ class Levels:
         }
 
     def to_config(self) -> dict[str, Any]:
-        """Return the levels as plain data, for a model file."""
+        """Return the label hierarchy's level names and precision curves as plain data."""
         return dataclasses.asdict(self)
 
     @classmethod
     def from_config(cls, config: dict[str, Any] | None) -> Self:
-        """Return the levels that `to_config` stored. None, from an older file, means no levels."""
+        """Rebuild a label hierarchy's levels from a model file's data. None gives no levels."""
         if not config:
             return cls()
         return cls(tuple(config["names"]), tuple(map(PrecisionCurve.from_config, config["curves"])))
@@ -116,8 +116,9 @@ class Levels:
 def _likeliest(
     labels: Sequence[Any], probabilities: np.ndarray, count: int, depth: int, off_topic: Any
 ) -> tuple[list[_Prefix], np.ndarray]:
-    """Return each text's likeliest first `depth` of `count` levels, and their summed probability.
+    """Return each text's likeliest path to `depth` in a label hierarchy, and its probability.
 
+    The hierarchy has `count` levels.
     The probability is 0 for a text whose likeliest answer is the off-topic label.
     """
     of_label = [() if y == off_topic else split_levels(y, count)[:depth] for y in labels]

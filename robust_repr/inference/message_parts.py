@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 
 class Kind(enum.Enum):
-    """The role that a part has in a message."""
+    """The role of a sentence or line in a message, such as body, quote or signature."""
 
     BODY = enum.auto()
     COURTESY = enum.auto()  # A greeting or a closing, such as "Kind regards".
@@ -135,7 +135,7 @@ def parts_of(text: str) -> list[Part]:
 
 
 def _with_quotes(text: str) -> list[Part]:
-    """Return the lines that are not blank, each as body or quote.
+    """Return an e-mail's non-blank lines, each marked as body or as a quote of an earlier mail.
 
     A reply header quotes everything below it, unless the quoted lines start with `>`. Headers at
     the very top are the message's own, and their subject line belongs to the body.
@@ -176,7 +176,7 @@ def _starts_header(lines: list[str], fields: list[re.Match[str] | None], i: int)
 
 
 def _with_signature(text: str, lines: list[Part]) -> list[Part]:
-    """Mark the signature. It follows some of the body, and starts at a closing or a name."""
+    """Return an e-mail's lines with the signature marked. It starts at a closing or a name."""
     marked, has_body, is_signature = [], False, False
     for line, below in itertools.zip_longest(lines, lines[1:]):
         written, kind = text[line.start : line.end], line.kind

@@ -53,7 +53,7 @@ def save_predictor(predictor: Predictor, path: PathLike) -> None:
 
 
 def save_edited(predictor: Predictor, source: PathLike, path: PathLike) -> None:
-    """Write a model whose weights are those of the file `source`. This needs no TensorFlow."""
+    """Save `predictor` with the weights of the model file `source`. This needs no TensorFlow."""
     _check_name(path)
     with (
         atomic_path(path) as scratch,
@@ -134,7 +134,8 @@ def load_predictor(path: PathLike) -> Predictor:
         raise InputError(f"Cannot open {path}: {error}. Upgrade robust_repr.") from error
     except Exception as error:  # zipfile, zlib, json and h5py each have errors of their own.
         raise InputError(
-            f"{path} is damaged, cut short or not a model ({error}). Copy it or train it again."
+            f"{path} is damaged, cut short or not a model ({error}). "
+            "Get a fresh copy of the file, or train the model again."
         ) from error
 
 

@@ -34,13 +34,13 @@ class Network(Protocol):
         """
 
     def word_vectors(self) -> np.ndarray:
-        """Return the word table, which has one vector for each id."""
+        """Return the embedding table, which has one vector for each id."""
 
     def weights(self) -> Weights:
         """Return the weights by name, as `Architecture.network` takes them."""
 
     def keras_model(self) -> "keras.Model":
-        """Return the same function as a Keras model from padded ids to logits."""
+        """Return this network as a Keras model from padded token ids to logits."""
 
 
 class WeightsFile:
@@ -69,7 +69,7 @@ class WeightsFile:
             return self._read(file, name)
 
     def table(self, layer: str) -> np.ndarray:
-        """Return the word table of an embedding layer, in floats even if it is stored in 8 bits."""
+        """Return an embedding layer's weights, in floats even if they are quantised to 8 bits."""
         stored = self.array(f"{layer}/vars/0")
         if stored.dtype == np.int8:
             return from_8_bits(stored, self.array(f"{layer}/vars/1"))

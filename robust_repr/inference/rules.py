@@ -12,7 +12,7 @@ from ..errors import InputError
 
 @dataclass(frozen=True)
 class Rules:
-    """The rules of a model, in the order of their table. Their labels are the model's own."""
+    """A user's spelling and label rules for a model, in the order of the rules file."""
 
     rows: tuple[Rule, ...] = ()
 
@@ -38,7 +38,7 @@ class Rules:
         return [rule for rule in self.rows if rule.label is not None]
 
     def applied_to(self, tokenizer: BaseTokenizer) -> BaseTokenizer:
-        """Return the tokenizer with these spellings and phrases, in place of any that it had."""
+        """Return the tokenizer with these rules' spellings and phrases, replacing any it had."""
         spellings = {rule.text: rule.read_as for rule in self.rows if rule.read_as}
         return tokenizer.with_spellings(spellings, [rule.text for rule in self.labelling])
 

@@ -1,4 +1,4 @@
-"""A blurred record of a model's training texts, so that a later fit does not test on them."""
+"""A Bloom filter of a model's training texts, so that later training does not test on them."""
 
 import base64
 from collections.abc import Sequence
@@ -19,13 +19,13 @@ class TextSketch:
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> "TextSketch":
-        """Return the sketch of these texts."""
+        """Return a Bloom filter that holds these texts."""
         bits = np.zeros(_BITS_PER_TEXT * len(texts), bool)
         bits[_places(texts, len(bits))] = True
         return cls(base64.b64encode(np.packbits(bits).tobytes()).decode())
 
     def may_hold(self, texts: Sequence[str]) -> list[bool]:
-        """Return, for each text, whether it may be one of the sketch's. False is certain."""
+        """Return whether each text may be in the Bloom filter. True can be a false positive."""
         bits = np.unpackbits(np.frombuffer(base64.b64decode(self.bits), np.uint8)).astype(bool)
         return bits[_places(texts, len(bits))].tolist() if len(bits) else [False] * len(texts)
 

@@ -97,7 +97,7 @@ def create_app(predictor: Predictor, limits: Limits) -> FastAPI:
 
 @dataclasses.dataclass
 class _Batch:
-    """The texts of several requests with the same options, and the response for all of them."""
+    """Several requests with the same options, whose texts are predicted in one call."""
 
     texts: list[str] = dataclasses.field(default_factory=list)
     answer: dict[str, Any] | None = None
@@ -224,7 +224,7 @@ def _explanation(predictor: Predictor, text: str) -> dict[str, Any]:
 
 
 def _noisy(body: schemas.NoiseRequest) -> str:
-    """Apply the noise with up to 20 seeds until it changes the text, which a short one may need."""
+    """Return the request's text with noise, trying up to 20 seeds until the text changes."""
     seeds = range(body.seed * _NOISE_TRIES, (body.seed + 1) * _NOISE_TRIES)
     draws = (apply_noise(body.noise, [body.text], body.level, seed)[0] for seed in seeds)
     return next((draw for draw in draws if draw != body.text), body.text)

@@ -34,7 +34,7 @@ class Metrics:
         self._latency.labels(route).observe(seconds)
 
     def count_answers(self, predictions: Predictions) -> None:
-        """Count the labels given, and the texts refused."""
+        """Add the predicted labels and the refused texts to the Prometheus counters."""
         rows, columns = predictions.given.nonzero()
         for column, count in collections.Counter(columns.tolist()).items():
             self._labels.labels(predictions.task.labels[column]).inc(count)

@@ -218,7 +218,7 @@ def _has_labels(rows: Sequence[list[Any]], column: int) -> bool:
 
 
 def _by_name(table: Table, free: list[int], best: str, others: frozenset[str]) -> list[int]:
-    """Return the columns named `best`, else those with one of the `others` names.
+    """Return the indices among `free` of the columns named `best`, or else one of `others`.
 
     If none matches, nested names such as `data.text` are matched by their last part.
     """

@@ -54,7 +54,7 @@ def _unguarded(cell: str) -> str:
 
 
 def _layout(filled: list[str], suffix: str, wanted: Sequence[str]) -> tuple[str, int]:
-    """Detect the separator and the number of columns, from the header or else the row widths."""
+    """Detect the separator and the number of columns from a file's first non-blank lines."""
     alone = bool(filled) and headers.evidence([filled[0].strip('"')], wanted) > 0
     best, layout = (0, 0.0, False), (NO_SEPARATOR, 1)
     for separator in _SEPARATORS:

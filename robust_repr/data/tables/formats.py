@@ -34,7 +34,7 @@ _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
 
 
 def is_table(path: PathLike) -> bool:
-    """Return whether a path is a folder, or has the suffix of a table rather than of plain text."""
+    """Return whether a path is a folder, or has a tabular file's suffix, such as `.csv`."""
     return Path(path).is_dir() or _suffix(path) in _TABLE_SUFFIXES
 
 

@@ -70,7 +70,7 @@ def empty(name: str) -> InputError:
 
 
 def _locate(name: str, head: list[Row], wanted: Sequence[str]) -> tuple[int | None, str]:
-    """Return the header's position in `head`, or None, and a note. Warn if the choice is unsure."""
+    """Return the header's index in the first rows (None if it has none), and a note for users."""
     grid = [cells for _, cells in head]
     usual = statistics.median_high(map(_reach, grid))
     wide = next(i for i, cells in enumerate(grid) if _reach(cells) >= usual)
@@ -186,7 +186,7 @@ def _used_width(grid: list[list[Any]]) -> int:
 def _fitted(
     name: str, rows: Iterator[Row], width: int, header: list[str] | None, typed: bool
 ) -> Iterator[Row]:
-    """Yield the rows padded to `width`. Skip and count empty rows and repeats of the header."""
+    """Yield the rows padded to `width` cells. Empty rows and repeats of the header are skipped."""
     previous, warned, repeats, gaps = None, False, 0, 0
     for number, cells in rows:
         reach = _reach(cells)

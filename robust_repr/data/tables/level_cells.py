@@ -18,9 +18,9 @@ _FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*")
 
 
 def are_levels(rows: Sequence[Row], used: Sequence[int]) -> bool:
-    """Tell whether several label columns hold categories, and not a 0 or 1 for each label.
+    """Return whether the `used` columns are a label hierarchy, and not a 0/1 column for each label.
 
-    They do if most cells of some column are neither ticks nor fractions.
+    They are if most cells of some column are neither yes/no marks nor fractions.
     """
     for i in used if len(used) > 1 else ():
         cells = [as_text(row[i]).strip() for _, row in rows]

@@ -103,7 +103,9 @@ class LineReader:
                 chunk = stream.read1(_CHUNK)
             yield decoder.decode(b"", final=True)
         except UnicodeError as error:
-            raise InputError(f"{name} is not {encoding} ({error}). Set --encoding.") from error
+            raise InputError(
+                f"{name} is not {encoding} ({error}). Set --encoding to the file's encoding."
+            ) from error
 
     def _detected(self, chunk: bytes, name: str) -> str:
         encoding = _encoding_of(chunk) or "utf-8"

@@ -52,7 +52,7 @@ def read_examples(
         path: A file or folder, or several, whose rows are joined in order.
         text_columns: Names or numbers of the text's columns. Found if empty.
         label_column: Name or number of the label's column. Found if None. Several, as `a,b,c` or
-            `a:c`, are the levels of one label if they hold categories, or else a 0/1 column for
+            `a:c`, form a label hierarchy if they hold categories, or else a 0/1 column for
             each label.
         group_column: Name or number of a column that says which rows belong together.
         extra_columns: Names or numbers of further columns, to be returned as `extras`.
@@ -274,7 +274,7 @@ def _without(
     used: list[int],
     remark: str = "",
 ) -> Examples:
-    """Return the examples except those marked as `lacking` a text or label, and warn of those."""
+    """Drop the examples marked in `lacking`, which have no text or no label, with a warning."""
     if lacking and all(lacking):
         raise InputError(
             f"{table.name} has no row with a {role} in {quoted(table.columns[i] for i in used)}. "
@@ -296,7 +296,8 @@ def _concatenated(names: list[str], parts: list[Examples]) -> Examples:
     unlabelled = [name for name, part in named if part.labels[:1] == [None]]
     if 0 < len(unlabelled) < len(parts):
         raise InputError(
-            f"{unlabelled[0]} has no labels, but another of the files has. Give it on its own."
+            f"{unlabelled[0]} has no labels, but another of the files has. "
+            "Add its labels, or leave it out."
         )
     return Examples(
         [text for part in parts for text in part.texts],

@@ -33,7 +33,7 @@ MASKING: tuple[NoiseLevel, ...] = tuple(("mask", alpha) for alpha in (0.0, 0.1, 
 
 @dataclass(frozen=True)
 class Run:
-    """One training in a sweep.
+    """One model to train and test in a sweep.
 
     Args:
         split: The training, validation and test sets.
@@ -103,7 +103,7 @@ class PreparedRun:
         return digest(self.configuration)
 
     def task(self) -> bytes:
-        """Return a pickled function that takes the word vectors, trains, and returns the record."""
+        """Return a pickled function that takes word vectors, trains, and returns the results."""
         settings = self.run.settings
         named = [settings.penalty, settings.teacher, *(noise for noise, _ in self.run.noises)]
         run = functions.pack(self.run, list(filter(callable, named)))
@@ -156,11 +156,14 @@ def prepare(runs: Sequence[Run]) -> list[PreparedRun]:
 
 
 def train(packed_run: bytes, revision: int, vectors: Any) -> Record:
-    """Train and score one pickled run in a worker process, and return its record."""
+    """Train and score one pickled run in a worker process, and return its results as plain data."""
     from ... import runtime
 
     if revision != fitting.REVISION:
-        raise InputError("This worker has another version of robust_repr. Install the same one.")
+        raise InputError(
+            "This worker has another version of robust_repr. "
+            "Install the same version on the workers as on the machine that starts the sweep."
+        )
     runtime.configure(threads=1)
     import keras
 

@@ -1,4 +1,4 @@
-"""Runs a sweep's jobs in local processes or on a Dask cluster."""
+"""Runs a sweep's training runs in local processes or on a Dask cluster."""
 
 import concurrent.futures
 import itertools
@@ -22,7 +22,7 @@ _dask_thread_numbers = itertools.count()
 
 
 def run_locally(jobs: Sequence[PreparedRun], count: int) -> Finished:
-    """Run the jobs in `count` local processes, and yield (job, record) as each finishes."""
+    """Train the prepared runs in `count` local processes. Yield (run, results) as each finishes."""
     workers = [Worker(number) for number in range(count)]
     idle: queue.LifoQueue[Worker] = queue.LifoQueue()
     for worker in reversed(workers):
@@ -62,7 +62,7 @@ def connect(address: str) -> Any:
 
 
 def run_on_cluster(jobs: Sequence[PreparedRun], client: Any) -> Finished:
-    """Run the jobs on a Dask cluster, and yield (job, record) as each finishes."""
+    """Train the prepared runs on a Dask cluster. Yield (run, results) as each finishes."""
     import distributed
 
     sweep = uuid.uuid4().hex

@@ -116,7 +116,7 @@ def main_score(columns: Container[str]) -> str:
 
 
 def _varied(jobs: Sequence[PreparedRun]) -> list[str]:
-    """Return the columns, other than the data set, whose values differ between the jobs."""
+    """Return the result columns, other than the data set, whose values differ between the runs."""
     rows = [job.columns for job in jobs]
     implied = {"dataset", "test_part"}
     if all(row["test_dataset"] == row["dataset"] for row in rows):
@@ -126,7 +126,7 @@ def _varied(jobs: Sequence[PreparedRun]) -> list[str]:
 
 
 def _gather(jobs: Sequence[PreparedRun], records: dict[str, Record], failures: list[str]) -> Sweep:
-    """Build the tables in the jobs' order, with the jobs' current names for files and settings."""
+    """Join the runs' stored results into a `Sweep`, in order and under the runs' current names."""
     import pandas as pd
 
     results: list[dict[str, Any]] = []

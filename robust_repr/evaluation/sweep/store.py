@@ -38,7 +38,7 @@ def path_digest(folder: Path) -> str:
 
 
 def changed_settings(settings: Settings) -> dict[str, Any]:
-    """Return the settings that differ from their defaults, so that a new field keeps old keys."""
+    """Return the settings that differ from their defaults, so a new field changes no run's hash."""
     return {
         spec.name: getattr(settings, spec.name)
         for spec in dataclasses.fields(settings)
@@ -53,12 +53,12 @@ class Store:
         self.folder = Path(output_dir) / "finished"
 
     def put(self, key: str, record: Record) -> None:
-        """Store a finished run's record under its key."""
+        """Store a finished run's results under `key`, the hash of its configuration."""
         text = json.dumps({"version": VERSION, "key": key, **record}, default=_plain)
         write_text(self.folder / f"{key}.json", text + "\n")
 
     def get(self, key: str) -> Record | None:
-        """Return the stored record with this key, or None if it is missing or damaged."""
+        """Return the stored results of the run with this hash, or None if missing or damaged."""
         path = self.folder / f"{key}.json"
         if not path.exists():
             return None
@@ -69,7 +69,9 @@ class Store:
         except (ValueError, KeyError, TypeError):
             newer = whole = False
         if newer:
-            raise InputError(f"{path} comes from a newer robust_repr. Upgrade, or sweep elsewhere.")
+            raise InputError(
+                f"{path} comes from a newer robust_repr. Upgrade, or choose another --output_dir."
+            )
         if not whole:
             messages.warn(f"{path} is damaged, so its run is repeated.")
             return None

@@ -52,7 +52,7 @@ class Worker:
     def call(self, task: bytes, vectors: bytes) -> dict[str, Any]:
         """Run a task in the child process.
 
-        Return its record, or {"error": message} if it failed.
+        Return the run's results, or {"error": message} if it failed.
         """
         try:
             record = self._submit(task, None) if vectors is self._sent_vectors else None
@@ -127,7 +127,7 @@ def _start_child(lifeline: Any) -> None:
 
 
 def _run(task: bytes, vectors: bytes | None) -> dict[str, Any] | None:
-    """Run a task in the child. Return None if the child is new and has no word vectors yet."""
+    """Run a pickled task, and return its results. None means that the word vectors must be sent."""
     if vectors is not None:
         _held["vectors"] = pickle.loads(vectors)
     if "vectors" not in _held:

@@ -84,7 +84,7 @@ def with_other_polarity(text: str) -> list[str]:
 def synonyms_of(
     sources: list[str], candidates: list[str], vocabulary: Vocabulary
 ) -> dict[str, list[str]]:
-    """Return, for each word of the sources, the candidates nearest to it in the word table."""
+    """Return, for each word of the `sources`, the `candidates` with the nearest embeddings."""
     row = {word: i for i, word in enumerate(vocabulary.tokenizer.words)}
     counts = Counter(bare(word) for text in sources for word in text.split())
     words = [

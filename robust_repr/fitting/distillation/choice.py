@@ -81,7 +81,7 @@ def choose_teacher(job: Job) -> TeacherChoice:
 
 
 def _announce_time(job: Job, members: list[Member]) -> None:
-    """Say how long the fit will take, if the slowest encoder needs a minute or more."""
+    """Tell the user how long training will take, if the slowest encoder needs a minute or more."""
     encoders = [member.encoder for member in members if isinstance(member, EncoderMember)]
     if not (job.progress and encoders):
         return
@@ -93,7 +93,7 @@ def _announce_time(job: Job, members: list[Member]) -> None:
 
 
 def _without_worst_case(job: Job) -> Job:
-    """Return the job without the penalty `worst_case`, which is too costly for a baseline."""
+    """Return the training job without the penalty `worst_case`, which a baseline cannot afford."""
     if job.settings.penalty != "worst_case":
         return job
     settings = dataclasses.replace(job.settings, penalty="l2", penalty_layer="h", lambda_=0.0)

@@ -43,14 +43,16 @@ def class_descriptions(classes: Classes) -> dict[Any, str]:
 
 
 def with_class_names(train: Examples, validation: Examples, given: Classes) -> Examples:
-    """Return `train` with one more row, its name, for each class that is described or is small."""
+    """Add to `train` a row whose text is the class's name, for each small or described class."""
     sizes = Counter(flattened([*train.labels, *validation.labels]))
     given = dict(zip(match_labels(list(given), sizes), given.values(), strict=True))
     texts = class_descriptions(dict.fromkeys(sizes, "") | given)
     if mute := [label for label in given if label not in sizes and label not in texts]:
-        raise InputError(f"No row has the class {quoted(mute)}. Add a description of it, or rows.")
+        raise InputError(
+            f"No row has the class {quoted(mute)}. Describe it in --classes, or add rows of it."
+        )
     if len({isinstance(label, str) for label in (*sizes, *given)}) > 1:
-        raise InputError(f"The classes {quoted(given)} must be of the type of {quoted(sizes)}.")
+        raise InputError(f"The classes {quoted(given)} must have the same type as {quoted(sizes)}.")
     chosen = [label for label in texts if sizes[label] <= FEW or given.get(label)]
     count = len(chosen)
     names = Examples(
@@ -76,7 +78,9 @@ def pseudo_labelled(
     if len(classes) < 2:
         raise InputError(f"A classifier needs at least two classes, but has only {[*classes]}.")
     if not texts:
-        raise InputError("With no labelled row, there must be unlabelled texts to learn from.")
+        raise InputError(
+            "With no labelled row, there must be unlabelled texts. Give them as --unlabelled."
+        )
     task, settings = task_for(list(classes)), for_language(settings, texts)
     members = [] if settings.teacher in ("auto", "none") else members_for(settings, task)
     if oracles := [member.oracle for member in members if isinstance(member, OracleMember)]:
@@ -100,7 +104,8 @@ def nearest_classes(texts: Sequence[str], classes: Classes, settings: Settings) 
     described = class_descriptions(classes)
     if mute := [label for label in classes if label not in described]:
         raise InputError(
-            f"The name {quoted(mute)} says nothing of its class. Add a description after a colon."
+            f"The name {quoted(mute)} says nothing of its class. "
+            "In the --classes file, write it as NAME: DESCRIPTION."
         )
     encoder = load_encoder((*auto_encoders(settings), "minilm")[0])
     vectors, names = (encoder.vectors(each) for each in (texts, list(described.values())))

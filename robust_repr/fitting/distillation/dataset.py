@@ -52,11 +52,11 @@ class DistillationSet:
     is_single_word: np.ndarray
 
     def comes_from(self, fold: int) -> np.ndarray:
-        """Return which texts are rows of this fold, or were made from them."""
+        """Return a mask of the texts that are labelled rows of this fold, or were made from one."""
         return (np.append(self.rows.folds, NEVER)[self.sources] == fold).any(axis=1)
 
     def without(self, fold: int | None) -> Encoded:
-        """Return the texts and soft targets that owe nothing to a fold. None gives all texts."""
+        """Return the texts and soft targets made without the rows of `fold`, or all for None."""
         task, share = self.rows.task, self.label_share[:, None]
         taught = task.probabilities(self.logits[fold] / softening(task))
         targets = (1 - share) * taught + share * self.rows.label_matrix[self.sources[:, 0]]
@@ -64,7 +64,7 @@ class DistillationSet:
         return texts if fold is None else texts.take(np.flatnonzero(~self.comes_from(fold)))
 
     def stressing(self, is_stressed: np.ndarray) -> "DistillationSet":
-        """Return a set in which these rows recur under their true labels alone.
+        """Return a copy that repeats the rows marked in `is_stressed`, with their true labels.
 
         The augmented texts that came from them are left out, since the teacher mislabels those.
         """
@@ -75,7 +75,7 @@ class DistillationSet:
         return self.with_true_labels(repeats, np.flatnonzero(is_kept))
 
     def with_true_labels(self, rows: np.ndarray, kept: np.ndarray) -> "DistillationSet":
-        """Return the `kept` texts, and then these labelled rows again under their true labels."""
+        """Return the texts at `kept`, then the labelled `rows` again with their true labels."""
         order = np.append(kept, rows).astype(int)
         return DistillationSet(
             self.rows,
@@ -93,7 +93,7 @@ def softening(task: Task) -> float:
 
 
 def budget_for(texts: int, settings: Settings) -> int:
-    """Return how many texts of one kind the teacher may label, if the user has so many texts."""
+    """Return how many augmented or general texts the teacher may label, given `texts` real ones."""
     return min(settings.teacher_texts, TEXTS_PER_ROW * texts)
 
 
@@ -188,7 +188,7 @@ class _Part:
 
     @classmethod
     def unrelated(cls, texts: list[str], logits: dict[int | None, np.ndarray]) -> "_Part":
-        """Return texts that came from no labelled row."""
+        """Return a `_Part` of texts that were not made from any labelled row."""
         return cls(texts, logits, np.ones(len(texts)), np.full((len(texts), 2), NO_ROW))
 
     def take(self, chosen: np.ndarray) -> "_Part":
@@ -198,7 +198,7 @@ class _Part:
 
 
 def _ask(teacher: Teacher, texts: list[str]) -> dict[int | None, np.ndarray]:
-    """Return the logits of the finished teacher, and of the teacher without each fold."""
+    """Map each fold to the logits of the teacher fitted without it, and None to the full one's."""
     return teacher.logits(texts, [None, *teacher.rows.fold_numbers])
 
 
@@ -211,14 +211,14 @@ def _labelled(teacher: Teacher, rows: LabelledRows, sampled: np.ndarray) -> _Par
 
 
 def _read(teacher: Teacher, texts: list[str]) -> _Part:
-    """Label texts that are not the user's. They are not corrected, so tasks share their vectors."""
+    """Have the teacher label general texts, uncorrected so that all tasks share cached vectors."""
     return _Part.unrelated(texts, _ask(teacher, list(map(with_emoji_named, texts))))
 
 
 def _teaches(sample: _Part, teacher: Teacher) -> bool:
     """Return whether the teacher's probabilities vary enough on general text to be worth learning.
 
-    It does for sentiment, and does not for a bank's intents, to which they are all off-topic.
+    They do for sentiment, but not for a bank's intents, where all general text is off-topic.
     """
     if not sample.texts or not teacher.rows.held.any():
         return bool(sample.texts)

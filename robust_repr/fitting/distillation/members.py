@@ -27,7 +27,7 @@ class Member(abc.ABC):
     decays: tuple[float, ...] = (0.0,)  # Those worth trying, from the strongest.
 
     def prepare(self, real: Sequence[str], correct: Correct) -> None:  # noqa: B027
-        """Receive all of the user's texts as written. Later calls get texts that are corrected."""
+        """Let the member see the user's `real`, uncorrected texts before it is fitted."""
 
     def labelled_features(self, texts: Sequence[str], task: Task) -> Any:
         """Return the features of the labelled texts. This is called once, before `features`."""

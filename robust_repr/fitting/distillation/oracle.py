@@ -50,7 +50,7 @@ class Oracle:
         self._problems: dict[str, str] = {}  # Why each text has no answer.
 
     def choose(self, real: Sequence[str]) -> tuple[list[str], int]:
-        """Return the real texts to ask about, and how many augmented texts fit within the bound.
+        """Return the real texts to ask about, and how many augmented texts the budget still allows.
 
         Texts are chosen by their hash, so a rerun on more data mostly chooses the same ones.
         """
@@ -93,7 +93,7 @@ class Oracle:
         return {text: known[text].astype(np.float32) for text in texts if text in known}
 
     def _cache(self, renew: bool = False) -> VectorCache:
-        """Return the cache of the function's current version. `renew` starts an empty one."""
+        """Return the disk cache of the teacher function's answers. `renew` starts an empty one."""
         versions = VectorCache("versions", _CACHE_FILE)
         if renew:
             versions.put({self._identity: np.frombuffer(os.urandom(8), np.float16)})
@@ -101,7 +101,7 @@ class Oracle:
         return VectorCache(self._identity + version.tobytes().hex(), _CACHE_FILE)
 
     def _cached_answers(self, texts: list[str]) -> Answers:
-        """Return the cached answers, or none if the function no longer answers in the same way."""
+        """Return the cached answers, or none if the teacher function now answers differently."""
         known = self._cache().get(texts)
         earlier = {text: row for text, row in known.items() if text not in self._answered}
         if earlier and not self._is_cache_checked:
@@ -149,7 +149,7 @@ class Oracle:
         return bool(np.abs(probabilities[0] - probabilities[1]).max() < 0.02)
 
     def _ask_quietly(self, texts: list[str]) -> Answers:
-        """Return whatever usable answers the function gives, even if it keeps failing."""
+        """Return the teacher function's usable answers, without raising if it keeps failing."""
         answers: Answers = {}
         with contextlib.suppress(InputError):
             for new in self._ask(texts):
@@ -183,7 +183,7 @@ class Oracle:
                     waiting.append(text)
 
     def _call(self, texts: list[str]) -> tuple[Answers, list[str]]:
-        """Call the function once. Return its usable answers, and the texts left when it raised."""
+        """Call the teacher function once. Return its answers, and the texts left if it raised."""
         replies: list[Any] = []
         try:
             for reply in itertools.islice(self._function(list(texts)), len(texts) + 1):

@@ -16,9 +16,9 @@ _LARGE_CLASS = 200  # In a larger class, unfitted rows are noise that the teache
 
 
 def with_own_rows_learned(students: StudentSet) -> StudentSet:
-    """Return `students`, or a set that stresses the classes which its student has not learned.
+    """Return `students`, or a training set that repeats the rows of classes its student gets wrong.
 
-    The second is kept unless its fold models are clearly less accurate on the held-out rows.
+    The new set is kept unless its fold models are clearly less accurate on the held-out rows.
     """
     job, is_unlearned = students.job, _unlearned_rows(students)
     if not is_unlearned.any():
@@ -34,7 +34,7 @@ def with_own_rows_learned(students: StudentSet) -> StudentSet:
 
 
 def _unlearned_rows(students: StudentSet) -> np.ndarray:
-    """Return which labelled rows belong to a class that the student has not learned."""
+    """Return a mask of the labelled rows whose class the student has failed to learn."""
     rows, task = students.dataset.rows, students.job.task
     truth, used = rows.label_matrix, rows.training(None)[:, None]
     sizes = (truth & used).sum(axis=0)

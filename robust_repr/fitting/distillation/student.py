@@ -28,7 +28,7 @@ EPOCHS = 3
 MASKED = 0.05  # The least share of words that are masked in training.
 # The first step's learning rate, as a multiple of the setting. It then falls to 0.
 RATE, FOLD_RATE, LAST_PASS_RATE = 2.0, 4.0, 0.5
-# The word table's rate as a multiple of that, by the number of labelled rows. With few rows, the
+# The embeddings' rate as a multiple of that, by the number of labelled rows. With few rows, the
 # pretrained vectors know more than the student can learn, and moving them only overfits.
 TABLE_RATES = {1000: 0.25, 7000: 2.5}
 FOLD_STEPS = 800  # Several fold models together take at most so many steps in an epoch.
@@ -100,7 +100,7 @@ class StudentSet(TrainingSet):
 
 
 class _StudentAdam(LazyAdam):
-    """Adam whose steps in the word table are `table_rate` times as long as its other steps."""
+    """Adam with a learning rate `table_rate` times as high for the embedding table."""
 
     def __init__(self, learning_rate: Any, table_rate: float) -> None:
         super().__init__(learning_rate)

@@ -21,7 +21,7 @@ _MEANINGFUL = 0.3  # A phrase that is in this share of one class's rows tells th
 
 
 class StudentNoise:
-    """Typos in any language; and in English, misheard words and courtesies on the same line."""
+    """Adds typos to training texts and, in English, misheard words, greetings and closings."""
 
     def __init__(self, job: Job, english: bool) -> None:
         self.mishears, self._seed = english and job.settings.mishear, job.settings.seed
@@ -49,7 +49,7 @@ class StudentNoise:
 
 
 def _neutral(phrases: str, job: Job) -> list[str]:
-    """Return the phrases that say nothing of a label in this data."""
+    """Return "" and those of the `|`-separated phrases that are rare in every class's texts."""
     rows = job.labelled.take(range(0, len(job.labelled), 1 + len(job.labelled) // 5000))
     classes, texts = job.task.indicator(rows.labels), [f" {text.lower()} " for text in rows.texts]
     sizes, kept = classes.sum(axis=0), [""]

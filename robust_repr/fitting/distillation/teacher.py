@@ -61,7 +61,7 @@ class FittedMember:
         self.blend, self._decay, self._heads, self.held_scores = best
 
     def head(self, fold: int | None) -> Head:
-        """Return the head that was fitted without `fold`. For None, return the head of all rows."""
+        """Return the linear head fitted without `fold`, or for None the one fitted on all rows."""
         return self._finished if fold is None else self._heads[fold]
 
     @functools.cached_property
@@ -124,7 +124,7 @@ class Teacher:
     def logits(
         self, corrected: Sequence[str], folds: Sequence[int | None] = (None,)
     ) -> dict[int | None, np.ndarray]:
-        """Return the logits of corrected texts, from the teacher fitted without each fold."""
+        """Map each of `folds` to the texts' logits from the teacher fitted without that fold."""
         shape = len(corrected), len(self.rows.task.labels)
         logits = {fold: np.full(shape, self.blend.offsets, np.float32) for fold in folds}
         for fitted, factor in zip(self.members, self.blend.factors, strict=True):
@@ -186,7 +186,7 @@ class OracleMember(TrainedMember):
 
 
 def teacher_sample(rows: LabelledRows, settings: Settings) -> tuple[LabelledRows, np.ndarray]:
-    """Return the rows that a teacher is fitted on, and their positions. Long rows are fewer."""
+    """Return the sample of rows to fit a teacher on, and their positions. Long texts shrink it."""
     excess = np.mean([max(len(text.split()) - _LONG, 0) for text in rows.texts])
     return rows.sample(int(settings.teacher_texts / max(excess / 4, 1)), settings.seed)
 
@@ -206,7 +206,7 @@ def auto_encoders(settings: Settings) -> tuple[str, ...]:
 
 
 def teacher_names(settings: Settings) -> list[str]:
-    """Return the names in the `teacher` setting. There are none if it is a function."""
+    """Return the model names in the `teacher` setting, or [] if the teacher is a function."""
     teacher = settings.teacher
     if callable(teacher):
         return []
@@ -246,7 +246,7 @@ def _encoders(settings: Settings) -> Iterator[Member]:
             yield EncoderMember(name)
         except InputError as error:
             cause = str(error).partition(". Name a ")[0]
-            messages.warn(f"{cause}. Going on without it, which may cost accuracy.")
+            messages.warn(f"{cause}. Going on without this encoder, which may cost accuracy.")
 
 
 def select_members(members: list[Member], rows: LabelledRows) -> list[FittedMember]:
@@ -270,7 +270,7 @@ def select_members(members: list[Member], rows: LabelledRows) -> list[FittedMemb
 
 
 def _selection_sample(rows: LabelledRows) -> LabelledRows:
-    """Return the rows to compare encoders on: all of them if short, or else the starts of some."""
+    """Return the rows to compare encoders on. Above a word budget, texts are cut and sampled."""
     if sum(len(text.split()) for text in rows.texts) <= _SELECTION_WORDS:
         return rows
     starts = [" ".join(text.split()[:_SELECTION_LENGTH]) for text in rows.texts]
@@ -281,7 +281,7 @@ def _selection_sample(rows: LabelledRows) -> LabelledRows:
 def fit_teacher(
     members: list[Member], rows: LabelledRows, correct: Correct = list, real: Sequence[str] = ()
 ) -> Teacher:
-    """Fit each member. Their held-out scores decide which of them stay.
+    """Fit each candidate model, and return an ensemble of those that help on held-out rows.
 
     Args:
         members: The candidates.
@@ -311,7 +311,7 @@ def out_of_fold_probabilities(examples: Examples, task: Task, settings: Settings
 
 def _named(name: str, task: Task, settings: Settings) -> Member:
     if name in ("", "auto", "none"):
-        raise InputError(f"--teacher cannot join {name!r} with others. Write such as e5+tfidf.")
+        raise InputError(f"--teacher cannot combine {name!r} with others. Try e5+tfidf.")
     if name == "tfidf":
         return TfidfMember()
     if is_saved_model(name):

@@ -22,13 +22,13 @@ def register(architecture: Architecture) -> None:
 
 
 def find(name: str) -> Architecture:
-    """The architecture with this name."""
+    """Return the registered architecture with this name."""
     check_choice("model", name, tuple(ARCHITECTURES))
     return ARCHITECTURES[name]
 
 
 def find_trainable(name: str) -> KerasArchitecture:
-    """The same, where the caller is about to train it as a Keras model."""
+    """Return the registered architecture with this name, which must be trainable with Keras."""
     return cast(KerasArchitecture, find(name))
 
 

@@ -69,7 +69,7 @@ class KerasArchitecture(Architecture):
         """
 
     def vocabulary(self, settings: Settings) -> tuple[BaseTokenizer, np.ndarray]:
-        """Return the tokenizer and starting word table, for a model that brings its own."""
+        """Return the tokenizer and starting embedding table, for a model that brings its own."""
         raise NotImplementedError(f"The {self.name} has no vocabulary of its own.")
 
     def config(self, settings: Settings, table: np.ndarray, num_classes: int) -> NetworkConfig:

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 class BiLSTM(KerasArchitecture):
-    """A bidirectional LSTM, whose last states in both directions are `h`."""
+    """A bidirectional LSTM, whose last states in both directions form the text's vector `h`."""
 
     name = "bilstm"
     unsupported = ("naive_bayes",)

@@ -23,7 +23,7 @@ _WORD_SCORES_AT = "layers/word_evidence/vars/0"
 
 
 class CNN(KerasArchitecture):
-    """Kim's CNN: convolutions over word vectors, max-pooled into `h`."""
+    """Kim's CNN: convolutions over word vectors, max-pooled into the text's vector `h`."""
 
     name = "cnn"
     unsupported = opt_in = ()

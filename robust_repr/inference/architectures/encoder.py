@@ -51,7 +51,8 @@ class FrozenEncoder(Architecture):
 class FrozenNetwork:
     """Predicts with a sentence encoder's weights and a linear head, on ONNX Runtime.
 
-    In floats it computes the same function as its Keras model. With `integers` it is twice as fast.
+    In floats it computes the same function as its Keras model. With `integers` it is
+    quantised to 8 bits, and twice as fast.
     """
 
     words_a_second = 4000

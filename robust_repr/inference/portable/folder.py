@@ -35,7 +35,7 @@ class PortableModel:
     Attributes:
         tokenizer_json: The content of `tokenizer.json`.
         onnx: The content of `model.onnx`.
-        columns: The width of its word table, apart from the commonest training words.
+        columns: The width of its embedding table, for all but the commonest training words.
     """
 
     tokenizer_json: str
@@ -43,7 +43,7 @@ class PortableModel:
     columns: int
 
     def predict_proba(self, texts: Sequence[str]) -> np.ndarray:
-        """Return the texts' class probabilities, from the two files alone."""
+        """Return class probabilities, computed from `tokenizer.json` and `model.onnx` alone."""
         tokenizer, session = self._runtime
         encodable = (text.encode(errors="replace").decode() for text in texts)
         ids = [tokenizer.encode(text).ids for text in encodable]
@@ -65,11 +65,11 @@ class PortableModel:
 def build_portable(
     predictor: Predictor, tolerance: float = TOLERANCE, misspellings: int | None = None
 ) -> PortableModel:
-    """Convert a CNN to standard formats. No labelled text takes part.
+    """Convert a CNN to a standard `tokenizer.json` and `model.onnx`, without using labelled text.
 
     Args:
         predictor: A model whose architecture is `cnn`.
-        tolerance: How far narrowing the word table may change the probabilities.
+        tolerance: How far narrowing the embedding table may change the probabilities.
         misspellings: The most misspellings to list. By default it grows with the vocabulary of
             the training text.
     """
@@ -124,7 +124,7 @@ def write_portable(
 
 
 def _frequencies(tokenizer: BaseTokenizer) -> np.ndarray:
-    """Return the expected frequency of each row of the word table, up to a common factor."""
+    """Return the expected frequency of each row of the embedding table, up to a common factor."""
     by_rank = 0.1 / np.arange(1, len(tokenizer.words) + 1)  # Zipf's law. Common words come first.
     if isinstance(tokenizer, MixingTokenizer) and tokenizer.reader.lexicon.general:
         listed = np.exp(-tokenizer.reader.costs(tokenizer.words).astype(float))
@@ -135,7 +135,7 @@ def _frequencies(tokenizer: BaseTokenizer) -> np.ndarray:
 
 
 def _effects(predictor: Predictor) -> np.ndarray:
-    """Return how far each row of the word table moves the logits, as a text of one word."""
+    """Return how far each embedding moves the logits, when its word is the whole text."""
     rows = np.arange(len(predictor.tokenizer.words), dtype=np.int32)
     batches = np.array_split(rows, len(rows) // 2000 + 1)
     logits = np.concatenate([predictor.network.logits(b, np.arange(len(b) + 1)) for b in batches])

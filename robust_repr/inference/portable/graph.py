@@ -20,7 +20,7 @@ _FLOAT, _INT = TensorProto.FLOAT, TensorProto.INT64
 
 
 class _Graph:
-    """Collects nodes. An input is the name of an earlier result, or a constant."""
+    """Collects an ONNX graph's nodes. A node's input is an earlier result's name, or a constant."""
 
     def __init__(self) -> None:
         self.nodes: list[Any] = []
@@ -40,7 +40,7 @@ class _Graph:
 
 
 class _Words:
-    """Joins the tokens of each text into words, of which a word's pieces are averaged.
+    """Adds the ONNX nodes that group tokens into words, and average the vectors of a word's pieces.
 
     Attributes:
         count: Each text's number of words, but at least 1, with the shape [B, 1].
@@ -64,7 +64,7 @@ class _Words:
         self._weights = op("Mul", op("Div", found, 255.0), is_token)
 
     def vectors(self, table: np.ndarray, rows_in_table: int) -> str:
-        """Return the words' vectors as [B, T, columns], with zeros after a text's last word."""
+        """Add nodes for the [batch, tokens, columns] word vectors. Return the output's name."""
         op, (whole, scales), rows = self._op, to_8_bits(table), self._rows
         if len(table) < rows_in_table:  # A row that the table lacks is read as row 0.
             rows = op("Where", op("Less", rows, len(table)), rows, 0)
@@ -121,7 +121,7 @@ def cnn_graph(
 
 
 def _best_windows(op: _Graph, vectors: str, word_count: str, taps: np.ndarray) -> str:
-    """Return each filter's maximum over a wide convolution, as [B, filters].
+    """Add nodes that convolve and max-pool to [batch, filters]. Return the output's name.
 
     Windows that hold only padding are left out, so that a text's batch does not matter.
     """

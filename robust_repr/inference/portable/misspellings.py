@@ -1,4 +1,4 @@
-"""Chooses the misspellings that a portable model lists: the likeliest of the words that matter."""
+"""Chooses the misspellings that a portable model lists: likely typos of influential words."""
 
 import heapq
 from collections import defaultdict
@@ -32,7 +32,7 @@ def likeliest_misspellings(weights: Mapping[str, float], count: int) -> list[str
 
 
 def single_edits(word: str) -> Iterator[tuple[str, float]]:
-    """Yield the slips of the finger and of spelling that one edit makes, each with its chance.
+    """Yield each misspelling of `word` that is one edit away, with its relative probability.
 
     The chances are relative. Each kind of slip has a share, which its variants divide.
     """

@@ -1,4 +1,4 @@
-"""Narrows a CNN's word table to the few directions that its kernel uses most.
+"""Narrows a CNN's embedding table to the few directions that its kernel uses most.
 
 The commonest training words make up most of any text but little of the table, so they keep all
 their columns. Only the other rows are narrowed.
@@ -29,7 +29,7 @@ def narrowed(
     whole_rows: int,
     tolerance: float = TOLERANCE,
 ) -> Weights:
-    """Return the CNN's weights with the narrowest table that keeps its probabilities.
+    """Return the CNN's weights with the fewest embedding columns that keep its probabilities.
 
     The probabilities are compared on texts of random words from the model's own vocabulary, so no
     labelled text takes part in the choice.
@@ -74,7 +74,7 @@ def narrowed(
 def _in_order_of_use(
     weights: Weights, widths: Sequence[int], frequencies: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return a table and a kernel with the same product, whose first columns matter most.
+    """Return an embedding table and kernel with the same product, most useful columns first.
 
     Keeping the first columns gives the best low-rank copy of the product, where a word counts by
     its frequency and a filter by its weight in the head.

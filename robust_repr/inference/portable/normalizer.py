@@ -78,7 +78,7 @@ def _markup_steps() -> list[Component]:
 
 
 def _alias_steps(aliases: Mapping[str, str]) -> list[Component]:
-    """Return a replacement for each word that aliases stand for."""
+    """Return the `tokenizer.json` steps that replace chat spellings by their standard words."""
     sources = defaultdict(list)
     for source, target in aliases.items():
         sources[target].append(_escaped(source))

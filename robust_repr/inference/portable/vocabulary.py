@@ -1,4 +1,4 @@
-"""The tokens of a portable model, and the rows of the word table that each token stands for.
+"""The tokens of a portable model, and the rows of the embedding table that each token stands for.
 
 Words and word pieces stand for their own rows. A listed misspelling or emoji stands for the
 mixture of rows that the full model's tokenizer gives it.
@@ -20,7 +20,7 @@ from ...text.mixing import MixingTokenizer
 from .misspellings import likeliest_misspellings
 from .normalizer import Component, normalizer, pre_tokenizer
 
-Mixture = list[tuple[int, float]]  # Rows of the word table with their weights, largest first.
+Mixture = list[tuple[int, float]]  # Embedding rows with their weights, largest first.
 
 MIXED_ROWS = 2  # The most rows that one token stands for.
 PAD, UNKNOWN, CONTINUES = "[PAD]", "[UNK]", "##"
@@ -35,7 +35,7 @@ class Vocabulary:
 
     Attributes:
         definition: The content of `tokenizer.json`.
-        rows: For each id, `MIXED_ROWS` rows of the word table.
+        rows: For each id, `MIXED_ROWS` rows of the embedding table.
         weights: The weights of those rows. Each token's weights sum to 1.
         first_piece: The ids from this one on are pieces that continue a word.
     """
@@ -82,7 +82,7 @@ def build_vocabulary(
 
 
 def _mixtures(tokenizer: BaseTokenizer, strings: list[str]) -> dict[str, Mixture]:
-    """Return the largest rows of each string that the tokenizer reads as one known word."""
+    """Map each string that is read as one known word to its main (embedding row, weight) pairs."""
     found, offsets, _ = tokenizer.encode(strings)
     word_counts = np.diff(codes.word_offsets(found, offsets)).tolist()
     pairs = list(zip(codes.rows_of(found).tolist(), codes.weights_of(found).tolist(), strict=True))

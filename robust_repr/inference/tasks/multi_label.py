@@ -39,7 +39,7 @@ class MultiLabel(Task):
         return self.indicator(answers).astype(np.float32)
 
     def starting_bias(self, targets: np.ndarray) -> np.ndarray:
-        """Return each label's log-odds in the targets. From 0, any text would get all labels."""
+        """Return each label's log-odds as its initial bias. A bias of 0 would predict too many."""
         return self.logits((targets.sum(axis=0, dtype=float) + 1) / (len(targets) + 2))
 
     def balancing_weights(self, targets: np.ndarray) -> np.ndarray:

@@ -67,11 +67,11 @@ class Task(abc.ABC):
 
     @abc.abstractmethod
     def margins(self, probabilities: np.ndarray) -> np.ndarray:
-        """Return each text's lead, from 0 to 1, of its answer over the next likeliest answer."""
+        """Return, for each text, its likeliest answer's probability minus the runner-up's."""
 
     @abc.abstractmethod
     def chosen(self, probabilities: np.ndarray) -> np.ndarray:
-        """Return a Boolean matrix of the labels that these probabilities give to each text."""
+        """Return a Boolean matrix of the predicted labels, with a row for each text."""
 
     @abc.abstractmethod
     def losses(self, logits: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -93,7 +93,7 @@ class Task(abc.ABC):
 
     @abc.abstractmethod
     def favouring(self, given: np.ndarray, leads: np.ndarray) -> np.ndarray:
-        """Return `given` after adding the labels that a recall target asks for.
+        """Return the Boolean matrix of predicted labels, `given`, plus those a recall target adds.
 
         `leads` is a label's probability divided by its threshold, or 0 if it is below that. Where
         a text can have only one label, the greatest lead wins.
