@@ -98,7 +98,7 @@ def _default_answer(
 def _word_scores(
     predictor: Predictor, texts: list[str], background: list[str]
 ) -> tuple[np.ndarray, float]:
-    """Score each row of the word table by a logistic regression of own against background text.
+    """Score each row of the embedding table by how well it tells own text from background.
 
     Returns:
         The scores, and the sum of them from which a sentence is likelier to be training text.

@@ -40,7 +40,7 @@ class Selector:
 
     Attributes:
         longest: A text of one line with at most this many characters is read whole.
-        word_scores: For each row of the word table, how typical it is of the training text. If
+        word_scores: For each row of the embedding table, how typical it is of the training text. If
             this is None, sentences are not scored, and only quotes and signatures are skipped.
         typical: A sentence of the body whose word scores reach this is always kept.
         default: The columns of the answer that most general text gets, such as "not spam", or
@@ -144,7 +144,7 @@ class Selector:
 
     @classmethod
     def from_config(cls, config: dict[str, Any], vocabulary_size: int) -> Self:
-        """Return the selector that `to_config` stored, for a word table of this many rows."""
+        """Return the selector that `to_config` stored, for a vocabulary of this size."""
         scores, default = config["word_scores"], config["default"]
         if scores is not None:
             scores = np.frombuffer(base64.b64decode(scores), "<f2").astype(np.float32)
