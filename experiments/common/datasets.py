@@ -36,7 +36,6 @@ TITLES = {
     "germeval": "GermEval (German)",
     "goemotions": "GoEmotions, macro-F1",
     "offensive": "Tweets, offensive",
-    "clinc150": "CLINC150",
     "imdb": "IMDb, whole reviews",
     "xsid-de": "xSID (German)",
     "xsid-ar": "xSID (Arabic)",

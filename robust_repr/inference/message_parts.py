@@ -10,6 +10,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from .courtesy import CLOSING, LEADING_GREETING, NAME, any_of, is_courtesy
+
 
 class Kind(enum.Enum):
     """The role of a sentence or line in a message, such as body, quote or signature."""
@@ -29,17 +31,12 @@ class Part(NamedTuple):
     kind: Kind
 
 
-def _any_of(patterns: str) -> str:
-    """Return a pattern that matches any line of `patterns`."""
-    return f"(?:{'|'.join(line.strip() for line in patterns.strip().splitlines())})"
-
-
 _FIELD = "from|sent|date|to|cc|bcc|subject|von|gesendet|an|betreff|de|envoyé|objet|para|asunto"
 _HEADER_FIELD = re.compile(rf"[\s*]{{0,20}}({_FIELD}) ?:", re.IGNORECASE)
 _DATE_AND_TIME = re.compile(r"\d\d?[/.]\d\d?[/.]\d{2,4},? {1,3}(at )?\d\d?:\d\d")
 _WROTE = "wrote|writes|a écrit|escribió|ha scritto|escreveu|(schrieb|schreef)( [^:]{1,80})?"
 _QUOTE_MARK = re.compile(
-    _any_of(rf"""
+    any_of(rf"""
         (?<!-)-{{2,80}} ?(original (message|appointment)|forwarded (message|by)|reply message)
         (?<!-)-{{2,80}} ?(ursprüngliche nachricht|message d'origine|mensaje original)
         ^begin forwarded message
@@ -55,7 +52,7 @@ _RULE = re.compile(r"\s*([-_=*~#—] ?){2,200}\s*$")
 _CONTACT = re.compile(r"\d{3}[-. )]{1,2}\d{3,4}|\w@\w|www\.|https?://|\b(x|ext\.? ?)\d{3}")
 _FORM_FIELD = re.compile(r"\w[\w ]{0,20}: ")  # Such as "Product: Laptop".
 _FOOTER = re.compile(
-    _any_of(r"""
+    any_of(r"""
         ^\W{0,9}sent (from|via|using|with) .{0,30}(phone|ipad|android|berry|mobile|samsung|mail)
         ^\W{0,9}(get outlook for|sent from outlook|do you \w+[!?]|get your free|von meinem)
         \b(intended (recipient|addressee)|intended (only|solely) for|named addressee)
@@ -66,42 +63,7 @@ _FOOTER = re.compile(
     """),
     re.IGNORECASE,
 )
-
-_GREETING = _any_of(r"""
-    h(i+|ello|ey|iya|allo|ola)( there| again)?|dear|greetings|bonjour|to whom it may concern
-    good (morning|afternoon|evening|day)|morning
-""")
-_ADDRESSEE = "team|all|every(one|body)|guys|folks|sirs?|madam|or|support|customer|service|friends?"
-_CLOSING = _any_of(r"""
-    (many |with |and )?(thank(s| you| u)|thx)( (so|very) much| a (lot|million)| kindly)?
-    (with )?(my )?((very )?(kind|best|warm|good)(est)? ){0,2}(regards|wishes)|rgds|all the best
-    (yours )?(sincerely|faithfully|truly|respectfully|cordially)( yours)?|cheers|warmly|best(?=,|$)
-    take care|(talk|speak) (to you )?soon|bye( for now)?|goodbye|saludos|cordialement|danke|gracias
-    (mit )?(freundliche|viele|beste|liebe)n? grüßen?
-    (have|wishing you) a (good|great|nice|lovely|wonderful) (day|week|weekend|evening|night|one)
-    enjoy (the|your) (rest of \w+ )?(day|week|weekend|evening|afternoon|holidays?)
-""")
-_PLEASANTRY = _any_of(r"""
-    again|in advance|as always
-    for (all )?(your|the|any)( \w+)? (help|time|support|reply|response|assistance|attention)
-    for your (patience|consideration|understanding)|for (getting back to me|looking into (this|it))
-    (i |we )?(hope|trust) (you|all|every\w+|this|things|your)\b[\w' -]{0,25} (well|good|ok|fine)
-    (i |we )?hope (you|every\w+)[\w' ]{0,9} (had|have|having) a (good|great|nice|lovely) \w+
-    (i |we )?(am |are )?look(ing)? forward to [\w ]{0,30}(you|reply|response)( soon)?
-    (i |we )?((really|greatly|do) )?appreciate (it|(your|the|any)( \w+)? (help|time|support))
-    (any help (is|would be) )?(much|greatly) appreciated|how are you( doing| today)?
-    (sorry|apologies) (to|for) (bother|troubl)\w{0,3} you
-    (please )?(let me know|call( me)?) if you (need|have) (any|more|further|questions)[\w ]{0,30}
-    (please )?(feel free|(do not|don't) hesitate) to (contact|call|ask|reach|get in)[\w ]{0,50}
-""")
-_NAME = r"(?-i:[A-Z][\w.'-]{0,20})"
-_NOT_WORDS = r"[\W_]{0,12}"
-_OPENING = rf"{_GREETING}\b(,? ({_ADDRESSEE}|{_NAME})\b){{0,4}}"
-_PHRASE = rf"(?>(and )?({_OPENING}|{_CLOSING}\b|{_PLEASANTRY}\b){_NOT_WORDS})"
-_COURTESY = re.compile(rf"{_PHRASE}{{1,5}}({_NAME}{_NOT_WORDS}){{0,2}}", re.IGNORECASE)
-_LEADING_GREETING = re.compile(rf"{_GREETING}\b( ({_ADDRESSEE}|{_NAME})){{0,4}} ?[,:-] ", re.I)
-_BARE_NAME = re.compile(rf"{_NAME}( {_NAME})?[,:-]")
-_HAS_CLOSING = re.compile(rf"\b{_CLOSING}\b", re.IGNORECASE)
+_BARE_NAME = re.compile(rf"{NAME}( {NAME})?[,:-]")
 _SENTENCE_END = re.compile(
     r"(?<=[.!?…])(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs)\.)(?<!\b(?:Mrs|e\.g|i\.e)\.)\s+"
     r"|(?<=[。！？])|(?<=<br />)|(?<=</p>)|(?<=\.\.)(?=\w)"
@@ -109,7 +71,6 @@ _SENTENCE_END = re.compile(
     r"|(?<=[^\sA-Z]) (?=(?:How|What|Why|When|Where|Which|Who|Can|Could|Would|Should|Is|Are|Am|Was"
     r"|Do|Does|Did|Has|Have|My|Please|There|This|It|If)\b(?! [A-Z][a-z]))"
 )
-_LONGEST_COURTESY = 120  # Characters.
 _WRAPPED = 55  # A line of so many characters may have been broken by a mail program.
 
 
@@ -123,9 +84,9 @@ def parts_of(text: str) -> list[Part]:
                 if _FOOTER.search(sentence):
                     parts.append(Part(start, block.end, Kind.SIGNATURE))
                     break
-                if _is_courtesy(sentence):
+                if is_courtesy(sentence):
                     kind = Kind.COURTESY
-                elif greeting := _LEADING_GREETING.match(sentence):
+                elif greeting := LEADING_GREETING.match(sentence):
                     parts.append(Part(start, start + greeting.end() - 1, Kind.COURTESY))
                     start += greeting.end()
                 elif parts and parts[-1].kind is Kind.COURTESY and _is_contact_line(sentence):
@@ -183,13 +144,13 @@ def _with_signature(text: str, lines: list[Part]) -> list[Part]:
         if kind is Kind.BODY:
             next_line = text[below.start : below.end] if below else ""
             is_card = _is_card_line(written)
-            if _is_courtesy(written) or (not has_body and _BARE_NAME.fullmatch(written)):
+            if is_courtesy(written) or (not has_body and _BARE_NAME.fullmatch(written)):
                 kind = Kind.COURTESY
-                is_signature |= has_body and bool(_HAS_CLOSING.search(written))
+                is_signature |= has_body and bool(CLOSING.search(written))
             elif _RULE.match(written):
                 kind, is_signature = Kind.SIGNATURE, has_body
             elif has_body:
-                has_second = _is_card_line(next_line) and not _is_courtesy(next_line)
+                has_second = _is_card_line(next_line) and not is_courtesy(next_line)
                 is_signature |= is_card and (has_second or _is_contact_line(written))
                 is_signature |= is_card and written[0] in "-—~" and not next_line
                 if is_signature:
@@ -221,10 +182,6 @@ def _sentences(text: str, block: Part) -> Iterator[tuple[int, int]]:
         start = gap.end()
     if start < block.end:
         yield start, block.end
-
-
-def _is_courtesy(sentence: str) -> bool:
-    return len(sentence) <= _LONGEST_COURTESY and bool(_COURTESY.fullmatch(sentence))
 
 
 def _is_card_line(line: str) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..data.tokens import BaseTokenizer
 from ..text.codes import rows_of, weights_of, word_offsets
+from .courtesy import OPENS_WITH_GREETING
 from .message_parts import Kind, Part, parts_of
 from .network import Network
 from .tasks import Task
@@ -39,7 +40,8 @@ class Selector:
     """Chooses the parts of each text that count toward its label.
 
     Attributes:
-        longest: A text of one line with at most this many characters is read whole.
+        longest: A text of one line with at most this many characters is read whole, unless it opens
+            with a greeting.
         word_scores: For each row of the embedding table, how typical it is of the training text. If
             this is None, sentences are not scored, and only quotes and signatures are skipped.
         typical: A sentence of the body whose word scores reach this is always kept.
@@ -55,11 +57,12 @@ class Selector:
 
     def select(self, model: Model, texts: Sequence[str]) -> dict[int, list[Span]]:
         """Return the spans to keep of each text that is not read whole, by its position."""
-        longest = self.longest
+        longest, greets = self.longest, OPENS_WITH_GREETING.match
         messages = {
             i: parts_of(text)
             for i, text in enumerate(texts)
-            if (len(text) > longest or "\n" in text) and self._is_message(text.strip())
+            if (len(text) > longest or "\n" in text or greets(text))
+            and self.is_message(text.strip())
         }
         if not messages:
             return {}
@@ -71,8 +74,9 @@ class Selector:
             del spans[position]
         return spans
 
-    def _is_message(self, text: str) -> bool:
-        return len(text) > self.longest or "\n" in text
+    def is_message(self, text: str) -> bool:
+        """Return whether a text is cut into parts, instead of being read whole at once."""
+        return len(text) > self.longest or "\n" in text or bool(OPENS_WITH_GREETING.match(text))
 
     def _candidates(self, parts: list[Part]) -> list[Part]:
         """Return the parts that may be kept. A message with no body uses its other parts."""

@@ -204,7 +204,7 @@ def _selection_seconds(predictor: Predictor, texts: list[str]) -> float:
     """Estimate the time that sentence selection adds to labelling these texts."""
     if predictor.selector is None:
         return 0.0
-    messages = [text for text in texts if len(text) > predictor.selector.longest or "\n" in text]
+    messages = list(filter(predictor.selector.is_message, texts))
     sentences = sum(text.count(end) for text in messages for end in "\n.!?…。！？")
     # Selection reads a message up to twice more, and label rules select a second time.
     seconds = 2 * words_to_read(predictor, messages) / predictor.words_a_second

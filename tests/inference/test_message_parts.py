@@ -17,6 +17,9 @@ def of_kind(text, kind):
     [
         "Hello team,\n\n{}\n\nKind regards,\nAda Obi\nHead of Sales\n+1 555 010 2233",
         "Hi Jo, {} Many thanks, and best wishes!",
+        "Hey Jo,\nGreat to hear from you!\n{}\nHave a fantastic rest of your day :)",
+        "{} I would be very grateful for your assistance.\nWith gratitude,\nAda",
+        "{}\nPlease do not hesitate to contact me if you have any questions.",
         "Jo,\nI hope you are well.\n{}\n\nSent from my iPhone",
         "{}\n\nAda Obi\nObi Tiles Ltd\n4 Mill Lane",
         "{}\n--\nada@obi.example",
@@ -40,6 +43,9 @@ def test_only_the_request_is_the_body(message, line_end):
     [
         "I hope you can refund it.",
         "Let me know if you take cheques.",
+        "Refund please, thanks",
+        "Please call me back today, thanks",
+        "Thank you for the great service",
         "Best film of the year",
         "Thanks to you I missed my train.",
         "I need a ticket\nFrom: Leeds\nTo: York",

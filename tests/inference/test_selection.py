@@ -64,6 +64,10 @@ def test_a_signature_and_a_quote_do_not_vote_unless_selection_is_turned_off(mode
         model.edit(select=True)
 
 
+def test_a_short_line_that_opens_with_a_greeting_is_a_message(model):
+    assert model.predictor_.kept(["Hi, my parcel. Thanks!"]) == ["my parcel."]
+
+
 def test_an_unrelated_sentence_is_dropped_and_related_ones_are_kept(model):
     chat = "we had a long walk by the river and then they went home to the city with him."
     texts = [
@@ -74,7 +78,7 @@ def test_an_unrelated_sentence_is_dropped_and_related_ones_are_kept(model):
 
 
 def test_a_short_line_and_a_message_of_thanks_alone_are_read_whole(model):
-    texts = ["Hi! My parcel?", "Hi! My parcel?\n", "Hello!\nMany thanks.", "", "\n\n"]
+    texts = ["Parcel? Thanks!", "Parcel? Thanks!\n", "Hello!\nMany thanks.", "", "\n\n"]
     assert model.predictor_.kept(texts) == texts
     assert model.predictor_.kept([f"Thanks!{QUOTE}"]) == ["Thanks!"]
 
