@@ -71,7 +71,7 @@ def fit(
     split: Split, model: str, seed: int, corrections: Examples | None = None, **changes: Any
 ) -> Predictor:
     """One of our models. Only the off-topic label depends on the task."""
-    off_topic = datasets.OFF_TOPIC if split.dataset in ("clinc150", "clinc150-oos") else None
+    off_topic = datasets.OFF_TOPIC if split.dataset == "clinc150-oos" else None
     settings = resolve_settings(**{"recipe": "robust", **OURS[model], **changes}, seed=seed)
     return fit_predictor(
         split.train,

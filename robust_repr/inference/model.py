@@ -53,20 +53,20 @@ class TextModel:
             is a column of the same library, as from `predict_column`.
         """
         predictor, (texts, missing) = self._predictor(), texts_with_gaps(X)
+        has_gaps, off_topic = np.count_nonzero(missing), predictor.abstention.off_topic
+        if predictor.gives_likeliest and precision is None and recall is None and not has_gaps:
+            return self.classes_[predictor.logits(texts).argmax(axis=1)]  # The usual case, quickly.
         predictions = self._predictions(texts, missing, precision, recall)
-        has_gaps, off_topic = missing.any(), predictor.abstention.off_topic
         if predictor.as_matrix:
             matrix = predictions.given.astype(int)
             return np.where(missing[:, None], np.nan, matrix) if has_gaps else matrix
         are_classes = precision is None and not has_gaps and not predictor.task.multi_label
-        if are_classes and off_topic is None:
-            return self.classes_[predictions.given.argmax(axis=1)]
         answers = _answers(predictions, missing, off_topic if precision is None else None)
         if has_gaps and (column := self._column_like(X, answers)) is not answers:
             return column
         if predictor.task.multi_label:
             return answers
-        are_classes = are_classes and off_topic in predictor.labels
+        are_classes = are_classes and off_topic in (None, *predictor.labels)
         return np.array(answers, self.classes_.dtype if are_classes else object)
 
     def predict_column(

@@ -80,7 +80,7 @@ class Predictor:
     ) -> np.ndarray:
         """Return the logits of each text's kept part. `warn` reports texts that were cut."""
         logits, cut = self.logits_of_whole(self.kept(texts))
-        if warn:
+        if warn and cut:
             warn_of_cut([i + 1 if rows is None else rows[i] for i in cut], self.tokenizer)
         return logits
 
@@ -93,6 +93,10 @@ class Predictor:
 
     def logits_of_whole(self, texts: list[str]) -> tuple[np.ndarray, list[int]]:
         """Return the logits of texts without selection, and the positions of any that were cut."""
+        if len(texts) == 1:  # Batching would take a tenth of this call's time.
+            ids, offsets, cut = self.tokenizer.encode(texts)
+            logits = np.asarray(self.network.logits(ids, offsets), np.float32)
+            return self.final_logits(texts, logits), cut
         logits = np.empty((len(texts), len(self.labels)), np.float32)
 
         def score(part: slice) -> list[int]:
@@ -115,6 +119,11 @@ class Predictor:
     def words_a_second(self) -> int:
         """A rough lower bound on how many words the model reads in a second on one core."""
         return self.network.words_a_second
+
+    @functools.cached_property
+    def gives_likeliest(self) -> bool:
+        """Whether, unless it is given a target, the model always predicts the likeliest label."""
+        return not (self.task.multi_label or self.rules) and self.abstention.off_topic is None
 
     def policy(
         self, precision: float | None = None, recall: Mapping[Any, float] | None = None
