@@ -34,6 +34,7 @@ AWKWARD_TEXTS = [
     *("terrib1e", "b a d", "ｔｅｒｒｉｂｌｅ", "gr\u0435\u0430t", "ba\u200bd", "wonder\u00adful"),
     *("café déçu", "cafe\u0301", "İyi STRASSE", "这个产品很好", "शानदार", "جَمِيل", "😊 you 👍🏽"),
     *("http://a.example/b?c=1 @you #great", "3.5 stars, 24/7", "\ud800 good \x00", "good " * 300),
+    "Hi all,\n\nThe screen is awful.\n\nBest wishes,\nAnn\n\nOn Monday, Bo wrote:\n> I love it",
 ]
 NAMES = {
     "robust_repr": """RobustRegularizer LazyAdam build_cnn audit TextClassifier TextClassifier.fit
@@ -58,7 +59,7 @@ NAMES = {
 NOISES_WITH_LISTS = ("synonym", "misspelling")
 COMMANDS = [
     *("run", "sweep", "predict", "export", "audit", "augment", "explain", "suspects", "serve"),
-    "suggest",
+    *("suggest", "edit", "compile"),
     *(f"vectors {name}" for name in ("train", "neighbours", "analogy", "plot", "evaluate")),
 ]
 
@@ -72,7 +73,7 @@ def interface():
     helps = {name: program.command(f"{name} --help") for name in COMMANDS}
     pattern = re.compile(r"^ +--(?:\[no\])?(\w+)", re.MULTILINE)
     flags = {name: sorted(set(pattern.findall(text))) for name, text in helps.items()}
-    assert all(flags.values())
+    assert [name for name in COMMANDS if not flags[name]] == ["compile"]
     return {"signatures": signatures, "flags": flags}
 
 
@@ -116,6 +117,11 @@ def store_models(folder, texts, labels):
     }
     for name, model in models.items():
         model.fit(texts[::3], labels[::3]).save(folder / f"{name}.keras")
+    Path("rules.csv").write_text(
+        "text,read_as,label\nxqzxq,excellent,\nservcie,servcie,\nfilm,,positive\n"
+    )
+    ruled = folder / "rules.keras"
+    program.command(f"edit --model={folder / 'student.keras'} --rules=rules.csv --output={ruled}")
     tags = [
         [label, "long"][: 1 + (len(text) > 50)] for text, label in zip(texts, labels, strict=True)
     ]
@@ -164,6 +170,8 @@ def main():
         with word_list_of(texts):
             probabilities = store_models(stored, texts, labels)
         record = {"texts": AWKWARD_TEXTS, "probabilities": probabilities}
+        ruled = robust_repr.TextClassifier.load(stored / "rules.keras")
+        record["labels_under_rules"] = ruled.predict(AWKWARD_TEXTS).tolist()
         record |= {"wrapper": store_wrapper(stored), "noises": noises(), **interface()}
         lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in record.items())
         (stored / "record.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -56,6 +56,16 @@ def test_a_stored_model_gives_its_old_probabilities(folder, name, tmp_path, monk
     np.testing.assert_allclose(again.predict_proba(texts), expected, atol=tolerance)
 
 
+@pytest.mark.filterwarnings("ignore:.* longer than")
+@pytest.mark.parametrize(
+    "path", sorted(HERE.glob("*/rules.keras")), ids=lambda path: path.parent.name
+)
+def test_stored_rules_give_their_old_labels(path):
+    record, model = RECORDS[path.parent], TextClassifier.load(path)
+    assert model.predict(record["texts"]).tolist() == record["labels_under_rules"]
+    assert model.predict(["an awful, terrible film"]) == ["positive"]  # By the rule for "film".
+
+
 @each_release
 def test_a_stored_wrapper_predicts_and_resumes_as_it_did(folder):
     import keras
