@@ -73,10 +73,12 @@ def test_a_run_folder_of_the_first_format_opens_and_a_new_one_keeps_its_fields(c
     assert TextClassifier.load(old).predict(texts).tolist() == answers.prediction.tolist()
 
     assert cli("run", f"--data={SAMPLE}", "--output_dir=new", "--norefit", *TINY)[0] == 0
+    removed = {"blend_typos"}  # The changelog has its upgrade step.
     for table in old.glob("*.csv"):
-        assert set(pd.read_csv(table)) <= set(pd.read_csv(new / table.name))
+        assert set(pd.read_csv(table)) - removed <= set(pd.read_csv(new / table.name))
     before, after = (json.loads((folder / "config.json").read_text()) for folder in (old, new))
-    assert before.keys() <= after.keys() and before["settings"].keys() <= after["settings"].keys()
+    assert before.keys() <= after.keys()
+    assert before["settings"].keys() - removed <= after["settings"].keys()
 
 
 def test_own_data_gets_scores_baselines_and_mistakes(cli, tmp_path):
