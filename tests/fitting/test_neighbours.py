@@ -66,4 +66,4 @@ def test_a_model_trains_under_it_and_says_against_what(recipe, model, caplog, tm
     loaded = TextClassifier.load(tmp_path / "model.keras")
     report = audit(loaded, split.test.texts, split.test.labels, noises=[], attacks=["worst_typo"])
     assert report.table["accuracy"][0] > 70
-    assert report.origins["model"].can_be_hardened == (recipe == "paper")
+    assert ("hardening" in report.origins["model"].lacks) == (recipe == "paper")
