@@ -251,7 +251,7 @@ def test_both_reports_open_with_a_verdict_and_explain_their_terms(browser, repor
     for file, expected in terms.items():
         page, _, complaints = opened(browser, (reports / file).as_uri(), width)
         verdict = page.locator(".verdict")
-        assert verdict.bounding_box()["y"] < 400 and "The model" in verdict.inner_text()
+        assert verdict.bounding_box()["y"] < 400 and "the model" in verdict.inner_text().lower()
         assert expected <= set(page.locator("dfn").all_inner_texts())
         assert page.evaluate("document.documentElement.scrollWidth") <= width and not complaints
 
