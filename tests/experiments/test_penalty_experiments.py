@@ -32,6 +32,7 @@ def test_gains_are_paired_by_seed():
 
 
 @pytest.mark.slow
+@pytest.mark.benchmark_script
 @pytest.mark.parametrize(
     ("script", "column", "values"),
     [

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import urllib.request
 import zipfile
+from importlib import metadata
 from pathlib import Path
 
 import pandas as pd
@@ -64,7 +65,9 @@ def test_the_wheel_installs_alone_answers_as_the_model_does_and_serves(
     [wheel], python = tmp_path.glob("*.whl"), home / "bin" / "python"
     subprocess.run(["uv", "venv", "-q", "--python", sys.executable, home], check=True)
     install = ["uv", "pip", "install", "-q", "--python", python]
-    subprocess.run([*install, wheel], check=True)
+    # The oldest Numba that we allow, since every other test compiles with the newest.
+    [numba] = [each for each in metadata.requires("robust_repr") if each.startswith("numba")]
+    subprocess.run([*install, "--resolution=lowest-direct", wheel, numba], check=True)
     files = [path for path in home.rglob("*") if path.is_file() and not path.is_symlink()]
     assert sum(path.stat().st_size for path in files) < most_megabytes * 1e6
     packages = {path.name for path in home.glob("lib/*/site-packages/*")}
