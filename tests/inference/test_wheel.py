@@ -11,7 +11,7 @@ import subprocess
 import sys
 import urllib.request
 import zipfile
-from importlib import metadata
+from importlib.metadata import requires
 from pathlib import Path
 
 import pandas as pd
@@ -66,7 +66,7 @@ def test_the_wheel_installs_alone_answers_as_the_model_does_and_serves(
     subprocess.run(["uv", "venv", "-q", "--python", sys.executable, home], check=True)
     install = ["uv", "pip", "install", "-q", "--python", python]
     # The oldest Numba that we allow, since every other test compiles with the newest.
-    [numba] = [each for each in metadata.requires("robust_repr") if each.startswith("numba")]
+    [numba] = [each for each in requires("robust_repr") if each.startswith("numba")]
     subprocess.run([*install, "--resolution=lowest-direct", wheel, numba], check=True)
     files = [path for path in home.rglob("*") if path.is_file() and not path.is_symlink()]
     assert sum(path.stat().st_size for path in files) < most_megabytes * 1e6
