@@ -101,6 +101,7 @@ def _export_portable(values: flags.FlagValues, folder: Path) -> None:
     names = _replaced_files(values, folder)
 
     from ..evaluation.portable import compare_with_full
+    from ..inference.card import supported_thresholds
     from ..inference.portable.folder import build_portable, write_portable
 
     full = options.load_model(values.model)
@@ -114,12 +115,16 @@ def _export_portable(values: flags.FlagValues, folder: Path) -> None:
     print(terminal_safe(f"Wrote a portable model of {size / 1e6:.1f} MB to {folder}"))
     print("It corrects only the misspellings that it lists.")
     _report_omissions(full)
-    if scores is None:
+    if scores is None or curve is None:
         print("To measure what that costs, and to get precision thresholds, add --data=FILE.")
         return
     print(scores.method)
     for title, row in scores.percentages.items():
         print(f"  {title}: " + ", ".join(f"{name.lower()} {row[name]:.1f}" for name in row))
+    if targets := ", ".join(map(str, supported_thresholds(curve))):
+        print(f"min_confidence in config.json has thresholds for these precisions: {targets}.")
+    else:
+        print("--data has too few right answers to set a threshold for any precision.")
 
 
 def _portable_part(predictor: "Predictor", cnn_only: bool) -> "Predictor":
@@ -173,14 +178,20 @@ def _unseen_examples(values: flags.FlagValues, predictor: "Predictor") -> "Examp
             "The model has no record of its training texts, so --data cannot be checked for them. "
             "Any such text inflates the scores and lowers the thresholds."
         )
-    seen = seen or predictor.trained_on.may_hold(examples.texts)
+    reason = "the model was trained on."
+    if seen is None:
+        seen = predictor.trained_on.may_hold(examples.texts)
+        reason = (
+            "may be training texts. Outside its run's folder, a model has only a rough record of "
+            "those, which also matches about one new text in eight."
+        )
     if all(seen):
         raise InputError(
             "The model was trained on every text of --data, so its scores would mislead. Give "
             "new labelled texts, or the test_part.csv in the run's folder."
         )
     if any(seen):
-        messages.note(f"Leaving out {sum(seen):,} rows of --data that may be training texts.")
+        messages.note(f"Leaving out {sum(seen):,} rows of --data that {reason}")
     return examples.take(i for i, was_seen in enumerate(seen) if not was_seen)
 
 

@@ -212,7 +212,9 @@ def _run_own_data(
     folder = _save(values, split.dataset, settings, tables, predictor, notes, training.texts)
     if not retrained and not values.test_data:
         notes.append(
-            f"It was not trained on the {len(split.test):,} test rows; --train_on_all adds them."
+            f"It was not trained on the {len(split.test):,} test rows"
+            + " (near-copies are scored once)" * (len(split.test.scored()) < len(split.test))
+            + "; --train_on_all adds them."
         )
     print(
         *notes,

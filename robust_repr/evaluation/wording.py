@@ -120,7 +120,7 @@ def target_verdict(row: Mapping[str, Any]) -> str:
         return f"Met: {tested}." if row["test_answers"] else f"Expected: {held_out}."
     if not row["answers"]:
         return "Unknown: no held-out answer reached this threshold."
-    return f"Unknown: {held_out}, which is too little evidence."
+    return f"Unknown: {held_out}, but so few answers cannot establish this precision."
 
 
 def advised_target(promises: "pd.DataFrame") -> dict[str, Any] | None:

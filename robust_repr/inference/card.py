@@ -117,7 +117,7 @@ def credits_of(predictor: Predictor) -> list[str]:
     if settings.teacher != "none":
         sentences.append(
             "Training could use a teacher. The standard teachers are "
-            f"{'; '.join(_CHECKPOINTS.values())}. A teacher also labels sentences from GoEmotions, "
+            f"{'; '.join(_CHECKPOINTS.values())}. A teacher may label sentences from GoEmotions, "
             "by Demszky et al., 2020 (Apache 2.0)."
         )
     if languages_of(predictor):

@@ -81,7 +81,7 @@ def test_a_portable_export_says_what_it_lacks_and_skips_training_texts(
     model = dataclasses.replace(CONTROLLED, trained_on=TextSketch.of(rows.text[:10].tolist()))
     _, out, err = command(model, "export", rows, "--format=portable", f"--output={tmp_path / 'a'}")
     assert "lacks sentence selection" in out and "label rules (1)" in err
-    assert "Leaving out 1" in err
+    assert "Leaving out 1" in err and "only a rough record" in err
 
 
 @pytest.mark.slow

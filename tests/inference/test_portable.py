@@ -187,6 +187,7 @@ def test_data_gives_scores_and_thresholds_but_not_from_training_rows(export, tmp
     (run / trained_on.FILE).write_text(trained_on.file_content(table.text[:100]))
     status, out, err = export(f"--data={data}", model=run)
     assert status == 0 and "Leaving out 100 rows" in err and "full model 100.0" in out
+    assert "thresholds for these precisions: 80, 90" in out
     card = (tmp_path / "out/README.md").read_text(encoding="utf-8")
     [portable] = re.findall(r"Clean \| (\S+) \| 100.0", card)
     [texts] = re.findall(r"on (\d+) distinct", card)

@@ -35,8 +35,8 @@ def general_sentences(tested: Sequence[str] = ()) -> list[str]:
         cause = str(error).partition(". Name a ")[0]
         messages.warn(
             "Training without the general English text, so the model will be less accurate on "
-            f"unfamiliar wording: {cause}. To include it, put the file in ROBUST_REPR_DATA or "
-            "train again with a network."
+            f"unfamiliar wording: {cause}. To include it, train again with a network, or set "
+            f"ROBUST_REPR_DATA to a folder that holds {SOURCE}."
         )
         return []
     comments = (line.partition("\t")[0].strip('"') for line in lines)
