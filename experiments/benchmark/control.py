@@ -5,6 +5,7 @@
 The last case is a timing, for which the machine should be idle.
 """
 
+import functools
 import random
 import time
 
@@ -19,8 +20,8 @@ from robust_repr.text.compiling import expect_large_job
 
 Figures = dict[str, float]
 
-# A model wrote these from Curekart's training rows, without seeing its test set.
-CUREKART_RULES = [
+# A model wrote both sets from Curekart's training rows, without seeing its test texts.
+KEYWORD_RULES = [
     Rule("pincode", None, "CHECK_PINCODE"),
     Rule("pin code", None, "CHECK_PINCODE"),
     Rule("expiry", None, "EXPIRY_DATE"),
@@ -32,12 +33,25 @@ CUREKART_RULES = [
     Rule("cash on delivery", None, "ORDER_TAKING"),
     Rule("cod", "cash on delivery", "ORDER_TAKING"),
 ]
+# Each is from a row that cross-validation gets wrong, and agrees with every training row.
+MISTAKE_RULES = [
+    Rule("franchise", None, "FRANCHISE"),
+    Rule("dealership", None, "FRANCHISE"),
+    Rule("cart", None, "PORTAL_ISSUE"),
+    Rule("sign up", None, "SIGN_UP"),
+    Rule("fake", None, "ORIGINAL_PRODUCT"),
+    Rule("fraud", None, "CHAT_WITH_AGENT"),
+    Rule("delay", None, "DELAY_IN_PARCEL"),
+    Rule("late", None, "DELAY_IN_PARCEL"),
+    Rule("pay online", None, "MODES_OF_PAYMENTS"),
+    Rule("out of india", None, "INTERNATIONAL_SHIPPING"),
+]
 
 
-def rules(seed: int) -> Figures:
+def rules(table: list[Rule], seed: int) -> Figures:
     """Compare a model of Curekart with and without ten rules."""
     plain, test = models.trained("curekart", seed).predictor_, datasets.load("curekart").test
-    ruled = plain.edited(CUREKART_RULES)
+    ruled = plain.edited(table)
     before, after = (np.array(model.predict(test.texts)) for model in (plain, ruled))
     matches = np.array(list(map(bool, ruled.matching_rules(test.texts))))
     return {
@@ -88,8 +102,9 @@ def rates(seed: int) -> Figures:
 
 
 CASES: resumable.Cases = {
-    "Curekart, ten rules": (rules, 2),
-    "Ten-shot Banking77, 20 corrections": (corrections, 2),
+    "Curekart, ten rules for keywords": (functools.partial(rules, KEYWORD_RULES), 2),
+    "Curekart, ten rules for mistakes": (functools.partial(rules, MISTAKE_RULES), 2),
+    "Ten-shot Banking77, 20 corrections": (corrections, 3),
     "SST's model on new tweets, one core": (rates, 5),
 }
 
