@@ -69,10 +69,10 @@ class Selector:
         kept = {i: self._candidates(parts) for i, parts in messages.items()}
         if self.word_scores is not None:
             kept |= self._relevant(model, texts, {i: p for i, p in kept.items() if len(p) > 1})
-        spans = {i: _merged(messages[i], p) for i, p in kept.items() if p != messages[i]}
-        for position in self._hiding(model, texts, spans):
-            del spans[position]
-        return spans
+        kept = {i: parts for i, parts in kept.items() if parts != messages[i]}
+        if self.default is not None and kept:
+            kept |= self._unhidden(model, texts, messages, kept)
+        return {i: _merged(messages[i], parts) for i, parts in kept.items() if parts != messages[i]}
 
     def is_message(self, text: str) -> bool:
         """Return whether a text is cut into parts, instead of being read whole at once."""
@@ -119,19 +119,39 @@ class Selector:
         scores, is_typical = relevance - _ENTROPY_WEIGHT * entropy, relevance >= self.typical
         return zip(scores.tolist(), is_typical.tolist(), strict=True)
 
-    def _hiding(
-        self, model: Model, texts: Sequence[str], spans: dict[int, list[Span]]
-    ) -> list[int]:
-        """Return the texts whose kept part gets the default answer more surely than the whole."""
-        if self.default is None or not spans:
-            return []
-        task, default = model.task, np.isin(np.arange(len(model.task.labels)), self.default)
-        kept, _ = model.logits_of_whole([joined(texts[i], spans[i]) for i in spans])
-        is_default = (task.chosen(task.probabilities(kept)) == default).all(axis=1)
-        doubtful = list(itertools.compress(spans, is_default))
-        whole, _ = model.logits_of_whole([texts[i] for i in doubtful])
-        is_hidden = task.losses(whole, default) > task.losses(kept[is_default], default)
-        return list(itertools.compress(doubtful, is_hidden))
+    def _unhidden(
+        self,
+        model: Model,
+        texts: Sequence[str],
+        messages: dict[int, list[Part]],
+        kept: dict[int, list[Part]],
+    ) -> dict[int, list[Part]]:
+        """Return the parts to read of each message whose kept parts get the default answer.
+
+        Of three choices, it takes the one that is furthest from that answer: the kept parts, those
+        and the most suspicious skipped part, or the whole message. The second is needed because
+        headers and signatures dilute an insult in the whole message.
+        """
+        task = model.task
+        default = np.isin(np.arange(len(task.labels)), self.default or ())
+
+        def logits(choices: list[tuple[int, list[Part]]]) -> np.ndarray:
+            read = [joined(texts[i], _merged(messages[i], parts)) for i, parts in choices]
+            return model.logits_of_whole(read)[0]
+
+        kept_logits = logits(list(kept.items()))
+        is_default = (task.chosen(task.probabilities(kept_logits)) == default).all(axis=1)
+        doubtful = list(itertools.compress(kept, is_default))
+        skipped = [(i, part) for i in doubtful for part in sorted({*messages[i]} - {*kept[i]})]
+        alone, _ = model.logits_of_whole([texts[i][part.start : part.end] for i, part in skipped])
+        # In rising order of loss, so that each message's last entry is its most suspicious part.
+        suspect = dict(skipped[n] for n in np.argsort(task.losses(alone, default), kind="stable"))
+        wider = [(i, parts) for i in doubtful for parts in ([*kept[i], suspect[i]], messages[i])]
+        losses = np.column_stack([
+            task.losses(kept_logits[is_default], default),
+            task.losses(logits(wider), default).reshape(-1, 2),
+        ])  # fmt: skip
+        return dict(wider[2 * n + best - 1] for n, best in enumerate(losses.argmax(axis=1)) if best)
 
     def to_config(self) -> dict[str, Any]:
         """Return the selector as plain data, for a model file."""

@@ -90,6 +90,14 @@ def test_skipping_text_never_turns_another_label_into_the_default(model):
 
 
 @pytest.mark.slow
+def test_harmless_lines_of_a_quote_do_not_dilute_the_line_that_counts(model):
+    guarded = with_default(model.predictor_, (model.predictor_.labels.index("delivery"),))
+    padding = "> Check my parcel and courier.\n> Tracking or package failed.\n"
+    mail = f"parcel problem\n\nAl wrote:\n{padding}> Check my refund and money."
+    assert guarded.reading_whole().predict([mail]) == ["delivery"]
+    assert guarded.kept([mail]) == ["parcel problem > Check my refund and money."]
+
+
 def test_a_model_of_spam_finds_its_default_label_and_spam_cannot_hide():
     spam = [f"win {a} cash {b} now" for a in ("free", "big") for b in ("prize", "bonus", "jackpot")]
     words = [

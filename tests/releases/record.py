@@ -71,7 +71,7 @@ def interface():
         parameters = inspect.signature(pkgutil.resolve_name(reference)).parameters.values()
         signatures[reference] = {each.name: each.kind.name for each in parameters}
     helps = {name: program.command(f"{name} --help") for name in COMMANDS}
-    pattern = re.compile(r"^ +--(?:\[no\])?(\w+)", re.MULTILINE)
+    pattern = re.compile(r"^  --(?:\[no\])?(\w+)$", re.MULTILINE)
     flags = {name: sorted(set(pattern.findall(text))) for name, text in helps.items()}
     assert [name for name in COMMANDS if not flags[name]] == ["compile"]
     return {"signatures": signatures, "flags": flags}
