@@ -72,7 +72,7 @@ def measure(seed: int) -> dict[str, float]:
     return figures
 
 
-CASES: resumable.Cases = {"CLINC150, ten-shot": (measure, 3)}
+CASES: resumable.Cases = {"CLINC150, ten-shot": (measure, 1)}
 
 if __name__ == "__main__":
     resumable.run_cases(CASES, "levels", "docs/results/labelling.md", __doc__)
