@@ -51,7 +51,6 @@ def test_augmenting_adds_rows(corpora, tmp_path):
     assert rows["none"] == 16 < min(rows["typo"], rows["misspelling"])
 
 
-@pytest.mark.benchmark_script
 def test_the_benchmark_times_both_audits_of_a_saved_model(corpora, tmp_path):
     pytest.importorskip("nlpaug")
     train, model = load_splits("sample")[0].train, tmp_path / "model.keras"

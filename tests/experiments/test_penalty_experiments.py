@@ -32,7 +32,6 @@ def test_gains_are_paired_by_seed():
 
 
 @pytest.mark.slow
-@pytest.mark.benchmark_script
 @pytest.mark.parametrize(
     ("script", "column", "values"),
     [

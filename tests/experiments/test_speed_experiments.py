@@ -19,7 +19,6 @@ def test_ratios_are_taken_within_a_round():
 
 
 @pytest.mark.slow
-@pytest.mark.benchmark_script
 @pytest.mark.skipif(sys.platform != "linux", reason="It pins processes to cores.")
 def test_the_speed_benchmark_measures_once(tmp_path, capsys):
     pytest.importorskip("fasttext")

@@ -48,7 +48,6 @@ def test_texts_that_overlap_a_held_out_sentence_are_dropped():
 
 
 @pytest.mark.slow
-@pytest.mark.benchmark_script
 def test_speed_script(nltk_data, tmp_path):
     from experiments.vectors import speed
 
@@ -61,7 +60,6 @@ def test_speed_script(nltk_data, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.benchmark_script
 def test_compare_script(nltk_data, corpora, sweeps_in_process, tmp_path, capsys):
     from experiments.vectors import compare
 

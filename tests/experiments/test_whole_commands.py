@@ -12,7 +12,7 @@ from robust_repr.data.corpora import SAMPLE
 
 ROOT = Path(__file__).parents[2]
 MODEL = ROOT / "tests" / "releases" / "0.3.0" / "robust_cnn.keras"
-pytestmark = [pytest.mark.slow, pytest.mark.benchmark_script]
+pytestmark = pytest.mark.slow
 
 
 def rows_of(path):
