@@ -95,6 +95,15 @@ def parts_of(text: str) -> list[Part]:
     return parts
 
 
+def may_have_several_parts(text: str) -> bool:
+    """Return False if `parts_of` is sure to find at most one part. This is much quicker than it."""
+    # A quote that starts in the middle of a line has a colon or dashes in its header.
+    if "\n" in text or "\r" in text or ":" in text or "--" in text:
+        return True
+    text = text.strip()
+    return bool(LEADING_GREETING.match(text) or _SENTENCE_END.search(text))
+
+
 def _with_quotes(text: str) -> list[Part]:
     """Return an e-mail's non-blank lines, each marked as body or as a quote of an earlier mail.
 

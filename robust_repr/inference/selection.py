@@ -11,7 +11,7 @@ import numpy as np
 from ..data.tokens import BaseTokenizer
 from ..text.codes import rows_of, weights_of, word_offsets
 from .courtesy import OPENS_WITH_GREETING
-from .message_parts import Kind, Part, parts_of
+from .message_parts import Kind, Part, may_have_several_parts, parts_of
 from .network import Network
 from .tasks import Task
 
@@ -63,6 +63,7 @@ class Selector:
             for i, text in enumerate(texts)
             if (len(text) > longest or "\n" in text or greets(text))
             and self.is_message(text.strip())
+            and may_have_several_parts(text)
         }
         if not messages:
             return {}
