@@ -61,7 +61,7 @@ CODE = 15.0  # A code such as `x4b0` costs at most this, plus one for each chara
 
 LETTER_MODEL_WEIGHT = 0.8  # That model overrates the oddness of long words.
 SHORT = 6  # Typos often make real words of up to so many letters.
-_SEARCHED_SPELLINGS = 3  # The word itself, and the two likeliest spellings that it disguises.
+_SEARCHED_SPELLINGS = 3  # The word itself, and the first two spellings that it disguises.
 _MOST_FITTING = 14  # From each word list, for a word with stars.
 
 

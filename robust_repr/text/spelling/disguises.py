@@ -42,7 +42,7 @@ def as_written_only(scratch: Scratch, word: String) -> Options:
 
 @kernel
 def plain_spellings(tables: Tables, scratch: Scratch, word: String) -> Options:
-    """Return the word itself, and then each spelling that it may disguise, the likeliest first.
+    """Return the word itself, and then each spelling that it may disguise, in the order tried.
 
     So `g000d` gives `g000d`, `good`, `god` and `goood`. Each spelling's value is the cost of its
     disguise. A spelling need not be a real word: the speller weighs that.
