@@ -7,7 +7,8 @@ import pytest
 
 FOLDER = Path(__file__).parents[2] / "notebooks"
 NOTEBOOKS = sorted(path.name for path in FOLDER.glob("*.ipynb"))
-RESET = "import matplotlib.pyplot as plt; plt.close('all')\n%reset -f"
+# The tests set MPLBACKEND, so the kernel is told to show figures as it would in Jupyter.
+RESET = "%matplotlib inline\nimport matplotlib.pyplot as plt; plt.close('all')\n%reset -f"
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
