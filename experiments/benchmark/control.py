@@ -53,7 +53,7 @@ def rules(table: list[Rule], seed: int) -> Figures:
     plain, test = models.trained("curekart", seed).predictor_, datasets.load("curekart").test
     ruled = plain.edited(table)
     before, after = (np.array(model.predict(test.texts)) for model in (plain, ruled))
-    matches = np.array(list(map(bool, ruled.matching_rules(test.texts))))
+    matches = np.array([rule is not None for rule in ruled.classify(test.texts).rules])
     return {
         "Test texts that match a rule": 100 * matches.mean(),
         "Accuracy on those, without the rules": 100 * (before == test.labels)[matches].mean(),

@@ -7,7 +7,6 @@ core, on tweets that are each seen once. It prints a table, and writes it to doc
 """
 
 import argparse
-import dataclasses
 import functools
 import os
 import subprocess
@@ -16,7 +15,6 @@ import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from random import Random
 from unittest import mock
 
 import pandas as pd
@@ -26,10 +24,9 @@ from experiments.speed import predicting, report
 from experiments.speed.processes import in_turn, on_cores, started
 from robust_repr._core.output import write_csv
 from robust_repr.data.corpora import load_splits
-from robust_repr.data.tokens import tokenize
 
 ROUNDS = 5
-SINGLE_CALLS, LINES, RULES = 3000, 5000, 1000
+SINGLE_CALLS, LINES = 3000, 5000
 PATIENCE = 150  # Seconds to wait for a new installation to reach the compiled rate.
 
 Figures = dict[str, list[float]]  # Each measure's value in each round.
@@ -60,30 +57,11 @@ class NewInstall(predicting.Ours):
         return slowest, float("inf")
 
 
-class WithRules(predicting.Ours):
-    """Our model with spellings and phrases, which are random words of the stream."""
-
-    def load(self) -> predicting.Predict:
-        from robust_repr import TextClassifier
-
-        words = sorted({w for text in self.texts.stream for w in tokenize(text) if w.isalpha()})
-        chosen = Random(0).sample(words, RULES)
-        spellings = dict.fromkeys(chosen[::2], "good")
-        model = TextClassifier.load(self.path)
-        tokenizer = model.predictor_.tokenizer.with_spellings(spellings, chosen[1::2])
-        model.predictor_ = dataclasses.replace(model.predictor_, tokenizer=tokenizer)
-        return lambda texts: (model.predict(texts), tokenizer.find_phrases(texts))
-
-
 def rates(model: Path, texts: predicting.Texts, folder: Path) -> Figures:
     """Return our rates on a stream and on single calls, and their ratios to fastText's."""
     [split] = load_splits("sst")
     peer = predicting.train_fasttext(split.train.texts, split.train.labels, folder / "peer", True)
-    kinds = {
-        "ours": (predicting.Ours, model),
-        "rules": (WithRules, model),
-        "peer": (predicting.FastText, peer),
-    }
+    kinds = {"ours": (predicting.Ours, model), "peer": (predicting.FastText, peer)}
     with started({name: functools.partial(*kind, texts) for name, kind in kinds.items()}) as pipes:
         records = in_turn(pipes, ["stream", "singles"], ROUNDS)
     table = pd.DataFrame(records, columns=["measure", "contender", "value"]).assign(part="")
@@ -95,7 +73,6 @@ def rates(model: Path, texts: predicting.Texts, folder: Path) -> Figures:
         "A stream, texts a second": list(report.values(table, "", "stream", "ours")),
         f"A stream ÷ {report.SUBWORDS}": ratio("stream", "ours", "peer"),
         f"One tweet a call ÷ {report.SUBWORDS}": ratio("singles", "ours", "peer"),
-        f"A stream with {RULES:,} rules ÷ without": ratio("stream", "rules", "ours"),
     }
 
 

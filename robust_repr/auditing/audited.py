@@ -99,7 +99,8 @@ def _answer_keys(predictor: Predictor, texts: list[str]) -> list[Hashable]:
     kept = predictor.kept(texts)
     codes, offsets, _ = predictor.tokenizer.encode(kept)
     tokens = (codes[start:end].tobytes() for start, end in itertools.pairwise(offsets.tolist()))
-    rules = predictor.reading_whole().matching_rules(kept)
+    matches = predictor.matching_rules(kept)
+    rules = (tuple(matches.get(row, ())) for row in range(len(texts)))
     policy, legibility = predictor.policy(), predictor.legibility
     is_legible = legibility.knows if policy.refuses_nonsense else legibility.reads
     refused = (policy.refuses_blank and not is_legible(text) for text in texts)

@@ -63,8 +63,7 @@ def predicted(
         monitor, has_warned = drift.DriftMonitor(model.abstention.profile), False
         for number, batch in enumerate(source.batches):
             texts = [joined(cells, source.text_columns) for _, cells in batch]
-            probabilities = model.predict_proba(texts, rows=[row for row, _ in batch])
-            predictions = model.predictions(texts, probabilities, policy)
+            predictions = model.classify(texts, policy, rows=[row for row, _ in batch])
             inputs = list(map(list, zip(*(cells for _, cells in batch), strict=True)))
             results = _answers(predictions, texts, top_k) + _ranked(predictions, suggestions)
             details: Columns = [*model.level_answers(texts, predictions, policy).values()]

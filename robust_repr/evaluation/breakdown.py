@@ -12,6 +12,7 @@ import pandas as pd
 
 from ..data.examples import Examples
 from ..data.labels import NO_LABEL, flattened, members
+from ..data.rules_file import Rule
 from ..inference.predictor import Predictor
 from . import targets
 from .comparison import comparison_table
@@ -67,20 +68,20 @@ def training_mistakes(predictor: Predictor, training: Examples) -> tuple[pd.Data
 
 def rule_table(predictor: Predictor, labelled: Examples) -> pd.DataFrame:
     """Return how many distinct labelled texts each label rule decides, and its precision."""
-    rows, rules = labelled.take(labelled.scored()), predictor.rules.rows
-    is_right: dict[int, list[bool]] = {i: [] for i, r in enumerate(rules) if r.label is not None}
-    for truth, matching in zip(rows.labels, predictor.matching_rules(rows.texts), strict=True):
-        for i in matching:
-            is_right[i].append(rules[i].label in members(truth))
+    rows = labelled.take(labelled.scored())
+    is_right: dict[Rule, list[bool]] = {rule: [] for rule in predictor.rules.labelling}
+    for row, rules in predictor.matching_rules(predictor.kept(rows.texts)).items():
+        for rule in set(rules):
+            is_right[rule].append(rule.label in members(rows.labels[row]))
     return pd.DataFrame(
         {
-            "text": rules[i].text,
-            "label": rules[i].label,
+            "text": rule.text,
+            "label": rule.label,
             "matches": len(each),
             "right": sum(each),
             "precision": 100 * sum(each) / len(each) if each else math.nan,
         }
-        for i, each in is_right.items()
+        for rule, each in is_right.items()
     )
 
 

@@ -144,7 +144,7 @@ def _train(
 def encode(examples: Examples, tokenizer: BaseTokenizer, task: Task) -> Encoded:
     """Return the examples as token ids and targets, with a warning if any text was cut."""
     ids, offsets, cut = tokenizer.encode(examples.texts)
-    warn_of_cut([examples.rows[position] for position in cut], tokenizer)
+    warn_of_cut(cut, examples.rows, tokenizer)
     weights = None if examples.weights is None else np.array(examples.weights)
     return Encoded(ids, offsets, task.targets(examples.labels), weights)
 

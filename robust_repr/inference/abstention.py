@@ -342,12 +342,15 @@ class Predictions:
             given = task.favouring(given, leads)
         return cls(task, probabilities, given, is_on_topic.nonzero()[0], [None] * len(given))
 
-    def overrule(self, row: int, rules: Sequence[Rule], off_topic: Any) -> None:
-        """Give one text the labels of the rules that match it, whatever its probabilities are."""
-        labels = [rule.label for rule in rules if rule.label != off_topic]
-        self.given[row] &= self.task.multi_label
-        self.given[row, [self.task.labels.index(label) for label in labels]] = True
-        self.rules[row] = rules[0].text
+    def overrule(self, matches: Mapping[int, Sequence[Rule]], off_topic: Any) -> None:
+        """Give the text at each position its rules' labels, whatever its probabilities are."""
+        if not self.task.multi_label:
+            self.given[list(matches)] = False
+        for row, rules in matches.items():
+            self.rules[row] = rules[0].text
+            for rule in rules:
+                if rule.label != off_topic:
+                    self.given[row, self.task.labels.index(rule.label)] = True
 
     def answers(self, refusal: Any = None) -> list[Any]:
         """Return each text's label, or `refusal` if it got none. Multi-label answers are tuples."""

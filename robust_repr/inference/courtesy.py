@@ -8,23 +8,23 @@ topic, such as "refund" or "service", keeps the sentence in the body of the mess
 import re
 
 
-def any_of(patterns: str) -> str:
+def _any_of(patterns: str) -> str:
     """Return a pattern that matches any line of `patterns`."""
     return f"(?:{'|'.join(line.strip() for line in patterns.strip().splitlines())})"
 
 
-_GREETING = any_of(r"""
+_GREETING = _any_of(r"""
     h(i+|ello|ey|iya|allo|ola|owdy)( there| again)?|dear(est)?|greetings|bonjour
     to whom it may concern|good (morning|afternoon|evening|day)|^(morning|afternoon|evening)
 """)
-_CLOSING = any_of(r"""
+_CLOSING = _any_of(r"""
     thank(s| ?you| u)|thx|^ta|regards|rgds|wishes|all the (very )?best|^best(?=,|$)|cheers|warmly
     sincerely|faithfully|yours truly|^yours|respectfully|cordially|gratitude|(of|much|with) love
     take (good )?care|stay (safe|well|warm)|(talk|speak|see)( to)?( you)? soon|(good)?bye|bless
     (have|wishing you( all)?) an? (\w+ ){1,4}(day|week(end)?|evening|afternoon|night|one|year)
     enjoy (the|your)|saludos|cordialement|danke|gracias|grüßen?
 """)
-_PLEASANTRY = any_of(r"""
+_PLEASANTRY = _any_of(r"""
     (^|\b(i|we|and) )(hope|hoping|trust)|appreciated?|grateful|obliged|look(ing)? forward|wishing
     how are (you|things)|apologies for|sorry (to|for)|excuse me|keep up the|(a|my) pleasure
     (to (hear from|meet|see|talk to|speak to)|(speaking|talking|chatting) (to|with)|meeting) you

@@ -58,11 +58,8 @@ def explain(predictor: Predictor, text: str, label: Any = None, row: int = 1) ->
     spans = predictor.selector.select(predictor, [text]).get(0) if predictor.selector else None
     spans, predictor = spans or [(0, len(text))], predictor.reading_whole()
     kept = joined(text, spans)
-    [probabilities], [matches] = (
-        predictor.predict_proba([kept], [row]),
-        predictor.matching_rules([kept]),
-    )
-    rules = [predictor.rules.rows[i] for i in matches]
+    [probabilities] = predictor.predict_proba([kept], [row])
+    rules = predictor.matching_rules([kept]).get(0, [])
     rule = next(
         (r for r in rules if r.label in predictor.labels and label in (None, r.label)), None
     )

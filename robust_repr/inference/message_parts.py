@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .courtesy import CLOSING, LEADING_GREETING, NAME, any_of, is_courtesy
+from .courtesy import CLOSING, LEADING_GREETING, NAME, is_courtesy
 
 
 class Kind(enum.Enum):
@@ -31,45 +31,61 @@ class Part(NamedTuple):
     kind: Kind
 
 
+class _Patterns:
+    """Regular expressions that ignore case, each under a lower-case string that it needs.
+
+    Looking for the string first is far quicker than running the expression on every text.
+    """
+
+    def __init__(self, patterns: dict[str, str]) -> None:
+        self._patterns = [(cue, re.compile(each, re.IGNORECASE)) for cue, each in patterns.items()]
+
+    def find(self, text: str) -> int | None:
+        """Return where the first match of any expression starts, or None if there is none."""
+        lower = text.lower()
+        matches = [pattern.search(text) for cue, pattern in self._patterns if cue in lower]
+        return min((match.start() for match in matches if match), default=None)
+
+
 _FIELD = "from|sent|date|to|cc|bcc|subject|von|gesendet|an|betreff|de|envoyé|objet|para|asunto"
 _HEADER_FIELD = re.compile(rf"[\s*]{{0,20}}({_FIELD}) ?:", re.IGNORECASE)
 _DATE_AND_TIME = re.compile(r"\d\d?[/.]\d\d?[/.]\d{2,4},? {1,3}(at )?\d\d?:\d\d")
 _WROTE = "wrote|writes|a écrit|escribió|ha scritto|escreveu|(schrieb|schreef)( [^:]{1,80})?"
-_QUOTE_MARK = re.compile(
-    any_of(rf"""
-        (?<!-)-{{2,80}} ?(original (message|appointment)|forwarded (message|by)|reply message)
-        (?<!-)-{{2,80}} ?(ursprüngliche nachricht|message d'origine|mensaje original)
-        ^begin forwarded message
-        ^.{{0,40}}(type your )?reply above this line
-        \bon (?=.{{0,40}}\d).{{6,160}} wrote ?:
-        ^.{{0,160}}(?<!\bi )(?<!\bwe )\b({_WROTE}) ?:$
-        ^>>> .{{0,120}} >>>
-        \bfrom: .{{1,120}} (sent|date): .{{1,80}} (to|subject):
-    """),
-    re.IGNORECASE,
-)
+_QUOTE_MARKS = _Patterns({
+    "--": r"(?<!-)-{2,80} ?(original (message|appointment)|forwarded (message|by)|reply message"
+    r"|ursprüngliche nachricht|message d'origine|mensaje original)",
+    "forwarded": r"^begin forwarded message",
+    "reply above": r"^.{0,40}(type your )?reply above this line",
+    "wrote": r"\bon (?=.{0,40}\d).{6,160} wrote ?:",
+    ":": rf"^.{{0,160}}(?<!\bi )(?<!\bwe )\b({_WROTE}) ?:$",
+    ">>>": r"^>>> .{0,120} >>>",
+    "from: ": r"\bfrom: .{1,120} (sent|date): .{1,80} (to|subject):",
+})  # fmt: skip
 _RULE = re.compile(r"\s*([-_=*~#—] ?){2,200}\s*$")
 _CONTACT = re.compile(r"\d{3}[-. )]{1,2}\d{3,4}|\w@\w|www\.|https?://|\b(x|ext\.? ?)\d{3}")
 _FORM_FIELD = re.compile(r"\w[\w ]{0,20}: ")  # Such as "Product: Laptop".
-_FOOTER = re.compile(
-    any_of(r"""
-        ^\W{0,9}sent (from|via|using|with) .{0,30}(phone|ipad|android|berry|mobile|samsung|mail)
-        ^\W{0,9}(get outlook for|sent from outlook|do you \w+[!?]|get your free|von meinem)
-        \b(intended (recipient|addressee)|intended (only|solely) for|named addressee)
-        \b(e-?mail|message|communication|transmission)\b.{0,80}\b(confidential|privileged)
-        \b(confidentiality notice|before printing|registered (in england|office))
-        \b(scanned|checked) for viruses|\bto unsubscribe\b
-        ^\W{0,9}(fyi|(please )?see (the \w+ )?below)\W{0,9}$
-    """),
-    re.IGNORECASE,
-)
+_MESSAGE = r"\b(e-?mail|message|communication|transmission)\b.{0,80}"
+_FOOTERS = _Patterns({
+    "": r"^\W{0,9}(sent (from|via|using|with) .{0,30}(phone|ipad|android|berry|mobile|samsung|mail)"
+    r"|get outlook for|sent from outlook|do you \w+[!?]|get your free|von meinem"
+    r"|(fyi|(please )?see (the \w+ )?below)\W{0,9}$)",
+    "intended": r"\bintended (recipient|addressee|(only|solely) for)",
+    "addressee": r"\bnamed addressee",
+    "confidential": rf"{_MESSAGE}\bconfidential|\bconfidentiality notice",
+    "privileged": rf"{_MESSAGE}\bprivileged",
+    "printing": r"\bbefore printing",
+    "registered": r"\bregistered (in england|office)",
+    "viruses": r"\b(scanned|checked) for viruses",
+    "unsubscribe": r"\bto unsubscribe\b",
+})  # fmt: skip
 _BARE_NAME = re.compile(rf"{NAME}( {NAME})?[,:-]")
+# Each alternative starts with a fixed character, so that the search can skip all other characters.
 _SENTENCE_END = re.compile(
-    r"(?<=[.!?…])(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs)\.)(?<!\b(?:Mrs|e\.g|i\.e)\.)\s+"
-    r"|(?<=[。！？])|(?<=<br />)|(?<=</p>)|(?<=\.\.)(?=\w)"
+    r"\.(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs)\.)(?<!\b(?:Mrs|e\.g|i\.e)\.)\s+|!\s+|\?\s+|…\s+"
+    r"|。|！|？|<br />|</p>|\.(?<=\.\.)(?=\w)"
     # Chat often has no full stops, so a capital on one of these words starts a sentence too.
-    r"|(?<=[^\sA-Z]) (?=(?:How|What|Why|When|Where|Which|Who|Can|Could|Would|Should|Is|Are|Am|Was"
-    r"|Do|Does|Did|Has|Have|My|Please|There|This|It|If)\b(?! [A-Z][a-z]))"
+    r"| (?=[A-Z])(?<=[^\sA-Z] )(?=(?:How|What|Why|When|Where|Which|Who|Can|Could|Would|Should|Is"
+    r"|Are|Am|Was|Do|Does|Did|Has|Have|My|Please|There|This|It|If)\b(?! [A-Z][a-z]))"
 )
 _WRAPPED = 55  # A line of so many characters may have been broken by a mail program.
 
@@ -81,7 +97,7 @@ def parts_of(text: str) -> list[Part]:
         for start, end in _sentences(text, block):
             kind, sentence = block.kind, text[start:end]
             if kind in (Kind.BODY, Kind.AFTERTHOUGHT):
-                if _FOOTER.search(sentence):
+                if _FOOTERS.find(sentence) is not None:
                     parts.append(Part(start, block.end, Kind.SIGNATURE))
                     break
                 if is_courtesy(sentence):
@@ -93,15 +109,6 @@ def parts_of(text: str) -> list[Part]:
                     kind = Kind.SIGNATURE
             parts.append(Part(start, end, kind))
     return parts
-
-
-def may_have_several_parts(text: str) -> bool:
-    """Return False if `parts_of` is sure to find at most one part. This is much quicker than it."""
-    # A quote that starts in the middle of a line has a colon or dashes in its header.
-    if "\n" in text or "\r" in text or ":" in text or "--" in text:
-        return True
-    text = text.strip()
-    return bool(LEADING_GREETING.match(text) or _SENTENCE_END.search(text))
 
 
 def _with_quotes(text: str) -> list[Part]:
@@ -119,10 +126,10 @@ def _with_quotes(text: str) -> list[Part]:
         if i < own_headers and (own_headers > 1 or line.lower().startswith("subject")):
             is_subject = line.lower().startswith("subject")
             parts.append(Part(start, end, Kind.BODY if is_subject else Kind.QUOTE))
-        elif not is_quoted and (mark := _QUOTE_MARK.search(line)):
-            if mark.start():
-                parts.append(Part(start, start + len(line[: mark.start()].rstrip()), Kind.BODY))
-            parts.append(Part(start + mark.start(), end, Kind.QUOTE))
+        elif not is_quoted and (mark := _QUOTE_MARKS.find(line)) is not None:
+            if mark:
+                parts.append(Part(start, start + len(line[:mark].rstrip()), Kind.BODY))
+            parts.append(Part(start + mark, end, Kind.QUOTE))
             is_quoted = True
         elif line.startswith((">", "&gt;")):
             parts.append(Part(start, end, Kind.QUOTE))
@@ -137,12 +144,11 @@ def _starts_header(lines: list[str], fields: list[re.Match[str] | None], i: int)
     """Return whether line `i` starts the headers of an earlier mail."""
     line, next_line = lines[i], "".join(lines[i + 1 : i + 2])
     names = {field[1].lower() for field in fields[i : i + 6] if field}
-    if (
-        i and len(names) >= 2 and names - {"from", "to"}
-    ):  # "From:" and "To:" alone may be a journey.
+    # "From:" and "To:" alone may be a journey.
+    if i and len(names) >= 2 and names - {"from", "to"}:
         is_sender = _is_card_line(line) and bool(_DATE_AND_TIME.search(next_line))
         return bool(fields[i] or _DATE_AND_TIME.search(line) or is_sender)
-    return line.startswith("On ") and bool(_QUOTE_MARK.match(f"{line} {next_line}"))
+    return line.startswith("On ") and _QUOTE_MARKS.find(f"{line} {next_line}") == 0
 
 
 def _with_signature(text: str, lines: list[Part]) -> list[Part]:
@@ -151,14 +157,14 @@ def _with_signature(text: str, lines: list[Part]) -> list[Part]:
     for line, below in itertools.zip_longest(lines, lines[1:]):
         written, kind = text[line.start : line.end], line.kind
         if kind is Kind.BODY:
-            next_line = text[below.start : below.end] if below else ""
-            is_card = _is_card_line(written)
             if is_courtesy(written) or (not has_body and _BARE_NAME.fullmatch(written)):
                 kind = Kind.COURTESY
                 is_signature |= has_body and bool(CLOSING.search(written))
             elif _RULE.match(written):
                 kind, is_signature = Kind.SIGNATURE, has_body
             elif has_body:
+                next_line = text[below.start : below.end] if below else ""
+                is_card = _is_card_line(written)
                 has_second = _is_card_line(next_line) and not is_courtesy(next_line)
                 is_signature |= is_card and (has_second or _is_contact_line(written))
                 is_signature |= is_card and written[0] in "-—~" and not next_line
@@ -185,10 +191,10 @@ def _unwrapped(text: str, lines: list[Part]) -> list[Part]:
 
 def _sentences(text: str, block: Part) -> Iterator[tuple[int, int]]:
     start = block.start
-    for gap in _SENTENCE_END.finditer(text, block.start, block.end):
-        if gap.start() > start:
-            yield start, gap.start()
-        start = gap.end()
+    for mark in _SENTENCE_END.finditer(text, block.start, block.end):
+        if (end := mark.start() + len(mark[0].rstrip())) > start:
+            yield start, end
+        start = mark.end()
     if start < block.end:
         yield start, block.end
 

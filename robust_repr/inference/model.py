@@ -134,7 +134,7 @@ class TextModel:
                 messages.warn(drift.WARNING)
         if refuses_blank:
             policy = dataclasses.replace(policy, refuses_blank=True)
-        return predictor.predictions(texts, predictor.predict_proba(texts), policy)
+        return predictor.classify(texts, policy)
 
     def _column_like(self, texts: Any, answers: list[Any]) -> Any:
         predictor = self._predictor()

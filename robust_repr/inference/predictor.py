@@ -81,7 +81,7 @@ class Predictor:
         """Return the logits of each text's kept part. `warn` reports texts that were cut."""
         logits, cut = self.logits_of_whole(self.kept(texts))
         if warn and cut:
-            warn_of_cut([i + 1 if rows is None else rows[i] for i in cut], self.tokenizer)
+            warn_of_cut(cut, rows, self.tokenizer)
         return logits
 
     def kept(self, texts: Sequence[str]) -> list[str]:
@@ -131,24 +131,38 @@ class Predictor:
         """Return the policy that reaches a `precision`, or each label's `recall`, in percent."""
         return self.abstention.policy(self.labels, precision, recall)
 
-    def predictions(
-        self, texts: Sequence[str], probabilities: np.ndarray, policy: Policy | None = None
+    def classify(
+        self, texts: Sequence[str], policy: Policy | None = None, rows: Sequence[int] | None = None
     ) -> Predictions:
-        """Turn the texts' probabilities into labels, by a policy and then by the label rules."""
+        """Return the texts' probabilities and labels. `rows` number the texts in warnings."""
+        kept = self.kept(texts)
+        logits, cut = self.logits_of_whole(kept)
+        warn_of_cut(cut, rows, self.tokenizer)
+        return self.predictions(texts, self.task.probabilities(logits), policy, kept)
+
+    def predictions(
+        self,
+        texts: Sequence[str],
+        probabilities: np.ndarray,
+        policy: Policy | None = None,
+        kept: list[str] | None = None,
+    ) -> Predictions:
+        """Turn the texts' probabilities into labels, by a policy and then by the label rules.
+
+        A caller that has the texts' `kept` parts passes them, to save selecting them again.
+        """
         policy, off_topic = policy or self.policy(), self.abstention.off_topic
         found = Predictions.from_probabilities(probabilities, self.task, policy, off_topic)
         if policy.refuses_blank:
-            found.given[~np.fromiter(map(self._is_legible(policy), texts), bool, len(texts))] = (
-                False
-            )
-        for row, matches in enumerate(self.matching_rules(texts) if self.rules else ()):
-            if matches:
-                found.overrule(row, [self.rules.rows[i] for i in matches], off_topic)
+            is_legible = np.fromiter(map(self._is_legible(policy), texts), bool, len(texts))
+            found.given[~is_legible] = False
+        if self.rules.labelling:
+            found.overrule(self.matching_rules(kept or self.kept(texts)), off_topic)
         return found
 
-    def matching_rules(self, texts: Sequence[str]) -> list[tuple[int, ...]]:
-        """Return the positions in `rules.rows` of the label rules that decide each text."""
-        return self.rules.matches(self.tokenizer, self.kept(texts), self.task.multi_label)
+    def matching_rules(self, kept: Sequence[str]) -> dict[int, list[Rule]]:
+        """Given the texts' kept parts, map each text's position to the rules that decide it."""
+        return self.rules.matches(self.tokenizer, kept, self.task.multi_label)
 
     def level_answers(
         self, texts: Sequence[str], predictions: Predictions, policy: Policy
@@ -167,7 +181,7 @@ class Predictor:
 
     def predict(self, texts: Sequence[str]) -> list[Any]:
         """Return an answer for every text, as `decide` does."""
-        return self.decide(texts, self.predict_proba(texts))
+        return self.classify(texts).answers(refusal=self.abstention.off_topic)
 
     @functools.cached_property
     def legibility(self) -> Legibility:
@@ -216,8 +230,12 @@ class Predictor:
         return self.network.keras_model()
 
 
-def warn_of_cut(rows: Sequence[int], tokenizer: BaseTokenizer) -> None:
-    """Give one warning for all of the rows that were too long to be read to their end."""
+def warn_of_cut(cut: list[int], numbers: Sequence[int] | None, tokenizer: BaseTokenizer) -> None:
+    """Give one warning for the texts at `cut`, which were too long to be read to their end.
+
+    The warning calls the texts by their `numbers`, or else counts them from 1.
+    """
+    rows = [i + 1 if numbers is None else numbers[i] for i in cut]
     limit = f"longer than {tokenizer.max_tokens:,} tokens; only those were read."
     if len(rows) == 1:
         messages.warn(f"Row {rows[0]} is {limit}")

@@ -1,8 +1,11 @@
 """An owner's rules, which overrule a model: spellings, protected words and labels for phrases."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from ..data.labels import match_labels, quoted
 from ..data.rules_file import Rule
@@ -32,7 +35,7 @@ class Rules:
     def __bool__(self) -> bool:
         return bool(self.rows)
 
-    @property
+    @functools.cached_property
     def labelling(self) -> list[Rule]:
         """The rules that give a label."""
         return [rule for rule in self.rows if rule.label is not None]
@@ -44,25 +47,28 @@ class Rules:
 
     def matches(
         self, tokenizer: BaseTokenizer, texts: Sequence[str], every_match: bool
-    ) -> list[tuple[int, ...]]:
-        """Return, for each text, the positions in `rows` of the label rules that decide it.
+    ) -> dict[int, list[Rule]]:
+        """Map the position of each text that label rules decide to those rules, strongest first.
+
+        The longest phrase is the strongest, and of equal ones the later row.
 
         Args:
             tokenizer: The result of `applied_to`.
             texts: The kept part of each text.
             every_match: Whether all matching rules count, as they do with several labels for a
-                text. Otherwise only the longest phrase counts, and of equal ones the later row.
+                text. Otherwise only the strongest counts.
         """
-        positions = [i for i, rule in enumerate(self.rows) if rule.label is not None]
-        found: list[tuple[int, ...]] = [()] * len(texts)
-        if not positions:
-            return found
-        rows, phrases = (each.tolist() for each in tokenizer.find_phrases(texts))
-        for row, phrase in zip(rows, phrases, strict=True):
-            ranked = sorted({*found[row], positions[phrase]}, key=self._rank, reverse=True)
-            found[row] = tuple(ranked if every_match else ranked[:1])
+        rows, phrases = tokenizer.find_phrases(texts)
+        order = np.argsort(self._places[phrases])
+        pairs = zip(rows[order].tolist(), phrases[order].tolist(), strict=True)
+        found: dict[int, list[Rule]] = {}
+        for row, phrase in dict.fromkeys(pairs):  # A phrase may occur twice in a text.
+            if every_match or row not in found:
+                found.setdefault(row, []).append(self.labelling[phrase])
         return found
 
-    def _rank(self, position: int) -> tuple[int, int, int]:
-        phrase = self.rows[position].text
-        return len(phrase.split()), len(phrase), position
+    @functools.cached_property
+    def _places(self) -> np.ndarray:
+        """Each label rule's place in the order of strength, where 0 is the strongest."""
+        keys = [(len(r.text.split()), len(r.text), row) for row, r in enumerate(self.labelling)]
+        return np.argsort([row for *_, row in sorted(keys, reverse=True)])

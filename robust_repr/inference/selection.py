@@ -11,7 +11,7 @@ import numpy as np
 from ..data.tokens import BaseTokenizer
 from ..text.codes import rows_of, weights_of, word_offsets
 from .courtesy import OPENS_WITH_GREETING
-from .message_parts import Kind, Part, may_have_several_parts, parts_of
+from .message_parts import Kind, Part, parts_of
 from .network import Network
 from .tasks import Task
 
@@ -57,14 +57,7 @@ class Selector:
 
     def select(self, model: Model, texts: Sequence[str]) -> dict[int, list[Span]]:
         """Return the spans to keep of each text that is not read whole, by its position."""
-        longest, greets = self.longest, OPENS_WITH_GREETING.match
-        messages = {
-            i: parts_of(text)
-            for i, text in enumerate(texts)
-            if (len(text) > longest or "\n" in text or greets(text))
-            and self.is_message(text.strip())
-            and may_have_several_parts(text)
-        }
+        messages = {i: parts_of(text) for i, text in enumerate(texts) if self.is_message(text)}
         if not messages:
             return {}
         kept = {i: self._candidates(parts) for i, parts in messages.items()}
@@ -77,6 +70,7 @@ class Selector:
 
     def is_message(self, text: str) -> bool:
         """Return whether a text is cut into parts, instead of being read whole at once."""
+        text = text.strip()
         return len(text) > self.longest or "\n" in text or bool(OPENS_WITH_GREETING.match(text))
 
     def _candidates(self, parts: list[Part]) -> list[Part]:
@@ -147,12 +141,14 @@ class Selector:
         alone, _ = model.logits_of_whole([texts[i][part.start : part.end] for i, part in skipped])
         # In rising order of loss, so that each message's last entry is its most suspicious part.
         suspect = dict(skipped[n] for n in np.argsort(task.losses(alone, default), kind="stable"))
-        wider = [(i, parts) for i in doubtful for parts in ([*kept[i], suspect[i]], messages[i])]
-        losses = np.column_stack([
-            task.losses(kept_logits[is_default], default),
-            task.losses(logits(wider), default).reshape(-1, 2),
-        ])  # fmt: skip
-        return dict(wider[2 * n + best - 1] for n, best in enumerate(losses.argmax(axis=1)) if best)
+        wider = [(i, [*kept[i], suspect[i]]) for i in doubtful]
+        wider += [(i, messages[i]) for i in doubtful if len(messages[i]) > len(kept[i]) + 1]
+        furthest = dict(zip(doubtful, task.losses(kept_logits[is_default], default), strict=True))
+        chosen = {}
+        for (i, parts), loss in zip(wider, task.losses(logits(wider), default), strict=True):
+            if loss > furthest[i]:
+                furthest[i], chosen[i] = loss, parts
+        return chosen
 
     def to_config(self) -> dict[str, Any]:
         """Return the selector as plain data, for a model file."""

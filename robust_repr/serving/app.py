@@ -175,7 +175,7 @@ class _Service:
         predictor, texts = self.predictor, body.texts
         policy = predictor.policy(body.precision, body.recall)
         policy = dataclasses.replace(policy, refuses_blank=True)
-        predictions = predictor.predictions(texts, predictor.predict_proba(texts), policy)
+        predictions = predictor.classify(texts, policy)
         self.metrics.count_answers(predictions)
         self.monitor.add(texts, most=drift.WINDOW // 4)
         pairs = zip(predictions.answers(), predictions.confidences(), strict=True)
@@ -206,9 +206,9 @@ def _selection_seconds(predictor: Predictor, texts: list[str]) -> float:
         return 0.0
     messages = list(filter(predictor.selector.is_message, texts))
     sentences = sum(text.count(end) for text in messages for end in "\n.!?…。！？")
-    # Selection reads a message up to twice more, and label rules select a second time.
+    # Selection reads a message up to twice more.
     seconds = 2 * words_to_read(predictor, messages) / predictor.words_a_second
-    return (seconds + sentences * _SENTENCE_SECONDS) * (2 if predictor.rules else 1)
+    return seconds + sentences * _SENTENCE_SECONDS
 
 
 def _explanation(predictor: Predictor, text: str) -> dict[str, Any]:

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from robust_repr.inference.message_parts import Kind, may_have_several_parts, parts_of
+from robust_repr.inference.message_parts import Kind, parts_of
 
 REQUEST = "My parcel never came."
 
@@ -75,7 +75,6 @@ def test_the_parts_are_in_order_and_hold_every_character_but_spaces(text):
     parts = parts_of(text)
     assert all(a.end <= b.start for a, b in zip(parts, parts[1:], strict=False))
     assert "".join("".join(text[p.start : p.end] for p in parts).split()) == "".join(text.split())
-    assert may_have_several_parts(text) or len(parts) <= 1
 
 
 @pytest.mark.parametrize(
@@ -88,5 +87,5 @@ def test_the_parts_are_in_order_and_hold_every_character_but_spaces(text):
         ("it broke -----Original Message----- sorry", True),
     ],
 )
-def test_the_quick_test_for_several_parts_agrees_with_the_full_one(text, is_several):
-    assert may_have_several_parts(text) == (len(parts_of(text)) > 1) == is_several
+def test_one_line_may_have_several_parts(text, is_several):
+    assert (len(parts_of(text)) > 1) == is_several

@@ -65,7 +65,9 @@ def test_a_signature_and_a_quote_do_not_vote_unless_selection_is_turned_off(mode
 
 
 def test_a_short_line_that_opens_with_a_greeting_is_a_message(model):
-    assert model.predictor_.kept(["Hi, my parcel. Thanks!"]) == ["my parcel."]
+    assert model.predictor_.kept(["Hi, my parcel. Thanks!", "  Hi, my parcel."]) == 2 * [
+        "my parcel."
+    ]
 
 
 def test_an_unrelated_sentence_is_dropped_and_related_ones_are_kept(model):
