@@ -20,7 +20,7 @@ from robust_repr.text.compiling import expect_large_job
 
 Figures = dict[str, float]
 
-# A model wrote both sets from Curekart's training rows, without seeing its test texts.
+# A model wrote the three sets from Curekart's training rows, without seeing its test texts.
 KEYWORD_RULES = [
     Rule("pincode", None, "CHECK_PINCODE"),
     Rule("pin code", None, "CHECK_PINCODE"),
@@ -46,6 +46,10 @@ MISTAKE_RULES = [
     Rule("pay online", None, "MODES_OF_PAYMENTS"),
     Rule("out of india", None, "INTERNATIONAL_SHIPPING"),
 ]
+# These are the shop's words for products and goals. Each agrees with every training row.
+_PRODUCTS = "gainer", "multivitamins", "pre workout", "protein powder", "best whey", "supplements"
+_GOALS = "biceps", "muscles", "hair", "height"
+PRODUCT_RULES = [Rule(phrase, None, "RECOMMEND_PRODUCT") for phrase in _PRODUCTS + _GOALS]
 
 
 def rules(table: list[Rule], seed: int) -> Figures:
@@ -104,6 +108,7 @@ def rates(seed: int) -> Figures:
 CASES: resumable.Cases = {
     "Curekart, ten rules for keywords": (functools.partial(rules, KEYWORD_RULES), 2),
     "Curekart, ten rules for mistakes": (functools.partial(rules, MISTAKE_RULES), 2),
+    "Curekart, ten rules for products": (functools.partial(rules, PRODUCT_RULES), 2),
     "Ten-shot Banking77, 20 corrections": (corrections, 3),
     "SST's model on new tweets, one core": (rates, 5),
 }
