@@ -7,6 +7,7 @@ surrounding text is the test part of `surroundings.py`, on which nothing was tun
 """
 
 import argparse
+import dataclasses
 import functools
 import random
 from collections.abc import Callable, Sequence
@@ -31,7 +32,7 @@ TEXTS = 1000  # The most test texts that are put into messages.
 TASKS = {
     "banking77-10": ("Ten-shot Banking77", (DEFAULT, WHOLE), 3),
     "sst>yelp": ("SST → Yelp", (DEFAULT, WHOLE), 2),
-    "atis": ("ATIS, 1,200 typed rows", (DEFAULT, NO_MISHEARING), 2),
+    "atis": ("ATIS, 1,200 typed rows", (DEFAULT, NO_MISHEARING), 3),
     "paraphrases": ("35 intents, 15 rows each", (DEFAULT,), 2),
 }
 HIDING = {"offensive-5000": "offensive", "spam": "spam"}
@@ -48,7 +49,8 @@ def cases(task: str) -> dict[str, Examples]:
     """Return the test sets of a task, by their titles."""
     test = datasets.load(task).test
     if task == "atis":
-        return {"typed": test, "heard": datasets.atis("test", heard=True)}
+        heard = datasets.atis("test", heard=True)
+        return {"typed": test, "heard": heard, "heard, unused training rows": unused_atis()}
     if task == "paraphrases":
         return {"usual wording": test, "paraphrased": datasets.human_paraphrases()}
     test = test.take(sorted(random.Random(0).sample(range(len(test)), TEXTS)))
@@ -60,20 +62,34 @@ def cases(task: str) -> dict[str, Examples]:
     return found
 
 
+def unused_atis() -> Examples:
+    """Return, as they were heard, the training rows of ATIS that are not among our 1,200."""
+    split, typed = datasets.load("atis"), datasets.atis("train")
+    used = {*split.train.texts, *split.validation.texts}
+    unused = [i for i, text in enumerate(typed.texts) if text not in used]
+    return datasets.atis("train", heard=True).take(unused)
+
+
 def hidden(task: str) -> dict[str, Examples]:
-    """Return the task's unwanted texts, alone and in places where selection might skip them."""
-    test, harmless = datasets.load(task).test, small_talk("test")
-    test = test.take([i for i, label in enumerate(test.labels) if label == HIDING[task]][:TEXTS])
+    """Return unwanted texts in places that selection might skip, and harmless ones in messages."""
+    rows, openings = datasets.load(task).test, small_talk("test")
+    is_unwanted = np.array(rows.labels) == HIDING[task]
+    test, harmless = (rows.take(np.flatnonzero(m)[:TEXTS]) for m in (is_unwanted, ~is_unwanted))
     places = {
         "alone": "{1}",
         "after a harmless sentence": "{0}\n{1}",
         "in a signature": "{0}\n\nKind regards,\nSam Hale\n--\n{1}",
         "in a quote": "{0}\n\nOn 4 May 2021, Sam Hale wrote:\n> {1}",
     }
-    return {
-        title: Examples(list(map(place.format, harmless, test.texts)), test.labels, test.rows)
+    found = {
+        title: Examples(list(map(place.format, openings, test.texts)), test.labels, test.rows)
         for title, place in places.items()
     }
+    found["harmless texts alone"] = harmless
+    for kind in ("signature", "quoted"):
+        texts = surrounded(kind, harmless.texts, "test", 0)
+        found[f"harmless texts {_CASE_TITLES[kind]}"] = dataclasses.replace(harmless, texts=texts)
+    return found
 
 
 def measure(task: str, model: str, seed: int) -> pd.DataFrame:
@@ -111,7 +127,7 @@ def blocks(results: pd.DataFrame) -> dict[tuple[str, str], str]:
         {task: TASKS[task][0] for task in tasks}
         for tasks in (("banking77-10", "sst>yelp"), ("atis", "paraphrases"))
     )
-    headline = results[results.case.str.contains("signature|quoted|small|heard|paraphrased")]
+    headline = results[results.case.str.contains("signature|quoted|small|heard$|paraphrased")]
     headline = headline[headline.model.isin([DEFAULT, *PEERS]) & (headline.task != "sst>yelp")]
     unwanted = {"offensive-5000": "Offensive tweets", "spam": "Spam"}
     return {
