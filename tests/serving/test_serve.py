@@ -181,11 +181,11 @@ def test_tiny_requests_that_arrive_together_share_a_call_and_keep_their_answers(
 
     options = [{}, {"top_k": 2}, {"recall": {"no such label": 90}}]
     bodies = [{"texts": TEXTS[i : i + i % 4], **options[i % 3]} for i in range(24)]
-    calls, predict_proba = [], Predictor.predict_proba
+    calls, classify = [], Predictor.classify
 
-    def counted(self, texts):
+    def counted(self, texts, policy):
         calls.append(texts)
-        return predict_proba(self, texts)
+        return classify(self, texts, policy)
 
     async def ask():
         transport = httpx.ASGITransport(create_app(load_predictor(run), Limits()))
@@ -194,7 +194,7 @@ def test_tiny_requests_that_arrive_together_share_a_call_and_keep_their_answers(
             calls.clear()
             return alone, await asyncio.gather(*(client.post("/predict", json=b) for b in bodies))
 
-    monkeypatch.setattr(Predictor, "predict_proba", counted)
+    monkeypatch.setattr(Predictor, "classify", counted)
     monkeypatch.setenv("ROBUST_REPR_COMPILE", "1")
     with ThreadPoolExecutor(1) as pool:  # A browser's event loop may be running in this thread.
         alone, together = pool.submit(asyncio.run, ask()).result()
@@ -208,15 +208,15 @@ def test_a_slow_request_holds_up_no_other(run, monkeypatch):
 
     from robust_repr.serving.app import create_app
 
-    began, may_end, predict_proba = threading.Event(), threading.Event(), Predictor.predict_proba
+    began, may_end, classify = threading.Event(), threading.Event(), Predictor.classify
 
-    def slowly(self, texts):
+    def slowly(self, texts, policy):
         if texts[0] == "slow":
             began.set()
             assert may_end.wait(20)
-        return predict_proba(self, texts)
+        return classify(self, texts, policy)
 
-    monkeypatch.setattr(Predictor, "predict_proba", slowly)
+    monkeypatch.setattr(Predictor, "classify", slowly)
     app = create_app(load_predictor(run), Limits())
     with TestClient(app) as client, ThreadPoolExecutor(1) as pool:
         slow = pool.submit(client.post, "/predict", json={"texts": ["slow", "text " * 99_000]})
