@@ -322,6 +322,7 @@ class Rules:
 
 
 NO_RULES = Rules({}, ())
+Occurrence = tuple[int, int]  # The position of a text, and that of a phrase which it contains.
 
 
 class _PhraseIndex:
@@ -340,7 +341,7 @@ class _PhraseIndex:
             self._phrases_of.setdefault(key, []).append(phrase)
         self._prefixes = [np.array(sorted(keys), np.uint64) for keys in prefixes]
 
-    def find(self, hashes: np.ndarray, offsets: np.ndarray) -> list[tuple[int, int]]:
+    def find(self, hashes: np.ndarray, offsets: np.ndarray) -> list[Occurrence]:
         """Return the position of the text and of the phrase, for each occurrence of a phrase."""
         found, keys, last = [], hashes, np.arange(len(hashes))  # A match's last word so far.
         for prefixes in self._prefixes:
@@ -413,19 +414,19 @@ class BaseTokenizer(abc.ABC):
         copy._apply_rules()
         return copy
 
-    def find_phrases(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Find where `rules.phrases` occur as whole words in the corrected texts.
+    def find_phrases(self, texts: Sequence[str]) -> list[Occurrence]:
+        """Return each occurrence of one of `rules.phrases` as whole words in a corrected text."""
+        found = []
+        for start in range(0, len(texts) if self.rules.phrases else 0, 2048):
+            pairs = self._phrase_index.find(*self._word_hashes(list(texts[start : start + 2048])))
+            found += [(start + text, phrase) for text, phrase in pairs]
+        return found
 
-        Returns:
-            For each occurrence, the position of its text; and that of its phrase.
-        """
-        found, positions = [], self._may_have_phrases(texts) if self.rules.phrases else ()
-        for start in range(0, len(positions), 2048):
-            batch = positions[start : start + 2048]
-            pairs = self._phrase_index.find(*self._word_hashes([texts[i] for i in batch]))
-            found += [(batch[text], phrase) for text, phrase in pairs]
-        flat = np.fromiter(itertools.chain.from_iterable(found), np.int64, 2 * len(found))
-        return flat[::2], flat[1::2]
+    def encode_and_find(
+        self, texts: list[str]
+    ) -> tuple[np.ndarray, np.ndarray, list[int], list[Occurrence]]:
+        """Return what `encode` does, and then what `find_phrases` does. It may save a reading."""
+        return *self.encode(texts), self.find_phrases(texts)
 
     def _apply_rules(self) -> None:  # noqa: B027
         """Rebuild whatever depends on `rules`, in a new copy of a tokenizer."""
@@ -433,10 +434,6 @@ class BaseTokenizer(abc.ABC):
     @functools.cached_property
     def _phrase_index(self) -> _PhraseIndex:
         return _PhraseIndex(*self._word_hashes(self.rules.phrases))
-
-    def _may_have_phrases(self, texts: Sequence[str]) -> Sequence[int]:
-        """Return the positions of the texts that may contain a rule's phrase, as a quick filter."""
-        return range(len(texts))
 
     def _word_hashes(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """Return a uint64 hash of each corrected word, and the offsets that separate the texts."""

@@ -13,7 +13,7 @@ import numpy as np
 
 from .._core import messages
 from ..data.rules_file import Rule
-from ..data.tokens import BaseTokenizer
+from ..data.tokens import BaseTokenizer, Occurrence
 from ..errors import InputError
 from ..runtime import import_tensorflow
 from ..settings import Settings
@@ -91,16 +91,25 @@ class Predictor:
             kept[i] = joined(kept[i], spans)
         return kept
 
-    def logits_of_whole(self, texts: list[str]) -> tuple[np.ndarray, list[int]]:
-        """Return the logits of texts without selection, and the positions of any that were cut."""
-        if len(texts) == 1:  # Batching would take a tenth of this call's time.
+    def logits_of_whole(
+        self, texts: list[str], phrases: list[Occurrence] | None = None
+    ) -> tuple[np.ndarray, list[int]]:
+        """Return the logits of texts without selection, and the positions of any that were cut.
+
+        If a list is given as `phrases`, each occurrence of a label rule's phrase is added to it.
+        """
+        if len(texts) == 1 and phrases is None:  # Batching would take a tenth of this call's time.
             ids, offsets, cut = self.tokenizer.encode(texts)
             logits = np.asarray(self.network.logits(ids, offsets), np.float32)
             return self.final_logits(texts, logits), cut
         logits = np.empty((len(texts), len(self.labels)), np.float32)
 
         def score(part: slice) -> list[int]:
-            ids, offsets, cut = self.tokenizer.encode(texts[part])
+            if phrases is None:
+                ids, offsets, cut = self.tokenizer.encode(texts[part])
+            else:
+                ids, offsets, cut, found = self.tokenizer.encode_and_find(texts[part])
+                phrases.extend([(part.start + text, phrase) for text, phrase in found])
             logits[part] = self.network.logits(ids, offsets)
             return [part.start + position for position in cut]
 
@@ -135,21 +144,21 @@ class Predictor:
         self, texts: Sequence[str], policy: Policy | None = None, rows: Sequence[int] | None = None
     ) -> Predictions:
         """Return the texts' probabilities and labels. `rows` number the texts in warnings."""
-        kept = self.kept(texts)
-        logits, cut = self.logits_of_whole(kept)
+        phrases: list[Occurrence] | None = [] if self.rules.labelling else None
+        logits, cut = self.logits_of_whole(self.kept(texts), phrases)
         warn_of_cut(cut, rows, self.tokenizer)
-        return self.predictions(texts, self.task.probabilities(logits), policy, kept)
+        return self.predictions(texts, self.task.probabilities(logits), policy, phrases)
 
     def predictions(
         self,
         texts: Sequence[str],
         probabilities: np.ndarray,
         policy: Policy | None = None,
-        kept: list[str] | None = None,
+        phrases: list[Occurrence] | None = None,
     ) -> Predictions:
         """Turn the texts' probabilities into labels, by a policy and then by the label rules.
 
-        A caller that has the texts' `kept` parts passes them, to save selecting them again.
+        A caller that has found the rules' `phrases` passes them, to save reading the texts again.
         """
         policy, off_topic = policy or self.policy(), self.abstention.off_topic
         found = Predictions.from_probabilities(probabilities, self.task, policy, off_topic)
@@ -157,12 +166,14 @@ class Predictor:
             is_legible = np.fromiter(map(self._is_legible(policy), texts), bool, len(texts))
             found.given[~is_legible] = False
         if self.rules.labelling:
-            found.overrule(self.matching_rules(kept or self.kept(texts)), off_topic)
+            if phrases is None:
+                phrases = self.tokenizer.find_phrases(self.kept(texts))
+            found.overrule(self.rules.matches(phrases, self.task.multi_label), off_topic)
         return found
 
     def matching_rules(self, kept: Sequence[str]) -> dict[int, list[Rule]]:
         """Given the texts' kept parts, map each text's position to the rules that decide it."""
-        return self.rules.matches(self.tokenizer, kept, self.task.multi_label)
+        return self.rules.matches(self.tokenizer.find_phrases(kept), self.task.multi_label)
 
     def level_answers(
         self, texts: Sequence[str], predictions: Predictions, policy: Policy

@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from ..data.labels import match_labels, quoted
 from ..data.rules_file import Rule
-from ..data.tokens import BaseTokenizer
+from ..data.tokens import BaseTokenizer, Occurrence
 from ..errors import InputError
 
 
@@ -45,30 +43,24 @@ class Rules:
         spellings = {rule.text: rule.read_as for rule in self.rows if rule.read_as}
         return tokenizer.with_spellings(spellings, [rule.text for rule in self.labelling])
 
-    def matches(
-        self, tokenizer: BaseTokenizer, texts: Sequence[str], every_match: bool
-    ) -> dict[int, list[Rule]]:
+    def matches(self, phrases: list[Occurrence], every_match: bool) -> dict[int, list[Rule]]:
         """Map the position of each text that label rules decide to those rules, strongest first.
 
         The longest phrase is the strongest, and of equal ones the later row.
 
         Args:
-            tokenizer: The result of `applied_to`.
-            texts: The kept part of each text.
+            phrases: What the tokenizer of `applied_to` found in the kept part of each text.
             every_match: Whether all matching rules count, as they do with several labels for a
                 text. Otherwise only the strongest counts.
         """
-        rows, phrases = tokenizer.find_phrases(texts)
-        order = np.argsort(self._places[phrases])
-        pairs = zip(rows[order].tolist(), phrases[order].tolist(), strict=True)
+        strengths = self._strengths
         found: dict[int, list[Rule]] = {}
-        for row, phrase in dict.fromkeys(pairs):  # A phrase may occur twice in a text.
+        for row, phrase in sorted(set(phrases), key=lambda pair: strengths[pair[1]], reverse=True):
             if every_match or row not in found:
                 found.setdefault(row, []).append(self.labelling[phrase])
         return found
 
     @functools.cached_property
-    def _places(self) -> np.ndarray:
-        """Each label rule's place in the order of strength, where 0 is the strongest."""
-        keys = [(len(r.text.split()), len(r.text), row) for row, r in enumerate(self.labelling)]
-        return np.argsort([row for *_, row in sorted(keys, reverse=True)])
+    def _strengths(self) -> list[tuple[int, int, int]]:
+        """Each label rule's number of words, number of characters and position."""
+        return [(len(r.text.split()), len(r.text), i) for i, r in enumerate(self.labelling)]

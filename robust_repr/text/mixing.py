@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..data.tokens import MAX_TOKENS, NO_RULES, BaseTokenizer, Rules, Word
+from ..data.tokens import MAX_TOKENS, NO_RULES, BaseTokenizer, Occurrence, Rules, Word
 from .codes import ROWS, starts_word
 from .lexicon import Lexicon
 from .reader import BATCH, Reader, batches_of
@@ -49,6 +49,12 @@ class MixingTokenizer(BaseTokenizer):
             offsets = np.concatenate([[0], *(np.diff(part) for _, part in found)]).cumsum()
         return self._cut(codes, offsets) if len(codes) > self.max_tokens else (codes, offsets, [])
 
+    def encode_and_find(
+        self, texts: list[str]
+    ) -> tuple[np.ndarray, np.ndarray, list[int], list[Occurrence]]:
+        codes, hashes = self.reader.codes_and_hashes(texts)
+        return *self._cut(*codes), self._phrase_index.find(*hashes)
+
     def read(self, text: str) -> list[Word]:
         return self.reader.read(text)[: self.max_tokens]
 
@@ -60,9 +66,6 @@ class MixingTokenizer(BaseTokenizer):
 
     def _apply_rules(self) -> None:
         self.reader = Reader(self.reader.lexicon, self.words, self.rules)
-
-    def _may_have_phrases(self, texts: Sequence[str]) -> Sequence[int]:
-        return self.reader.may_have_phrases(texts)
 
     def _word_hashes(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
         return self.reader.word_hashes(texts)

@@ -18,10 +18,10 @@ from .spelling.scratch import PASSAGE
 from .spelling.tables import Tables, code_points
 
 Span = tuple[int, int, str]  # A token's start, its end and its likeliest correction.
+Ragged = tuple[np.ndarray, np.ndarray]  # Texts' values end to end, and the offsets between texts.
 
 BATCH = 2048  # Texts that are read together.
 _SECONDS_A_CHARACTER = 2e-5  # Uncompiled, on new text.
-_MOST_REMEMBERED = 200_000
 _MOST_IDLE = 4  # Workspaces that are kept between calls, each with its cache.
 _PASSAGE = re.compile(rf"(?s).{{1,{PASSAGE}}}(?:\Z|(?<=\s))|.{{{PASSAGE}}}")
 _SEPARATOR = re.compile(f"[ {chr(output.BEFORE_CLITIC)}]")
@@ -77,7 +77,6 @@ class Reader:
         self._rule_outputs = {self._key(to): to for to in rules.spellings.values()}
         self.tables = Tables(self._lexicon_with_rules(readings), vocabulary, readings)
         self._start_afresh()
-        self._without_phrases: set[int] = set()  # The hashes of recent texts that have no phrase.
         if rules.phrases:
             phrases = filter(None, self.likeliest(rules.phrases))
             rarest = [words[self.costs(words).argmax()] for words in phrases]
@@ -89,25 +88,21 @@ class Reader:
 
         Each id packs an embedding row and a weight; see `codes.py`.
         """
-        marks = np.empty(len(texts), np.uint8)
-        found = self._run_on_raw(texts, output.AS_CODES, marks)
-        if self.rules.phrases:
-            if len(self._without_phrases) > _MOST_REMEMBERED:
-                self._without_phrases.clear()
-            has_none = (marks == output.WITHOUT_KEY_WORD).tolist()
-            self._without_phrases.update(map(hash, itertools.compress(texts, has_none)))
-        return found
+        return self._run_on_raw(texts, output.AS_CODES)
 
-    def may_have_phrases(self, texts: Sequence[str]) -> list[int]:
-        """Return the positions of the texts that may contain one of the user's phrases.
+    def codes_and_hashes(self, texts: list[str]) -> tuple[Ragged, Ragged]:
+        """Return the results of `codes` and `word_hashes`, from one reading of the texts.
 
-        A text is left out if a recent call of `codes` ruled it out, so it is not corrected twice.
+        A text that cannot contain any of the user's phrases may get no hashes.
         """
-        return [i for i, text in enumerate(texts) if hash(text) not in self._without_phrases]
+        values, offsets = self._run_on_raw(texts, output.AS_CODES_AND_HASHES)
+        is_half = values < 0
+        halves = is_half.nonzero()[0].searchsorted(offsets)
+        return (values[~is_half], offsets - halves), (values[is_half].view(np.uint64), halves // 2)
 
     def word_hashes(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """Return a uint64 hash of each corrected word, and the offsets that separate the texts."""
-        halves, offsets = self._run_on_raw(texts, output.AS_HASHES, np.empty(len(texts), np.uint8))
+        halves, offsets = self._run_on_raw(texts, output.AS_HASHES)
         return halves.view(np.uint64), offsets // 2
 
     def rows(self, keys: Sequence[str]) -> list[list[int]]:
@@ -260,17 +255,13 @@ class Reader:
         marks = np.full(len(passages), markup.NEEDS_NORMALISING, np.uint8)
         return self._read(_kernels_for(letters), letters, bounds, marks, wanted)
 
-    def _run_on_raw(
-        self, texts: list[str], wanted: int, marks: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _run_on_raw(self, texts: list[str], wanted: int) -> Ragged:
         """Normalise and correct texts, and return the output end to end and each text's offset.
 
-        Args:
-            texts: The texts.
-            wanted: The kind of output, such as `output.AS_CODES`.
-            marks: Receives a status for each text, such as `output.WITHOUT_KEY_WORD`.
+        `wanted` is the kind of output, such as `output.AS_CODES`.
         """
         letters, bounds = _joined(texts)
+        marks = np.empty(len(texts), np.uint8)
         kernels = _kernels_for(letters)
         arrays = (letters, bounds) if kernels.is_compiled else (letters.data, bounds.data)
         if not kernels.mark_texts(self._boxed[kernels.is_compiled], *arrays, marks):

@@ -167,6 +167,7 @@ def test_rules_respell_protect_and_label_but_leave_the_probabilities_alone(model
     assert model.read(["WD parcle"]) == [["withdrawal", "parcle"]]
     for copy in (model, pickle.loads(pickle.dumps(model))):
         assert copy.predict(texts).tolist() == ["refund", "refund", "login", "delivery"]
+    assert model.predict(600 * texts).tolist() == 600 * model.predict(texts).tolist()  # In batches.
     assert model.predict_proba(texts[:1]).argmax() == before.argmax() == 0
     assert model.predict([f"my parcel is missing{QUOTE} paytm"]) == "delivery"
     assert model.explain(texts[:1])[0].attrs["label"] == "refund"

@@ -88,7 +88,7 @@ def compiled_and_not(tokenizer, texts):
     found = []
     for switch in "01":
         with mock.patch.dict(os.environ, ROBUST_REPR_COMPILE=switch):
-            phrases = [part.tolist() for part in tokenizer.find_phrases(texts)]
+            phrases = tokenizer.find_phrases(texts), tokenizer.encode_and_find(texts)[3]
             found.append([tokenizer.padded(texts).tolist(), [*map(tokenizer.read, texts)], phrases])
     assert False not in map(bool, tokenizer.reader._idle.values())  # Both ways have run.
     return found

@@ -9,6 +9,7 @@ from robust_repr.data.tokens import RESERVED, Encoder
 from robust_repr.text.codes import starts_word
 from robust_repr.text.pieces import CorrectedPieceTokenizer, PieceEncoder
 from robust_repr.text.registry import describe_tokenizer, tokenizer_from_description
+from robust_repr.text.spelling.scratch import PASSAGE
 
 SPELLINGS = {
     "wd": "withdrawal", "nto": "nto", "a/c": "account", "pay tm": "paytm", "cc": "Credit card",
@@ -41,7 +42,7 @@ def ruled(request):
 
 
 def found(tokenizer, texts):
-    return sorted(set(zip(*(part.tolist() for part in tokenizer.find_phrases(texts)), strict=True)))
+    return sorted(set(tokenizer.find_phrases(texts)))
 
 
 @pytest.mark.parametrize(("text", "meant"), CASES)
@@ -111,14 +112,14 @@ def test_a_blank_or_long_rule_is_refused(spellings):
         Encoder(RESERVED).with_spellings(spellings)
 
 
-def test_encoding_first_changes_no_phrase_that_is_found(english):
+def test_one_reading_gives_the_ids_and_the_phrases_of_two(english):
     tokenizer = english.with_spellings({"wd": "good"}, ["good", "terrible film", "🦓", "n't"])
     texts = ["wd", "so", "teriible flim", "terr ible film", "g o o d", "a 🦓", "isnt", "film", ""]
-    expected = found(tokenizer, texts)
-    assert [text for text, _ in expected] == [0, 2, 3, 4, 5, 6]
-    tokenizer.encode(texts)
-    assert found(tokenizer, texts) == expected
-    assert tokenizer.reader.may_have_phrases(texts) == [0, 2, 3, 4, 5, 6]
+    texts.append("so " * (PASSAGE // 3 - 3) + "terrible film so")  # The phrase spans two passages.
+    ids, offsets, cut, phrases = tokenizer.encode_and_find(texts)
+    assert sorted(phrases) == found(tokenizer, texts)
+    assert sorted(text for text, _ in phrases) == [0, 2, 3, 4, 5, 6, 9]
+    np.testing.assert_equal((ids, offsets, cut), tokenizer.encode(texts))
 
 
 @pytest.mark.parametrize("spellings", [{"<b>": "a"}, {"a": "<b>"}, {"a": "ﷺ" * 100}])

@@ -31,9 +31,9 @@ from .words import next_word, word_end
 # What `read_batch` writes for a passage.
 AS_CODES = 0  # The codes of `text/codes.py`.
 AS_READINGS = 1  # For each token: its start, its end, and its likeliest correction followed by 0.
-AS_HASHES = 2  # For each word of the likeliest correction: the two halves of its hash.
+AS_HASHES = 2  # For each word of the likeliest correction: its hash's two halves, bits inverted.
 AS_ROWS = 3  # The passage is one word's key. Write its rows of the embedding table.
-WITHOUT_KEY_WORD = 2  # The mark that `read_batch` leaves for a passage that can have no phrase.
+AS_CODES_AND_HASHES = 4  # The codes and, if the passage may hold a user's phrase, then the hashes.
 BEFORE_CLITIC = 1  # In a written correction, this character parts `do` from `n't`.
 
 _MOST_PASSAGES, _MOST_VALUES = 2048, 1 << 18  # A call stops once it has written so many.
@@ -44,7 +44,7 @@ class Output(Record):
 
     size = field("i8")
     ends = field("i8", _MOST_PASSAGES + 1)  # 0, and then where each passage's values end.
-    values = field("i4", _MOST_VALUES + SPARE)
+    values = field("i4", _MOST_VALUES + 2 * SPARE)  # One passage may add codes and hashes.
 
 
 class Workspace(Record):
@@ -72,8 +72,7 @@ def read_batch(
         letters: The code points of the texts, end to end.
         bounds: Where each text starts in `letters`, and where the last ends.
         marks: For each text, whether it is `AS_IT_ARRIVED`, with its hashtags still whole.
-            It becomes `WITHOUT_KEY_WORD` if the text can hold none of the user's phrases.
-        wanted: The kind of output: `AS_CODES`, `AS_READINGS`, `AS_HASHES` or `AS_ROWS`.
+        wanted: The kind of output, such as `AS_CODES`.
     """
     tables, workspace = boxed_tables[0], boxed_workspace[0]
     scratch, cache, output = workspace.scratch, workspace.cache, workspace.output
@@ -90,9 +89,11 @@ def read_batch(
                 text = with_hashtags_split(tables, scratch, text)
             make_room(cache)
             read_passage(tables, scratch, cache, workspace.passage, text)
-            _write_passage(tables, workspace, wanted)
-            if tables.has_key_words and not _has_key_word(workspace.passage):
-                marks[done] = WITHOUT_KEY_WORD
+            wants_both = wanted == AS_CODES_AND_HASHES
+            _write_passage(tables, workspace, AS_CODES if wants_both else wanted)
+            # A normalised passage may be a piece of a long text, whose phrase ends in the next.
+            if wants_both and (marks[done] != AS_IT_ARRIVED or _has_key_word(workspace.passage)):
+                _write_passage(tables, workspace, AS_HASHES)
         done += 1
         output.ends[done] = output.size
     return done
@@ -201,6 +202,6 @@ def _write_hashes(tables: Tables, output: Output, reading: String) -> None:
     while start < reading.size:
         end = word_end(tables, reading, start)
         hashed = hash_of(EMPTY_HASH, reading, start, end)
-        _write(output, hashed >> 31)
-        _write(output, hashed & (1 << 31) - 1)
+        _write(output, ~(hashed >> 31))  # Inverted, they are negative, which no code is.
+        _write(output, ~(hashed & (1 << 31) - 1))
         start = next_word(reading, end)

@@ -117,6 +117,8 @@ def _split_into_chunks(tables: Tables, passage: Passage, text: String) -> None:
             rule_end = _match_rule(tables, passage, text, start, end)
             if rule_end > end:
                 start, end = rule_end, rule_end - 1
+            else:  # No rule starts inside a word, so pass over the rest of this one.
+                end = max(end, skip(text, end, IN_WORD) - 1)
         end += 1
     _add_chunk(passage, start, text.size, 0)
 
