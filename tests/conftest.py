@@ -21,8 +21,10 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
-def pytest_collection_finish():
-    """Every fit collects garbage, which is far quicker without the imported modules."""
+@pytest.fixture(scope="module", autouse=True)
+def quick_garbage_collection():
+    """Every fit collects garbage, which is far quicker without what earlier files have left."""
+    gc.collect()
     gc.freeze()
 
 

@@ -38,6 +38,8 @@ def test_a_users_program_still_works(part, tmp_path, monkeypatch):
         pytest.importorskip(module)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("ROBUST_REPR_OFFLINE", "1")
+    # The program has no flag for this, and its students would take most of its time.
+    monkeypatch.setattr("robust_repr.fitting.distillation.dataset.TEXTS_PER_ROW", 5)
     part()
 
 
