@@ -16,13 +16,16 @@ import pandas as pd
 
 from experiments.benchmark import models, noises
 from experiments.common import datasets, publish, resumable
+from robust_repr.evaluation.scores import overall_scores
+from robust_repr.inference.abstention import Predictions
 from robust_repr.inference.model_file import load_predictor
 from robust_repr.inference.portable.folder import PortableModel, build_portable, write_portable
 from robust_repr.inference.predictor import Predictor
+from robust_repr.inference.tasks import Task
 from robust_repr.noise import apply_noise
 
 PAGE = "docs/results/portable.md"
-TASKS = ("banking77-10", "sst", "xsid-de", "xsid-zh")
+TASKS = ("banking77-10", "sst", "xsid-de", "xsid-zh", "goemotions")
 DRAWS = 3
 
 
@@ -39,9 +42,10 @@ def folder_megabytes(full: Predictor, portable: PortableModel) -> float:
         return megabytes(Path(folder))
 
 
-def accuracy(probabilities: np.ndarray, classes: list[object], labels: list[object]) -> float:
-    """Return the percentage of rows whose likeliest class is their label."""
-    return 100 * float(np.mean(np.array(classes)[probabilities.argmax(axis=1)] == labels))
+def score(probabilities: np.ndarray, task: Task, labels: list[object]) -> float:
+    """Return the accuracy in percent, or the macro-F1 for a multi-label task."""
+    answers = Predictions.from_probabilities(probabilities, task).answers()
+    return overall_scores(labels, answers)["macro_f1" if task.multi_label else "accuracy"]
 
 
 def measure(task: str, seed: int) -> pd.DataFrame:
@@ -56,7 +60,7 @@ def measure(task: str, seed: int) -> pd.DataFrame:
     rows = []
     for noise in list(versions)[: 2 if task.startswith("xsid") else 3]:  # TOEFL-Spell is English.
         texts, labels = sum(versions[noise], []), test.labels * len(versions[noise])
-        scores = (accuracy(m.predict_proba(texts), full.labels, labels) for m in (full, portable))
+        scores = (score(m.predict_proba(texts), full.task, labels) for m in (full, portable))
         rows.append([noise, len(test), *scores])
     table = pd.DataFrame(rows, columns=["noise", "texts", "full", "portable"])
     return table.assign(megabytes=folder_megabytes(full, portable), columns=portable.columns)

@@ -14,7 +14,7 @@ import pandas as pd
 
 from experiments.benchmark import models
 from experiments.common import datasets, publish, resumable
-from experiments.portable.accuracy import PAGE, accuracy, folder_megabytes
+from experiments.portable.accuracy import PAGE, folder_megabytes, score
 from robust_repr.inference.model_file import load_predictor
 from robust_repr.inference.portable.folder import build_portable
 from robust_repr.inference.portable.narrowing import TOLERANCE
@@ -28,7 +28,7 @@ def measure(task: str, tolerance: float) -> pd.DataFrame:
     rows = datasets.load("sst>cr").test if task == "sst" else datasets.left_out(task)
     portable = build_portable(full, tolerance)
     exact, found = (model.predict_proba(rows.texts) for model in (full, portable))
-    loss = accuracy(exact, full.labels, rows.labels) - accuracy(found, full.labels, rows.labels)
+    loss = score(exact, full.task, rows.labels) - score(found, full.task, rows.labels)
     figures = {
         "texts": len(rows),
         "columns": portable.columns,
