@@ -113,12 +113,13 @@ def test_workers_are_reused_and_have_one_thread():
 
 
 @pytest.mark.slow
-def test_a_worker_that_has_grown_is_replaced_and_gets_the_vectors_again():
+def test_a_worker_that_has_grown_is_replaced_and_gets_the_vectors_again(recwarn):
     Path("a.txt").write_text("good 1.0 0.0\nbad 0.0 1.0\nfilm 1.0 1.0\n")
     results = sweep(runs(vectors="a.txt", seed=[0, GROW, 1]), "out", workers=1).results
     first, grown, last = results["process"]
     assert first == grown != last
     assert list(results["words"]) == [3, 3, 3]
+    assert not [warning for warning in recwarn if "loky" in warning.filename]
 
 
 def test_workers_are_dealt_the_listed_gpus_in_turn(monkeypatch):

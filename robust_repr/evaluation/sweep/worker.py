@@ -77,7 +77,7 @@ class Worker:
                 raise RuntimeError("The worker is closed.")
             if self._pool is None:
                 # loky says this when it replaces a grown child, which loses nothing.
-                warnings.filterwarnings("ignore", "A worker stopped while", module="loky")
+                warnings.filterwarnings("ignore", "A worker (stopped|was restarted)", module="loky")
                 self._pool = loky.ProcessPoolExecutor(
                     max_workers=1,
                     initializer=_start_child,
