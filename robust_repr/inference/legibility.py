@@ -17,6 +17,7 @@ _STRETCH = 10_000  # Characters that are read at once, so that other threads nee
 _HAS_MEANING = regex.compile(r"[\p{L}\p{Extended_Pictographic}]")
 _STANDS_ALONE = regex.compile(rf"[{UNSPACED}\p{{Hangul}}\p{{Extended_Pictographic}}]")
 _UNSPACED_LETTER = regex.compile(rf"(?=\p{{L}})[{UNSPACED}]\p{{M}}*")
+_PLAIN_WORD = regex.compile(r"\p{L}[\p{L}\p{M}\p{N}]*")  # Such as `card`, `mp3` or `किताब`.
 _REPEATS = re.compile(r"(.)\1{2,}")
 
 
@@ -92,7 +93,7 @@ class Legibility:
 
     def _has_plain_word(self, text: str) -> bool:
         for word in text[:200].lower().split():
-            if len(word) > 2 and word in self._words and word.isalpha():
+            if len(word) > 2 and word in self._words and _PLAIN_WORD.fullmatch(word):
                 return True
         return False
 

@@ -29,3 +29,11 @@ def test_random_letters_are_seldom_known(bank):
 
 def test_an_unknown_script_cannot_be_read_but_punctuation_can(bank):
     assert (bank.reads("电影,电影"), bank.reads(","), bank.reads("电影好")) == (False, True, True)
+
+
+@pytest.mark.parametrize("word", ["card", "mp3", "किताब"])
+def test_a_text_with_a_word_of_the_vocabulary_is_not_tokenized_again(build, monkeypatch, word):
+    tokenizer = build([f"{word} please"] * 20)
+    monkeypatch.setattr(type(tokenizer), "read", None)
+    legibility = Legibility(tokenizer)
+    assert legibility.reads(f"xkcvb {word}") and legibility.knows(f"xkcvb {word}")
