@@ -38,9 +38,14 @@ def synthetic(count: int, long_row: int | None = None) -> Iterator[tuple[str, in
 
 
 def training_row(count: int) -> int:
-    """Return a row that `run` will train on, rather than hold out."""
-    labels = [label for _, label in synthetic(count)]
-    return split_examples("", Examples([""] * count, labels, list(range(count)))).train.rows[0]
+    """Return the first row at which `run` will train on the long text, rather than hold it out."""
+
+    def is_trained_on(row: int) -> bool:
+        texts, labels = zip(*synthetic(count, row), strict=True)
+        examples = Examples(list(texts), list(labels), list(range(count)))
+        return row in split_examples("synthetic", examples).train.rows
+
+    return next(filter(is_trained_on, range(count)))
 
 
 def measure(arguments: list[str], source: Path | str = os.devnull) -> dict[str, float]:
