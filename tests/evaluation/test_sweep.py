@@ -8,6 +8,7 @@ import multiprocessing
 import os
 import pickle
 import shutil
+import subprocess
 import sys
 import threading
 import time
@@ -120,6 +121,19 @@ def test_a_worker_that_has_grown_is_replaced_and_gets_the_vectors_again(recwarn)
     assert first == grown != last
     assert list(results["words"]) == [3, 3, 3]
     assert not [warning for warning in recwarn if "loky" in warning.filename]
+
+
+@pytest.mark.slow
+def test_a_worker_that_had_a_progress_bar_ends_without_a_warning():
+    program = """
+import pickle, cloudpickle, tqdm
+from robust_repr.evaluation.sweep.worker import Worker
+worker, task = Worker(), lambda _: {"bar": list(tqdm.tqdm([1], disable=True))}
+print(worker.call(cloudpickle.dumps(task), pickle.dumps(None))["bar"])
+worker.close()
+"""
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (result.stdout, result.stderr) == ("[1]\n", "")
 
 
 def test_workers_are_dealt_the_listed_gpus_in_turn(monkeypatch):

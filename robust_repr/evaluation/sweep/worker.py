@@ -15,6 +15,7 @@ from typing import Any
 
 import loky
 from loky.backend import get_context
+from tqdm import tqdm
 
 from ...errors import InputError, InputWarning
 
@@ -117,6 +118,7 @@ def _cause_of_death(report: str) -> str:
 def _start_child(lifeline: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C does.
     os.dup2(2, 1)  # What a user's function prints must not end up in the printed summary.
+    tqdm.set_lock(threading.RLock())  # Its own lock is a semaphore, which a killed child leaks.
 
     def exit_with_parent() -> None:
         with contextlib.suppress(EOFError, OSError):
