@@ -17,7 +17,6 @@ import pandas as pd
 from experiments.benchmark import models, noises
 from experiments.common import datasets, publish, resumable
 from robust_repr.evaluation.scores import overall_scores
-from robust_repr.inference.abstention import Predictions
 from robust_repr.inference.model_file import load_predictor
 from robust_repr.inference.portable.folder import PortableModel, build_portable, write_portable
 from robust_repr.inference.predictor import Predictor
@@ -44,7 +43,7 @@ def folder_megabytes(full: Predictor, portable: PortableModel) -> float:
 
 def score(probabilities: np.ndarray, task: Task, labels: list[object]) -> float:
     """Return the accuracy in percent, or the macro-F1 for a multi-label task."""
-    answers = Predictions.from_probabilities(probabilities, task).answers()
+    answers = task.decide(probabilities)
     return overall_scores(labels, answers)["macro_f1" if task.multi_label else "accuracy"]
 
 
